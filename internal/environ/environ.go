@@ -1,0 +1,64 @@
+// Package environ reads environments given as NAME=value lists, and cleans one
+// for a child. Nothing here looks at the environment of this process.
+package environ
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ChildMarker names the variable that tells a gateway which child it is inside.
+const ChildMarker = "DSH_GATEWAY_CHILD"
+
+// Get returns the value of name. As in os/exec, the last entry wins.
+func Get(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// LookPath finds a program on env's PATH. It passes over relative directories,
+// where a repository could plant one.
+func LookPath(env []string, name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return exec.LookPath(name)
+	}
+	for _, dir := range filepath.SplitList(Get(env, "PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+}
+
+// Home returns the gateway's directory for configuration and state.
+func Home(env []string) (string, error) {
+	if home := Get(env, "DSH_GATEWAY_HOME"); home != "" {
+		return Abs(env, home)
+	}
+	if home := Get(env, "HOME"); home != "" {
+		return filepath.Join(home, ".dsh-gateway"), nil
+	}
+	return "", errors.New("HOME is not set; set it or DSH_GATEWAY_HOME, or pass --home")
+}
+
+// Abs makes path absolute. It expands a leading ~, since hosts and
+// configuration files pass paths through no shell.
+func Abs(env []string, path string) (string, error) {
+	return filepath.Abs(ExpandTilde(env, path))
+}
+
+// ExpandTilde replaces a leading ~ by env's HOME.
+func ExpandTilde(env []string, path string) string {
+	if home := Get(env, "HOME"); home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	return path
+}

@@ -1,0 +1,120 @@
+package environ
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	credentialName = regexp.MustCompile(
+		`(?i)(KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIES?)(_|\d|$)|(^|_)(PAT|PASS|AUTH|AUTHORIZATION|JWT|DSN|CUSTOM_HEADERS)(_|$)|_PWD$`)
+	urlWithPassword = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
+)
+
+// hostMarkers describe the agent session that started the gateway. A child that
+// inherited them would take itself for a part of that session.
+var hostMarkers = []string{
+	ChildMarker,
+	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_AGENT_SDK_*",
+	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*",
+	"CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_SSE_PORT",
+	"CODEX_CI", "CODEX_INTERNAL_*", "CODEX_MANAGED_*", "CODEX_SANDBOX*", "CODEX_SESSION_ID", "CODEX_THREAD_ID",
+	"AI_AGENT", "GEMINI_CLI", "OPENCODE",
+}
+
+// A Policy says what a child gets of its caller's environment. The lists hold
+// path.Match patterns.
+type Policy struct {
+	// Own are the credentials of the child's own runtime.
+	Own []string
+	// Pass are let through whatever they look like.
+	Pass []string
+	// Drop are removed, whatever the other lists say.
+	Drop []string
+	// Set are added last.
+	Set map[string]string
+}
+
+// Apply returns env without foreign credentials and host markers, sorted.
+func (p Policy) Apply(env []string) []string {
+	kept := map[string]string{}
+	for _, entry := range env {
+		if name, value, ok := strings.Cut(entry, "="); ok && p.keeps(name, value) {
+			kept[name] = value
+		}
+	}
+	maps.Copy(kept, p.Set)
+	cleaned := make([]string, 0, len(kept))
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		cleaned = append(cleaned, name+"="+kept[name])
+	}
+	return cleaned
+}
+
+func (p Policy) keeps(name, value string) bool {
+	switch {
+	case matches(p.Drop, name):
+		return false
+	case matches(p.Pass, name), matches(p.Own, name):
+		return true
+	case matches(hostMarkers, name):
+		return false
+	}
+	// Without its proxy, a runtime could not reach its model.
+	return !isCredential(name, value) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+}
+
+// Logins returns the names in env that hold the runtime's own credentials,
+// other than those passed on purpose. A pattern such as VENDOR_* also matches
+// plain settings, so it counts only what looks like a credential.
+func (p Policy) Logins(env []string) []string {
+	var names []string
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		own := slices.Contains(p.Own, name) || matches(p.Own, name) && isCredential(name, value)
+		if own && !matches(p.Pass, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// minSecret is the length below which masking a value would damage ordinary text.
+const minSecret = 8
+
+// Masker returns a replacer that hides the values of env's credentials.
+func (p Policy) Masker(env []string) *strings.Replacer {
+	var secrets []string
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		secret := isCredential(name, value) || slices.Contains(p.Own, name) || name == ChildMarker
+		if secret && len(value) >= minSecret && !path.IsAbs(value) {
+			secrets = append(secrets, value)
+		}
+	}
+	// Longest first, since one secret may begin with another.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "[secret]")
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func isCredential(name, value string) bool {
+	// Git refuses to run if one of its numbered keys is missing; they name settings.
+	if strings.HasPrefix(name, "GIT_CONFIG_") {
+		return false
+	}
+	return credentialName.MatchString(name) || urlWithPassword.MatchString(value)
+}
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // A malformed pattern matches nothing.
+		return matched
+	})
+}

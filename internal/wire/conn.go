@@ -1,0 +1,190 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"sync"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// Error is an error response, sent or received.
+type Error = jsonrpc2.Error
+
+// ErrUnknownMethod is the answer to a request that a Handler does not know.
+var ErrUnknownMethod error = &Error{Code: jsonrpc2.CodeMethodNotFound, Message: "method not found"}
+
+var errClosed = errors.New("the connection is closed")
+
+// A Handler takes what the peer sends. Either function may be nil.
+type Handler struct {
+	// Notify runs on the read loop, so it sees notifications in order, and
+	// holds the peer back while it works. It must not wait for a Call.
+	Notify func(method string, params json.RawMessage)
+	// Request runs on a goroutine of its own. ctx ends with the connection.
+	Request func(ctx context.Context, method string, params json.RawMessage) (any, error)
+}
+
+// A Conn is a symmetric JSON-RPC connection that keeps the order of messages.
+// Lines that are not JSON-RPC are skipped and counted.
+type Conn struct {
+	rpc    *jsonrpc2.Conn
+	stream *objectStream
+}
+
+// Connect takes over stream and starts reading from it.
+func Connect(stream io.ReadWriteCloser, handler Handler) *Conn {
+	objects := &objectStream{lines: NewLines(stream)}
+	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
+	return &Conn{rpc: jsonrpc2.NewConn(context.Background(), objects, dispatcher(handler), quiet), stream: objects}
+}
+
+// Call sends a request and decodes its answer into result, unless that is nil.
+// The peer's refusal is an *Error; if the peer has gone, the error is Err.
+func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	var answer json.RawMessage
+	if err := c.within(ctx, func() error { return c.rpc.Call(ctx, method, params, &answer) }); err != nil || result == nil {
+		return err
+	}
+	if err := json.Unmarshal(answer, result); err != nil {
+		return fmt.Errorf("%w: the answer to %s: %w", ErrProtocol, method, err)
+	}
+	return nil
+}
+
+// Notify sends a notification.
+func (c *Conn) Notify(ctx context.Context, method string, params any) error {
+	return c.within(ctx, func() error { return c.rpc.Notify(ctx, method, params) })
+}
+
+// within returns when ctx ends even if send is stuck in a write, which goes on
+// until the connection is closed.
+func (c *Conn) within(ctx context.Context, send func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- send() }()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if errors.Is(err, jsonrpc2.ErrClosed) || errors.Is(err, errClosed) {
+		// A failed write says less than the end of the peer's output will.
+		select {
+		case <-c.Done():
+		case <-ctx.Done():
+		}
+		return c.Err()
+	}
+	return err
+}
+
+// Done is closed when the connection has ended. Unless Close ended it, every
+// notification has been handled by then.
+func (c *Conn) Done() <-chan struct{} { return c.rpc.DisconnectNotify() }
+
+// Err says why the connection ended. It is never nil.
+func (c *Conn) Err() error { return c.stream.failure() }
+
+// Close ends the connection, and returns when its stream is closed.
+func (c *Conn) Close() error {
+	_ = c.rpc.Close() // It fails only if the peer left first.
+	return c.stream.Close()
+}
+
+type dispatcher Handler
+
+func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	params := json.RawMessage("null")
+	if request.Params != nil {
+		params = *request.Params
+	}
+	switch {
+	case !request.Notif:
+		go d.answer(ctx, conn, request, params)
+	case d.Notify != nil:
+		d.Notify(request.Method, params)
+	}
+}
+
+func (d dispatcher) answer(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request, params json.RawMessage) {
+	result, err := any(nil), ErrUnknownMethod
+	if d.Request != nil {
+		result, err = d.Request(ctx, request.Method, params)
+	}
+	// A reply that cannot be sent shows as the end of the connection.
+	if err == nil {
+		_ = conn.Reply(ctx, request.ID, result)
+		return
+	}
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok {
+		refusal = &Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
+	}
+	_ = conn.ReplyWithError(ctx, request.ID, refusal)
+}
+
+// objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
+type objectStream struct {
+	lines *Lines
+
+	closing  sync.Once
+	closeErr error
+
+	mu      sync.Mutex
+	skipped int
+	readErr error
+}
+
+func (s *objectStream) ReadObject(message any) error {
+	for {
+		line, err := s.lines.Recv()
+		if err == nil && line[0] == '{' && json.Unmarshal(line, message) == nil {
+			return nil
+		}
+		s.mu.Lock()
+		if s.readErr = err; err == nil {
+			s.skipped++
+		}
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *objectStream) WriteObject(message any) error {
+	line, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	if s.lines.Send(line) != nil {
+		return errClosed
+	}
+	return nil
+}
+
+func (s *objectStream) Close() error {
+	s.closing.Do(func() { s.closeErr = s.lines.Close() })
+	return s.closeErr
+}
+
+func (s *objectStream) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.readErr
+	switch {
+	case err == nil:
+		err = errClosed
+	case errors.Is(err, io.EOF):
+		err = errors.New("it closed its output")
+	}
+	if s.skipped > 0 {
+		return fmt.Errorf("%w (%d of its lines were not JSON-RPC)", err, s.skipped)
+	}
+	return err
+}

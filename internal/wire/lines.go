@@ -1,0 +1,87 @@
+// Package wire is the one line framing under every JSON-RPC connection of the
+// gateway: a JSON message a line, a fixed size limit, and back-pressure instead
+// of queues.
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// MaxMessage is the size of the longest line, in bytes.
+const MaxMessage = 64 << 20
+
+// ErrProtocol marks the errors of a peer that broke its protocol.
+var ErrProtocol = errors.New("protocol violation")
+
+// Lines frames messages on a byte stream. One goroutine may receive while any
+// number send.
+type Lines struct {
+	stream  io.ReadWriteCloser
+	scanner *bufio.Scanner
+	sending sync.Mutex
+}
+
+// NewLines takes over stream.
+func NewLines(stream io.ReadWriteCloser) *Lines {
+	scanner := bufio.NewScanner(stream)
+	scanner.Buffer(make([]byte, 0, 16<<10), MaxMessage+1)
+	scanner.Split(linearScanLines())
+	return &Lines{stream: stream, scanner: scanner}
+}
+
+// linearScanLines is bufio.ScanLines, except that it does not search a long
+// line from its start again after each read.
+func linearScanLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
+}
+
+// Recv returns the next line that is not blank.
+func (l *Lines) Recv() ([]byte, error) {
+	for l.scanner.Scan() {
+		if line := bytes.TrimSpace(l.scanner.Bytes()); len(line) > 0 {
+			return bytes.Clone(line), nil
+		}
+	}
+	switch err := l.scanner.Err(); {
+	case err == nil:
+		return nil, io.EOF
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("%w: a message is longer than %d MiB", ErrProtocol, MaxMessage>>20)
+	default:
+		return nil, err
+	}
+}
+
+// Send writes message, which holds no newline, as one line.
+func (l *Lines) Send(message []byte) error {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	_, err := l.stream.Write(append(message[:len(message):len(message)], '\n'))
+	return err
+}
+
+// Close closes the stream.
+func (l *Lines) Close() error { return l.stream.Close() }
+
+// Duplex joins a reader and a writer into one stream, and closes both.
+func Duplex(r io.ReadCloser, w io.WriteCloser) io.ReadWriteCloser { return duplex{r, w} }
+
+type duplex struct {
+	io.ReadCloser
+	io.WriteCloser
+}
+
+func (d duplex) Close() error { return errors.Join(d.WriteCloser.Close(), d.ReadCloser.Close()) }
