@@ -1,0 +1,109 @@
+package codex
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A commandAction is a part of a shell command, as Codex understood it.
+type commandAction struct{ Type, Command, Path string }
+
+// A change is what a patch does to one file.
+type change struct {
+	Path string
+	Kind struct {
+		Type     string
+		MovePath string `json:"move_path"`
+	}
+	// Diff is the whole content of a file that is added or deleted.
+	Diff string
+}
+
+// toolCall describes the item, or returns nil if it is no use of a tool.
+func (it *item) toolCall() *seam.ToolCall {
+	switch it.Type {
+	case "commandExecution":
+		call := &seam.ToolCall{Name: toolShell, Kind: seam.GroupShell, Title: commandTitle(it.Command, it.CommandActions)}
+		for _, action := range it.CommandActions {
+			if action.Type == "read" && filepath.IsAbs(action.Path) {
+				call.Paths = append(call.Paths, action.Path)
+			}
+		}
+		return call
+	case "fileChange":
+		call := &seam.ToolCall{Name: toolPatch, Kind: seam.GroupEdit}
+		for _, change := range it.Changes {
+			call.Paths = append(call.Paths, change.Path)
+			if change.Kind.MovePath != "" {
+				call.Paths = append(call.Paths, change.Kind.MovePath)
+			}
+		}
+		call.Title = strings.Join(call.Paths, ", ")
+		return call
+	case "imageView":
+		return &seam.ToolCall{Name: toolImage, Kind: seam.GroupRead, Title: it.Path, Paths: []string{it.Path}}
+	case "webSearch":
+		return &seam.ToolCall{Name: toolWeb, Kind: seam.GroupWeb, Title: it.Query}
+	case "dynamicToolCall":
+		return &seam.ToolCall{Name: it.Tool, Title: it.Tool, Input: it.Arguments}
+	case "mcpToolCall":
+		return &seam.ToolCall{Name: "mcp__" + it.Server + "__" + it.Tool, Title: it.Server + ": " + it.Tool, Input: it.Arguments}
+	}
+	return nil
+}
+
+// commandTitle drops the "bash -c" around a script where that loses nothing.
+// Of a script that it understands, Codex may leave parts out of the actions.
+func commandTitle(command string, actions []commandAction) string {
+	if len(actions) == 1 {
+		_, script, _ := strings.Cut(command, " -c ")
+		if action := actions[0]; strings.Trim(script, `'"`) == strings.Trim(action.Command, `'"`) {
+			return action.Command
+		}
+	}
+	return command
+}
+
+func (it *item) output() string {
+	var parts []string
+	for _, content := range append(it.ContentItems, it.Result.Content...) {
+		parts = append(parts, content.Text)
+	}
+	return it.AggregatedOutput + strings.Join(parts, "\n") + it.Error.Message
+}
+
+func (it *item) diffs() []seam.Diff {
+	var diffs []seam.Diff
+	for _, change := range it.Changes {
+		diff := seam.Diff{Path: change.Path, Hunks: change.Diff}
+		switch to := change.Kind.MovePath; {
+		case change.Kind.Type == "add":
+			diff.Hunks = wholeFileHunk("@@ -0,0 +1,%d @@\n", "+", change.Diff)
+		case change.Kind.Type == "delete":
+			diff.Hunks = wholeFileHunk("@@ -1,%d +0,0 @@\n", "-", change.Diff)
+		case to != "":
+			diff = seam.Diff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
+		}
+		diffs = append(diffs, diff)
+	}
+	return diffs
+}
+
+func wholeFileHunk(header, sign, content string) string {
+	if content == "" {
+		return ""
+	}
+	var body strings.Builder
+	lines := 0
+	for line := range strings.Lines(content) {
+		body.WriteString(sign + line)
+		lines++
+	}
+	if !strings.HasSuffix(content, "\n") {
+		body.WriteString("\n\\ No newline at end of file\n")
+	}
+	return fmt.Sprintf(header, lines) + body.String()
+}

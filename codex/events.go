@@ -1,0 +1,151 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A notification has the fields of every notification that is translated.
+type notification struct {
+	ThreadID, TurnID, ItemID string
+	Turn                     struct {
+		ID, Status string
+		Error      turnError
+	}
+	Item  item
+	Delta string
+	Plan  []struct{ Step, Status string }
+
+	TokenUsage struct{ Total, Last tokens }
+	RateLimits struct{ Primary, Secondary usageWindow }
+
+	Error                     turnError
+	WillRetry                 bool
+	Message, Summary, Details string
+	FromModel, ToModel        string
+}
+
+type tokens struct{ InputTokens, CachedInputTokens, OutputTokens int64 }
+
+type usageWindow struct {
+	UsedPercent float64
+	ResetsAt    int64
+}
+
+func (s *session) notified(method string, params json.RawMessage) {
+	var n notification
+	// A field of another type belongs to a notification that is only a sign of
+	// life. The other fields are decoded all the same.
+	_ = json.Unmarshal(params, &n)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.turn
+	if t != nil && method == "turn/started" && t.id == "" && n.ThreadID == s.conversation.ID {
+		t.id = n.Turn.ID
+		t.started.set()
+	}
+	// A command that outlives its turn still reports under that turn's id.
+	current := t != nil && t.id != "" && cmp.Or(n.TurnID, n.Turn.ID) == t.id
+
+	switch method {
+	case "configWarning":
+		s.configWarnings = append(s.configWarnings, n.Summary, n.Details)
+		// Whether the sandbox works is found out by trying it.
+		if !strings.Contains(n.Summary, "bubblewrap") {
+			s.notice(n.Summary)
+		}
+	case "warning":
+		s.notice(n.Message)
+	case "account/rateLimits/updated":
+		s.noteLimits(n.RateLimits.Primary, n.RateLimits.Secondary)
+	case "thread/tokenUsage/updated":
+		if spent := s.count(n.TokenUsage.Total, n.TokenUsage.Last); current && spent != nil {
+			t.emit(seam.Event{Type: seam.EventUsage, Usage: spent})
+		}
+	default:
+		if current {
+			t.translate(method, &n)
+		} else if t != nil {
+			t.emit(seam.Event{Type: seam.EventProgress})
+		}
+	}
+}
+
+func (t *turn) translate(method string, n *notification) {
+	switch method {
+	case "item/started":
+		t.accept()
+		t.itemStarted(&n.Item)
+	case "item/completed":
+		t.accept()
+		t.itemCompleted(&n.Item)
+	case "item/agentMessage/delta":
+		t.write(seam.EventText, n.ItemID, n.Delta)
+	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
+		t.write(seam.EventThought, n.ItemID, n.Delta)
+	case "item/reasoning/summaryPartAdded":
+		if t.streams[n.ItemID] != nil {
+			t.write(seam.EventThought, n.ItemID, paragraph)
+		}
+	case "turn/plan/updated":
+		plan := make([]seam.PlanStep, len(n.Plan))
+		for i, step := range n.Plan {
+			plan[i] = seam.PlanStep{Text: step.Step, Status: strings.Replace(step.Status, "inProgress", "in_progress", 1)}
+		}
+		t.emit(seam.Event{Type: seam.EventPlan, Plan: plan})
+	case "model/rerouted":
+		t.notice("Codex moved this turn from " + n.FromModel + " to " + n.ToModel + ".")
+	case "error":
+		t.accept()
+		if n.WillRetry {
+			t.notice(strings.TrimSpace(n.Error.text() + " " + n.Error.AdditionalDetails))
+			return
+		}
+		t.status, t.err = "failed", n.Error
+		t.failing.set()
+	case "turn/completed":
+		if t.status = n.Turn.Status; t.status != "interrupted" {
+			t.accept()
+		}
+		if n.Turn.Error.Message != "" {
+			t.err = n.Turn.Error
+		}
+		t.ended.set()
+	default:
+		t.emit(seam.Event{Type: seam.EventProgress})
+	}
+}
+
+func (t *turn) notice(text string) { t.emit(seam.Event{Type: seam.EventNotice, Text: text}) }
+
+// count turns the thread's running total into what was spent since the last
+// report, or nil. Codex repeats reports, and resets the total on an overflow.
+func (s *session) count(total, last tokens) *seam.Usage {
+	spent := last // The first total of a resumed thread includes its past.
+	if before := s.tokens; before != nil {
+		spent = tokens{
+			total.InputTokens - before.InputTokens,
+			total.CachedInputTokens - before.CachedInputTokens,
+			total.OutputTokens - before.OutputTokens,
+		}
+	}
+	s.tokens = &total
+	if spent == (tokens{}) || min(spent.InputTokens, spent.CachedInputTokens, spent.OutputTokens) < 0 {
+		return nil
+	}
+	return &seam.Usage{InputTokens: &spent.InputTokens, CachedInputTokens: &spent.CachedInputTokens, OutputTokens: &spent.OutputTokens}
+}
+
+// noteLimits keeps the reset time, which Codex's error gives only as prose.
+func (s *session) noteLimits(windows ...usageWindow) {
+	for _, window := range windows {
+		if at := time.Unix(window.ResetsAt, 0); window.UsedPercent >= 100 && at.After(s.limitResets) {
+			s.limitResets = at
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package codex
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A turnError is Codex's account of a failed model request.
+type turnError struct {
+	Message           string
+	AdditionalDetails string
+	// CodexErrorInfo is a name, or an object whose one key is the name.
+	CodexErrorInfo json.RawMessage
+}
+
+func failed(failure seam.Failure, diagnostic string) seam.Outcome {
+	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: diagnostic}
+}
+
+func (e turnError) outcome() seam.Outcome {
+	name, status := e.kind()
+	text := e.text()
+	switch {
+	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden,
+		strings.HasPrefix(text, "Missing environment variable"):
+		return failed(seam.FailureAuth, strings.TrimSuffix(text, ".")+"; run `codex login`, or check the model provider's key")
+	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:
+		return failed(seam.FailureRateLimit, text)
+	case name == "contextWindowExceeded":
+		return failed(seam.FailureContext, text)
+	case strings.HasSuffix(text, "reason: max_output_tokens"):
+		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
+	case name == "cyberPolicy", name == "bioPolicy", name == "misalignmentPolicyViolation",
+		strings.HasSuffix(text, "reason: content_filter"):
+		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
+	}
+	return failed(seam.FailureModel, text)
+}
+
+// kind returns the error's name or, if it has one, its HTTP status.
+func (e turnError) kind() (name string, status int) {
+	if json.Unmarshal(e.CodexErrorInfo, &name) == nil {
+		return name, 0
+	}
+	var variants map[string]struct{ HTTPStatusCode int }
+	_ = json.Unmarshal(e.CodexErrorInfo, &variants) // An unknown shape is an unknown kind.
+	for name, details := range variants {
+		return name, details.HTTPStatusCode
+	}
+	return "", 0
+}
+
+// text is the message for a person. For a 400, Codex passes on the server's body.
+func (e turnError) text() string {
+	var body struct{ Error struct{ Message string } }
+	if json.Unmarshal([]byte(e.Message), &body) == nil && body.Error.Message != "" {
+		return body.Error.Message
+	}
+	return e.Message
+}

@@ -1,0 +1,115 @@
+// Package codex runs OpenAI's Codex as a subagent.
+//
+// Each session is one "codex app-server" process that holds one thread. It uses
+// the user's own login and config.toml, and changes neither: every restriction
+// is a setting of that thread alone. docs/codex.md lists the settings, and the
+// behaviour of Codex that makes each one necessary.
+package codex
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Options says which Codex to run. The zero value runs the codex on the
+// caller's PATH, or else the pinned version, which is installed on first use.
+type Options struct {
+	// Command replaces the codex executable. Its subcommand is appended.
+	Command []string
+	// Runtimes is the directory that holds the pinned version. It defaults to
+	// DSH_GATEWAY_RUNTIMES, or else runtimes/ in the gateway's home.
+	Runtimes string
+}
+
+// New returns a provider of kind "codex". It is also a [seam.Installer].
+func New(options Options) seam.Provider { return provider{options} }
+
+type provider struct{ options Options }
+
+// The native tools that a filter may name.
+const (
+	toolShell = "exec_command"
+	toolImage = "view_image"
+	toolPatch = "apply_patch"
+	toolWeb   = "web_search"
+)
+
+func (p provider) Describe(env []string) seam.Description {
+	_, unready := p.command(env)
+	return seam.Description{
+		Kind: "codex",
+		Capabilities: seam.Capabilities{
+			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
+			Model: true, ModelProvider: true, Effort: true, Images: true,
+			Continuable: true, Steer: true,
+			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
+		},
+		Tools: map[string]seam.ToolGroup{
+			toolShell: seam.GroupShell, toolImage: seam.GroupRead, toolPatch: seam.GroupEdit, toolWeb: seam.GroupWeb,
+		},
+		Credentials: credentials(env),
+		Unready:     unready,
+	}
+}
+
+func (p provider) Install(ctx context.Context, env []string, progress io.Writer) error {
+	if len(p.options.Command) > 0 {
+		_, err := p.command(env) // The pinned version would not be used.
+		return err
+	}
+	return runtimes.Codex.Install(ctx, p.root(env), env, progress)
+}
+
+func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+	command, err := p.command(spec.Env)
+	if err != nil {
+		return nil, err
+	}
+	var env []string
+	if environ.Get(spec.Env, homeVariable) != "" {
+		// Codex exits if the directory is missing, and would look for a
+		// relative one inside the workspace.
+		dir := home(spec.Env)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("%s must name a directory: %w", homeVariable, err)
+		}
+		env = append(env, homeVariable+"="+dir)
+	}
+	return open(ctx, spec, func(args ...string) (io.ReadWriteCloser, error) {
+		return spec.Launch(slices.Concat(command, args), env...)
+	})
+}
+
+// A launcher starts Codex with the given arguments.
+type launcher func(args ...string) (io.ReadWriteCloser, error)
+
+func (p provider) command(env []string) ([]string, error) {
+	if command := p.options.Command; len(command) > 0 {
+		path, err := environ.LookPath(env, command[0])
+		if err != nil {
+			return nil, fmt.Errorf("cannot run the provider's command: %w; correct it, or remove it to use the pinned Codex", err)
+		}
+		return append([]string{path}, command[1:]...), nil
+	}
+	if path, err := environ.LookPath(env, "codex"); err == nil {
+		return []string{path}, nil
+	}
+	if path := runtimes.Codex.Executable(p.root(env)); path != "" {
+		return []string{path}, nil
+	}
+	return nil, fmt.Errorf("no codex is on PATH, and Codex %s is not installed yet; run `dsh-gateway install codex`", runtimes.Codex.Version)
+}
+
+func (p provider) root(env []string) string {
+	if p.options.Runtimes != "" {
+		return p.options.Runtimes
+	}
+	return runtimes.Root(env, "")
+}

@@ -1,0 +1,112 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// toolNamespace holds the gateway's tools. Outside a namespace, most models
+// could reach them only from a script.
+const toolNamespace = "gateway"
+
+// A request has the fields of every request from Codex that is granted.
+type request struct {
+	TurnID, ItemID, Reason string
+
+	Command                string
+	CommandActions         []commandAction
+	NetworkApprovalContext struct{ Host string }
+	Permissions            json.RawMessage
+
+	Tool      string
+	Arguments json.RawMessage
+}
+
+// requested answers Codex, which waits for ever otherwise.
+func (s *session) requested(_ context.Context, method string, params json.RawMessage) (any, error) {
+	var r request
+	if err := json.Unmarshal(params, &r); err != nil {
+		return nil, err
+	}
+	switch method {
+	case "item/tool/call":
+		result := s.callTool(r)
+		return object{"success": !result.IsError, "contentItems": []object{{"type": "inputText", "text": result.Text}}}, nil
+	case "item/commandExecution/requestApproval":
+		return decision(s.approve(r, toolShell, cmp.Or(commandTitle(r.Command, r.CommandActions), r.NetworkApprovalContext.Host))), nil
+	case "item/fileChange/requestApproval":
+		return decision(s.approve(r, toolPatch, s.callTitle(r.ItemID))), nil
+	case "item/permissions/requestApproval":
+		if s.approve(r, "request_permissions", string(r.Permissions)) {
+			return object{"permissions": r.Permissions, "scope": "turn"}, nil
+		}
+		return object{"permissions": object{}, "scope": "turn"}, nil
+	case "mcpServer/elicitation/request":
+		return object{"action": "decline"}, nil
+	case "item/tool/requestUserInput":
+		return object{"answers": object{}}, nil
+	}
+	return nil, wire.ErrUnknownMethod
+}
+
+func decision(allowed bool) object {
+	if allowed {
+		return object{"decision": "accept"}
+	}
+	return object{"decision": "decline"}
+}
+
+// running returns the turn with this id, or nil if it has ended.
+func (s *session) running(id string) *turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turn == nil || s.turn.id != id {
+		return nil
+	}
+	return s.turn
+}
+
+// callTitle looks up a call in progress. A patch's approval does not repeat it.
+func (s *session) callTitle(itemID string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turn == nil || s.turn.calls[itemID] == nil {
+		return ""
+	}
+	return s.turn.calls[itemID].Title
+}
+
+func (s *session) approve(r request, tool, action string) bool {
+	t := s.running(r.TurnID)
+	return t != nil && s.spec.Approve(t.ctx, seam.Approval{CallID: r.ItemID, Tool: tool, Action: action, Reason: r.Reason})
+}
+
+func (s *session) callTool(r request) seam.ToolResult {
+	t := s.running(r.TurnID)
+	if t == nil {
+		return seam.ToolResult{Text: "The turn has ended.", IsError: true}
+	}
+	i := slices.IndexFunc(s.spec.Tools, func(tool seam.Tool) bool { return tool.Name == r.Tool })
+	if i < 0 { // A resumed thread keeps the list that it began with.
+		return seam.ToolResult{Text: "The tool " + r.Tool + " is no longer available.", IsError: true}
+	}
+	return s.spec.Tools[i].Call(t.ctx, r.Arguments, func(text string) {
+		t.emit(seam.Event{Type: seam.EventProgress, Text: text})
+	})
+}
+
+func dynamicTools(tools []seam.Tool) []object {
+	if len(tools) == 0 {
+		return nil
+	}
+	functions := make([]object, len(tools))
+	for i, tool := range tools {
+		functions[i] = object{"type": "function", "name": tool.Name, "description": tool.Description, "inputSchema": tool.InputSchema}
+	}
+	return []object{{"type": "namespace", "name": toolNamespace, "description": "Tools for working with other agents.", "tools": functions}}
+}

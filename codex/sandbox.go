@@ -1,0 +1,93 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const profileName = "dsh-gateway"
+
+// tempDir is the one place outside the workspace where commands may write.
+func tempDir(spec seam.Spec) string { return filepath.Join(spec.Scratch, "tmp") }
+
+// confine returns the parameters that give a turn its permission, and adds to
+// config what they refer to. The thread itself always starts read-only: given
+// more, Codex would record the repository as trusted and load its settings.
+func (s *session) confine(ctx context.Context, user userConfig, config settings) (object, error) {
+	spec := s.spec
+	if spec.Permission == seam.FullAccess {
+		return object{"sandboxPolicy": object{"type": "dangerFullAccess"}}, nil
+	}
+	if err := os.MkdirAll(tempDir(spec), 0o700); err != nil {
+		return nil, err
+	}
+	policy := sandboxPolicy(spec)
+	if spec.Filter.Allows(toolShell) {
+		if err := s.probeSandbox(ctx, policy); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(user.dirs, hasRules) {
+		return object{"sandboxPolicy": policy}, nil
+	}
+	// A command that an exec-policy rule allows runs outside the sandbox, with no
+	// request. But nothing leaves a sandbox that hides some path, so hide one.
+	sealed := filepath.Join(spec.Scratch, "sealed")
+	config["permissions."+profileName] = sealedProfile(spec, sealed)
+	config["default_permissions"] = profileName
+	return object{"permissions": profileName}, os.MkdirAll(sealed, 0o700)
+}
+
+func sandboxPolicy(spec seam.Spec) object {
+	if spec.Permission != seam.WorkspaceWrite {
+		return object{"type": "readOnly", "networkAccess": false}
+	}
+	return object{
+		"type": "workspaceWrite", "writableRoots": []string{tempDir(spec)}, "networkAccess": spec.Network,
+		"excludeSlashTmp": true, "excludeTmpdirEnvVar": true,
+	}
+}
+
+// sealedProfile is sandboxPolicy as a permission profile that also hides a path.
+func sealedProfile(spec seam.Spec, hidden string) object {
+	if spec.Permission != seam.WorkspaceWrite {
+		return object{"extends": ":read-only", "filesystem": object{hidden: "deny"}}
+	}
+	return object{
+		"extends":    ":workspace",
+		"filesystem": object{hidden: "deny", tempDir(spec): "write", ":slash_tmp": "read", ":tmpdir": "read"},
+		"network":    object{"enabled": spec.Network},
+	}
+}
+
+func hasRules(configDir string) bool {
+	entries, _ := os.ReadDir(filepath.Join(configDir, "rules")) // What cannot be read, Codex cannot load.
+	return len(entries) > 0
+}
+
+// probeSandbox runs an empty command, because Codex starts well enough without
+// a sandbox and then fails every command.
+func (s *session) probeSandbox(ctx context.Context, policy object) error {
+	var result struct {
+		ExitCode int
+		Stderr   string
+	}
+	probe := object{"command": []string{"/bin/sh", "-c", ":"}, "cwd": s.spec.Workspace, "sandboxPolicy": policy, "disableTimeout": true}
+	err := s.conn.Call(ctx, "command/exec", probe, &result)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		result.Stderr = refusal.Message
+	} else if err != nil || result.ExitCode == 0 {
+		return err
+	}
+	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(
+		"Codex has no working sandbox here, so it cannot run commands at %s (%s); on Linux, install bubblewrap and "+
+			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))}
+}

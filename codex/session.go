@@ -1,0 +1,124 @@
+package codex
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// object is a JSON object to send.
+type object = map[string]any
+
+// A session is one app-server process and its one thread.
+type session struct {
+	// These are fixed once open returns.
+	spec         seam.Spec
+	conn         *wire.Conn
+	conversation seam.Conversation
+	permission   object  // the sandbox parameters of every turn
+	strict       *schema // spec.Schema for strict mode, if it has such a form
+	loggedOut    bool    // there is no login, and so no thread
+
+	mu             sync.Mutex
+	turn           *turn    // nil between turns
+	notices        []string // each one so far, as Codex repeats itself
+	noticesSent    int
+	announced      bool // the conversation has been reported
+	configWarnings []string
+	tokens         *tokens   // the thread's running total, once known
+	limitResets    time.Time // when the last exhausted usage window ends
+}
+
+var errNoTurn = errors.New("no turn is running")
+
+func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	if s.loggedOut {
+		emit(seam.Event{Type: seam.EventMessage, ID: message.ID})
+		return failed(seam.FailureAuth, errNoLogin.Error()), nil
+	}
+	if ctx.Err() != nil {
+		return seam.Outcome{StopReason: seam.Aborted}, nil
+	}
+	t := s.begin(ctx, message.ID, emit)
+	defer s.finish(t)
+
+	params := s.input(message)
+	maps.Copy(params, s.permission)
+	if s.strict != nil {
+		params["outputSchema"] = s.strict
+	}
+	// Giving up on this call would leave a turn running that nobody can name.
+	if err := s.conn.Call(context.WithoutCancel(ctx), "turn/start", params, nil); err != nil {
+		if refusal, ok := errors.AsType[*wire.Error](err); ok {
+			return refusedTurn(refusal), nil
+		}
+		return seam.Outcome{}, err
+	}
+	return s.await(ctx, t)
+}
+
+func (s *session) Steer(ctx context.Context, message seam.Message) error {
+	s.mu.Lock()
+	t := s.turn
+	s.mu.Unlock()
+	if t == nil || !t.started.isSet() {
+		return errNoTurn
+	}
+	params := s.input(message)
+	params["expectedTurnId"] = t.id
+	return s.conn.Call(ctx, "turn/steer", params, nil)
+}
+
+func (s *session) Close() error { return s.conn.Close() }
+
+// input returns the parameters that carry a message. Codex repeats the ID when
+// the message enters the conversation.
+func (s *session) input(message seam.Message) object {
+	parts := []object{{"type": "text", "text": message.Text}}
+	for _, image := range message.Images {
+		url := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+		parts = append(parts, object{"type": "image", "url": url})
+	}
+	return object{"threadId": s.conversation.ID, "clientUserMessageId": message.ID, "input": parts}
+}
+
+func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn = newTurn(ctx, messageID, emit)
+	if !s.announced {
+		s.announced = true
+		emit(seam.Event{Type: seam.EventSession, Conversation: new(s.conversation)})
+	}
+	s.sendNotices()
+	return s.turn
+}
+
+func (s *session) finish(t *turn) {
+	t.cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.closeCalls()
+	s.turn = nil
+}
+
+// notice reports text once, in this turn or the next. The caller holds mu.
+func (s *session) notice(text string) {
+	if !slices.Contains(s.notices, text) {
+		s.notices = append(s.notices, text)
+		s.sendNotices()
+	}
+}
+
+func (s *session) sendNotices() {
+	for ; s.turn != nil && s.noticesSent < len(s.notices); s.noticesSent++ {
+		s.turn.emit(seam.Event{Type: seam.EventNotice, Text: s.notices[s.noticesSent]})
+	}
+}

@@ -1,0 +1,193 @@
+package codex
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// userConfig is what matters here of the configuration that Codex loaded.
+type userConfig struct {
+	ModelProvider    string         `json:"model_provider"`
+	OpenAIBaseURL    string         `json:"openai_base_url"`
+	Instructions     string         `json:"developer_instructions"`
+	InstructionFiles []string       `json:"project_doc_fallback_filenames"`
+	Features         map[string]any `json:"features"`
+	MCPServers       map[string]any `json:"mcp_servers"`
+	Environment      struct {
+		Exclude     []string          `json:"exclude"`
+		IncludeOnly []string          `json:"include_only"`
+		Filters     map[string]string `json:"filters"`
+	} `json:"shell_environment_policy"`
+
+	// dirs are the directories that it came from.
+	dirs []string
+}
+
+func (s *session) readConfig(ctx context.Context) (userConfig, error) {
+	var reply struct {
+		Config userConfig
+		Layers []struct {
+			Name           struct{ File, DotCodexFolder string }
+			DisabledReason string
+		}
+	}
+	err := s.conn.Call(ctx, "config/read", object{"cwd": s.spec.Workspace, "includeLayers": true}, &reply)
+	user := reply.Config
+	for _, layer := range reply.Layers {
+		switch {
+		case layer.DisabledReason != "":
+		case layer.Name.File != "":
+			user.dirs = append(user.dirs, filepath.Dir(layer.Name.File))
+		case layer.Name.DotCodexFolder != "":
+			user.dirs = append(user.dirs, layer.Name.DotCodexFolder)
+		}
+	}
+	return user, err
+}
+
+// settings override config.toml for one thread. A key is a dotted path, and a
+// table is merged with the user's.
+type settings map[string]any
+
+var (
+	// outsideFeatures act outside the sandbox, and are on by default.
+	outsideFeatures = []string{
+		"apps", "plugins", "browser_use", "computer_use", "image_generation", "tool_suggest", "skill_mcp_dependency_install",
+	}
+	// optInFeatures do too. They are named only if the user turned them on,
+	// because other versions of Codex may not know them.
+	optInFeatures = []string{"memories", "config_tools", "artifact", "agent_message_board"}
+)
+
+// restrictions returns the settings that hold a thread to spec.
+func restrictions(spec seam.Spec, user userConfig) settings {
+	c := settings{
+		"agents.enabled": false,
+		"tools.experimental_request_user_input.enabled": false,
+	}
+	// multi_agent_v2 overrules agents.enabled, and a goal starts turns by itself.
+	c.disable("multi_agent_v2", "goals", "unbounded_connection_retries")
+	c.filterTools(spec.Filter)
+	c.guardEnvironment(spec, user)
+	if spec.Permission != seam.FullAccess || spec.Filter.Allow != nil {
+		c.removeOutsideTools(user)
+	}
+	if spec.Permission != seam.FullAccess {
+		// Both run unsandboxed, and a hook can answer an approval request.
+		c.disable("hooks")
+		c["notify"] = []string{}
+	}
+	if spec.NoInstructionFiles {
+		c["project_doc_max_bytes"] = 0
+	}
+	return c
+}
+
+// preferences returns the settings that a thread is safe without.
+func preferences(spec seam.Spec, user userConfig) settings {
+	c := settings{"project_doc_fallback_filenames": append(user.InstructionFiles, "CLAUDE.md")}
+	c.disable("instant_interrupt") // A steer would throw away the response in flight.
+	if spec.Effort != "" {
+		c["model_reasoning_effort"] = spec.Effort
+	}
+	if len(spec.Tools) > 0 {
+		c["features.code_mode.direct_only_tool_namespaces"] = []string{toolNamespace}
+	}
+	return c
+}
+
+func (c settings) disable(features ...string) {
+	for _, feature := range features {
+		c["features."+feature] = false
+	}
+}
+
+// filterTools covers all but apply_patch, which only a catalog can remove.
+func (c settings) filterTools(filter seam.ToolFilter) {
+	if !filter.Allows(toolShell) {
+		c.disable("shell_tool")
+	}
+	if !filter.Allows(toolImage) {
+		c.disable("view_image")
+	}
+	if !filter.Allows(toolWeb) {
+		c["web_search"] = "disabled"
+	}
+}
+
+func (c settings) removeOutsideTools(user userConfig) {
+	c.disable(outsideFeatures...)
+	for _, feature := range optInFeatures {
+		if value := user.Features[feature]; value != nil && value != false {
+			c.disable(feature)
+		}
+	}
+	// A table, since a server's name may hold a dot.
+	servers := object{}
+	for name := range user.MCPServers {
+		servers[name] = object{"enabled": false}
+	}
+	c["mcp_servers"] = servers
+}
+
+// guardEnvironment keeps the login from commands and gives them the gateway's
+// variables, on top of the user's own policy.
+func (c settings) guardEnvironment(spec seam.Spec, user userConfig) {
+	// Either would run the user's profile, which may export the login again.
+	c["allow_login_shell"] = false
+	c.disable("shell_snapshot")
+
+	set := map[string]string{}
+	if marker := environ.Get(spec.Env, environ.ChildMarker); marker != "" {
+		set[environ.ChildMarker] = marker
+	}
+	if spec.Permission == seam.WorkspaceWrite {
+		set["TMPDIR"] = tempDir(spec)
+	}
+	// Codex applies exclusions, then set, then inclusions if there are any. The
+	// lists and the filters table are two spellings, and one displaces the other.
+	policy, theirs := object{"set": set}, user.Environment
+	if len(theirs.Filters) == 0 {
+		policy["exclude"] = append(append([]string{}, theirs.Exclude...), spec.Hidden...)
+		if len(theirs.IncludeOnly) > 0 {
+			policy["include_only"] = slices.AppendSeq(theirs.IncludeOnly, maps.Keys(set))
+		}
+	} else {
+		filters := object{}
+		if slices.Contains(slices.Collect(maps.Values(theirs.Filters)), "include") {
+			for name := range set {
+				filters[name] = "include"
+			}
+		}
+		for _, name := range spec.Hidden {
+			filters[name] = "exclude"
+		}
+		policy["filters"] = filters
+	}
+	c["shell_environment_policy"] = policy
+}
+
+var quotedKey = regexp.MustCompile("`([^`]+)`")
+
+// checkHonoured fails if one of Codex's warnings names one of these settings.
+func (c settings) checkHonoured(warnings []string) error {
+	for _, match := range quotedKey.FindAllStringSubmatch(strings.Join(warnings, "\n"), -1) {
+		for key := range c {
+			if strings.HasPrefix(key+".", match[1]+".") {
+				return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(
+					"this Codex ignores the setting %s, which a restriction on the child depends on; use Codex %s",
+					key, runtimes.Codex.Version)}
+			}
+		}
+	}
+	return nil
+}

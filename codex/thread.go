@@ -1,0 +1,149 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// resumeState is what a resume needs beyond the Spec.
+type resumeState struct {
+	ModelProvider string `json:"modelProvider"`
+}
+
+// open starts an app-server, and in it the thread that spec describes.
+func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, error) {
+	if from := spec.Resume; from != nil {
+		var state resumeState
+		_ = json.Unmarshal(from.State, &state) // Without one, the user's default provider applies.
+		spec.ModelProvider = cmp.Or(spec.ModelProvider, state.ModelProvider)
+		spec.Model, spec.Effort = cmp.Or(spec.Model, from.Model), cmp.Or(spec.Effort, from.Effort)
+	}
+	args := []string{"app-server", "--stdio"}
+	if spec.ModelProvider == openAI {
+		// Codex shows its login only while this provider is the default.
+		args = append(args, "-c", "model_provider="+openAI)
+	}
+	process, err := launch(args...)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{spec: spec, strict: makeStrict(spec.Schema)}
+	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
+	switch err := s.load(ctx, launch); {
+	case errors.Is(err, errNoLogin):
+		s.loggedOut = true
+	case err != nil:
+		_ = s.Close()
+		if refusal, ok := errors.AsType[*wire.Error](err); ok {
+			err = fmt.Errorf("codex refused to open the thread: %s", refusal.Message)
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) load(ctx context.Context, launch launcher) error {
+	if err := s.handshake(ctx); err != nil {
+		return err
+	}
+	user, err := s.readConfig(ctx)
+	if err != nil {
+		return err
+	}
+	required, config := restrictions(s.spec, user), preferences(s.spec, user)
+	wanted := cmp.Or(s.spec.ModelProvider, user.ModelProvider, openAI)
+	modelProvider, err := s.login(ctx, user, wanted, config)
+	if err != nil {
+		return err
+	}
+	if s.permission, err = s.confine(ctx, user, required); err != nil {
+		return err
+	}
+	if !s.spec.Filter.Allows(toolPatch) {
+		path := filepath.Join(s.spec.Scratch, "models.json")
+		required["model_catalog_json"] = path
+		if err := writeCatalogWithoutPatch(ctx, launch, path); err != nil {
+			return err
+		}
+	}
+	maps.Copy(config, required)
+	if err := s.loadThread(ctx, user, modelProvider, config); err != nil {
+		return err
+	}
+	s.conversation.State, _ = json.Marshal(resumeState{ModelProvider: wanted}) // Cannot fail.
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spec.Filter.Allows(toolImage) && !s.spec.Filter.Allows(toolShell) {
+		s.notice("Codex reads text files through its shell, which is filtered out: this child can only view images.")
+	}
+	return required.checkHonoured(s.configWarnings)
+}
+
+func (s *session) handshake(ctx context.Context) error {
+	err := s.conn.Call(ctx, "initialize", object{
+		"clientInfo":   object{"name": version.Name, "version": version.String()},
+		"capabilities": object{"experimentalApi": true},
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return s.conn.Notify(ctx, "initialized", object{})
+}
+
+// loadThread starts or resumes the thread. Codex forgets config and the sandbox
+// on resume, and keeps the instructions and the tools.
+func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider string, config settings) error {
+	method, params := "thread/start", object{
+		"cwd": s.spec.Workspace, "config": config, "modelProvider": modelProvider,
+		"sandbox": "read-only", "approvalPolicy": "on-request", "approvalsReviewer": "user",
+	}
+	if s.spec.Permission == seam.FullAccess {
+		params["approvalPolicy"] = "never"
+	}
+	if s.spec.Model != "" {
+		params["model"] = s.spec.Model
+	}
+	if s.spec.Resume != nil {
+		method, params["threadId"], params["excludeTurns"] = "thread/resume", s.spec.Resume.ID, true
+	} else {
+		params["ephemeral"] = !s.spec.Persist
+		params["developerInstructions"] = s.instructions(user)
+		params["dynamicTools"] = dynamicTools(s.spec.Tools)
+	}
+	var reply struct {
+		Thread                 struct{ ID string }
+		Model, ReasoningEffort string
+	}
+	if err := s.conn.Call(ctx, method, params, &reply); err != nil {
+		return err
+	}
+	s.conversation = seam.Conversation{ID: reply.Thread.ID, Model: reply.Model, Effort: reply.ReasoningEffort}
+	if s.spec.Persist {
+		s.conversation.Reopen = []string{"codex", "resume", reply.Thread.ID}
+		if modelProvider == openAIByKey { // It exists only in this session.
+			s.conversation.Reopen = append(s.conversation.Reopen, "-c", "model_provider="+openAI)
+		}
+	}
+	return nil
+}
+
+// instructions includes the user's own, which the parameter would replace.
+func (s *session) instructions(user userConfig) string {
+	text := user.Instructions + "\n\n" + s.spec.Instructions
+	if s.spec.Schema != nil && s.strict == nil {
+		text += "\n\nYour final message must be one JSON object and nothing else, with no code fence. " +
+			"It must match this JSON Schema:\n" + string(s.spec.Schema)
+	}
+	return strings.TrimSpace(text)
+}
