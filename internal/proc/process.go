@@ -1,0 +1,138 @@
+// Package proc runs programs so that none of their descendants outlives the
+// gateway, and lets the kernel say which of the gateway's processes are alive.
+//
+// Each runtime runs under a keeper: this same executable, entered through an
+// init hook so that it works in any program that imports the gateway, tests
+// included. The keeper ends the whole process tree when its owner says so or
+// dies. A process group would not do, as runtimes put their shell commands in
+// sessions of their own.
+package proc
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// exitGrace is how long a program has to leave by itself once its input or
+// output is closed.
+const exitGrace = time.Second
+
+// A Command is a program to run under a keeper.
+type Command struct {
+	// Argv starts with the program's path.
+	Argv []string
+	Dir  string
+	Env  []string
+	// Lease, if set, stays held until the whole tree is gone.
+	Lease *Lease
+}
+
+// A Process is the standard input and output of a kept program.
+type Process struct {
+	stdin, stdout *os.File
+	lifeline      *os.File // the keeper ends the tree when this closes
+	stderr        tail
+
+	exit    string        // how the program ended; empty for success
+	exited  chan struct{} // closed once exit is set
+	gone    chan struct{} // closed once the whole tree is gone
+	closing sync.Once
+}
+
+// Start returns once the keeper runs. If the program itself cannot start, Read
+// says so.
+func Start(command Command) (*Process, error) {
+	var pipes pipeSet
+	defer pipes.closeTheirs()
+	p := &Process{exited: make(chan struct{}), gone: make(chan struct{})}
+	keeper := self(keeperName, command.Argv...)
+	keeper.Dir, keeper.Env = command.Dir, append([]string{}, command.Env...) // A nil Env would inherit ours.
+	keeper.Stderr, keeper.WaitDelay = &p.stderr, exitGrace
+	keeper.ExtraFiles = make([]*os.File, 3)
+	keeper.Stdin, p.stdin = pipes.toChild()
+	keeper.Stdout, p.stdout = pipes.fromChild()
+	var status *os.File
+	keeper.ExtraFiles[lifelineFD-3], p.lifeline = pipes.toChild()
+	keeper.ExtraFiles[statusFD-3], status = pipes.fromChild()
+	if command.Lease != nil {
+		keeper.ExtraFiles[leaseFD-3] = command.Lease.file
+	}
+	if err := pipes.start(keeper); err != nil {
+		return nil, fmt.Errorf("starting %s: %w", command.Argv[0], err)
+	}
+	go p.watch(keeper, status)
+	return p, nil
+}
+
+func (p *Process) watch(keeper *exec.Cmd, status *os.File) {
+	line, err := bufio.NewReader(status).ReadString('\n')
+	if p.exit = "its keeper was killed"; err == nil {
+		p.exit = line[:len(line)-1]
+	}
+	close(p.exited)
+	_ = status.Close()
+	if keeper.Wait() != nil {
+		// With no keeper, an orphan could hold the output open for ever.
+		_ = p.stdout.SetReadDeadline(time.Now().Add(exitGrace))
+	}
+	close(p.gone)
+}
+
+// Read ends with io.EOF if the program succeeded, and otherwise with its exit
+// status and last words.
+func (p *Process) Read(b []byte) (int, error) {
+	n, err := p.stdout.Read(b)
+	if err == nil || errors.Is(err, os.ErrClosed) {
+		return n, err
+	}
+	if !closedWithin(p.exited, exitGrace) || p.exit == "" {
+		return n, io.EOF
+	}
+	closedWithin(p.gone, exitGrace) // Its last words may still be in the pipe.
+	if words := p.stderr.lastLines(); words != "" {
+		return n, fmt.Errorf("%s: %s", p.exit, words)
+	}
+	return n, errors.New(p.exit)
+}
+
+func (p *Process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
+
+// Close closes the program's input, gives it a moment to leave, and returns
+// when it and all its descendants are gone.
+func (p *Process) Close() error {
+	p.closing.Do(func() {
+		_ = p.stdin.Close()
+		closedWithin(p.exited, exitGrace)
+		_ = p.lifeline.Close()
+		<-p.gone
+		_ = p.stdout.Close()
+	})
+	return nil
+}
+
+func closedWithin(c <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-c:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// self returns a command that runs this executable under another name, in a
+// session of its own so that no signal for the caller's group reaches it.
+func self(name string, args ...string) *exec.Cmd {
+	path, err := executable()
+	return &exec.Cmd{
+		Path: path, Err: err,
+		Args:        append([]string{name}, args...),
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+}

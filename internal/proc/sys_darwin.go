@@ -1,0 +1,41 @@
+package proc
+
+import (
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func executable() (string, error) { return os.Executable() }
+
+// adoptOrphans does nothing, as macOS has no subreapers.
+func adoptOrphans() {}
+
+func programAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, process := range processes {
+		parent := int(process.Eproc.Ppid)
+		children[parent] = append(children[parent], int(process.Proc.P_pid))
+	}
+	return children
+}
+
+// parentOf returns 0 for a process that is gone.
+func parentOf(pid int) int {
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0
+	}
+	return int(process.Eproc.Ppid)
+}
+
+// environmentOf returns the process's arguments too; they come first.
+func environmentOf(pid int) []string {
+	block, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(block), "\x00")
+}

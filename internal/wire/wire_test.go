@@ -1,0 +1,105 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"pgregory.net/rapid"
+)
+
+type readOnly struct{ io.Reader }
+
+func (readOnly) Write(b []byte) (int, error) { return len(b), nil }
+func (readOnly) Close() error                { return nil }
+
+func TestLinesSurviveAnySplit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.SliceOf(rapid.StringMatching(`\{[^\n]*\}`)).Draw(t, "lines")
+		ending := rapid.SampledFrom([]string{"\n", "\r\n", "\n\n \n"}).Draw(t, "ending")
+		split := rapid.SampledFrom([]func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader}).Draw(t, "split")
+		lines := NewLines(readOnly{split(strings.NewReader(strings.Join(want, ending)))})
+		var got []string
+		for line, err := lines.Recv(); err == nil; line, err = lines.Recv() {
+			got = append(got, string(line))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
+type endless struct{}
+
+func (endless) Read(b []byte) (int, error) {
+	clear(b)
+	return len(b), nil
+}
+
+func TestLongLines(t *testing.T) {
+	const long = 12 << 20
+	lines := NewLines(readOnly{io.MultiReader(io.LimitReader(endless{}, long), strings.NewReader("\n"), endless{})})
+	if line, err := lines.Recv(); len(line) != long || err != nil {
+		t.Errorf("a finite line gave %d bytes, %v", len(line), err)
+	}
+	if _, err := lines.Recv(); !errors.Is(err, ErrProtocol) || !strings.Contains(err.Error(), "64 MiB") {
+		t.Errorf("an endless line gave %v", err)
+	}
+}
+
+func TestNotificationsKeepTheirOrderAmidNoise(t *testing.T) {
+	var input strings.Builder
+	var want, got []string
+	for i := range 2000 {
+		want = append(want, fmt.Sprintf("[%d]", i))
+		fmt.Fprintf(&input, `{"method":"n","params":[%d],"extra":1}`+"\n", i)
+	}
+	input.WriteString("a banner\n{\"level\":\"warn\"}\n[1]\n")
+	conn := Connect(readOnly{strings.NewReader(input.String())}, Handler{
+		Notify: func(_ string, params json.RawMessage) { got = append(got, string(params)) },
+	})
+	<-conn.Done()
+	if !slices.Equal(got, want) {
+		t.Errorf("got %d notifications, or in another order", len(got))
+	}
+	if err := conn.Call(t.Context(), "m", nil, nil); err == nil || !strings.Contains(err.Error(), "3 of its lines were not JSON-RPC") {
+		t.Errorf("a call after the end gave %v", err)
+	}
+}
+
+func TestRequestsGoBothWays(t *testing.T) {
+	a, b := net.Pipe()
+	left := Connect(a, Handler{})
+	defer func() { _ = left.Close() }()
+	right := Connect(b, Handler{Request: func(_ context.Context, _ string, params json.RawMessage) (any, error) {
+		return params, nil
+	}})
+	var echoed []int
+	if err := left.Call(t.Context(), "echo", []int{7}, &echoed); err != nil || !slices.Equal(echoed, []int{7}) {
+		t.Errorf("echo gave %v, %v", echoed, err)
+	}
+	if err := left.Call(t.Context(), "echo", []string{"x"}, &echoed); !errors.Is(err, ErrProtocol) {
+		t.Errorf("an answer of the wrong shape gave %v", err)
+	}
+	if refusal, ok := errors.AsType[*Error](right.Call(t.Context(), "any", nil, nil)); !ok || refusal.Code != -32601 {
+		t.Errorf("an unknown method gave %v", refusal)
+	}
+}
+
+func TestCallEndsWithItsContextWhileThePeerReadsNothing(t *testing.T) {
+	deaf, _ := net.Pipe()
+	conn := Connect(deaf, Handler{})
+	defer func() { _ = conn.Close() }()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := conn.Call(ctx, "m", nil, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
