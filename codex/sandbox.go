@@ -35,15 +35,17 @@ func (s *session) confine(ctx context.Context, user userConfig, config settings)
 			return nil, err
 		}
 	}
+	// The user's writable_roots would count as workspaces, whatever the policy.
+	roots := []string{spec.Workspace}
 	if !slices.ContainsFunc(user.dirs, hasRules) {
-		return object{"sandboxPolicy": policy}, nil
+		return object{"sandboxPolicy": policy, "runtimeWorkspaceRoots": roots}, nil
 	}
 	// A command that an exec-policy rule allows runs outside the sandbox, with no
 	// request. But nothing leaves a sandbox that hides some path, so hide one.
 	sealed := filepath.Join(spec.Scratch, "sealed")
 	config["permissions."+profileName] = sealedProfile(spec, sealed)
 	config["default_permissions"] = profileName
-	return object{"permissions": profileName}, os.MkdirAll(sealed, 0o700)
+	return object{"permissions": profileName, "runtimeWorkspaceRoots": roots}, os.MkdirAll(sealed, 0o700)
 }
 
 func sandboxPolicy(spec seam.Spec) object {
