@@ -43,3 +43,11 @@ func CodeOf(err error) Code {
 func refuse(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
+
+// messageOf returns err's text without a code, to be quoted in another refusal.
+func messageOf(err error) string {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Message
+	}
+	return err.Error()
+}

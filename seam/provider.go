@@ -173,6 +173,7 @@ type Message struct {
 
 // An Image is a PNG, JPEG, GIF or WebP picture.
 type Image struct {
+	// MediaType is set by the seam, from the data.
 	MediaType string `json:"mediaType"`
 	Data      []byte `json:"data"`
 }

@@ -1,6 +1,12 @@
 package seam
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+)
 
 // A Backend is a Provider under a name, with its configuration. Several may
 // share a kind.
@@ -21,7 +27,7 @@ type Backend struct {
 	PassEnv []string
 	DropEnv []string
 
-	// StartTimeout bounds the time until the runtime accepts its first turn.
+	// StartTimeout bounds the time for the runtime to open, and to accept a turn.
 	// The default is a minute.
 	StartTimeout time.Duration
 	// SilenceTimeout bounds the time between two events of a turn. It is paused
@@ -45,3 +51,106 @@ type Settings struct {
 func DefaultSettings() Settings {
 	return Settings{MaxDepth: 1, MaxActiveSubagents: 8, MaxProcesses: 64}
 }
+
+// A ProviderStatus describes a backend to its users.
+type ProviderStatus struct {
+	Name  string `json:"name"`
+	Kind  string `json:"kind"`
+	Ready bool   `json:"ready"`
+	// Detail says why the provider is not ready, and the remedy.
+	Detail       string       `json:"detail,omitempty"`
+	Capabilities Capabilities `json:"capabilities"`
+}
+
+// Register adds a backend.
+func (s *Service) Register(backend Backend) error {
+	if backend.Name == "" || backend.Provider == nil {
+		return refuse(CodeInvalidRequest, "a backend needs a name and a provider")
+	}
+	configured, err := s.configured()
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.ContainsFunc(slices.Concat(s.registered, configured.Backends), named(backend.Name)) {
+		return refuse(CodeDuplicateProvider, "there is already a provider %q; remove it, or choose another name", backend.Name)
+	}
+	s.registered = append(s.registered, backend)
+	return nil
+}
+
+// Remove takes away a registered backend. Its running children go on.
+func (s *Service) Remove(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.registered = slices.DeleteFunc(s.registered, named(name))
+}
+
+// Providers lists the backends. It starts none.
+func (s *Service) Providers() ([]ProviderStatus, error) {
+	settings, err := s.settings()
+	if err != nil {
+		return nil, err
+	}
+	statuses := []ProviderStatus{}
+	for _, backend := range settings.Backends {
+		description := backend.describe(s.options.Env)
+		status := ProviderStatus{Name: backend.Name, Kind: description.Kind, Ready: true, Capabilities: description.Capabilities}
+		if description.Unready != nil {
+			status.Ready, status.Detail = false, description.Unready.Error()
+		}
+		status.Capabilities.Permissions = append([]Permission{}, status.Capabilities.Permissions...)
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}
+
+func (s *Service) configured() (Settings, error) {
+	if s.options.Settings == nil {
+		return DefaultSettings(), nil
+	}
+	return s.options.Settings()
+}
+
+// settings returns the configured settings with the registered backends added.
+func (s *Service) settings() (Settings, error) {
+	settings, err := s.configured()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	settings.Backends = slices.Concat(s.registered, settings.Backends)
+	return settings, err
+}
+
+func (s Settings) backend(name string) (Backend, error) {
+	if i := slices.IndexFunc(s.Backends, named(name)); i >= 0 {
+		return s.Backends[i], nil
+	}
+	return Backend{}, refuse(CodeNoProvider, "there is no provider %q; the providers are: %s", name, s.names(func(Backend) bool { return true }))
+}
+
+// names lists the backends that pass the test, for a message.
+func (s Settings) names(test func(Backend) bool) string {
+	var names []string
+	for _, backend := range s.Backends {
+		if test(backend) {
+			names = append(names, backend.Name)
+		}
+	}
+	if names == nil {
+		return "none"
+	}
+	return strings.Join(names, ", ")
+}
+
+func named(name string) func(Backend) bool {
+	return func(backend Backend) bool { return backend.Name == name }
+}
+
+// callerEnv is the caller's environment as the backend's configuration changes
+// it, with the credentials still in.
+func (b Backend) callerEnv(env []string) []string {
+	return environ.Policy{Pass: []string{"*"}, Drop: b.DropEnv, Set: b.Env}.Apply(env)
+}
+
+func (b Backend) describe(env []string) Description { return b.Provider.Describe(b.callerEnv(env)) }

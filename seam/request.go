@@ -3,7 +3,10 @@ package seam
 import (
 	"context"
 	"encoding/json"
+	"net/http"
+	"slices"
 	"time"
+	"unicode/utf8"
 )
 
 // A Mode says whether a child takes more than one message.
@@ -57,4 +60,59 @@ type Request struct {
 	// its permission. Otherwise they are denied. It is not used for a child
 	// that another process owns.
 	Approve func(context.Context, Approval) bool `json:"-"`
+}
+
+// validate refuses what no provider could run.
+func (r Request) validate() error {
+	problem := ""
+	switch {
+	case r.Mode != OneShot && r.Mode != Continuable:
+		return refuse(CodeInvalidRequest, "there is no mode %q; use one-shot or continuable", r.Mode)
+	case r.Permission != "" && !slices.Contains(permissionLevels, r.Permission):
+		return refuse(CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
+	case r.Schema != nil && r.Mode == Continuable:
+		problem = "an output schema belongs to a one-shot child; drop the schema, or run the child once"
+	case r.Network && (r.Permission == "" || r.Permission == ReadOnly):
+		problem = "network access needs the permission workspace-write"
+	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.Timeout < 0:
+		problem = "the maximum depth, the output token limit and the timeout cannot be negative"
+	case len(r.Persona) > maxPersona:
+		problem = "the persona is larger than 256 KiB; put long material in the prompt or a file"
+	default:
+		return nil
+	}
+	return &Error{Code: CodeInvalidRequest, Message: problem}
+}
+
+// Limits on input, in bytes. With its images in base64, a message must fit in
+// one line of the wire.
+const (
+	maxPersona = 256 << 10
+	maxText    = 8 << 20
+	maxImages  = 20 << 20
+)
+
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// checked returns the message with its images' true media types.
+func (m Message) checked() (Message, error) {
+	switch {
+	case blank(m.Text):
+		return m, refuse(CodeInvalidRequest, "the message is empty; say what the agent should do")
+	case len(m.Text) > maxText:
+		return m, refuse(CodeInvalidRequest, "the message is larger than 8 MiB; put the material in a file and name the file")
+	case !utf8.ValidString(m.Text):
+		return m, refuse(CodeInvalidRequest, "the message is not UTF-8 text; convert it first, for example with iconv")
+	}
+	m.Images = slices.Clone(m.Images)
+	size := 0
+	for i, image := range m.Images {
+		if m.Images[i].MediaType = http.DetectContentType(image.Data); !slices.Contains(imageTypes, m.Images[i].MediaType) {
+			return m, refuse(CodeInvalidRequest, "image %d is not a PNG, JPEG, GIF or WebP picture; convert it to one of those", i+1)
+		}
+		if size += len(image.Data); size > maxImages {
+			return m, refuse(CodeInvalidRequest, "the images are larger than 20 MiB in all; send fewer or smaller ones")
+		}
+	}
+	return m, nil
 }

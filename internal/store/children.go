@@ -1,0 +1,115 @@
+package store
+
+// A Child is one row of the catalog.
+type Child struct {
+	// These never change.
+	ID         string
+	Parent     string // a child's id, or Root
+	Root       string
+	RootDir    string
+	Pool       string // the pool that it takes a slot in, if any
+	Depth      int
+	Provider   string
+	Mode       string
+	Label      string
+	Workspace  string
+	Descriptor string
+	CreatedMs  int64
+
+	Published    bool
+	Phase        string
+	Activation   string // empty unless the child is live
+	SinceMs      int64  // when it last became live or settled
+	SpentMs      int64  // the length of its ended activations
+	TurnSeq      int64  // the event that began its latest turn or activation
+	ResultSeq    int64  // the event that holds its latest result
+	StopReason   string
+	Interrupted  bool
+	Stopping     bool
+	Blocked      bool // its turn is waiting for its children or a person
+	Conversation string
+}
+
+const (
+	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms"
+	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation"
+	twelveValues    = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	selectChildren  = "SELECT " + fixedColumns + ", " + changingColumns + " FROM children "
+)
+
+func (c *Child) fixed() []any {
+	return []any{&c.ID, &c.Parent, &c.Root, &c.RootDir, &c.Pool, &c.Depth, &c.Provider, &c.Mode, &c.Label, &c.Workspace, &c.Descriptor, &c.CreatedMs}
+}
+
+func (c *Child) changing() []any {
+	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation}
+}
+
+func (tx *Tx) children(clauses string, args ...any) []*Child {
+	return query(tx, func(c *Child) []any { return append(c.fixed(), c.changing()...) }, selectChildren+clauses, args...)
+}
+
+// Insert adds a child with its fixed fields; Save sets the others.
+func (tx *Tx) Insert(c *Child) {
+	tx.exec("INSERT INTO children ("+fixedColumns+") VALUES "+twelveValues, c.fixed()...)
+}
+
+// Save writes the fields that change.
+func (tx *Tx) Save(c *Child) {
+	tx.exec("UPDATE children SET ("+changingColumns+") = "+twelveValues+" WHERE id = ?", append(c.changing(), c.ID)...)
+	tx.touch(c.ID, c.Parent)
+}
+
+// Delete removes a child with its transcript and all its mail.
+func (tx *Tx) Delete(c *Child) {
+	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
+	tx.exec("DELETE FROM events WHERE child = ?", c.ID)
+	tx.exec("DELETE FROM messages WHERE recipient = ?1 OR sender = ?1", c.ID)
+	tx.touch(c.ID, c.Parent)
+}
+
+// Child returns the child with exactly this id, or nil.
+func (tx *Tx) Child(id string) *Child { return first(tx.children("WHERE id = ?", id)) }
+
+// ByPrefix returns up to limit published children whose ids start with prefix.
+func (tx *Tx) ByPrefix(prefix string, limit int) []*Child {
+	return tx.children("WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) AND published ORDER BY id LIMIT ?2", prefix, limit)
+}
+
+// Live returns the children that have an activation, deepest first.
+func (tx *Tx) Live() []*Child { return tx.children("WHERE activation != '' ORDER BY depth DESC") }
+
+// LiveUnder returns parent's own children that have an activation.
+func (tx *Tx) LiveUnder(parent string) []*Child {
+	return tx.children("WHERE activation != '' AND parent = ?", parent)
+}
+
+// CountLive counts the children that have an activation, in all and in pool.
+func (tx *Tx) CountLive(pool string) (all, inPool int) {
+	return scalar[int](tx, "SELECT count(*) FROM children WHERE activation != ''"),
+		scalar[int](tx, "SELECT count(*) FROM children WHERE activation != '' AND pool = ?", pool)
+}
+
+// Under returns parent's own children in creation order, as do the listings below.
+func (tx *Tx) Under(parent string) []*Child {
+	return tx.children("WHERE parent = ? ORDER BY seq", parent)
+}
+
+// Descendants returns everything below parent.
+func (tx *Tx) Descendants(parent string) []*Child {
+	return tx.trees("SELECT id FROM children WHERE parent = ?", parent)
+}
+
+// InWorkspace returns the trees that were started from dir or work in it.
+func (tx *Tx) InWorkspace(dir string) []*Child {
+	return tx.trees(`SELECT id FROM children WHERE depth = 1 AND root_dir = ?1
+		UNION SELECT id FROM children WHERE depth = 1 AND workspace = ?1`, dir)
+}
+
+// All returns every child.
+func (tx *Tx) All() []*Child { return tx.children("ORDER BY seq") }
+
+func (tx *Tx) trees(tops string, args ...any) []*Child {
+	return tx.children(`WHERE id IN (WITH RECURSIVE tree (id) AS (`+tops+`
+		UNION SELECT children.id FROM children JOIN tree ON children.parent = tree.id) SELECT id FROM tree) ORDER BY seq`, args...)
+}

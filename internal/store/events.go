@@ -1,0 +1,33 @@
+package store
+
+// An Event is one entry of a transcript.
+type Event struct {
+	Seq  int64
+	Body string
+}
+
+func (tx *Tx) events(clauses string, args ...any) []*Event {
+	return query(tx, func(e *Event) []any { return []any{&e.Seq, &e.Body} }, "SELECT seq, body FROM events "+clauses, args...)
+}
+
+// Transcript returns the topic on which to watch for a child's events.
+func Transcript(child string) string { return "transcript:" + child }
+
+// Append adds to a child's transcript, and returns the event's number.
+func (tx *Tx) Append(child, eventType, body string) int64 {
+	tx.touch(Transcript(child))
+	return tx.exec("INSERT INTO events (child, type, body) VALUES (?, ?, ?)", child, eventType, body)
+}
+
+// Event returns the event with this number, or nil.
+func (tx *Tx) Event(seq int64) *Event { return first(tx.events("WHERE seq = ?", seq)) }
+
+// Events returns up to limit of a child's events that follow after.
+func (tx *Tx) Events(child string, after int64, limit int) []*Event {
+	return tx.events("WHERE child = ? AND seq > ? ORDER BY seq LIMIT ?", child, after, limit)
+}
+
+// LastEvent returns the child's latest event of either type that follows after, or nil.
+func (tx *Tx) LastEvent(child string, after int64, eventType, orType string) *Event {
+	return first(tx.events("WHERE child = ? AND seq > ? AND type IN (?, ?) ORDER BY seq DESC LIMIT 1", child, after, eventType, orType))
+}

@@ -1,0 +1,66 @@
+package store
+
+// A MessageState is how far a message has come.
+type MessageState string
+
+// The states of a message.
+const (
+	Waiting MessageState = "waiting"
+	Held    MessageState = "held"    // kept back by an interrupt
+	Offered MessageState = "offered" // handed to a running turn that has not yet taken it
+	Taken   MessageState = "taken"
+)
+
+// A Message is the envelope of one entry in a mailbox.
+type Message struct {
+	Seq       int64
+	ID        string
+	Recipient string // a child's id, or a root
+	Sender    string
+	Kind      string
+	Steer     bool
+	Key       string
+	State     MessageState
+}
+
+func (tx *Tx) messages(clauses string, args ...any) []*Message {
+	return query(tx, func(m *Message) []any {
+		return []any{&m.Seq, &m.ID, &m.Recipient, &m.Sender, &m.Kind, &m.Steer, &m.Key, &m.State}
+	}, "SELECT seq, id, recipient, sender, kind, steer, key, state FROM messages "+clauses, args...)
+}
+
+// Post adds a waiting message.
+func (tx *Tx) Post(m *Message, body string) {
+	m.State = Waiting
+	m.Seq = tx.exec("INSERT INTO messages (id, recipient, sender, kind, steer, key, state, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		m.ID, m.Recipient, m.Sender, m.Kind, m.Steer, m.Key, m.State, body)
+	tx.touch(m.Recipient)
+}
+
+// Body returns what a message says.
+func (tx *Tx) Body(m *Message) string {
+	return scalar[string](tx, "SELECT body FROM messages WHERE seq = ?", m.Seq)
+}
+
+// Pending returns the messages that recipient has not taken, oldest first.
+func (tx *Tx) Pending(recipient string) []*Message {
+	return tx.messages("WHERE recipient = ? AND state != 'taken' ORDER BY seq", recipient)
+}
+
+// ByKey returns the message that was posted with this key, or nil.
+func (tx *Tx) ByKey(recipient, key string) *Message {
+	return first(tx.messages("WHERE recipient = ? AND key = ? AND key != ''", recipient, key))
+}
+
+// Mark sets the state of one message.
+func (tx *Tx) Mark(m *Message, state MessageState) {
+	m.State = state
+	tx.exec("UPDATE messages SET state = ? WHERE seq = ?", state, m.Seq)
+	tx.touch(m.Recipient)
+}
+
+// MarkAll moves all of recipient's pending messages from one state to another.
+func (tx *Tx) MarkAll(recipient string, from, to MessageState) {
+	tx.exec("UPDATE messages SET state = ? WHERE recipient = ? AND state != 'taken' AND state = ?", to, recipient, from)
+	tx.touch(recipient)
+}

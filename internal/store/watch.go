@@ -1,0 +1,87 @@
+package store
+
+import (
+	"sync"
+	"time"
+)
+
+// pollInterval bounds how late a write by another process is noticed. A poll
+// reads one counter from shared memory.
+const pollInterval = 10 * time.Millisecond
+
+// Watch returns a channel that gets a value after a change to one of the topics,
+// until stop is called. A topic is a Transcript, or an id: that covers the row,
+// its mailbox and the rows of its children. The value is only a hint to look,
+// for any write by another process wakes every watcher.
+func (db *DB) Watch(topics ...string) (changed <-chan struct{}, stop func()) {
+	w := &db.watchers
+	signal := make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.byTopic) == 0 {
+		w.byTopic, w.idle = map[string]map[chan struct{}]bool{}, make(chan struct{})
+		go db.poll(w.idle)
+	}
+	topics = append([]string{elsewhere}, topics...)
+	for _, topic := range topics {
+		if w.byTopic[topic] == nil {
+			w.byTopic[topic] = map[chan struct{}]bool{}
+		}
+		w.byTopic[topic][signal] = true
+	}
+	return signal, func() { w.remove(signal, topics) }
+}
+
+// elsewhere is the topic of every write by another process.
+const elsewhere = "*"
+
+type watchers struct {
+	mu      sync.Mutex
+	byTopic map[string]map[chan struct{}]bool
+	idle    chan struct{} // closed when the last watcher leaves
+}
+
+func (w *watchers) remove(signal chan struct{}, topics []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, topic := range topics {
+		if delete(w.byTopic[topic], signal); len(w.byTopic[topic]) == 0 {
+			delete(w.byTopic, topic)
+		}
+	}
+	if len(w.byTopic) == 0 {
+		close(w.idle)
+	}
+}
+
+func (w *watchers) wake(topics []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, topic := range topics {
+		for signal := range w.byTopic[topic] {
+			select {
+			case signal <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+func (db *DB) poll(idle <-chan struct{}) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	// The first poll always wakes, as a write may have come just before it.
+	for seen := int64(-1); ; {
+		select {
+		case <-idle:
+			return
+		case <-ticker.C:
+		}
+		var current int64
+		// Watchers meet any error for themselves when they look.
+		if err := db.sql.QueryRow("PRAGMA data_version").Scan(&current); err != nil || current != seen {
+			seen = current
+			db.watchers.wake([]string{elsewhere})
+		}
+	}
+}

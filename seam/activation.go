@@ -1,0 +1,257 @@
+package seam
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// An activation is this process's hold on a live child. Its goroutine is the
+// only one that moves the child through the state machine.
+type activation struct {
+	service *Service
+	plan    *plan
+	child   *store.Child // for its fixed fields only
+	dir     runDir
+	lease   *proc.Lease
+	token   string // proves that a forwarded call comes from inside this child
+
+	// ctx ends when the activation must: the service is closing, the store has
+	// failed, or whoever asked for the start has left before it was done.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	published bool
+	events    *recorder
+	env       []string // the runtime's
+	logins    []string // the names in env of its own credentials
+	secrets   *strings.Replacer
+	runtime   *runtime // nil while none is open
+	turn      atomic.Pointer[turn]
+
+	answerOnce sync.Once
+	answer     chan error // for whoever asked for the start
+}
+
+var (
+	errLive        = errors.New("another owner has claimed the child")
+	errInterrupted = errors.New("it was stopped")
+)
+
+// activate claims the child and runs it in this process. Once the runtime is up,
+// deliver runs in the transaction that records it. activate returns when a
+// resumed child has got that far, or a new one has been published.
+func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, deliver func(*store.Tx, *store.Child)) error {
+	if err := s.adopt(); err != nil {
+		return err
+	}
+	a := &activation{service: s, plan: p, child: child, token: rand.Text(), answer: make(chan error, 1)}
+	a.ctx, a.cancel = context.WithCancelCause(s.lifetime)
+	a.events = &recorder{db: s.db, child: child.ID, fail: a.cancel}
+	a.prepareEnvironment()
+	if err := a.claim(); err != nil {
+		a.release()
+		return err
+	}
+	go func() {
+		err := a.run(deliver)
+		a.release()
+		a.reply(err)
+	}()
+	defer context.AfterFunc(ctx, func() { a.cancel(ctx.Err()) })()
+	err := <-a.answer
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (a *activation) reply(err error) { a.answerOnce.Do(func() { a.answer <- err }) }
+
+// claim takes the lease first, so that no record of the activation is ever
+// without one.
+func (a *activation) claim() (err error) {
+	id := newID()
+	a.dir = a.service.runDir(id)
+	if err = os.MkdirAll(a.dir.scratch(), 0o700); err == nil {
+		a.lease, err = proc.NewLease(a.dir.lease())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot make the child's files; free some space, or choose another directory with --home: %w", err)
+	}
+	try := func(tx *store.Tx) error {
+		child := *a.child
+		if child.Published {
+			current, err := find(tx, child.ID)
+			if err != nil {
+				return err
+			}
+			if child = *current; child.Phase != phaseSettled {
+				return errLive
+			}
+		}
+		return claim(tx, &child, id, a.plan.settings)
+	}
+	if err = a.service.db.Update(try); CodeOf(err) == CodeActivationLimit {
+		// The dead may be holding slots.
+		if err = a.service.recover((*store.Tx).Live); err == nil {
+			err = a.service.db.Update(try)
+		}
+	}
+	return err
+}
+
+// release gives up the lease. If the store failed before the child settled, the
+// next process to look finds a crash.
+func (a *activation) release() {
+	a.cancel(nil)
+	if a.lease != nil {
+		_ = a.lease.Close()
+	}
+	a.dir.remove()
+	a.service.owned.Done()
+}
+
+func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
+	defer a.closeRuntime()
+	if err := a.start(deliver); err != nil {
+		return a.rollBack(err)
+	}
+	for settled := false; !settled; {
+		work, err := a.awaitWork()
+		switch {
+		case err != nil:
+		case work:
+			err = a.takeTurn()
+		case !a.published:
+			err = errInterrupted
+		default:
+			// The runtime goes first, so that a settled child has no process. If
+			// a message arrives meanwhile, the loop opens it again.
+			a.closeRuntime()
+			err = a.events.update(func(tx *store.Tx, child *store.Child) {
+				if settled = child.Stopping || finished(tx, child); settled {
+					settle(tx, child)
+				}
+			})
+		}
+		if err != nil && !a.published {
+			return a.rollBack(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
+	if err := a.openRuntime(); err != nil {
+		return err
+	}
+	stopped := false
+	err := a.events.update(func(tx *store.Tx, child *store.Child) {
+		if stopped = child.Stopping; !stopped {
+			open(tx, child)
+			deliver(tx, child)
+		}
+	})
+	if stopped {
+		return errInterrupted
+	}
+	if a.published = a.child.Published; err == nil && a.published {
+		a.reply(nil)
+	}
+	return err
+}
+
+// rollBack undoes a start or a resume that failed, and returns its refusal.
+func (a *activation) rollBack(cause error) error {
+	a.closeRuntime()
+	if err := a.events.update(abandon); err != nil {
+		return err
+	}
+	cause = &Error{Code: CodeOf(cause), Message: clip(a.secrets.Replace(messageOf(cause)), maxDiagnostic)}
+	switch {
+	case a.child.Published:
+		return notResumable(a.child, cause)
+	case CodeOf(cause) != "":
+		return cause
+	}
+	return refuse(CodeStartFailed, "provider %q did not start: %s", a.child.Provider, messageOf(cause))
+}
+
+// stopPatience is how long a child that is being stopped waits for its own
+// children, whose owner may be frozen.
+const stopPatience = 10 * time.Second
+
+// awaitWork returns true once the idle child has a message to take, and false
+// once it has nothing left to wait for.
+func (a *activation) awaitWork() (work bool, err error) {
+	s, id := a.service, a.child.ID
+	var stoppingSince time.Time
+	err = s.awaitOthers(context.Background(), []string{id}, func() (done bool, err error) {
+		if a.ctx.Err() != nil && stoppingSince.IsZero() {
+			if err := a.events.update(func(tx *store.Tx, child *store.Child) { stop(tx, child) }); err != nil {
+				return false, err
+			}
+		}
+		if err := s.recover(func(tx *store.Tx) []*store.Child { return tx.LiveUnder(id) }); err != nil {
+			return false, err
+		}
+		err = s.viewChild(id, func(tx *store.Tx, child *store.Child) {
+			if child.Stopping && stoppingSince.IsZero() {
+				stoppingSince = time.Now()
+			}
+			work = len(deliverable(tx, child)) > 0
+			done = work || finished(tx, child) || child.Stopping && time.Since(stoppingSince) > stopPatience
+		})
+		return done, err
+	})
+	return work, err
+}
+
+// takeTurn runs the next message, unless it is held back at the last moment.
+func (a *activation) takeTurn() error {
+	if a.runtime == nil {
+		if err := a.openRuntime(); err != nil {
+			return a.events.update(func(tx *store.Tx, child *store.Child) {
+				failTurn(tx, child, a.conclude(Outcome{}, fmt.Errorf("the conversation cannot be resumed: %w", err)))
+			})
+		}
+	}
+	var message Message
+	taken := false
+	err := a.events.update(func(tx *store.Tx, child *store.Child) { message, taken = beginTurn(tx, child) })
+	if err != nil || !taken {
+		return err
+	}
+	result, err := a.runTurn(message)
+	if err != nil {
+		return err
+	}
+	return a.events.update(func(tx *store.Tx, child *store.Child) { endTurn(tx, child, result) })
+}
+
+// interruptible returns a context that ends with the activation's, or when
+// anyone asks the child to interrupt or stop.
+func (a *activation) interruptible() (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(a.ctx)
+	go func() {
+		err := a.service.await(ctx, []string{a.child.ID}, func() (asked bool, err error) {
+			err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { asked = child.Interrupted || child.Stopping })
+			return asked, err
+		})
+		cancel(cmp.Or(err, errInterrupted))
+	}()
+	return ctx, cancel
+}

@@ -1,0 +1,200 @@
+package seam
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// A plan is a descriptor joined to the backend that will run it.
+type plan struct {
+	descriptor
+	settings    Settings
+	backend     Backend
+	description Description
+	filter      ToolFilter    // with native names only
+	schema      *outputSchema // nil if none was asked for
+}
+
+// Check reports whether the provider could run the request, whoever asked and
+// whatever its prompt and workspace. It starts nothing.
+func (s Settings) Check(request Request, env []string) error {
+	_, err := s.plan(request, env)
+	return err
+}
+
+// plan fills in the request's defaults and checks it against its provider.
+func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
+	p := &plan{settings: s}
+	if p.backend, err = s.backend(request.Provider); err != nil {
+		return nil, err
+	}
+	request.Mode = cmp.Or(request.Mode, OneShot)
+	request.Model = cmp.Or(request.Model, p.backend.Model)
+	request.ModelProvider = cmp.Or(request.ModelProvider, p.backend.ModelProvider)
+	request.Effort = cmp.Or(request.Effort, p.backend.Effort)
+	request.MaxOutputTokens = cmp.Or(request.MaxOutputTokens, p.backend.MaxOutputTokens)
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
+	p.description = p.backend.describe(env)
+	declared := p.description.Capabilities
+	if err := checkCapabilities(request, declared, s, env); err != nil {
+		return nil, err
+	}
+	if p.filter, err = request.ToolFilter.expand(request.Provider, p.description.Tools); err != nil {
+		return nil, err
+	}
+	if request.Schema != nil {
+		if p.schema, err = compileSchema(request.Schema); err != nil {
+			return nil, err
+		}
+	}
+	request.Prompt, request.Images = "", nil
+	p.descriptor = descriptor{
+		Version: descriptorVersion, Kind: p.description.Kind, Request: request,
+		Permission: declared.permissionFor(request), Capabilities: declared,
+	}
+	return p, nil
+}
+
+// install fetches the plan's runtime if it is missing.
+func (s *Service) install(ctx context.Context, p *plan) error {
+	err := p.description.Unready
+	if installer, ok := p.backend.Provider.(Installer); ok && err != nil {
+		err = installer.Install(ctx, p.backend.callerEnv(s.options.Env), s.options.Progress)
+	}
+	if err != nil && ctx.Err() == nil {
+		return refuse(CodeStartFailed, "provider %q is not ready: %v", p.backend.Name, err)
+	}
+	return ctx.Err()
+}
+
+// admit applies every rule that needs no slot, and returns the child to be.
+func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
+	settings, err := c.service.settings()
+	if err != nil {
+		return nil, nil, err
+	}
+	child := &store.Child{
+		ID: newID(), Parent: c.id, Root: c.id, RootDir: c.workspace, Pool: c.id, Depth: 1, Provider: request.Provider,
+		Label: oneLine(cmp.Or(request.Label, request.Prompt)),
+	}
+	// A root is bounded only by the settings.
+	parent := descriptor{Permission: FullAccess, Cap: settings.MaxDepth}
+	if c.role == roleChild {
+		if parent, err = c.placeBelowSelf(child); err != nil {
+			return nil, nil, err
+		}
+	}
+	depthCap := parent.capNow(settings)
+	if request.MaxDepth != nil && (c.role != roleChild || *request.MaxDepth < depthCap) {
+		depthCap = *request.MaxDepth
+	}
+	if child.Depth > depthCap && depthCap >= 0 {
+		return nil, nil, refuse(CodeDepthExceeded,
+			"the child would have depth %d, and maxDepth is %d; do the work without delegating, or have the user raise maxDepth", child.Depth, depthCap)
+	}
+
+	p, err := settings.plan(request, c.service.options.Env)
+	if err != nil {
+		return nil, nil, err
+	}
+	if child.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
+		return nil, nil, err
+	}
+	p.Cap, p.CapChosen = depthCap, parent.CapChosen || c.role != roleChild && request.MaxDepth != nil
+	p.Request.Workspace, p.Request.Label = child.Workspace, child.Label
+	if err := p.narrows(parent); err != nil {
+		return nil, nil, err
+	}
+	if child.Mode = string(p.Request.Mode); p.Request.Mode == OneShot {
+		child.Pool = ""
+	}
+	child.Descriptor = encode(p.descriptor)
+	return p, child, nil
+}
+
+// placeBelowSelf puts child under a caller that is itself a child, and returns
+// the caller's descriptor.
+func (c *Caller) placeBelowSelf(child *store.Child) (parent descriptor, err error) {
+	err = c.service.db.View(func(tx *store.Tx) error {
+		self, err := find(tx, c.id)
+		if err != nil {
+			return err
+		}
+		// The children of a one-shot child form a pool of their own.
+		child.Root, child.RootDir, child.Depth, child.Pool = self.Root, self.RootDir, self.Depth+1, cmp.Or(self.Pool, self.ID)
+		parent, err = descriptorOf(self)
+		return err
+	})
+	return parent, err
+}
+
+// narrows refuses a child that could do what its parent may not.
+func (d descriptor) narrows(parent descriptor) error {
+	switch {
+	case FullAccess.Within(parent.Permission):
+		return nil
+	case !d.Permission.Within(parent.Permission):
+		return refuse(CodeUnauthorized, "your permission is %s, so you cannot start a child that is %s; ask for no more than you have, from a provider that enforces it",
+			parent.Permission, d.Permission)
+	case d.Request.Network && !parent.Request.Network:
+		return refuse(CodeUnauthorized, "you have no network access, so your child cannot have it; start it without")
+	case d.Permission != ReadOnly && !contains(parent.Request.Workspace, d.Request.Workspace):
+		return refuse(CodeUnauthorized, "a child that writes must work inside your workspace, %s", parent.Request.Workspace)
+	}
+	return nil
+}
+
+func contains(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// resolveWorkspace returns a real path, so that no link can hide where it is.
+func resolveWorkspace(base, path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		var info os.FileInfo
+		if info, err = os.Stat(resolved); err == nil && info.IsDir() {
+			return resolved, nil
+		}
+	}
+	return "", refuse(CodeInvalidRequest, "the working directory %q does not exist or is not a directory; name one that is", path)
+}
+
+// replan prepares the resume of a settled child, exactly as it was started.
+func (s *Service) replan(child *store.Child) (*plan, error) {
+	settings, err := s.settings()
+	if err != nil {
+		return nil, err
+	}
+	d, err := descriptorOf(child)
+	if err != nil {
+		return nil, notResumable(child, err)
+	}
+	p, err := settings.plan(d.Request, s.options.Env)
+	if err != nil {
+		return nil, notResumable(child, err)
+	}
+	if p.Kind != d.Kind || p.Permission != d.Permission {
+		return nil, refuse(CodeNotResumable, "child %s ran on %s as %s, and provider %q is now %s as %s; restore its configuration",
+			child.ID, d.Kind, d.Permission, child.Provider, p.Kind, p.Permission)
+	}
+	if workspace, _ := resolveWorkspace("", child.Workspace); workspace != child.Workspace {
+		return nil, refuse(CodeNotResumable, "the working directory of child %s, %s, has gone or moved; restore it", child.ID, child.Workspace)
+	}
+	p.descriptor = d
+	return p, nil
+}
+
+func notResumable(child *store.Child, cause error) error {
+	return refuse(CodeNotResumable, "child %s cannot be resumed: %s", child.ID, messageOf(cause))
+}

@@ -1,0 +1,106 @@
+package seam
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"path/filepath"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+type role string
+
+const (
+	rolePerson role = "person"
+	roleHost   role = "host"
+	roleChild  role = "child"
+)
+
+// A Caller is someone who delegates. What it may do to a child depends on who
+// it is: a person may address any child, and an agent only its descendants.
+// Wherever a method takes an id, a unique prefix of it will do.
+type Caller struct {
+	service   *Service
+	role      role
+	id        string // a child's id, or a root's name
+	workspace string
+}
+
+// Person returns the root for a person, or a program acting for one, working in
+// the given directory.
+func (s *Service) Person(workspace string) *Caller { return s.root(rolePerson, "person", workspace) }
+
+// Host returns the root for an outside agent, such as an MCP host. The same name
+// and workspace give the same root in any process.
+func (s *Service) Host(name, workspace string) *Caller {
+	return s.root(roleHost, "host:"+name, workspace)
+}
+
+func (s *Service) root(role role, name, workspace string) *Caller {
+	// A workspace that does not exist is refused at the first start.
+	if absolute, err := filepath.Abs(workspace); err == nil {
+		workspace = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
+		workspace = resolved
+	}
+	if s.inside != nil {
+		return &Caller{service: s, role: roleChild, id: s.inside.Child, workspace: workspace}
+	}
+	return &Caller{service: s, role: role, id: name + ":" + workspace, workspace: workspace}
+}
+
+// Workspace returns the real path of the caller's working directory.
+func (c *Caller) Workspace() string { return c.workspace }
+
+// address returns the child that id names, if the caller may see it.
+func (c *Caller) address(tx *store.Tx, id string) (*store.Child, error) {
+	child, err := resolve(tx, id)
+	if err != nil || c.role == rolePerson {
+		return child, err
+	}
+	for ancestor := child; ancestor != nil; ancestor = tx.Child(ancestor.Parent) {
+		if ancestor.Parent == c.id {
+			return child, nil
+		}
+	}
+	return nil, refuse(CodeUnauthorized, "%s is not one of your descendants; list your children for their ids", child.ID)
+}
+
+// lookUp is address in a transaction of its own.
+func (c *Caller) lookUp(id string) (child *store.Child, err error) {
+	err = c.service.db.View(func(tx *store.Tx) error {
+		child, err = c.address(tx, id)
+		return err
+	})
+	return child, err
+}
+
+func resolve(tx *store.Tx, prefix string) (*store.Child, error) {
+	switch found := tx.ByPrefix(prefix, 2); {
+	case len(found) == 0 || prefix == "":
+		return nil, notFound(prefix)
+	case len(found) > 1:
+		return nil, refuse(CodeInvalidRequest, "%q starts more than one id (%s, %s); give more of it", prefix, found[0].ID, found[1].ID)
+	default:
+		return found[0], nil
+	}
+}
+
+// find returns the child with exactly this id, published or not.
+func find(tx *store.Tx, id string) (*store.Child, error) {
+	if child := tx.Child(id); child != nil {
+		return child, nil
+	}
+	return nil, notFound(id)
+}
+
+func notFound(id string) error {
+	return refuse(CodeNotFound, "there is no child %q; list the children for their ids", id)
+}
+
+func newID() string {
+	var id [6]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return hex.EncodeToString(id[:])
+}

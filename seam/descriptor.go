@@ -1,0 +1,81 @@
+package seam
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+const descriptorVersion = 1
+
+// A descriptor is the stored record of how a child was started: all that is
+// needed to resume it the same way, and no secret.
+type descriptor struct {
+	Version int    `json:"version"`
+	Kind    string `json:"kind"`
+	// Request has its defaults filled in, and no prompt or images.
+	Request    Request    `json:"request"`
+	Permission Permission `json:"permission"`
+	// Cap is the greatest depth allowed at or below the child. Unless someone
+	// chose it, it also follows the global setting down.
+	Cap       int  `json:"cap"`
+	CapChosen bool `json:"capChosen,omitempty"`
+	// Capabilities are the provider's at the start.
+	Capabilities Capabilities `json:"capabilities"`
+}
+
+func descriptorOf(child *store.Child) (d descriptor, err error) {
+	if err := json.Unmarshal([]byte(child.Descriptor), &d); err != nil {
+		return d, fmt.Errorf("the record of child %s is damaged (%w); start a new child", child.ID, err)
+	}
+	if d.Version != descriptorVersion {
+		return d, fmt.Errorf("the record of child %s has version %d, and this gateway reads %d; upgrade it", child.ID, d.Version, descriptorVersion)
+	}
+	return d, nil
+}
+
+// capNow returns the cap that holds for the child's next delegation.
+func (d descriptor) capNow(settings Settings) int {
+	if d.CapChosen {
+		return d.Cap
+	}
+	return min(d.Cap, settings.MaxDepth)
+}
+
+// instructions returns the persona, and what the child is told of its place.
+func (d descriptor) instructions() string {
+	var text strings.Builder
+	if d.Request.Persona != "" {
+		text.WriteString(d.Request.Persona + "\n\n")
+	}
+	text.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	if d.Permission != ProviderManaged {
+		fmt.Fprintf(&text, "Your permission is %s. ", d.Permission)
+	}
+	text.WriteString("Your scope is fixed and you cannot widen it: if an action is denied, say so in your answer instead of retrying or working around it.")
+	return text.String()
+}
+
+// resultOf returns a result of the child that has yet to be given its outcome.
+func resultOf(child *store.Child) Result {
+	result := Result{ID: child.ID, Provider: child.Provider, Depth: child.Depth, Workspace: child.Workspace, Denials: []Approval{}}
+	// A child with a damaged record still gets its result.
+	if d, err := descriptorOf(child); err == nil {
+		if result.Permission = d.Permission; !d.Capabilities.DepthLimit {
+			result.DepthLimit = string(ProviderManaged)
+		}
+	}
+	return result
+}
+
+// encode is json.Marshal for the seam's own types, whose raw parts are checked
+// on their way in.
+func encode(value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}

@@ -1,0 +1,62 @@
+package seam
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+const maxDiagnostic = 4 << 10
+
+var failureAdvice = map[Failure]string{
+	FailureAuth:      "Check the provider's login or API key, then try again.",
+	FailureRateLimit: "Try again later, or use another provider.",
+	FailureContext:   "Start a new child with a shorter prompt or a narrower task.",
+	FailureModel:     "Check the model's name and that its server can be reached, then try again.",
+	FailureSchema:    "Simplify the schema, or say in the prompt what each field should hold.",
+	FailureEmpty:     "Ask again, saying what the answer should contain.",
+	FailureTimeout:   "Allow more time, or split the task.",
+	FailureCrash:     "Check the workspace for half-done work before you try again.",
+	FailureProtocol:  "Check that the runtime's version is one that the gateway supports.",
+}
+
+var stopAdvice = map[StopReason]string{
+	Aborted:   "The turn was interrupted; check the workspace for half-done work.",
+	MaxTokens: "The answer was cut at the output token limit; raise the limit, or ask for less.",
+	Refusal:   "The model declined the task; reword it, or use another model.",
+}
+
+// explain makes a provider's outcome well-formed, and adds what to do next.
+func explain(outcome Outcome, mode Mode) Outcome {
+	if outcome.StopReason == Completed {
+		return Outcome{StopReason: Completed, Structured: outcome.Structured}
+	}
+	advice, known := stopAdvice[outcome.StopReason]
+	switch {
+	case known:
+		outcome.Failure = ""
+	case outcome.StopReason != Errored:
+		outcome = failed(FailureProtocol, "The provider ended the turn with the unknown reason %q.", outcome.StopReason)
+	case failureAdvice[outcome.Failure] == "":
+		outcome.Failure = FailureModel
+	}
+	if !known {
+		advice = failureAdvice[outcome.Failure]
+	}
+	if !outcome.RetryAt.IsZero() {
+		advice = "The limit lifts at " + outcome.RetryAt.Format(time.RFC3339) + ". " + advice
+	}
+	if mode == Continuable && (outcome.Failure == FailureCrash || outcome.StopReason == Aborted) {
+		advice += " The child goes on at the next send or resume."
+	}
+	cause := clip(strings.TrimSpace(outcome.Diagnostic), maxDiagnostic-len(advice)-len(". "))
+	if cause != "" && !strings.HasSuffix(cause, ".") {
+		cause += "."
+	}
+	outcome.Diagnostic, outcome.Structured = strings.TrimSpace(cause+" "+advice), nil
+	return outcome
+}
+
+func failed(failure Failure, format string, args ...any) Outcome {
+	return Outcome{StopReason: Errored, Failure: failure, Diagnostic: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,206 @@
+package seam
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// A State is what a child is doing.
+type State string
+
+// The states of a child.
+const (
+	Running State = "running"
+	// Waiting is for its own children or a person.
+	Waiting State = "waiting"
+	Settled State = "settled"
+)
+
+// A Child is one row of a listing.
+type Child struct {
+	ID string `json:"id"`
+	// Parent is empty for the child of a root.
+	Parent   string `json:"parent"`
+	Depth    int    `json:"depth"`
+	Provider string `json:"provider"`
+	Mode     Mode   `json:"mode"`
+	Label    string `json:"label"`
+	State    State  `json:"state"`
+	// StopReason is that of its last ended turn, if it has had one.
+	StopReason StopReason `json:"stopReason"`
+	Workspace  string     `json:"cwd"`
+	Created    time.Time  `json:"created"`
+	// DurationMs is the time that it has been live, in all.
+	DurationMs int64 `json:"durationMs"`
+	// Activity is the last thing that its running turn began.
+	Activity string `json:"activity,omitempty"`
+	// Unread is set if the caller has yet to take a notice about it.
+	Unread bool `json:"unread,omitempty"`
+	// Diagnostic says why its record cannot be read in full.
+	Diagnostic string `json:"diagnostic,omitempty"`
+}
+
+// A Detail is all that is known of one child.
+type Detail struct {
+	Child
+	// Request is how it was started, without the prompt.
+	Request      Request       `json:"request"`
+	Permission   Permission    `json:"permission"`
+	MaxDepth     int           `json:"maxDepth"`
+	Conversation *Conversation `json:"conversation,omitempty"`
+	// WaitingMessages counts the messages that no turn has taken yet.
+	WaitingMessages int `json:"waitingMessages"`
+	// Result is that of its last ended turn.
+	Result *Result `json:"result"`
+}
+
+// A Scope selects the children to list.
+type Scope string
+
+// The scopes of a listing. For an agent, the last two are its descendants.
+const (
+	ScopeChildren    Scope = "children"
+	ScopeDescendants Scope = "descendants"
+	// ScopeWorkspace is every tree that was started from the caller's workspace
+	// or works in it, whoever started it.
+	ScopeWorkspace Scope = "workspace"
+	ScopeAll       Scope = "all"
+)
+
+// List returns children in the order of their creation. It wakes none of them.
+func (c *Caller) List(scope Scope) ([]Child, error) {
+	if err := c.service.recover((*store.Tx).Live); err != nil {
+		return nil, err
+	}
+	listed := []Child{}
+	err := c.service.db.View(func(tx *store.Tx) error {
+		var rows []*store.Child
+		switch {
+		case scope == ScopeChildren:
+			rows = tx.Under(c.id)
+		case scope != ScopeDescendants && scope != ScopeWorkspace && scope != ScopeAll:
+			return refuse(CodeInvalidRequest, "there is no scope %q; use children or descendants", scope)
+		case scope == ScopeDescendants || c.role != rolePerson:
+			rows = tx.Descendants(c.id)
+		case scope == ScopeWorkspace:
+			rows = tx.InWorkspace(c.workspace)
+		default:
+			rows = tx.All()
+		}
+		unread := c.unread(tx)
+		for _, row := range rows {
+			if row.Published {
+				child, _ := summarize(tx, row)
+				child.Unread = unread[row.ID]
+				listed = append(listed, child)
+			}
+		}
+		return nil
+	})
+	return listed, err
+}
+
+// Get describes one child.
+func (c *Caller) Get(id string) (detail Detail, err error) {
+	if err := c.service.recover((*store.Tx).Live); err != nil {
+		return Detail{}, err
+	}
+	err = c.service.db.View(func(tx *store.Tx) error {
+		row, err := c.address(tx, id)
+		if err != nil {
+			return err
+		}
+		child, d := summarize(tx, row)
+		child.Unread = c.unread(tx)[row.ID]
+		detail = Detail{
+			Child: child, Request: d.Request, Permission: d.Permission, MaxDepth: d.Cap,
+			Conversation: conversationOf(row), WaitingMessages: len(tx.Pending(row.ID)),
+		}
+		if row.ResultSeq != 0 {
+			detail.Result = new(latestResult(tx, row))
+		}
+		return nil
+	})
+	return detail, err
+}
+
+func (c *Caller) unread(tx *store.Tx) map[string]bool {
+	unread := map[string]bool{}
+	for _, m := range tx.Pending(c.id) {
+		unread[m.Sender] = unread[m.Sender] || m.Kind == kindNotice
+	}
+	return unread
+}
+
+func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
+	child := Child{
+		ID: row.ID, Depth: row.Depth, Provider: row.Provider, Mode: Mode(row.Mode), Label: row.Label, State: Settled,
+		StopReason: StopReason(row.StopReason), Workspace: row.Workspace, Created: time.UnixMilli(row.CreatedMs).UTC(), DurationMs: row.SpentMs,
+	}
+	if row.Depth > 1 {
+		child.Parent = row.Parent
+	}
+	if row.Phase != phaseSettled {
+		child.State, child.DurationMs = Running, row.SpentMs+max(0, nowMs()-row.SinceMs)
+	}
+	if row.Blocked || row.Phase == phaseIdle && len(tx.LiveUnder(row.ID)) > 0 {
+		child.State = Waiting
+	}
+	if row.Phase == phaseRunning {
+		if stored := tx.LastEvent(row.ID, row.TurnSeq, string(EventToolCall), string(EventProgress)); stored != nil {
+			child.Activity = decodeEvent(stored).activity()
+		}
+	}
+	d, err := descriptorOf(row)
+	if err != nil {
+		child.Diagnostic = err.Error()
+	}
+	return child, d
+}
+
+func (e Event) activity() string {
+	if e.Tool == nil {
+		return oneLine(e.Text)
+	}
+	return oneLine(cmp.Or(e.Tool.Title, e.Tool.Name))
+}
+
+// Events yields the child's transcript from after the given Seq. With follow it
+// goes on until the child has settled or ctx ends. However slowly it is read, it
+// delays no child.
+func (c *Caller) Events(ctx context.Context, id string, after int64, follow bool) iter.Seq2[Event, error] {
+	s := c.service
+	return func(yield func(Event, error) bool) {
+		child, err := c.lookUp(id)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		err = s.awaitOthers(ctx, []string{child.ID, store.Transcript(child.ID)}, func() (done bool, err error) {
+			if err := s.recover(these(child.ID)); err != nil {
+				return false, err
+			}
+			for page := make([]Event, eventPage); len(page) == eventPage; {
+				err := s.viewChild(child.ID, func(tx *store.Tx, child *store.Child) {
+					page, done = readEvents(tx, child.ID, after), !follow || child.Phase == phaseSettled
+				})
+				if err != nil {
+					return false, err
+				}
+				for _, event := range page {
+					if after = event.Seq; !yield(event, nil) {
+						return true, nil
+					}
+				}
+			}
+			return done, nil
+		})
+		if err != nil {
+			yield(Event{}, err)
+		}
+	}
+}

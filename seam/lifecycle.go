@@ -1,0 +1,194 @@
+package seam
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// This file is the whole state machine of a child. Each function is one arrow,
+// and runs inside one transaction.
+//
+//	           claim              open            beginTurn
+//	settled ──────────▶ starting ──────▶ idle ◀───────────────▶ running
+//	 ▲   ▲     abandon      │             │        endTurn
+//	 │   └──────────────────┘    settle   │
+//	 └────────────────────────────────────┘
+//
+// Only the owner of a live child moves it. Others may post to its mailbox and
+// ask it to interrupt or stop; and once its lease is free, bury it.
+const (
+	phaseSettled  = ""
+	phaseStarting = "starting"
+	phaseIdle     = "idle"
+	phaseRunning  = "running"
+)
+
+// claim gives a settled or new child an activation, and with it a slot.
+func claim(tx *store.Tx, child *store.Child, activation string, limits Settings) error {
+	if err := checkOpen(tx, child); err != nil {
+		return err
+	}
+	switch all, inPool := tx.CountLive(child.Pool); {
+	case all >= limits.MaxProcesses:
+		return refuse(CodeActivationLimit, "%d children are running, and maxProcesses is %d; wait for one to settle, or stop one", all, limits.MaxProcesses)
+	case child.Pool != "" && inPool >= limits.MaxActiveSubagents:
+		return refuse(CodeActivationLimit, "%d continuable children of this tree are live, and maxActiveSubagents is %d; wait for one to settle, or stop one",
+			inPool, limits.MaxActiveSubagents)
+	}
+	if !child.Published {
+		child.CreatedMs = nowMs()
+		tx.Insert(child)
+	}
+	child.Phase, child.Activation, child.SinceMs = phaseStarting, activation, nowMs()
+	tx.Save(child)
+	return nil
+}
+
+// checkOpen refuses new work in a subtree that is being stopped.
+func checkOpen(tx *store.Tx, child *store.Child) error {
+	for above := child; above != nil; above = tx.Child(above.Parent) {
+		if above.Stopping {
+			return refuse(CodeUnauthorized, "%s is being stopped, and takes no new work at or below it; try again once it has settled", above.ID)
+		}
+	}
+	return nil
+}
+
+// open records that the runtime is up.
+func open(tx *store.Tx, child *store.Child) {
+	child.Phase, child.TurnSeq = phaseIdle, record(tx, child.ID, Event{Type: EventStart, ID: child.Activation})
+	tx.Save(child)
+}
+
+// publish makes a new child visible, once its runtime has accepted a turn.
+func publish(tx *store.Tx, child *store.Child) {
+	child.Published = true
+	tx.Save(child)
+}
+
+// abandon undoes a claim that came to nothing. A child that was never published
+// leaves no trace.
+func abandon(tx *store.Tx, child *store.Child) {
+	if !child.Published {
+		tx.Delete(child)
+		return
+	}
+	vacate(tx, child)
+}
+
+// beginTurn takes the next deliverable message, and reports whether there was one.
+func beginTurn(tx *store.Tx, child *store.Child) (Message, bool) {
+	next := deliverable(tx, child)
+	if len(next) == 0 {
+		return Message{}, false
+	}
+	message, seq := takeIn(tx, next[0])
+	// Notices in a row share a turn, as each turn costs a model call.
+	for i := 1; i < len(next) && next[0].Kind == kindNotice && next[i].Kind == kindNotice; i++ {
+		notice, _ := takeIn(tx, next[i])
+		message.Text += "\n\n" + notice.Text
+	}
+	child.Phase, child.TurnSeq = phaseRunning, seq
+	tx.Save(child)
+	return message, true
+}
+
+func deliverable(tx *store.Tx, child *store.Child) []*store.Message {
+	if child.Stopping {
+		return nil
+	}
+	return slices.DeleteFunc(tx.Pending(child.ID), func(m *store.Message) bool { return m.State != store.Waiting })
+}
+
+// endTurn records a result. Steering that the turn did not take waits again.
+func endTurn(tx *store.Tx, child *store.Child, result Result) {
+	tx.MarkAll(child.ID, store.Offered, store.Waiting)
+	if result.Failure == FailureCrash {
+		// Someone must look at the cut turn's effects before more work is done.
+		tx.MarkAll(child.ID, store.Waiting, store.Held)
+	}
+	child.ResultSeq = record(tx, child.ID, Event{Type: EventResult, Result: &result})
+	child.Phase, child.StopReason, child.Interrupted, child.Blocked = phaseIdle, string(result.StopReason), false, false
+	tx.Save(child)
+	if Mode(child.Mode) == OneShot {
+		stop(tx, child)
+	}
+}
+
+// failTurn records a turn that could not begin, and holds back its message.
+func failTurn(tx *store.Tx, child *store.Child, outcome Outcome) {
+	tx.MarkAll(child.ID, store.Waiting, store.Held)
+	result := resultOf(child)
+	result.Outcome = outcome
+	endTurn(tx, child, result)
+}
+
+// interrupt asks the owner to end the running turn, and holds back what has been
+// accepted so far. An offered message is held too, unless the turn still takes it.
+func interrupt(tx *store.Tx, child *store.Child) {
+	if child.Phase == phaseSettled {
+		return
+	}
+	tx.MarkAll(child.ID, store.Waiting, store.Held)
+	tx.MarkAll(child.ID, store.Offered, store.Held)
+	child.Interrupted = child.Phase == phaseRunning
+	tx.Save(child)
+}
+
+// stop closes a subtree to new work and interrupts all of it. As no child settles
+// before its own children, the runtimes then end children first.
+func stop(tx *store.Tx, top *store.Child) (live []*store.Child) {
+	for _, child := range append(tx.Descendants(top.ID), top) {
+		if child.Phase != phaseSettled {
+			child.Stopping = true
+			interrupt(tx, child)
+			live = append(live, child)
+		}
+	}
+	return live
+}
+
+// finished reports whether an idle child has nothing left to do or wait for.
+func finished(tx *store.Tx, child *store.Child) bool {
+	return len(deliverable(tx, child)) == 0 && len(tx.LiveUnder(child.ID)) == 0
+}
+
+// hasResult reports whether a turn has ended since the child was opened.
+func hasResult(child *store.Child) bool { return child.ResultSeq > child.TurnSeq }
+
+// settle ends an activation whose runtime is gone, and tells the parent.
+func settle(tx *store.Tx, child *store.Child) {
+	if !hasResult(child) {
+		// The result of an earlier activation must not pass for this one's.
+		failTurn(tx, child, Outcome{StopReason: Aborted, Diagnostic: "It was interrupted before a turn began. Its messages wait for the next send or resume."})
+	}
+	record(tx, child.ID, Event{Type: EventEnd, ID: child.Activation})
+	post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, Message{Text: noticeText(tx, child)})
+	vacate(tx, child)
+}
+
+func vacate(tx *store.Tx, child *store.Child) {
+	now := nowMs()
+	child.SpentMs += max(0, now-child.SinceMs)
+	child.Phase, child.Activation, child.SinceMs, child.Stopping = phaseSettled, "", now, false
+	tx.Save(child)
+}
+
+// bury ends the activation of an owner that died. Work that it left undone makes
+// the outcome a crash; a turn that had ended keeps its result.
+func bury(tx *store.Tx, child *store.Child) {
+	switch {
+	case !child.Published || child.Phase == phaseStarting:
+		abandon(tx, child)
+		return
+	case child.Phase == phaseRunning:
+		endTurn(tx, child, crashResult(tx, child, "The gateway process that ran this turn died, so its effects are unknown and it will not be run again."))
+	case !child.Stopping && (!hasResult(child) || !finished(tx, child)):
+		endTurn(tx, child, crashResult(tx, child, "The gateway process that ran this child died between two turns."))
+	}
+	settle(tx, child)
+}
+
+func nowMs() int64 { return time.Now().UnixMilli() }

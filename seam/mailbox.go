@@ -1,0 +1,100 @@
+package seam
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// The kinds of mail.
+const (
+	kindMessage = "message" // from a person or a parent
+	kindReport  = "report"  // from a child
+	kindNotice  = "notice"  // from the gateway, about a child that settled
+)
+
+// gatewayMark starts whatever the gateway itself says to a model.
+const gatewayMark = "[dsh-gateway]"
+
+// fromGateway is the Event.From of the gateway's own messages.
+const fromGateway = "gateway"
+
+// maxMailText bounds a report, and what a notice repeats of an answer.
+const maxMailText = 16 << 10
+
+// Mail is a report from a child, or the gateway's notice that it has settled.
+type Mail struct {
+	// Child is the id of the child concerned.
+	Child string `json:"id"`
+	// Kind is "report" or "notice".
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// String returns the mail as a model reads it, saying whose words it holds.
+func (m Mail) String() string {
+	if m.Kind == kindReport {
+		return fmt.Sprintf("%s Your child %s reports:\n%s", gatewayMark, m.Child, m.Text)
+	}
+	return m.Text
+}
+
+// post accepts a message, and gives its envelope an id.
+func post(tx *store.Tx, envelope *store.Message, message Message) {
+	envelope.ID, message.ID = uuid.NewString(), ""
+	tx.Post(envelope, encode(message))
+}
+
+// unseal reads a posted message. A damaged one is delivered as it stands, which
+// beats blocking the mailbox or dropping it.
+func unseal(tx *store.Tx, envelope *store.Message) (message Message) {
+	if body := tx.Body(envelope); json.Unmarshal([]byte(body), &message) != nil {
+		message = Message{Text: body}
+	}
+	message.ID = envelope.ID
+	return message
+}
+
+func mailOf(tx *store.Tx, envelope *store.Message) Mail {
+	return Mail{Child: envelope.Sender, Kind: envelope.Kind, Text: unseal(tx, envelope).Text}
+}
+
+// forModel returns a posted message as its recipient's model reads it.
+func forModel(tx *store.Tx, envelope *store.Message) Message {
+	message := unseal(tx, envelope)
+	message.Text = Mail{Child: envelope.Sender, Kind: envelope.Kind, Text: message.Text}.String()
+	return message
+}
+
+// takeIn moves a message from its recipient's mailbox to its transcript.
+func takeIn(tx *store.Tx, envelope *store.Message) (message Message, seq int64) {
+	tx.Mark(envelope, store.Taken)
+	message = forModel(tx, envelope)
+	event := Event{Type: EventMessage, ID: message.ID, From: envelope.Sender, Text: message.Text}
+	if envelope.Kind == kindNotice {
+		event.From = fromGateway
+	}
+	return message, record(tx, envelope.Recipient, event)
+}
+
+func noticeText(tx *store.Tx, child *store.Child) string {
+	result := latestResult(tx, child)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s Your child %s (%q) has settled: %s.", gatewayMark, child.ID, child.Label, result.StopReason)
+	if result.Diagnostic != "" {
+		text.WriteString(" " + result.Diagnostic)
+	}
+	switch size := len(result.Output); {
+	case size == 0:
+		text.WriteString("\nIt left no closing message.")
+	case size > maxMailText:
+		fmt.Fprintf(&text, "\nIts closing message has %d bytes, and read_result gives all of it. It starts:\n%s", size, clip(result.Output, maxMailText))
+	default:
+		text.WriteString("\nIts closing message, in its own words:\n" + result.Output)
+	}
+	return text.String()
+}

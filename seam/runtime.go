@@ -1,0 +1,182 @@
+package seam
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// A runtime is an open session and everything that it has launched.
+type runtime struct {
+	session Session
+	used    bool // it has run a turn
+
+	mu       sync.Mutex
+	closed   bool
+	launched []io.Closer
+}
+
+func (a *activation) prepareEnvironment() {
+	backend := a.plan.backend
+	policy := environ.Policy{Own: a.plan.description.Credentials, Pass: backend.PassEnv, Drop: backend.DropEnv, Set: backend.Env}
+	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Dir}
+	a.env = slices.Clip(append(policy.Apply(a.service.options.Env), "PWD="+a.child.Workspace, marker.Entry()))
+	a.logins, a.secrets = policy.Logins(a.env), policy.Masker(a.env)
+}
+
+// openRuntime opens the child's conversation: a new one only if it has never had one.
+func (a *activation) openRuntime() error {
+	r := &runtime{}
+	spec, err := a.spec(r)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := a.interruptible()
+	defer cancel(nil)
+	defer a.startDeadline(cancel).Stop()
+	session, err := patiently(ctx, func() (Session, error) { return a.plan.backend.Provider.Open(ctx, spec) })
+	if err != nil {
+		r.close()
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	r.session, a.runtime = session, r
+	return nil
+}
+
+func (a *activation) startDeadline(cancel context.CancelCauseFunc) *time.Timer {
+	limit := cmp.Or(a.plan.backend.StartTimeout, time.Minute)
+	if timeout := a.plan.Request.Timeout; timeout > 0 && timeout < limit {
+		return deadline(timeout, cancel, "the runtime did not get going within the timeout of %v")
+	}
+	return deadline(limit, cancel, "the runtime did not get going within %v (startTimeout)")
+}
+
+func (a *activation) spec(r *runtime) (Spec, error) {
+	request := a.plan.Request
+	spec := Spec{
+		Persist:   request.Mode == Continuable,
+		Workspace: a.child.Workspace, Env: a.env, Hidden: a.logins,
+		Instructions: a.plan.instructions(), NoInstructionFiles: request.NoInstructionFiles,
+		Permission: a.plan.Permission, Network: request.Network, Filter: a.plan.filter, Tools: a.tools(), Schema: request.Schema,
+		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
+		Approve: a.approve,
+		Launch:  func(argv []string, env ...string) (io.ReadWriteCloser, error) { return a.launch(r, argv, env) },
+	}
+	var err error
+	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.child.Published && !a.published {
+		return spec, err
+	}
+	err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { spec.Resume = conversationOf(child) })
+	if err != nil || spec.Resume == nil {
+		return spec, cmp.Or(err, errors.New("its runtime never saved a conversation; start a new child"))
+	}
+	spec.Model, spec.Effort = cmp.Or(spec.Resume.Model, spec.Model), cmp.Or(spec.Resume.Effort, spec.Effort)
+	return spec, nil
+}
+
+// conversationOf returns nil if the child has none that can be read.
+func conversationOf(child *store.Child) (conversation *Conversation) {
+	if json.Unmarshal([]byte(child.Conversation), &conversation) != nil {
+		return nil
+	}
+	return conversation
+}
+
+func (a *activation) launch(r *runtime, argv, extraEnv []string) (io.ReadWriteCloser, error) {
+	if len(argv) == 0 {
+		return nil, errors.New("no program to launch")
+	}
+	env := append(a.env, extraEnv...)
+	path, err := environ.LookPath(env, argv[0])
+	if err != nil {
+		return nil, fmt.Errorf("%w; install it, or give its full path", err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return nil, errors.New("the session is closed")
+	}
+	if r.launched == nil {
+		// From here on a gateway could be started inside the child. Without the
+		// socket such a gateway refuses, which is no reason to fail the child.
+		if listener, err := a.listen(); err == nil {
+			r.launched = append(r.launched, listener)
+		}
+	}
+	process, err := proc.Start(proc.Command{Argv: append([]string{path}, argv[1:]...), Dir: a.child.Workspace, Env: env, Lease: a.lease})
+	if err != nil {
+		return nil, err
+	}
+	r.launched = append(r.launched, process)
+	return process, nil
+}
+
+func (a *activation) closeRuntime() {
+	if a.runtime != nil {
+		a.runtime.close()
+		a.runtime = nil
+	}
+}
+
+// close returns when all the runtime's processes are gone, whatever its
+// provider does. An error in closing cannot change a turn that has ended.
+func (r *runtime) close() {
+	if r.session != nil {
+		now, cancel := context.WithCancel(context.Background())
+		cancel()
+		_, _ = patiently(now, func() (any, error) { return nil, r.session.Close() })
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
+	var closing sync.WaitGroup
+	for _, launched := range r.launched {
+		closing.Go(func() { _ = launched.Close() })
+	}
+	closing.Wait()
+}
+
+// tools binds the gateway's tools to the child, and each call to its turn.
+func (a *activation) tools() []Tool {
+	reach := Reach{Children: a.child.Depth < a.plan.capNow(a.plan.settings), Parent: a.plan.Request.Mode == Continuable}
+	if a.service.options.Tools == nil || reach == (Reach{}) {
+		return nil
+	}
+	tools := slices.Clone(a.service.options.Tools(a.caller(), reach))
+	for i, tool := range tools {
+		tools[i].Call = func(ctx context.Context, arguments json.RawMessage, progress func(string)) ToolResult {
+			result := ToolResult{Text: "The turn has ended.", IsError: true}
+			a.turn.Load().block(ctx, func(ctx context.Context) { result = tool.Call(ctx, arguments, progress) })
+			return result
+		}
+	}
+	return tools
+}
+
+func (a *activation) caller() *Caller {
+	return &Caller{service: a.service, role: roleChild, id: a.child.ID, workspace: a.child.Workspace}
+}
+
+// approve asks a person if there is one to ask, and otherwise denies.
+func (a *activation) approve(ctx context.Context, approval Approval) bool {
+	t := a.turn.Load()
+	approval.Allowed = false
+	if ask := a.plan.Request.Approve; ask != nil {
+		t.block(ctx, func(ctx context.Context) { approval.Allowed = ask(ctx, approval) })
+	}
+	if t != nil {
+		t.emit(Event{Type: EventApproval, Approval: &approval})
+	}
+	return approval.Allowed
+}

@@ -1,0 +1,69 @@
+package seam
+
+import (
+	"context"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+// A Receipt says that a message is on disk.
+type Receipt struct {
+	// ID is the child's.
+	ID        string `json:"id"`
+	MessageID string `json:"messageId"`
+	// Delivery is "queue" or "steer", as expected when the message was accepted.
+	// A start has none.
+	Delivery string `json:"delivery,omitempty"`
+}
+
+// Start returns a child whose runtime has accepted its first turn, or leaves
+// nothing behind. ctx bounds the start, not the child.
+func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, err error) {
+	s := c.service
+	first, err := Message{Text: request.Prompt, Images: request.Images}.checked()
+	if err != nil {
+		return Receipt{}, err
+	}
+	p, child, err := c.admit(request)
+	if err != nil {
+		return Receipt{}, err
+	}
+	// Installed here, where someone sees the progress; but a child installs nothing.
+	if s.inside == nil {
+		if err := s.install(ctx, p); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if !s.ownsChildren() {
+		request.Workspace = child.Workspace
+		return c.handOver(ctx, order{Start: &request})
+	}
+	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
+	if err := s.activate(ctx, p, child, func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }); err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil
+}
+
+// Run starts a child and returns its result once it has settled. If ctx ends
+// first, the child is stopped and the result says so. An error means that the
+// child was refused, or that the store failed; a failed turn is a Result.
+func (c *Caller) Run(ctx context.Context, request Request) (Result, error) {
+	receipt, err := c.Start(ctx, request)
+	if err != nil {
+		return Result{}, err
+	}
+	for {
+		waited, err := c.Wait(ctx, []string{receipt.ID}, WaitOptions{})
+		switch {
+		case len(waited.Results) > 0:
+			return waited.Results[0], nil
+		case ctx.Err() != nil:
+			ctx = context.WithoutCancel(ctx)
+			err = c.Stop(ctx, receipt.ID)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+	}
+}
