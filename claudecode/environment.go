@@ -1,0 +1,119 @@
+package claudecode
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// defaultRetries replaces Claude Code's ten, which take three minutes to fail.
+const defaultRetries = "4"
+
+// pinnedVariables hold whatever the user's environment and settings say. An
+// empty value switches one off.
+var pinnedVariables = map[string]string{
+	// These would go on working, or write files, outside the child's turns and scope.
+	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+	"CLAUDE_CODE_DISABLE_AUTO_MEMORY":      "1",
+	"CLAUDE_CODE_RESUME_INTERRUPTED_TURN":  "",
+	// These would change the model, the tools or the saving of the conversation.
+	"CLAUDE_CODE_NO_MODEL_FALLBACK":         "1",
+	"CLAUDE_CODE_SIMPLE":                    "",
+	"CLAUDE_CODE_COORDINATOR_MODE":          "",
+	"CLAUDE_CODE_SKIP_PROMPT_HISTORY":       "",
+	"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT": "",
+	"ENABLE_TOOL_SEARCH":                    "false",
+	// The seam asks for the one repair of a structured answer.
+	"MAX_STRUCTURED_OUTPUT_RETRIES": "1",
+}
+
+// cloudCredentials are needed only when the variable that is their key routes
+// Claude Code through that cloud.
+var cloudCredentials = map[string][]string{
+	"CLAUDE_CODE_USE_BEDROCK":       {"AWS_*"},
+	"CLAUDE_CODE_USE_MANTLE":        {"AWS_*"},
+	"CLAUDE_CODE_USE_ANTHROPIC_AWS": {"AWS_*"},
+	"CLAUDE_CODE_USE_VERTEX":        {"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_*"},
+	"CLAUDE_CODE_USE_FOUNDRY":       {"AZURE_CLIENT_*", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_TOKEN_CREDENTIALS"},
+}
+
+func credentials(env []string) []string {
+	patterns := []string{
+		"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "CLAUDE_CODE_API_KEY_HELPER_*", "CLAUDE_CODE_SKIP_*_AUTH",
+	}
+	for name, cloud := range cloudCredentials {
+		if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(env, name))) {
+			patterns = append(patterns, cloud...)
+		}
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
+}
+
+var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// hiddenVariables adds the logins in the user's settings to those that the seam knows.
+func hiddenVariables(spec seam.Spec, user userSettings) []string {
+	own := environ.Policy{Own: credentials(user.over(spec.Env))}
+	names := slices.Concat(spec.Hidden, own.Logins(user.over(nil)))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !shellName.MatchString(name) })
+}
+
+// environment returns the variables to lay over spec.Env.
+func (p *plan) environment(spec seam.Spec, user userSettings, hidden []string) (map[string]string, error) {
+	inherited := user.over(spec.Env)
+	env := user.env()
+	maps.Copy(env, pinnedVariables)
+	if environ.Get(inherited, "CLAUDE_CODE_MAX_RETRIES") == "" {
+		env["CLAUDE_CODE_MAX_RETRIES"] = defaultRetries
+	}
+	if spec.Permission != seam.FullAccess {
+		env["CLAUDE_CODE_PLUGIN_DIRS"] = "" // A plugin's hooks can approve anything.
+	}
+
+	var decided []string // The fields of a model request that the plan decides.
+	if p.Options.Model != "" {
+		decided = append(decided, "model")
+	}
+	if p.Options.Effort != "" {
+		env["CLAUDE_CODE_EFFORT_LEVEL"] = ""
+		decided = append(decided, "output_config")
+	}
+	if spec.MaxOutputTokens > 0 {
+		env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = strconv.Itoa(spec.MaxOutputTokens)
+		decided = append(decided, "max_tokens")
+	}
+	if extra := environ.Get(inherited, "CLAUDE_CODE_EXTRA_BODY"); extra != "" {
+		env["CLAUDE_CODE_EXTRA_BODY"] = withoutFields(extra, decided)
+	}
+
+	// Claude Code runs this script before each command, in the command's shell.
+	var script strings.Builder
+	for _, name := range hidden {
+		script.WriteString("unset " + name + "\n")
+	}
+	env["CLAUDE_ENV_FILE"] = filepath.Join(spec.Scratch, "hide-login.sh")
+	return env, os.WriteFile(env["CLAUDE_ENV_FILE"], []byte(script.String()), 0o600)
+}
+
+// withoutFields removes fields from a JSON object, and leaves other text as it is.
+func withoutFields(text string, names []string) string {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal([]byte(text), &fields) != nil {
+		return text
+	}
+	for _, name := range names {
+		delete(fields, name)
+	}
+	rest, _ := json.Marshal(fields) // It was JSON a moment ago.
+	return string(rest)
+}

@@ -1,0 +1,111 @@
+package claudecode
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const withoutShell = "deny the tool group shell to edit without running commands"
+
+// permissionMode never gives bypassPermissions, which refuses to run as root.
+// Full access is granted one request at a time instead.
+func permissionMode(spec seam.Spec) string {
+	if spec.Permission.Within(seam.ReadOnly) {
+		return "default"
+	}
+	return "acceptEdits"
+}
+
+func sandboxed(spec seam.Spec) bool {
+	return spec.Permission == seam.WorkspaceWrite && spec.Filter.Allows(shellTool)
+}
+
+// confine adds the limits of a bounded child to settings.
+func confine(settings object, spec seam.Spec, hidden []string) {
+	appendSetting(settings, "permissions.deny", "Read(/"+filepath.Join(configDir(spec.Env), ".credentials.json")+")")
+	if !sandboxed(spec) {
+		return
+	}
+	setSetting(settings, "sandbox.enabled", true)
+	setSetting(settings, "sandbox.failIfUnavailable", true)
+	setSetting(settings, "sandbox.autoAllowBashIfSandboxed", true)
+	setSetting(settings, "sandbox.allowUnsandboxedCommands", false)
+	for _, name := range hidden {
+		appendSetting(settings, "sandbox.credentials.envVars", object{"name": name, "mode": "deny"})
+	}
+	if spec.Network {
+		appendSetting(settings, "sandbox.network.allowedDomains", "*")
+		setSetting(settings, "sandbox.network.allowLocalBinding", true)
+	}
+}
+
+// checkSandbox refuses a machine on which every command would fail. macOS has
+// its sandbox built in.
+func checkSandbox(spec seam.Spec) error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	bwrap, noBwrap := environ.LookPath(spec.Env, "bwrap")
+	if _, noSocat := environ.LookPath(spec.Env, "socat"); noBwrap != nil || noSocat != nil {
+		return unsupported("Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
+			spec.Permission, withoutShell)
+	}
+	probe, err := spec.Launch([]string{bwrap, "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", bwrap, "--version"})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = probe.Close() }() // Reading has said how it ended.
+	if _, err := io.Copy(io.Discard, probe); err != nil {
+		return unsupported("bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
+			spec.Permission, err, withoutShell)
+	}
+	return nil
+}
+
+// A question is Claude Code's request to use a tool.
+type question struct {
+	Tool   string          `json:"tool"`
+	Input  json.RawMessage `json:"input"`
+	CallID string          `json:"toolUseID"`
+	Reason string          `json:"decisionReason"`
+	// These two tell of an ask rule in the user's settings.
+	ReasonType string          `json:"decisionReasonType"`
+	AskRule    json.RawMessage `json:"matchedAskRule"`
+}
+
+// withinPermission reports whether the child's level already covers the call.
+// Claude Code asks about more than that, such as any command it cannot parse.
+func (q question) withinPermission(spec seam.Spec) bool {
+	switch {
+	case q.ReasonType == "rule" || q.AskRule != nil:
+		return false
+	case spec.Permission == seam.FullAccess, strings.HasPrefix(q.Tool, gatewayToolPrefix):
+		return true
+	}
+	switch builtinTools[q.Tool] {
+	case seam.GroupRead, seam.GroupWeb:
+		return true
+	case seam.GroupShell:
+		return sandboxed(spec)
+	default:
+		return false
+	}
+}
+
+// answer returns the SDK's PermissionResult.
+func (q question) answer(ctx context.Context, spec seam.Spec) object {
+	action := describeCall(q.Tool, q.Input, spec.Workspace).Title
+	if q.withinPermission(spec) || spec.Approve(ctx, seam.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
+		return object{"behavior": "allow"}
+	}
+	return denial("Denied: this goes beyond your permission (" + string(spec.Permission) + "). Do not try another way; report it.")
+}
+
+func denial(message string) object { return object{"behavior": "deny", "message": message} }

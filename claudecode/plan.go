@@ -1,0 +1,173 @@
+package claudecode
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// An object is a JSON object in the SDK's vocabulary.
+type object = map[string]any
+
+// A plan is a Spec in the SDK's terms: the argument of the sidecar's start.
+type plan struct {
+	Options sdkOptions `json:"options"`
+	Server  object     `json:"server,omitempty"`
+	Hooks   object     `json:"hooks,omitempty"`
+
+	// notices tell the user what of their instruction files was left out.
+	notices []string
+}
+
+// sdkOptions is the part of the SDK's Options that a plan sets.
+type sdkOptions struct {
+	Executable             string            `json:"pathToClaudeCodeExecutable,omitempty"`
+	Cwd                    string            `json:"cwd"`
+	Env                    map[string]string `json:"env"`
+	SessionID              string            `json:"sessionId,omitempty"`
+	Resume                 string            `json:"resume,omitempty"`
+	PersistSession         bool              `json:"persistSession"`
+	Model                  string            `json:"model,omitempty"`
+	Effort                 string            `json:"effort,omitempty"`
+	SystemPrompt           systemPrompt      `json:"systemPrompt"`
+	OutputFormat           object            `json:"outputFormat,omitempty"`
+	Tools                  []string          `json:"tools"`
+	PermissionMode         string            `json:"permissionMode"`
+	Settings               object            `json:"settings"`
+	SettingsDelivery       string            `json:"settingsDelivery"`
+	SettingSources         []string          `json:"settingSources"`
+	StrictMCPConfig        bool              `json:"strictMcpConfig"`
+	VerbatimPrompts        bool              `json:"verbatimPrompts"`
+	IncludePartialMessages bool              `json:"includePartialMessages"`
+}
+
+type systemPrompt struct {
+	Type   string `json:"type"`
+	Preset string `json:"preset"`
+	Append string `json:"append,omitempty"`
+}
+
+func (s *systemPrompt) add(text string) { s.Append = strings.TrimSpace(s.Append + "\n\n" + text) }
+
+var effortLevels = []string{"low", "medium", "high", "xhigh", "max"}
+
+func newPlan(spec seam.Spec, executable string) (*plan, error) {
+	p := &plan{Options: sdkOptions{
+		Executable:     executable,
+		Cwd:            spec.Workspace,
+		PersistSession: spec.Persist,
+		SystemPrompt:   systemPrompt{Type: "preset", Preset: "claude_code"},
+		Tools:          offeredTools(spec),
+		PermissionMode: permissionMode(spec),
+		// Settings can hold secrets, so they go over standard input.
+		SettingsDelivery: "initialize",
+		SettingSources:   []string{},
+		StrictMCPConfig:  spec.Permission != seam.FullAccess || spec.Filter.Allow != nil,
+		// Otherwise /name runs a command, and @path reads any file.
+		VerbatimPrompts:        true,
+		IncludePartialMessages: true,
+	}}
+	if err := p.setConversation(spec); err != nil {
+		return nil, err
+	}
+	if err := p.setSettings(spec); err != nil {
+		return nil, err
+	}
+	if !spec.NoInstructionFiles {
+		var files string
+		files, p.notices = instructionFiles(spec.Workspace)
+		p.Options.SystemPrompt.add(files)
+	}
+	p.Options.SystemPrompt.add(spec.Instructions)
+	if len(spec.Tools) > 0 {
+		// The longest delay that a JavaScript timer can hold is 24 days.
+		p.Server = object{"type": "sdk", "name": gatewayServer, "timeout": math.MaxInt32}
+	}
+	if len(spec.Schema) > 0 {
+		return p, p.setSchema(spec.Schema)
+	}
+	return p, nil
+}
+
+func (p *plan) setConversation(spec seam.Spec) error {
+	o := &p.Options
+	o.Model, o.Effort = spec.Model, spec.Effort
+	if was := spec.Resume; was == nil {
+		o.SessionID = uuid.NewString()
+	} else {
+		// Claude Code takes anything else for a title to search for.
+		if uuid.Validate(was.ID) != nil {
+			return fmt.Errorf("%q is not the id of a Claude Code session", was.ID)
+		}
+		o.Resume, o.Model, o.Effort = was.ID, cmp.Or(was.Model, o.Model), cmp.Or(was.Effort, o.Effort)
+	}
+	if o.Effort != "" && !slices.Contains(effortLevels, o.Effort) {
+		return unsupported("Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
+	}
+	return nil
+}
+
+func (p *plan) setSettings(spec seam.Spec) error {
+	user, err := readUserSettings(spec.Env)
+	if err != nil {
+		return err
+	}
+	hidden := hiddenVariables(spec, user)
+	if p.Options.Env, err = p.environment(spec, user, hidden); err != nil {
+		return err
+	}
+	settings := object{}
+	if spec.Permission == seam.FullAccess {
+		p.Options.SettingSources = []string{"user"}
+	} else {
+		settings = user.harmless()
+		confine(settings, spec, hidden)
+	}
+	// Files of settings beat the process's environment, and this beats them.
+	settings["env"] = p.Options.Env
+	p.Options.Settings = settings
+	return nil
+}
+
+// A setup is what Claude Code made of a plan.
+type setup struct {
+	Applied struct {
+		Model  string `json:"model"`
+		Effort string `json:"effort"`
+	} `json:"applied"`
+	Effective struct {
+		Sandbox struct {
+			Enabled                  bool `json:"enabled"`
+			AllowUnsandboxedCommands bool `json:"allowUnsandboxedCommands"`
+		} `json:"sandbox"`
+	} `json:"effective"`
+}
+
+// check refuses a setup in which Claude Code quietly departed from the plan.
+func (p *plan) check(spec seam.Spec, got setup) error {
+	switch asked, applied, sandbox := p.Options.Effort, got.Applied, got.Effective.Sandbox; {
+	case asked != "" && applied.Effort == "":
+		return unsupported("Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
+	case asked != "" && applied.Effort != asked:
+		return unsupported("Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
+			applied.Model, applied.Effort, asked)
+	case sandboxed(spec) && (!sandbox.Enabled || sandbox.AllowUnsandboxedCommands):
+		return unsupported("this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
+			spec.Permission, withoutShell)
+	}
+	return nil
+}
+
+func (p *plan) conversation(got setup) seam.Conversation {
+	c := seam.Conversation{ID: cmp.Or(p.Options.Resume, p.Options.SessionID), Model: got.Applied.Model, Effort: got.Applied.Effort}
+	if p.Options.PersistSession {
+		c.Reopen = []string{cmp.Or(p.Options.Executable, "claude"), "--resume", c.ID}
+	}
+	return c
+}

@@ -1,0 +1,230 @@
+package claudecode
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+//go:embed sidecar.mjs
+var sidecarSource []byte
+
+// saveTimeout bounds the wait for an idle Claude Code to save and exit.
+const saveTimeout = 3 * time.Second
+
+var errNoTurn = errors.New("the turn has ended")
+
+// A session is the connection to one sidecar.
+type session struct {
+	spec  seam.Spec
+	conn  *wire.Conn
+	tools *tunnel
+
+	mu      sync.Mutex
+	turn    *turn        // Nil between turns.
+	opening []seam.Event // For the first turn that Claude Code begins.
+	meter   meter
+}
+
+func open(ctx context.Context, spec seam.Spec, argv []string, plan *plan) (seam.Session, error) {
+	// The user's options are meant for their own programs, and may load files of the workspace.
+	stream, err := spec.Launch(argv, "NODE_OPTIONS=")
+	if err != nil {
+		return nil, err
+	}
+	s := &session{spec: spec}
+	s.tools = newTunnel(func(ctx context.Context, message json.RawMessage) error { return s.conn.Notify(ctx, "mcp", message) })
+	s.conn = wire.Connect(stream, wire.Handler{Notify: s.onNotification, Request: s.onRequest})
+	if err := s.start(ctx, plan); err != nil {
+		_ = s.disconnect() // The first error is the cause.
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) start(ctx context.Context, plan *plan) error {
+	if _, err := mcpserve.NewServer(s.spec.Tools).Connect(context.WithoutCancel(ctx), s.tools, nil); err != nil {
+		return err
+	}
+	var got setup
+	if err := s.conn.Call(ctx, "start", plan, &got); err != nil {
+		if refusal, ok := errors.AsType[*wire.Error](err); ok {
+			return errors.New(refusal.Message)
+		}
+		return fmt.Errorf("starting Claude Code: %w", err)
+	}
+	if err := plan.check(s.spec, got); err != nil {
+		return err
+	}
+	// Claude Code's totals carry over a resume.
+	var before struct {
+		Session struct {
+			Models totals `json:"model_usage"`
+		}
+	}
+	known := s.spec.Resume == nil || s.conn.Call(ctx, "usage", nil, &before) == nil
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.meter = meter{last: before.Session.Models, known: known}
+	s.opening = []seam.Event{{Type: seam.EventSession, Conversation: new(plan.conversation(got))}}
+	for _, notice := range plan.notices {
+		s.opening = append(s.opening, seam.Event{Type: seam.EventNotice, Text: notice})
+	}
+	return nil
+}
+
+// Turn lasts until Claude Code has finished with every message that it was
+// given. So a steer that comes too late to join the model's work, and gets a run
+// of its own, is still a part of this turn.
+func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	if ctx.Err() != nil {
+		return seam.Outcome{StopReason: seam.Aborted}, nil
+	}
+	asking, stopAsking := context.WithCancel(ctx)
+	defer stopAsking()
+	t := newTurn(asking, s.spec.Workspace, emit)
+	prompt := t.prompt(message)
+	s.setTurn(t)
+	defer s.setTurn(nil)
+
+	// The session stays usable only if no exchange is left half done. Close ends a stuck one.
+	steady := context.WithoutCancel(ctx)
+	if err := s.conn.Notify(steady, "prompt", prompt); err != nil {
+		return seam.Outcome{}, err
+	}
+	cancelled := ctx.Done()
+	var queued <-chan struct{}
+	for {
+		select {
+		case <-t.done:
+			return t.ending(), nil
+		case <-s.conn.Done():
+			select {
+			case <-t.done:
+				return t.ending(), nil
+			default:
+				return seam.Outcome{}, s.conn.Err()
+			}
+		case <-cancelled:
+			// An interrupt can overtake a message, so each later arrival gets one too.
+			cancelled, queued = nil, t.queued
+		case <-queued:
+		}
+		if err := s.conn.Call(steady, "interrupt", nil, nil); err != nil {
+			return seam.Outcome{}, err
+		}
+	}
+}
+
+func (s *session) setTurn(t *turn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn = t
+}
+
+func (s *session) Steer(ctx context.Context, message seam.Message) error {
+	s.mu.Lock()
+	if s.turn == nil || s.turn.ctx.Err() != nil {
+		s.mu.Unlock()
+		return errNoTurn
+	}
+	prompt := s.turn.prompt(message)
+	s.mu.Unlock()
+	// The turn now waits for this message, so it must be sent.
+	return s.conn.Notify(context.WithoutCancel(ctx), "prompt", prompt)
+}
+
+// prompt makes the turn wait for message, and returns it as an SDKUserMessage.
+func (t *turn) prompt(message seam.Message) object {
+	// A withdrawn message may be sent again, and Claude Code drops a repeated uuid.
+	id := uuid.NewString()
+	t.unfinished[id] = &pending{messageID: message.ID}
+	var blocks []object
+	for _, image := range message.Images {
+		blocks = append(blocks, object{"type": "image", "source": object{"type": "base64", "media_type": image.MediaType, "data": image.Data}})
+	}
+	if strings.TrimSpace(message.Text) != "" {
+		blocks = append(blocks, object{"type": "text", "text": message.Text})
+	}
+	return object{"type": "user", "uuid": id, "parent_tool_use_id": nil, "message": object{"role": "user", "content": blocks}}
+}
+
+func (s *session) Close() error {
+	s.mu.Lock()
+	idle := s.turn == nil
+	s.mu.Unlock()
+	if idle {
+		ctx, cancel := context.WithTimeout(context.Background(), saveTimeout)
+		defer cancel()
+		if s.conn.Notify(ctx, "end", nil) == nil {
+			select {
+			case <-s.conn.Done():
+			case <-ctx.Done():
+			}
+		}
+	}
+	return s.disconnect()
+}
+
+func (s *session) disconnect() error { return errors.Join(s.tools.Close(), s.conn.Close()) }
+
+func (s *session) onNotification(method string, params json.RawMessage) {
+	switch method {
+	case "mcp":
+		s.tools.deliver(params)
+	case "message":
+		s.onMessage(decodeMessage(params))
+	}
+}
+
+func (s *session) onMessage(m *sdkMessage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := s.turn
+	if t == nil {
+		return
+	}
+	switch {
+	case m.Type == "command_lifecycle" && m.State == "started":
+		for _, event := range s.opening {
+			t.emit(event)
+		}
+		s.opening = nil
+	case m.Type == "result":
+		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.advance(m.ModelUsage))})
+	}
+	t.take(m)
+	if len(t.unfinished) == 0 && !t.running {
+		s.turn = nil
+		close(t.done)
+	}
+}
+
+func (s *session) onRequest(_ context.Context, method string, params json.RawMessage) (any, error) {
+	if method != "permit" {
+		return nil, wire.ErrUnknownMethod
+	}
+	var q question
+	if err := json.Unmarshal(params, &q); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	t := s.turn
+	s.mu.Unlock()
+	if t == nil {
+		return denial(errNoTurn.Error()), nil
+	}
+	return q.answer(t.ctx, s.spec), nil
+}

@@ -1,0 +1,90 @@
+package claudecode
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const (
+	shellTool = "Bash"
+	fetchTool = "WebFetch"
+)
+
+// builtinTools are the only built-in tools that a child can have. The others
+// start sub-agents, ask questions, or work on after the turn.
+var builtinTools = map[string]seam.ToolGroup{
+	shellTool:      seam.GroupShell,
+	"Read":         seam.GroupRead,
+	"Glob":         seam.GroupRead,
+	"Grep":         seam.GroupRead,
+	"Edit":         seam.GroupEdit,
+	"Write":        seam.GroupEdit,
+	"NotebookEdit": seam.GroupEdit,
+	fetchTool:      seam.GroupWeb,
+	"WebSearch":    seam.GroupWeb,
+}
+
+func offeredTools(spec seam.Spec) []string {
+	// A search runs at the model's vendor, but a fetch leaves from this machine.
+	online := spec.Network || spec.Permission == seam.FullAccess
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(builtinTools)), func(name string) bool {
+		return !spec.Filter.Allows(name) || name == fetchTool && !online
+	})
+}
+
+func describeCall(name string, input json.RawMessage, workspace string) seam.ToolCall {
+	var in struct {
+		Command, Pattern, Query, URL, Host, Path, Description string
+
+		File     string `json:"file_path"`
+		Notebook string `json:"notebook_path"`
+	}
+	_ = json.Unmarshal(input, &in) // The model writes the input; what does not fit is not shown.
+	path := cmp.Or(in.File, in.Notebook, in.Path)
+	call := seam.ToolCall{
+		Name: name, Kind: builtinTools[name], Input: input,
+		Title: cmp.Or(in.Command, in.Pattern, in.Query, in.URL, in.Host, path, in.Description, name),
+	}
+	if path != "" && call.Kind != "" {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(workspace, path)
+		}
+		call.Paths = []string{path}
+	}
+	return call
+}
+
+// hunksOf turns what Edit or Write reports into unified format.
+func hunksOf(report json.RawMessage) string {
+	var change struct {
+		Type            string
+		Content         string
+		StructuredPatch []struct {
+			OldStart, OldLines, NewStart, NewLines int
+			Lines                                  []string
+		}
+	}
+	if json.Unmarshal(report, &change) != nil {
+		return ""
+	}
+	var hunks strings.Builder
+	for _, hunk := range change.StructuredPatch {
+		fmt.Fprintf(&hunks, "@@ -%d,%d +%d,%d @@\n%s\n",
+			hunk.OldStart, hunk.OldLines, hunk.NewStart, hunk.NewLines, strings.Join(hunk.Lines, "\n"))
+	}
+	if change.Type == "create" && hunks.Len() == 0 && change.Content != "" {
+		lines := slices.Collect(strings.Lines(change.Content))
+		fmt.Fprintf(&hunks, "@@ -0,0 +1,%d @@\n+%s", len(lines), strings.Join(lines, "+"))
+		if !strings.HasSuffix(change.Content, "\n") {
+			hunks.WriteString("\n\\ No newline at end of file\n")
+		}
+	}
+	return hunks.String()
+}

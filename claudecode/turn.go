@@ -1,0 +1,196 @@
+package claudecode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A turn translates the messages of one Turn into events. It spans one or more
+// of Claude Code's runs, each of which ends with a result. The session's mutex
+// guards it until done is closed.
+type turn struct {
+	ctx       context.Context // Ends with an interrupt, or with the turn.
+	workspace string
+	emit      func(seam.Event)
+
+	unfinished map[string]*pending // By the uuid that Claude Code knows.
+	running    bool                // A run has begun, and its result is to come.
+	queued     chan struct{}       // Signals that a message reached Claude Code.
+	done       chan struct{}
+
+	reply   reply
+	calls   map[string]seam.ToolCall
+	run     run
+	outcome seam.Outcome
+}
+
+// A pending message is one that Claude Code has not finished with.
+type pending struct {
+	messageID string
+	accepted  bool
+}
+
+// A run holds what was seen since the last result, to make sense of the next.
+type run struct {
+	errorClass string
+	retryAt    time.Time
+	candidate  json.RawMessage
+}
+
+func newTurn(ctx context.Context, workspace string, emit func(seam.Event)) *turn {
+	return &turn{
+		ctx: ctx, workspace: workspace, emit: emit,
+		unfinished: map[string]*pending{},
+		queued:     make(chan struct{}, 1),
+		done:       make(chan struct{}),
+		reply:      reply{emit: emit},
+		calls:      map[string]seam.ToolCall{},
+	}
+}
+
+func (t *turn) ending() seam.Outcome {
+	switch {
+	case t.outcome.StopReason != "":
+		return t.outcome
+	case t.ctx.Err() != nil:
+		return seam.Outcome{StopReason: seam.Aborted}
+	}
+	return failed(seam.FailureProtocol, "Claude Code dropped the message without a result")
+}
+
+func (t *turn) take(m *sdkMessage) {
+	switch m.Type {
+	case "command_lifecycle":
+		t.onLifecycle(m)
+	case "stream_event":
+		t.reply.onStream(m)
+	case "assistant":
+		t.onAssistant(m)
+	case "user":
+		t.onToolResults(m)
+	case "system":
+		t.onSystem(m)
+	case "result":
+		t.onResult(m)
+	case "rate_limit_event":
+		if m.RateLimit.Status == "rejected" && m.RateLimit.ResetsAt > 0 {
+			t.run.retryAt = time.Unix(m.RateLimit.ResetsAt, 0)
+		}
+	default:
+		t.emit(seam.Event{Type: seam.EventProgress})
+	}
+}
+
+func (t *turn) onLifecycle(m *sdkMessage) {
+	message := t.unfinished[m.Command]
+	if message == nil {
+		return
+	}
+	switch m.State {
+	case "queued":
+		select {
+		case t.queued <- struct{}{}:
+		default:
+		}
+	case "started":
+		if !message.accepted {
+			message.accepted = true
+			t.emit(seam.Event{Type: seam.EventMessage, ID: message.messageID})
+		}
+	default:
+		delete(t.unfinished, m.Command)
+	}
+}
+
+func (t *turn) onAssistant(m *sdkMessage) {
+	if m.Error != "" {
+		// Claude Code's own words about a failure. The result repeats them.
+		t.run.errorClass = m.Error
+		return
+	}
+	t.reply.onWhole(m)
+	for _, block := range m.Message.Content {
+		switch {
+		case block.Type != "tool_use":
+		case block.Name == answerTool:
+			t.run.candidate = block.Input
+		default:
+			call := describeCall(block.Name, block.Input, t.workspace)
+			t.calls[block.ID] = call
+			t.emit(seam.Event{Type: seam.EventToolCall, ID: block.ID, Tool: new(call)})
+		}
+	}
+}
+
+func (t *turn) onToolResults(m *sdkMessage) {
+	for _, block := range m.Message.Content {
+		call, ok := t.calls[block.ToolUseID]
+		if !ok {
+			continue
+		}
+		delete(t.calls, block.ToolUseID)
+		t.reply.end()
+		call.Input, call.Failed = nil, block.IsError
+		if call.Kind == seam.GroupEdit && len(call.Paths) > 0 {
+			if hunks := hunksOf(m.ToolReport); hunks != "" {
+				call.Diffs = []seam.Diff{{Path: call.Paths[0], Hunks: hunks}}
+			}
+		}
+		t.emit(seam.Event{Type: seam.EventToolResult, ID: block.ToolUseID, Text: block.Content.text(), Tool: &call})
+	}
+}
+
+func (t *turn) onSystem(m *sdkMessage) {
+	switch m.Subtype {
+	case "init":
+		t.onInit(m)
+	case "api_retry":
+		cause := m.Error
+		if m.ErrorStatus != 0 {
+			cause = fmt.Sprintf("HTTP %d", m.ErrorStatus)
+		}
+		t.notice("the model request failed (%s); retry %d of %d", cause, m.Attempt, m.MaxRetries)
+	case "model_fallback", "model_refusal_fallback":
+		t.notice("Claude Code switched from the model %s to %s", m.OriginalModel, m.FallbackModel)
+	case "compact_boundary":
+		t.notice("Claude Code summarized the conversation to make room")
+	case "informational":
+		t.notice("%s", m.Content)
+	case "permission_denied":
+		t.emit(seam.Event{Type: seam.EventApproval, Approval: &seam.Approval{
+			CallID: m.ToolUseID, Tool: m.ToolName, Action: t.calls[m.ToolUseID].Title,
+			Reason: cmp.Or(m.Reason, "denied by Claude Code's settings"),
+		}})
+	case "task_progress":
+		t.emit(seam.Event{Type: seam.EventProgress, Text: cmp.Or(m.Summary, m.Description)})
+	default:
+		t.emit(seam.Event{Type: seam.EventProgress})
+	}
+}
+
+func (t *turn) onInit(m *sdkMessage) {
+	t.running = true
+	if t.outcome.Diagnostic != "" {
+		t.notice("going on with a newer message after a failure: %s", t.outcome.Diagnostic)
+	}
+	for _, server := range m.MCPServers {
+		if server.Status == "failed" {
+			t.notice("the MCP server %q failed to start, so its tools are missing", server.Name)
+		}
+	}
+}
+
+func (t *turn) onResult(m *sdkMessage) {
+	t.outcome = t.run.outcome(m)
+	t.run, t.running = run{}, false
+	t.reply.end()
+}
+
+func (t *turn) notice(format string, args ...any) {
+	t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf(format, args...)})
+}
