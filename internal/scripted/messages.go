@@ -6,13 +6,19 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // messages is the Anthropic Messages API.
 type messages struct{}
 
-// structuredTool is how Claude Code takes a structured answer.
-const structuredTool = "StructuredOutput"
+const (
+	// structuredTool is how Claude Code takes a structured answer.
+	structuredTool = "StructuredOutput"
+	// steerPreamble marks the user's words in mid-turn, which Claude Code sends
+	// as a system message.
+	steerPreamble = "The user sent a new message while you were working"
+)
 
 type messagesBody struct {
 	Model        string
@@ -65,7 +71,9 @@ func (messages) parse(r *Request) error {
 				r.add(string(ToolResult), result)
 			}
 		}
-		if said := joinBlocks(message.Content); said.Text != "" || said.Images != nil {
+		if said := joinBlocks(message.Content); strings.Contains(said.Text, steerPreamble) {
+			r.add(string(User), said)
+		} else if said.Text != "" || said.Images != nil {
 			r.add(message.Role, said)
 		}
 	}
