@@ -14,8 +14,9 @@ func writeCatalogWithoutPatch(ctx context.Context, launch launcher, path string)
 	if err != nil {
 		return err
 	}
-	defer process.Close()
-	defer context.AfterFunc(ctx, func() { _ = process.Close() })()
+	stop := func() { _ = process.Close() } // A failure shows in the read.
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
 
 	var catalog struct {
 		Models []map[string]json.RawMessage `json:"models"`

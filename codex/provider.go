@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
@@ -92,11 +93,13 @@ type launcher func(args ...string) (io.ReadWriteCloser, error)
 
 func (p provider) command(env []string) ([]string, error) {
 	if command := p.options.Command; len(command) > 0 {
-		path, err := environ.LookPath(env, command[0])
+		path, err := environ.LookPath(env, environ.ExpandTilde(env, command[0]))
 		if err != nil {
 			return nil, fmt.Errorf("cannot run the provider's command: %w; correct it, or remove it to use the pinned Codex", err)
 		}
-		return append([]string{path}, command[1:]...), nil
+		// The launch would look for a relative path inside the workspace.
+		path, err = filepath.Abs(path)
+		return append([]string{path}, command[1:]...), err
 	}
 	if path, err := environ.LookPath(env, "codex"); err == nil {
 		return []string{path}, nil

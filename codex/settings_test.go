@@ -23,7 +23,8 @@ func TestUserConfigCannotWidenTheSandbox(t *testing.T) {
 		for _, permission := range []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite} {
 			t.Run(fmt.Sprintf("%s,rules=%t", permission, rules), func(t *testing.T) {
 				outside := filepath.Join(t.TempDir(), "outside")
-				b := newBench(t, permission, touch("inside"), touch(outside), touch("../tmp/shared"), touch("$TMPDIR/private"))
+				b := newBench(t, permission, touch("inside"), touch(outside), touch("../tmp/shared"), touch("$TMPDIR/private"),
+					scripted.Do(scripted.WriteFile("patched", "text\n")), scripted.Do(scripted.WriteFile(outside, "text\n")))
 				b.configure(`sandbox_mode = "danger-full-access"`, `approval_policy = "never"`,
 					fmt.Sprintf(`sandbox_workspace_write.writable_roots = [%q]`, filepath.Dir(outside)))
 				if rules {
@@ -32,6 +33,7 @@ func TestUserConfigCannotWidenTheSandbox(t *testing.T) {
 				b.run()
 				writes := permission == seam.WorkspaceWrite
 				equal(t, "wrote in the workspace", exists(b.Path("inside")), writes)
+				equal(t, "patched the workspace", exists(b.Path("patched")), writes)
 				equal(t, "wrote in its own TMPDIR", exists(filepath.Join(tempDir(b.spec), "private")), writes)
 				equal(t, "wrote in the caller's TMPDIR", exists(b.Path("../tmp/shared")), false)
 				equal(t, "wrote elsewhere", exists(outside), false)
