@@ -25,12 +25,13 @@ var pinnedVariables = map[string]string{
 	"CLAUDE_CODE_DISABLE_AUTO_MEMORY":      "1",
 	"CLAUDE_CODE_RESUME_INTERRUPTED_TURN":  "",
 	// These would change the model, the tools or the saving of the conversation.
-	"CLAUDE_CODE_NO_MODEL_FALLBACK":         "1",
-	"CLAUDE_CODE_SIMPLE":                    "",
-	"CLAUDE_CODE_COORDINATOR_MODE":          "",
-	"CLAUDE_CODE_SKIP_PROMPT_HISTORY":       "",
-	"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT": "",
-	"ENABLE_TOOL_SEARCH":                    "false",
+	"CLAUDE_CODE_NO_MODEL_FALLBACK":   "1",
+	"CLAUDE_CODE_SIMPLE":              "",
+	"CLAUDE_CODE_COORDINATOR_MODE":    "",
+	"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "",
+	"ENABLE_TOOL_SEARCH":              "false",
+	// One of the gateway's tools may be silent for hours.
+	"CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT": "0",
 	// The seam asks for the one repair of a structured answer.
 	"MAX_STRUCTURED_OUTPUT_RETRIES": "1",
 }

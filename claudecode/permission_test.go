@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
@@ -151,5 +152,27 @@ func TestUsersDenyAndAskRulesHold(t *testing.T) {
 				t.Errorf("asked %+v", c.asked)
 			}
 		})
+	}
+}
+
+// A child may read outside its workspace only because this holds.
+func TestReadToolsCannotReadAProcessEnvironment(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has /proc")
+	}
+	var sidecar atomic.Int64
+	c := newChild(t, func(r *scripted.Request) scripted.Reply {
+		dir := fmt.Sprintf("/proc/%d", sidecar.Load())
+		return calls(
+			scripted.Named("Read", object{"file_path": dir + "/environ"}),
+			scripted.Named("Grep", object{"path": dir, "glob": "{environ,status}", "pattern": "ANTHROPIC_API_KEY|^Name:", "output_mode": "content"}),
+		)(r)
+	})
+	must(t, c.open())
+	node, err := c.WaitRunning(c.ctx, filepath.Join(c.Bin, "node"))
+	must(t, err)
+	sidecar.Store(int64(node.PID))
+	if last := c.complete("look"); last.Contains(scratch.AnthropicKey) || !strings.Contains(last.LastResult(), "Name:") {
+		t.Errorf("results = %q", last.Results())
 	}
 }

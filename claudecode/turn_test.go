@@ -281,8 +281,10 @@ func TestGatewayToolsAreTunnelled(t *testing.T) {
 	cancelled := make(chan struct{})
 	anything := json.RawMessage(`{"type":"object"}`)
 	c.spec.Filter.Allow = []string{}
+	c.setenv("MCP_TOOL_TIMEOUT=1000", "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=1000", "CLAUDE_CODE_SDK_MCP_TOOL_IDLE_TIMEOUT=1000")
 	c.spec.Tools = []seam.Tool{
 		{Name: "echo", InputSchema: anything, Call: func(_ context.Context, arguments json.RawMessage, _ func(string)) seam.ToolResult {
+			time.Sleep(2 * time.Second) // Longer than the user's time limits.
 			return seam.ToolResult{Text: string(arguments)}
 		}},
 		{Name: "block", InputSchema: anything, Call: func(ctx context.Context, _ json.RawMessage, _ func(string)) seam.ToolResult {
