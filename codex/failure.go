@@ -26,7 +26,7 @@ func (e turnError) outcome() seam.Outcome {
 	switch {
 	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden,
 		strings.HasPrefix(text, "Missing environment variable"):
-		return failed(seam.FailureAuth, strings.TrimSuffix(text, ".")+"; run `codex login`, or check the model provider's key")
+		return failed(seam.FailureAuth, strings.TrimSuffix(text, ".")+". To log in to OpenAI, run `codex login`.")
 	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:
 		return failed(seam.FailureRateLimit, text)
 	case name == "contextWindowExceeded":
