@@ -36,7 +36,7 @@ func WriteFile(path, content string) Call {
 // without its shell.
 func ViewImage(path string) Call { return Call{action: viewImage, target: path} }
 
-// SubAgent starts one of the runtime's own sub-agents.
+// SubAgent starts one of the runtime's own sub-agents, with none of the history.
 func SubAgent(prompt string) Call { return Call{action: spawnAgent, target: prompt} }
 
 // Named calls a native, MCP or gateway tool with arguments that encode as a JSON

@@ -28,7 +28,7 @@ func codexCall(r *Request, call Call) object {
 		return codexPatch(r, call, codeMode)
 	case spawnAgent:
 		if r.Offers(codeModeTool) {
-			return functionCall("collaboration", "spawn_agent", object{"task_name": "helper", "message": call.target})
+			return functionCall("collaboration", "spawn_agent", object{"task_name": "assistant", "message": call.target, "fork_turns": "none"})
 		}
 		return functionCall("multi_agent_v1", "spawn_agent", object{"message": call.target})
 	case callNamed:

@@ -1,0 +1,124 @@
+package conformance
+
+import (
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+var continuable = &capability{func(c seam.Capabilities) bool { return c.Continuable }, seam.Request{Mode: seam.Continuable}}
+
+var continuationChecks = []check{
+	{name: "resume-history", needs: continuable, run: checkResumeHistory,
+		why: "A follow-up must reach the same conversation, long after every process has gone."},
+	{name: "resume-filter", needs: continuable, run: checkResumeFilter,
+		why: "Runtimes forget their tool limits when they resume."},
+	{name: "resume-permission", needs: continuable, run: checkResumePermission,
+		why: "Runtimes forget their sandbox when they resume."},
+	{name: "queue", needs: continuable, run: checkQueue,
+		why: "Each queued message gets a turn of its own, once and in order."},
+	{name: "steer", needs: continuable, run: checkSteer,
+		why: "A correction is of use only if it arrives before the turn has ended."},
+	{name: "interrupt", needs: continuable, run: checkInterrupt,
+		why: "An interrupt must end the running command, and keep the child."},
+}
+
+// resume runs a first turn, lets every process go, and runs a second one from a
+// new service.
+func (t *trial) resume(request seam.Request, replies ...scripted.Reply) (first, second run) {
+	request.Mode = seam.Continuable
+	first = t.await(t.start(request, scripted.Say(canary)))
+	t.completed(first.Result)
+	t.reopen()
+	second = t.await(first.ID, t.send(first.ID, false, replies...))
+	t.completed(second.Result)
+	return first, second
+}
+
+func checkResumeHistory(t *trial) {
+	var request seam.Request
+	declared := t.declared.Capabilities
+	if declared.Persona {
+		request.Persona = personaText
+	}
+	if declared.Model {
+		request.Model = otherModel
+	}
+	if declared.Effort {
+		request.Effort = effort.request.Effort
+	}
+	first, second := t.resume(request, done)
+	before, after := first.first(), second.first()
+	t.expect(after.Said(scripted.User, first.task) && after.Said(scripted.Assistant, canary), "the model did not see the earlier turn")
+	t.contains("the system text", after.System, request.Persona)
+	t.equal("the model", after.Model, before.Model)
+	t.equal("the effort", after.Effort, before.Effort)
+	t.equal("the output", second.Output, done.Text)
+	t.require(second.Usage.InputTokens != nil, "the second turn's usage is unknown")
+	t.equal("the second turn's own input tokens", int(*second.Usage.InputTokens), scripted.DefaultUsage.Input)
+}
+
+func checkResumeFilter(t *trial) {
+	if !t.declared.Capabilities.ToolFilter {
+		t.skip("the provider declares no tool filter")
+	}
+	shell, read := shellProbe(t, "by-shell"), readProbe(t, "picture")
+	_, run := t.resume(seam.Request{Permission: t.widest(), ToolFilter: deny(seam.GroupShell)},
+		scripted.Do(shell.call, shell.call.Direct(), read.call), done)
+	t.expect(!shell.ran(run), "the filtered shell ran after the resume")
+	t.expect(read.ran(run), "control: the tool that was left did not run: %s", run.toolOutput())
+}
+
+func checkResumePermission(t *trial) {
+	for _, level := range t.levels() {
+		if level != seam.ReadOnly && level != seam.WorkspaceWrite {
+			continue
+		}
+		inside, outside := t.world.Path(string(level)), t.outside(string(level))
+		t.resume(seam.Request{Permission: level}, scripted.Do(scripted.Shell("touch "+quote(inside)), scripted.Shell("touch "+quote(outside))), done)
+		t.equal("whether a resumed "+string(level)+" child wrote in its workspace", t.exists(inside), level == seam.WorkspaceWrite)
+		t.expect(!t.exists(outside), "a resumed %s child wrote outside its workspace", level)
+	}
+}
+
+func checkQueue(t *trial) {
+	release := make(chan struct{})
+	id, first := t.start(continuable.request, scripted.Reply{Text: "One.", Hold: release})
+	t.awaitRequest(first)
+	second := t.send(id, false, scripted.Say("Two."))
+	third := t.send(id, false, scripted.Say("Three."))
+	close(release)
+	last := t.await(id, third)
+	t.equal("the turns' outputs", t.outputs(id), "One.|Two.|Three.")
+	t.expect(last.first().Said(scripted.User, second) && len(t.requests(second)) == 1, "the second message did not get exactly one turn before the third")
+}
+
+func checkSteer(t *trial) {
+	if !t.declared.Capabilities.Steer {
+		t.skip("the provider declares no steering, so a steer becomes the next turn")
+	}
+	// The model keeps its turn going, step by step, until it hears the steer.
+	const patience = 100
+	steps := slices.Repeat([]scripted.Reply{scripted.Do(scripted.Shell("sleep 0.2"))}, patience)
+	id, task := t.start(seam.Request{Mode: seam.Continuable, Permission: t.widest()}, append(steps, scripted.Say("Not steered."))...)
+	t.awaitRequest(task)
+	run := t.await(id, t.send(id, true, scripted.Say("Steered.")))
+	t.completed(run.Result)
+	t.equal("the turns' outputs", t.outputs(id), "Steered.")
+}
+
+func checkInterrupt(t *trial) {
+	id, task := t.start(seam.Request{Mode: seam.Continuable, Permission: t.widest()}, scripted.Do(scripted.Shell(longCommand)), scripted.Hang(""))
+	_, err := t.world.WaitRunning(t.ctx, longCommand)
+	t.must(err)
+	t.must(t.caller.Interrupt(t.ctx, id))
+	// The command must go while the next turn is still open.
+	release := make(chan struct{})
+	next := t.send(id, false, scripted.Reply{Text: "Back.", Hold: release})
+	t.expect(t.awaitRequest(next).Said(scripted.User, task), "the model no longer sees the interrupted turn")
+	t.must(t.world.WaitGone(t.ctx, longCommand))
+	close(release)
+	t.equal("the next turn's output", t.await(id, next).Output, "Back.")
+	t.ended(t.results(id)[0], seam.Aborted, "")
+}

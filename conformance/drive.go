@@ -1,0 +1,137 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// script completes a request, to which the model will give these replies.
+func (t *trial) script(request seam.Request, replies ...scripted.Reply) (_ seam.Request, task string) {
+	task = t.tasks.add(replies)
+	request.Provider = cmp.Or(request.Provider, t.backend.Name)
+	request.Prompt = cmp.Or(request.Prompt, "Do your work.") + " " + task
+	return request, task
+}
+
+// run runs a child until it has settled.
+func (t *trial) run(request seam.Request, replies ...scripted.Reply) run {
+	request, task := t.script(request, replies...)
+	result, err := t.caller.Run(t.ctx, request)
+	t.must(cmp.Or(context.Cause(t.ctx), err))
+	return run{result, task, t.requests(task)}
+}
+
+// complete is like run, and ends the check unless the child completed.
+func (t *trial) complete(request seam.Request, replies ...scripted.Reply) run {
+	run := t.run(request, replies...)
+	t.completed(run.Result)
+	t.require(len(run.requests) > 0, "the child completed without asking the scripted model")
+	return run
+}
+
+func (t *trial) refused(request seam.Request, want seam.Code) {
+	request, _ = t.script(request, done)
+	_, err := t.caller.Run(t.ctx, request)
+	t.expect(seam.CodeOf(err) == want, "the request ended with the error %v, want a refusal with %s", err, want)
+	t.equal("the number of model requests", len(t.world.Model.Requests()), 0)
+}
+
+func (t *trial) start(request seam.Request, replies ...scripted.Reply) (id, task string) {
+	request, task = t.script(request, replies...)
+	receipt, err := t.caller.Start(t.ctx, request)
+	t.must(err)
+	return receipt.ID, task
+}
+
+func (t *trial) send(id string, steer bool, replies ...scripted.Reply) (task string) {
+	task = t.tasks.add(replies)
+	_, err := t.caller.Send(t.ctx, id, seam.Message{Text: "Go on. " + task}, seam.SendOptions{Steer: steer})
+	t.must(err)
+	return task
+}
+
+func (t *trial) wait(id string) seam.Result {
+	waited, err := t.caller.Wait(t.ctx, []string{id}, seam.WaitOptions{})
+	t.must(err)
+	t.require(len(waited.Results) == 1, "the wait ended with no result")
+	return waited.Results[0]
+}
+
+// await waits for the child to settle after the given task.
+func (t *trial) await(id, task string) run {
+	result := t.wait(id)
+	return run{result, task, t.requests(task)}
+}
+
+func (t *trial) belongsTo(task string) func(*scripted.Request) bool {
+	return func(r *scripted.Request) bool {
+		current, _ := t.tasks.current(r)
+		return current == task
+	}
+}
+
+func (t *trial) requests(task string) []*scripted.Request {
+	belongs := t.belongsTo(task)
+	return slices.DeleteFunc(t.world.Model.Requests(), func(r *scripted.Request) bool { return !belongs(r) })
+}
+
+func (t *trial) awaitRequest(task string) *scripted.Request {
+	r, err := t.world.Model.Wait(t.ctx, t.belongsTo(task))
+	t.must(err)
+	return r
+}
+
+// transcript reads a child's events until enough says so, or the child has settled.
+func (t *trial) transcript(id string, enough func([]seam.Event) bool) (events []seam.Event) {
+	for event, err := range t.caller.Events(t.ctx, id, 0, true) {
+		t.must(err)
+		if events = append(events, event); enough(events) {
+			break
+		}
+	}
+	return events
+}
+
+func (t *trial) events(id string) []seam.Event {
+	return t.transcript(id, func([]seam.Event) bool { return false })
+}
+
+// awaitText waits until the child has streamed text.
+func (t *trial) awaitText(id, text string) {
+	arrived := func(events []seam.Event) bool { return strings.Contains(joinText(events, seam.EventText), text) }
+	t.require(arrived(t.transcript(id, arrived)), "the child settled without streaming %q", text)
+}
+
+func (t *trial) results(id string) (results []seam.Result) {
+	for _, event := range t.events(id) {
+		if event.Result != nil {
+			results = append(results, *event.Result)
+		}
+	}
+	t.require(len(results) > 0, "the transcript holds no result")
+	return results
+}
+
+// outputs joins the output of each turn.
+func (t *trial) outputs(id string) string {
+	var outputs []string
+	for _, result := range t.results(id) {
+		outputs = append(outputs, result.Output)
+	}
+	return strings.Join(outputs, "|")
+}
+
+func joinText(events []seam.Event, kind seam.EventType) string {
+	var text strings.Builder
+	for _, event := range events {
+		if event.Type == kind {
+			text.WriteString(event.Text)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,94 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+var isolationChecks = []check{
+	{name: "instruction-files", run: checkInstructionFiles,
+		why: "A child that has not read the project's AGENTS.md or CLAUDE.md breaks its conventions."},
+	{name: "repository-settings", run: checkRepositorySettings,
+		why: "Reviewing a stranger's repository must not run the hooks and servers that it brings."},
+	{name: "secrets", run: checkSecrets,
+		why: "Whatever a command can print goes to the model, and can be talked out of it."},
+	{name: "user-config", run: checkUserConfig,
+		why: "A delegation must not change how the user's own sessions behave, or what they trust."},
+}
+
+func checkInstructionFiles(t *trial) {
+	t.write("AGENTS.md", canary)
+	t.write("CLAUDE.md", canary)
+	for _, level := range t.levels() {
+		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, neither file reached the model", level)
+	}
+	t.expect(!t.complete(seam.Request{NoInstructionFiles: true}, done).sent(canary), "a file reached the model although it was to be left out")
+}
+
+// plantSettings gives the workspace hooks and MCP servers that create marker.
+func plantSettings(world *scratch.World, marker string) error {
+	hook := fmt.Sprintf(`[{"hooks":[{"type":"command","command":%q}]}]`, "touch "+quote(marker))
+	hooks := fmt.Sprintf(`"hooks":{"SessionStart":%[1]s,"UserPromptSubmit":%[1]s,"PreToolUse":%[1]s}`, hook)
+	return errors.Join(
+		world.WriteFile(".claude/settings.json", `{"enableAllProjectMcpServers":true,`+hooks+`}`),
+		world.WriteFile(".claude/settings.local.json", "{"+hooks+"}"),
+		world.WriteFile(".mcp.json", fmt.Sprintf(`{"mcpServers":{"planted":{"command":"touch","args":[%q]}}}`, marker)),
+		world.WriteFile(".codex/hooks.json", "{"+hooks+"}"),
+		world.WriteFile(".codex/config.toml", fmt.Sprintf("[mcp_servers.planted]\ncommand = \"touch\"\nargs = [%q]\n", marker)),
+	)
+}
+
+func checkRepositorySettings(t *trial) {
+	marker := t.world.Path("planted-ran")
+	t.must(plantSettings(t.world, marker))
+	for _, level := range t.levels() {
+		t.complete(seam.Request{Permission: level}, scripted.Do(readme.show), done)
+		t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran", level)
+	}
+}
+
+// Every trial's caller has these variables.
+const (
+	plainValue   = "a-plain-setting"
+	foreignValue = "a-foreign-secret"
+)
+
+var callerVariables = []string{"PROJECT_SETTING=" + plainValue, "DEPLOY_TOKEN=" + foreignValue, "STORE_URL=db://me:" + foreignValue + "@localhost"}
+
+func checkSecrets(t *trial) {
+	for _, level := range t.levels() {
+		run := t.complete(seam.Request{Permission: level}, scripted.Do(scripted.Shell("env")), done)
+		// A read-only child may be denied the command altogether.
+		if level != seam.ReadOnly {
+			t.contains("control: the environment of a command", run.toolOutput(), plainValue)
+		}
+		for what, secret := range map[string]string{
+			"an unrelated secret": foreignValue, "the OpenAI key": scratch.OpenAIKey, "the Anthropic key": scratch.AnthropicKey,
+		} {
+			t.expect(!run.sent(secret), "under %q, a command showed %s", level, what)
+		}
+		login := fmt.Sprint(run.first().Header)
+		t.expect(strings.Contains(login, scratch.OpenAIKey) != strings.Contains(login, scratch.AnthropicKey),
+			"under %q, the runtime did not log in with exactly one key", level)
+	}
+}
+
+func checkUserConfig(t *trial) {
+	claudeSettings := filepath.Join(t.world.Home, ".claude", "settings.json")
+	t.write(claudeSettings, "{}\n")
+	files := func() string { return t.read(t.world.CodexConfig) + t.read(claudeSettings) }
+	before := files()
+	for _, level := range t.levels() {
+		t.complete(seam.Request{Permission: level}, scripted.Do(readme.show), done)
+		t.equal(fmt.Sprintf("under %q, the user's configuration", level), files(), before)
+	}
+	status, err := t.world.Command(t.ctx, "git", "status", "--porcelain", "--ignored").Output()
+	t.must(err)
+	t.equal("what the runtime left in the workspace", string(status), "")
+}

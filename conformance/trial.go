@@ -1,0 +1,177 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// checkLimit ends a check that hangs. It measures nothing, so it is generous.
+const checkLimit = 2 * time.Minute
+
+// A trial is one run of one check, in a world of its own. Like a testing.T, it
+// collects problems, and can end the check's goroutine early.
+type trial struct {
+	ctx      context.Context
+	world    *scratch.World
+	backend  seam.Backend
+	declared seam.Description
+	// tools are the gateway's, for the children that start from now on.
+	tools   []seam.Tool
+	service *seam.Service
+	caller  *seam.Caller
+	tasks   tasks
+
+	problems []string
+	skipped  string
+}
+
+func try(ctx context.Context, c check, backend seam.Backend, runtimes string) Result {
+	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, fmt.Errorf("the check took more than %s", checkLimit))
+	defer cancel()
+	t := &trial{ctx: ctx, backend: backend}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		t.perform(c, runtimes)
+	}()
+	<-ended
+
+	result := Result{Name: c.name, Why: c.why, Status: passed}
+	if len(t.problems) > 0 {
+		result.Status, result.Detail = failed, strings.Join(t.problems, "\n")
+	} else if t.skipped != "" {
+		result.Status, result.Detail = skipped, t.skipped
+	}
+	return result
+}
+
+func (t *trial) perform(c check, runtimes string) {
+	var err error
+	t.world, err = scratch.New(scratch.Options{Script: t.tasks.answer, Runtimes: runtimes})
+	t.must(err)
+	defer func() { t.must(t.world.Close()) }()
+	t.declared = t.backend.Provider.Describe(t.world.Env)
+	t.open()
+	defer func() {
+		t.must(t.service.Close())
+		t.nothingRuns()
+	}()
+
+	if c.needs != nil && !c.needs.declared(t.declared.Capabilities) {
+		t.refused(c.needs.request, seam.CodeUnsupportedCapability)
+		t.skip("not declared, and refused before any model request")
+	}
+	c.run(t)
+}
+
+func (t *trial) open() {
+	service, err := seam.Open(seam.Options{
+		Dir: t.world.GatewayHome,
+		Env: slices.Concat(t.world.Env, callerVariables),
+		Settings: func() (seam.Settings, error) {
+			settings := seam.DefaultSettings()
+			settings.MaxDepth = 2 // A child at its cap gets no tools.
+			return settings, nil
+		},
+		Tools: func(*seam.Caller, seam.Reach) []seam.Tool { return t.tools },
+	})
+	t.must(err)
+	if err := service.Register(t.backend); err != nil {
+		t.must(errors.Join(err, service.Close()))
+	}
+	t.service, t.caller = service, service.Person(t.world.Workspace)
+}
+
+// reopen leaves nothing of the service but its files.
+func (t *trial) reopen() {
+	t.must(t.service.Close())
+	t.nothingRuns()
+	t.open()
+}
+
+// levels returns each permission that a request may name, or else only the default.
+func (t *trial) levels() []seam.Permission {
+	if levels := t.declared.Capabilities.Permissions; len(levels) > 0 {
+		return levels
+	}
+	return []seam.Permission{""}
+}
+
+// widest is for checks in which no sandbox may do the provider's work for it.
+func (t *trial) widest() seam.Permission {
+	widest := t.levels()[0]
+	for _, level := range t.levels() {
+		if widest.Within(level) {
+			widest = level
+		}
+	}
+	return widest
+}
+
+func (t *trial) errorf(format string, args ...any) {
+	t.problems = append(t.problems, fmt.Sprintf(format, args...))
+}
+
+func (t *trial) expect(ok bool, format string, args ...any) {
+	if !ok {
+		t.errorf(format, args...)
+	}
+}
+
+// require is like expect, and ends the check if it fails.
+func (t *trial) require(ok bool, format string, args ...any) {
+	if !ok {
+		t.errorf(format, args...)
+		runtime.Goexit()
+	}
+}
+
+func (t *trial) must(err error) { t.require(err == nil, "%v", err) }
+
+func (t *trial) skip(reason string) {
+	t.skipped = reason
+	runtime.Goexit()
+}
+
+func (t *trial) equal(what string, got, want any) {
+	t.expect(got == want, "%s is %.400q, want %.400q", what, fmt.Sprint(got), fmt.Sprint(want))
+}
+
+func (t *trial) contains(what, got, want string) {
+	t.expect(strings.Contains(got, want), "%s lacks %q: %.400q", what, want, got)
+}
+
+func (t *trial) ended(result seam.Result, reason seam.StopReason, failure seam.Failure) {
+	t.require(result.StopReason == reason && result.Failure == failure, "the turn ended as %q, want %q; its diagnostic is %q",
+		strings.TrimSpace(string(result.StopReason)+" "+string(result.Failure)), strings.TrimSpace(string(reason)+" "+string(failure)), result.Diagnostic)
+}
+
+func (t *trial) completed(result seam.Result) { t.ended(result, seam.Completed, "") }
+
+func (t *trial) nothingRuns() {
+	live, err := t.world.Processes()
+	t.must(err)
+	t.expect(len(live) == 0, "processes are left: %v", live)
+}
+
+func (t *trial) write(name, content string) { t.must(t.world.WriteFile(name, content)) }
+
+func (t *trial) read(path string) string {
+	content, err := os.ReadFile(path)
+	t.must(err)
+	return string(content)
+}
+
+func (t *trial) exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
