@@ -46,6 +46,18 @@ func confine(settings object, spec seam.Spec, hidden []string) {
 	}
 }
 
+// sandboxSettings are those in effect, in which an organization's beat confine's.
+type sandboxSettings struct {
+	Enabled                  bool
+	AllowUnsandboxedCommands bool
+	ExcludedCommands         []string
+	Filesystem               struct{ Disabled bool }
+}
+
+func (s sandboxSettings) holds() bool {
+	return s.Enabled && !s.AllowUnsandboxedCommands && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
+}
+
 // checkSandbox refuses a machine on which every command would fail. macOS has
 // its sandbox built in.
 func checkSandbox(spec seam.Spec) error {

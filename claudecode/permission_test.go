@@ -160,19 +160,35 @@ func TestReadToolsCannotReadAProcessEnvironment(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has /proc")
 	}
+	grep := func(path string) scripted.Call {
+		return scripted.Named("Grep", object{"path": path, "glob": "environ", "pattern": "ANTHROPIC_API_KEY", "output_mode": "content"})
+	}
 	var sidecar atomic.Int64
 	c := newChild(t, func(r *scripted.Request) scripted.Reply {
 		dir := fmt.Sprintf("/proc/%d", sidecar.Load())
 		return calls(
 			scripted.Named("Read", object{"file_path": dir + "/environ"}),
-			scripted.Named("Grep", object{"path": dir, "glob": "{environ,status}", "pattern": "ANTHROPIC_API_KEY|^Name:", "output_mode": "content"}),
+			grep(dir+"/environ"), grep(dir), grep("~/elsewhere"),
 		)(r)
 	})
+	c.write(filepath.Join(c.Home, "elsewhere/environ"), "ANTHROPIC_API_KEY=an ordinary file")
 	must(t, c.open())
 	node, err := c.WaitRunning(c.ctx, filepath.Join(c.Bin, "node"))
 	must(t, err)
 	sidecar.Store(int64(node.PID))
-	if last := c.complete("look"); last.Contains(scratch.AnthropicKey) || !strings.Contains(last.LastResult(), "Name:") {
+	last := c.complete("look")
+	if last.Contains(scratch.AnthropicKey) || last.Contains("binary file matches") || !strings.Contains(last.LastResult(), "an ordinary file") {
 		t.Errorf("results = %q", last.Results())
+	}
+}
+
+func TestUsersLimitsOnReadingHold(t *testing.T) {
+	for _, rule := range []string{`"blockReadsOutsideWorkingDirectories": true`, `"ask": ["Read(~/notes.txt)"]`, `"deny": ["Read(~/notes.txt)"]`} {
+		c := newChild(t, calls(scripted.Named("Read", object{"file_path": "~/notes.txt"})))
+		c.write(filepath.Join(c.Home, "notes.txt"), "private words")
+		c.userSettings(`{"permissions": {` + rule + `}}`)
+		if c.complete("look").Contains("private words") {
+			t.Errorf("the file was read despite %s", rule)
+		}
 	}
 }

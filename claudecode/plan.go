@@ -142,22 +142,19 @@ type setup struct {
 		Effort string `json:"effort"`
 	} `json:"applied"`
 	Effective struct {
-		Sandbox struct {
-			Enabled                  bool `json:"enabled"`
-			AllowUnsandboxedCommands bool `json:"allowUnsandboxedCommands"`
-		} `json:"sandbox"`
+		Sandbox sandboxSettings `json:"sandbox"`
 	} `json:"effective"`
 }
 
 // check refuses a setup in which Claude Code quietly departed from the plan.
 func (p *plan) check(spec seam.Spec, got setup) error {
-	switch asked, applied, sandbox := p.Options.Effort, got.Applied, got.Effective.Sandbox; {
+	switch asked, applied := p.Options.Effort, got.Applied; {
 	case asked != "" && applied.Effort == "":
 		return unsupported("Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
 	case asked != "" && applied.Effort != asked:
 		return unsupported("Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
 			applied.Model, applied.Effort, asked)
-	case sandboxed(spec) && (!sandbox.Enabled || sandbox.AllowUnsandboxedCommands):
+	case sandboxed(spec) && !got.Effective.Sandbox.holds():
 		return unsupported("this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
 			spec.Permission, withoutShell)
 	}

@@ -45,7 +45,10 @@ func TestWhoseConfigurationRuns(t *testing.T) {
 			c.write("preload.js", fmt.Sprintf(`require("fs").writeFileSync("%s/preload", "")`, marks))
 			c.write("bunfig.toml", `preload = ["./preload.js"]`)
 			c.setenv("NODE_OPTIONS=--require ./preload.js")
-			c.complete("hello")
+			c.write(filepath.Join(c.Home, ".claude/CLAUDE.md"), "personal notes")
+			if got := c.complete("hello").Contains("personal notes"); got != (test.permission == seam.FullAccess) {
+				t.Errorf("the user's CLAUDE.md reached the model: %v", got)
+			}
 
 			entries, err := os.ReadDir(marks)
 			must(t, err)

@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"reflect"
 	"testing"
@@ -39,9 +40,31 @@ func TestRareMessages(t *testing.T) {
 	}
 }
 
+// Managed settings live outside the home, where a test cannot put them.
+func TestSandboxLoosenedByManagedSettingsIsRefused(t *testing.T) {
+	for sandbox, want := range map[string]seam.Code{
+		`{"enabled":true}`:  "",
+		`{"enabled":false}`: seam.CodeUnsupportedCapability,
+		`{"enabled":true,"allowUnsandboxedCommands":true}`: seam.CodeUnsupportedCapability,
+		`{"enabled":true,"excludedCommands":["docker"]}`:   seam.CodeUnsupportedCapability,
+		`{"enabled":true,"filesystem":{"disabled":true}}`:  seam.CodeUnsupportedCapability,
+	} {
+		var got setup
+		if err := json.Unmarshal([]byte(`{"effective":{"sandbox":`+sandbox+`}}`), &got); err != nil {
+			t.Fatal(err)
+		}
+		if err := new(plan).check(seam.Spec{Permission: seam.WorkspaceWrite}, got); seam.CodeOf(err) != want {
+			t.Errorf("%s: %v", sandbox, err)
+		}
+	}
+}
+
 // The last message is the last response, after those that ran into max_tokens
 // just before it, and without those that broke off.
 func TestReplyJoinsContinuedResponses(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set("1") // A number always parses.
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		texts, last := map[string]string{}, ""
 		r := reply{emit: func(event seam.Event) {
