@@ -21,6 +21,9 @@ const (
 	CodeNotResumable          Code = "NOT_RESUMABLE"
 	CodeInvalidRequest        Code = "INVALID_REQUEST"
 	CodeStartFailed           Code = "START_FAILED"
+	// CodeGatewayFailed is how doors report an error that is no refusal, such as
+	// a full disk.
+	CodeGatewayFailed Code = "GATEWAY_FAILED"
 )
 
 // An Error is a refusal: the call had no effect. Its message names the cause

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
@@ -62,21 +60,16 @@ type Service struct {
 func Open(options Options) (_ *Service, err error) {
 	s := &Service{}
 	if marker, ok := proc.FindMarker(options.Env); ok {
-		s.inside, options.Dir = &marker, marker.Home
+		s.inside = &marker
+	}
+	if options.Dir, err = proc.Home(options.Dir, options.Env); err != nil {
+		return nil, err
 	}
 	if options.Env == nil {
 		options.Env = os.Environ()
 	}
 	if options.Progress == nil {
 		options.Progress = io.Discard
-	}
-	if options.Dir == "" {
-		options.Dir, err = environ.Home(options.Env)
-	} else {
-		options.Dir, err = filepath.Abs(options.Dir)
-	}
-	if err != nil {
-		return nil, err
 	}
 	s.options = options
 	if s.db, err = store.Open(options.Dir); err != nil {

@@ -36,3 +36,18 @@ func FindMarker(env []string) (Marker, bool) {
 	child, home, _ := strings.Cut(rest, ":")
 	return Marker{Token: token, Child: child, Home: home}, value != ""
 }
+
+// Home returns the gateway's home for a process with this env, which may be nil
+// as above. Inside a child it is that child's, whatever was chosen.
+func Home(chosen string, env []string) (string, error) {
+	if marker, inside := FindMarker(env); inside {
+		return marker.Home, nil
+	}
+	if env == nil {
+		env = os.Environ()
+	}
+	if chosen != "" {
+		return environ.Abs(env, chosen)
+	}
+	return environ.Home(env)
+}

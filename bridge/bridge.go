@@ -1,0 +1,104 @@
+// Package bridge turns the user's configuration into a ready seam.Service, gives
+// models their delegation tools, and serves those tools over the Model Context
+// Protocol.
+//
+// It is the way into the library for a program that wants what the dsh-gateway
+// command has: the built-in providers, config.yaml and the shared store.
+package bridge
+
+import (
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/claudecode"
+	"github.com/dsh-gateway/dsh-gateway/codex"
+	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Options configure a Gateway. The zero value is what the command uses by default.
+type Options struct {
+	// Home holds config.yaml and all state. It defaults to $DSH_GATEWAY_HOME,
+	// else ~/.dsh-gateway.
+	Home string
+	// Profile names the bundles to lay over config.yaml.
+	Profile string
+
+	// These are as in seam.Options.
+	Env      []string
+	Progress io.Writer
+	Detach   func() (io.ReadWriteCloser, error)
+}
+
+// A Gateway is a seam.Service that follows config.yaml. The file is read again
+// for each delegation.
+type Gateway struct {
+	*seam.Service
+	home, profile string
+	env           []string
+}
+
+// Open checks the configuration and opens the store. The caller must Close the
+// gateway, which stops the children that it owns.
+func Open(options Options) (_ *Gateway, err error) {
+	g := &Gateway{profile: options.Profile, env: options.Env}
+	if g.env == nil {
+		g.env = os.Environ()
+	}
+	if g.home, err = proc.Home(options.Home, options.Env); err != nil {
+		return nil, err
+	}
+	if _, _, err := g.load(); err != nil {
+		return nil, err
+	}
+	g.Service, err = seam.Open(seam.Options{
+		Dir: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
+		Settings: func() (seam.Settings, error) {
+			_, settings, err := g.load()
+			return settings, err
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// load reads the configuration, and checks each tool row against its provider.
+func (g *Gateway) load() (*config.Config, seam.Settings, error) {
+	c, err := config.Load(g.home, g.profile, g.env)
+	if err != nil {
+		return nil, seam.Settings{}, err
+	}
+	settings := seam.Settings{MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses}
+	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
+		settings.Backends = append(settings.Backends, g.backend(name, c.Providers[name]))
+	}
+	return c, settings, g.checkRows(c, settings)
+}
+
+func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
+	backend := seam.Backend{
+		Name:  name,
+		Model: row.Model, ModelProvider: row.ModelProvider, Effort: row.Effort, MaxOutputTokens: row.MaxOutputTokens,
+		Env: row.Env, PassEnv: row.PassEnv, DropEnv: row.DropEnv,
+		StartTimeout: time.Duration(row.StartTimeout), SilenceTimeout: time.Duration(row.SilenceTimeout),
+	}
+	installed := runtimes.Root(g.env, g.home)
+	switch row.Kind {
+	case config.KindCodex:
+		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
+	case config.KindClaudeCode:
+		options := claudecode.Options{Runtimes: installed}
+		if len(row.Command) > 0 {
+			options.Executable = row.Command[0]
+		}
+		backend.Provider = claudecode.New(options)
+	}
+	return backend
+}

@@ -1,0 +1,129 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+type delegateArguments struct {
+	Description  string          `json:"description" jsonschema_description:"A few words that name the task in listings."`
+	Prompt       string          `json:"prompt" jsonschema_description:"The whole task, with the context it needs and what to return."`
+	Cwd          string          `json:"cwd,omitempty" jsonschema_description:"Absolute path of the directory to work in. Give it whenever the agent is to write."`
+	Background   bool            `json:"run_in_background,omitempty" jsonschema_description:"Return the agent's id at once. Use it to run several agents side by side, then call wait_agent once."`
+	Permission   seam.Permission `json:"permission,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+	Model        string          `json:"model,omitempty" jsonschema_description:"Only if the user named a model."`
+	Effort       string          `json:"effort,omitempty" jsonschema_description:"Reasoning effort, such as low, medium or high. Only if the user asked."`
+}
+
+func (b *toolbox) delegationTool(r row) seam.Tool {
+	tool := seam.Tool{Name: r.name, Description: r.describe()}
+	return define(b, tool, r.adjustSchema, func(ctx context.Context, c call, arguments delegateArguments) (seam.ToolResult, error) {
+		return c.delegate(ctx, r.name, arguments)
+	})
+}
+
+func (r row) describe() string {
+	text := cmp.Or(r.description, fmt.Sprintf("Delegate a task to a separate %s agent.", r.provider.Name))
+	if !r.provider.Capabilities.InheritsParentContext {
+		text += " The agent sees the workspace but nothing of this conversation, so the prompt must stand alone."
+	}
+	text += " The call waits and returns the agent's answer and id. If it says that the agent is still running, call wait_agent; never start the task again."
+	if r.request.Mode == seam.Continuable {
+		text += " For a follow-up, use send_message: the agent remembers its earlier work."
+	}
+	return text
+}
+
+// adjustSchema offers only what the row and its provider can honour.
+func (r row) adjustSchema(schema *jsonschema.Schema) {
+	permission := &jsonschema.Schema{Type: "string", Description: fmt.Sprintf(
+		"What the agent may do; the default is %s. To edit files or run tests it needs workspace-write.", cmp.Or(r.request.Permission, seam.ReadOnly))}
+	for _, level := range r.permissions() {
+		permission.Enum = append(permission.Enum, level)
+	}
+	schema.Properties.Set("permission", permission)
+	schema.Properties.Set("output_schema", &jsonschema.Schema{Type: "object", AdditionalProperties: jsonschema.TrueSchema,
+		Description: "A JSON Schema with an object at its root. The answer is then JSON that matches it, and the agent takes no follow-up."})
+	declared := r.provider.Capabilities
+	for name, offered := range map[string]bool{
+		"permission": permission.Enum != nil, "output_schema": declared.OutputSchema, "model": declared.Model, "effort": declared.Effort,
+	} {
+		if !offered {
+			schema.Properties.Delete(name)
+		}
+	}
+}
+
+func (c call) delegate(ctx context.Context, name string, arguments delegateArguments) (seam.ToolResult, error) {
+	request, err := c.request(name, arguments)
+	if err != nil {
+		return seam.ToolResult{}, err
+	}
+	c.report("starting " + request.Provider)
+	receipt, err := c.Start(ctx, request)
+	if err != nil {
+		return seam.ToolResult{}, err
+	}
+	c.remember(receipt.ID)
+	if arguments.Background {
+		return receiptResult(receipt, "Started agent %s in the background. Go on with other work; wait_agent returns its answer."), nil
+	}
+	return c.foreground(ctx, receipt.ID)
+}
+
+// request completes the row, as it is configured now, with a model's arguments.
+func (c call) request(name string, arguments delegateArguments) (seam.Request, error) {
+	rows, err := c.gateway.rows(c.defaults)
+	if err != nil {
+		return seam.Request{}, err
+	}
+	i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
+	if i < 0 {
+		return seam.Request{}, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration; use another tool"}
+	}
+	r := rows[i]
+	if arguments.Permission != "" && !arguments.Permission.Within(r.maxPermission) {
+		return seam.Request{}, unauthorized("%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
+	}
+	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Model: arguments.Model, Effort: arguments.Effort}
+	if schema := arguments.OutputSchema; schema != nil && string(schema) != "null" {
+		asked.Schema, asked.Mode = schema, seam.OneShot
+	}
+	request := withPermission(merged(asked, r.request), cmp.Or(arguments.Permission, r.request.Permission))
+	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
+	if writes && !c.bounded {
+		err = c.checkWritable(request.Workspace)
+	}
+	return request, err
+}
+
+// checkWritable keeps a child that writes inside what its host works on.
+func (p place) checkWritable(dir string) error {
+	switch {
+	case p.roots == nil && dir == "":
+		return invalid("an agent that writes needs cwd, because your host does not say where it works; call again with the project's absolute path")
+	case p.roots == nil:
+		return nil
+	case !filepath.IsAbs(dir):
+		dir = filepath.Join(p.Workspace(), dir)
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return invalid("cwd is not usable: %v", err)
+	}
+	for _, root := range p.roots {
+		if relative, err := filepath.Rel(root, dir); err == nil && filepath.IsLocal(relative) {
+			return nil
+		}
+	}
+	return unauthorized("an agent that writes must work inside %s, and %s is outside; choose a cwd there, or use read-only", p.roots[0], dir)
+}

@@ -1,0 +1,110 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// MCPOptions configure the MCP door.
+type MCPOptions struct {
+	// Defaults fill what a tool row and a call leave empty. If they name a
+	// provider, the one delegation tool is "subagent"; otherwise each row is a tool.
+	Defaults seam.Request
+	// WaitLimit bounds how long a call blocks before it says "still running".
+	// The default is 50 seconds, as some hosts silently give up at 60.
+	WaitLimit time.Duration
+}
+
+// protocolVersions are those in which a server may ask for the host's roots.
+var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
+const rootsTimeout = 10 * time.Second
+
+// ServeMCP serves the delegation tools to the host at the other end of stream,
+// until that hangs up or ctx ends. The children of calls still in flight are then
+// stopped; the others go on if the gateway has Options.Detach.
+func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, options MCPOptions) error {
+	server := mcp.NewServer(&mcp.Implementation{Name: version.Name, Version: version.String()}, &mcp.ServerOptions{
+		SupportedProtocolVersions: protocolVersions,
+		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	box := &toolbox{gateway: g, defaults: options.Defaults, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
+	box.locate = func(ctx context.Context) (place, error) {
+		for session := range server.Sessions() { // There is only ever the one.
+			return g.locateHost(ctx, session, options.Defaults.Workspace)
+		}
+		return place{}, errors.New("the host has gone")
+	}
+	tools, err := box.tools(false)
+	if err != nil {
+		return err
+	}
+	if options.Defaults.Provider != "" {
+		// Defaults that the provider cannot honour would fail every call.
+		if err := g.check(options.Defaults); err != nil {
+			return err
+		}
+	}
+	mcpserve.Add(server, tools)
+	session, err := server.Connect(ctx, mcpserve.Transport(stream), nil)
+	if err != nil {
+		return err
+	}
+	// Ending the stream, unlike closing the session, cancels the calls in flight.
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	if err := session.Wait(); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// locateHost asks the host for its roots at each call, as they can change. A
+// workspace given to the door stands in for them.
+func (g *Gateway) locateHost(ctx context.Context, session *mcp.ServerSession, workspace string) (place, error) {
+	var p place
+	host := session.InitializeParams()
+	if host == nil || host.ClientInfo == nil {
+		return place{}, invalid("the host has not introduced itself; send initialize with clientInfo first")
+	}
+	if host.Capabilities != nil && host.Capabilities.RootsV2 != nil && workspace == "" { //nolint:staticcheck // Roots are deprecated, and still how hosts name their project.
+		ctx, cancel := context.WithTimeout(ctx, rootsTimeout)
+		defer cancel()
+		listed, err := session.ListRoots(ctx, nil) //nolint:staticcheck // As above.
+		if err != nil {
+			return place{}, fmt.Errorf("the host did not list its roots (%w); start the gateway with --cwd", err)
+		}
+		for _, root := range listed.Roots {
+			p.roots = appendDirectory(p.roots, root.URI)
+		}
+	}
+	if p.roots != nil {
+		workspace = p.roots[0]
+	}
+	p.Caller = g.Host(host.ClientInfo.Name, cmp.Or(workspace, "."))
+	if workspace != "" && p.roots == nil {
+		p.roots = []string{p.Workspace()}
+	}
+	return p, nil
+}
+
+// appendDirectory adds the real path of a file URI, if it has one.
+func appendDirectory(dirs []string, uri string) []string {
+	if address, err := url.Parse(uri); err == nil && address.Scheme == "file" {
+		if dir, err := filepath.EvalSymlinks(address.Path); err == nil {
+			return append(dirs, dir)
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,150 @@
+package bridge
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// pageSize bounds the answers in one tool result, since hosts cut longer ones in
+// the middle.
+const pageSize = 24_000
+
+const stillRunning = "still running"
+
+// An answer is a result as a model gets it: one page of it.
+type answer struct {
+	seam.Result
+	// TotalBytes and NextOffset are set if Output is not the whole answer.
+	TotalBytes int         `json:"totalBytes,omitempty"`
+	NextOffset int         `json:"nextOffset,omitempty"`
+	More       string      `json:"more,omitempty"`
+	Mail       []seam.Mail `json:"messages,omitempty"`
+}
+
+func answerOf(result seam.Result) string {
+	if result.Structured != nil {
+		return string(result.Structured)
+	}
+	return result.Output
+}
+
+func newAnswer(result seam.Result, offset, size int) answer {
+	whole := answerOf(result)
+	start, end := runeBoundary(whole, offset), runeBoundary(whole, offset+size)
+	a := answer{Result: result}
+	if a.Output = whole[start:end]; len(a.Output) < len(whole) {
+		a.Structured, a.TotalBytes = nil, len(whole)
+	}
+	if end < len(whole) {
+		a.NextOffset = end
+		a.More = fmt.Sprintf("This is bytes %d to %d of %d. For the rest, call read_result with agent_id %q and offset %d.", start, end, len(whole), a.ID, end)
+	}
+	return a
+}
+
+// runeBoundary returns the last place at or before i where text can be cut.
+func runeBoundary(text string, i int) int {
+	if i >= len(text) {
+		return len(text)
+	}
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
+
+func (a answer) String() string {
+	outcome := string(a.StopReason)
+	if a.Failure != "" {
+		outcome += " (" + string(a.Failure) + ")"
+	}
+	lines := []string{fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcome, a.Provider, a.Permission, a.Workspace)}
+	if a.Diagnostic != "" {
+		lines = append(lines, a.Diagnostic)
+	}
+	for _, denial := range a.Denials {
+		lines = append(lines, fmt.Sprintf("[denied: %s %.200q]", denial.Tool, denial.Action))
+	}
+	if a.Output != "" && a.StopReason != seam.Completed {
+		lines = append(lines, "Partial output:")
+	}
+	if lines = append(lines, a.Output); a.More != "" {
+		lines = append(lines, "["+a.More+"]")
+	}
+	return strings.TrimRight(strings.Join(lines, "\n"), "\n")
+}
+
+func (a answer) withMail(mail []seam.Mail) seam.ToolResult {
+	a.Mail = mail
+	return seam.ToolResult{Text: paragraphs(mail, a.String()), Structured: a, IsError: a.StopReason != seam.Completed}
+}
+
+func paragraphs(mail []seam.Mail, rest ...string) string {
+	var all []string
+	for _, m := range mail {
+		all = append(all, m.String())
+	}
+	return strings.Join(append(all, rest...), "\n\n")
+}
+
+func runningText(ids ...string) string {
+	return fmt.Sprintf("[agent %s: %s. Call wait_agent for the answer.]", strings.Join(ids, ", "), stillRunning)
+}
+
+// singleResult presents a wait for one child.
+func singleResult(id string, waited seam.Waited) seam.ToolResult {
+	if len(waited.Results) > 0 {
+		return newAnswer(waited.Results[0], 0, pageSize).withMail(waited.Mail)
+	}
+	return seam.ToolResult{Text: paragraphs(waited.Mail, runningText(id)), Structured: struct {
+		ID     string      `json:"id"`
+		Status string      `json:"status"`
+		Next   string      `json:"next"`
+		Mail   []seam.Mail `json:"messages,omitempty"`
+	}{id, stillRunning, "Call wait_agent for the answer.", waited.Mail}}
+}
+
+// waitedResult presents a wait for any number of children, which share a page.
+func waitedResult(waited seam.Waited) seam.ToolResult {
+	structured := struct {
+		Status  string      `json:"status"`
+		Results []answer    `json:"results"`
+		Running []string    `json:"running"`
+		Mail    []seam.Mail `json:"messages,omitempty"`
+	}{"settled", []answer{}, append([]string{}, waited.Running...), waited.Mail}
+	var result seam.ToolResult
+	var texts []string
+	for _, settled := range waited.Results {
+		a := newAnswer(settled, 0, pageSize/len(waited.Results))
+		structured.Results, texts = append(structured.Results, a), append(texts, a.String())
+		result.IsError = result.IsError || a.StopReason != seam.Completed
+	}
+	if waited.Running != nil {
+		structured.Status, texts = stillRunning, append(texts, runningText(waited.Running...))
+	} else if texts == nil {
+		texts = []string{"None of your agents is running or has an unread answer."}
+	}
+	result.Text, result.Structured = paragraphs(waited.Mail, texts...), structured
+	return result
+}
+
+// receiptResult presents a receipt; format takes its id.
+func receiptResult(receipt seam.Receipt, format string) seam.ToolResult {
+	text := fmt.Sprintf(format, receipt.ID)
+	return seam.ToolResult{Text: text, Structured: struct {
+		seam.Receipt
+		Next string `json:"next"`
+	}{receipt, text}}
+}
+
+func errorResult(err error) seam.ToolResult {
+	refusal, ok := errors.AsType[*seam.Error](err)
+	if !ok {
+		refusal = &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}
+	}
+	return seam.ToolResult{Text: refusal.Error(), Structured: map[string]any{"error": refusal}, IsError: true}
+}

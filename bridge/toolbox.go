@@ -1,0 +1,134 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A toolbox holds the tools of one model: an MCP host's, or a child's.
+type toolbox struct {
+	gateway *Gateway
+	// locate finds out who is calling, and from where.
+	locate func(context.Context) (place, error)
+	// defaults fill what a row leaves empty.
+	defaults seam.Request
+	// waitLimit, unless zero, bounds how long a call blocks.
+	waitLimit time.Duration
+	// stopsAbandoned stops the child of a foreground call that is cancelled. It
+	// is off for a child, whose descendants outlive an interrupt.
+	stopsAbandoned bool
+
+	mu      sync.Mutex
+	started []string // the children that these tools have started or messaged
+}
+
+// A place is a caller and the directories that it may have a child write in.
+type place struct {
+	*seam.Caller
+	// roots is nil if the host has named none.
+	roots []string
+	// bounded is set if the seam bounds the caller itself.
+	bounded bool
+}
+
+// A call is one use of a tool.
+type call struct {
+	*toolbox
+	place
+	began    time.Time
+	progress func(string) // may be nil
+}
+
+// childTools is the seam's factory for the tools of a child.
+func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
+	box := &toolbox{gateway: g, locate: func(context.Context) (place, error) { return place{Caller: child, bounded: true}, nil }}
+	if !reach.Children {
+		return []seam.Tool{box.reportTool()}
+	}
+	// The configuration was loaded a moment ago for this very start. If it has
+	// broken since, the child goes without.
+	tools, _ := box.tools(reach.Parent)
+	return tools
+}
+
+func (b *toolbox) tools(hasParent bool) ([]seam.Tool, error) {
+	rows, err := b.gateway.rows(b.defaults)
+	if err != nil {
+		return nil, err
+	}
+	var tools []seam.Tool
+	for _, r := range rows {
+		tools = append(tools, b.delegationTool(r))
+	}
+	return append(tools, b.waitTool(), b.sendTool(hasParent), b.interruptTool(), b.listTool(), b.readTool()), nil
+}
+
+func (b *toolbox) remember(id string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Contains(b.started, id) {
+		b.started = append(b.started, id)
+	}
+}
+
+// define makes a tool whose arguments are an A. adjust, unless nil, edits the
+// schema that is generated from A.
+func define[A any](b *toolbox, tool seam.Tool, adjust func(*jsonschema.Schema), run func(context.Context, call, A) (seam.ToolResult, error)) seam.Tool {
+	schema := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(new(A))
+	if schema.Version = ""; adjust != nil {
+		adjust(schema)
+	}
+	tool.InputSchema, _ = json.Marshal(schema) // It holds only strings, lists and maps.
+	tool.Call = func(ctx context.Context, raw json.RawMessage, progress func(string)) seam.ToolResult {
+		c := call{toolbox: b, began: time.Now(), progress: progress}
+		var arguments A
+		err := decodeArguments(raw, schema, &arguments)
+		if err == nil {
+			c.place, err = b.locate(ctx)
+		}
+		var result seam.ToolResult
+		if err == nil {
+			result, err = run(ctx, c, arguments)
+		}
+		if err != nil {
+			return errorResult(err)
+		}
+		return result
+	}
+	return tool
+}
+
+func decodeArguments(raw json.RawMessage, schema *jsonschema.Schema, arguments any) error {
+	if len(raw) == 0 {
+		raw = json.RawMessage("{}")
+	}
+	var given map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	err := json.Unmarshal(raw, &given)
+	if err == nil {
+		err = decoder.Decode(arguments)
+	}
+	if err != nil {
+		var known []string
+		for name := range schema.Properties.KeysFromOldest() {
+			known = append(known, name)
+		}
+		return invalid("bad arguments (%s); this tool takes: %s", strings.TrimPrefix(err.Error(), "json: "), strings.Join(known, ", "))
+	}
+	for _, name := range schema.Required {
+		if given[name] == nil {
+			return invalid("the argument %q is missing; call again with it", name)
+		}
+	}
+	return nil
+}

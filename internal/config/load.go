@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/textfile"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const maxFileSize = 256 << 10
+
+// rowName leaves room for a host's prefix within the 64 characters that models
+// allow a tool's name.
+var rowName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
+
+// Load reads the configuration in home, which need not have any. An empty
+// profile is none. Every failure is an *Error.
+func Load(home, profile string, env []string) (*Config, error) {
+	limits := seam.DefaultSettings()
+	c := &Config{
+		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses,
+		Providers: map[string]Provider{KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}},
+		Tools:     map[string]Tool{},
+		places:    map[string]string{},
+	}
+	main := filepath.Join(home, FileName)
+	if text, err := textfile.ReadFile(main, maxFileSize); err == nil {
+		if err := c.overlay(main, text); err != nil {
+			return nil, err
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, &Error{Place: FileName, Message: err.Error()}
+	}
+	bundles, ok := c.Profiles[profile]
+	if !ok && profile != "" {
+		return nil, &Error{Place: main, Message: fmt.Sprintf("there is no profile %q%s", profile, suggest(profile, slices.Sorted(maps.Keys(c.Profiles))))}
+	}
+	for _, bundle := range bundles {
+		if err := c.overlayBundle(profile, inHome(home, bundle, env)); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.settleProviders(home, env); err != nil {
+		return nil, err
+	}
+	return c, c.settleTools()
+}
+
+func (c *Config) overlayBundle(profile, file string) error {
+	text, err := textfile.ReadFile(file, maxFileSize)
+	if err != nil {
+		return c.Errorf("profiles."+profile, "%v; a bundle's path starts in the gateway's home", err)
+	}
+	before := c.places["profiles"]
+	if err := c.overlay(file, text); err != nil {
+		return err
+	}
+	if c.places["profiles"] != before {
+		return c.Errorf("profiles", "a bundle cannot define profiles; move them to %s", FileName)
+	}
+	return nil
+}
+
+func inHome(home, file string, env []string) string {
+	if file = environ.ExpandTilde(env, file); filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(home, file)
+}
+
+// settleProviders checks the merged rows, gives each its tool, and removes the
+// disabled ones.
+func (c *Config) settleProviders(home string, env []string) error {
+	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
+		row, key := c.Providers[name], "providers."+name
+		if tool := c.Tools[ToolName(name)]; cmp.Or(tool.Provider, name) == name {
+			tool.Provider, tool.BuiltIn, tool.Disabled = name, true, tool.Disabled || row.Disabled
+			c.Tools[ToolName(name)] = tool
+		}
+		switch {
+		case row.Disabled:
+			delete(c.Providers, name)
+			continue
+		case !rowName.MatchString(name):
+			return c.Errorf(key, "a name is up to 40 letters, digits, - and _")
+		case row.Kind == "":
+			return c.Errorf(key, "a new provider needs a kind, such as kind: codex")
+		case row.Kind == KindClaudeCode && len(row.Command) > 1:
+			return c.Errorf(key+".command", "the Claude Agent SDK takes a program without arguments; put them in a script")
+		}
+		for _, pattern := range slices.Concat(row.PassEnv, row.DropEnv) {
+			if _, err := path.Match(pattern, ""); err != nil {
+				return c.Errorf(key, "%q is not a variable's name or a pattern such as AWS_*", pattern)
+			}
+		}
+		// A program in the child's workspace must not stand in for the user's.
+		if len(row.Command) > 0 && strings.Contains(row.Command[0], "/") {
+			row.Command[0] = inHome(home, row.Command[0], env)
+		}
+	}
+	return nil
+}
+
+func (c *Config) settleTools() error {
+	for _, name := range slices.Sorted(maps.Keys(c.Tools)) {
+		row, key := c.Tools[name], "tools."+name
+		switch {
+		case row.Disabled:
+			delete(c.Tools, name)
+		case !row.BuiltIn && !rowName.MatchString(name):
+			return c.Errorf(key, "a name is up to 40 letters, digits, - and _")
+		case row.Provider == "":
+			return c.Errorf(key, "a tool needs a provider, such as provider: codex")
+		case row.Permission != "" && row.MaxPermission != "" && !row.Permission.Within(row.MaxPermission):
+			return c.Errorf(key, "permission %s is above maxPermission %s; lower the one or raise the other", row.Permission, row.MaxPermission)
+		}
+	}
+	return nil
+}
+
+// ToolName returns the name of a provider's built-in tool.
+func ToolName(provider string) string { return "subagent_" + strings.ReplaceAll(provider, "-", "_") }

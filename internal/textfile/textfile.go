@@ -1,0 +1,35 @@
+// Package textfile reads text that people have saved or piped.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read returns all of r, which may hold at most limit bytes. A byte order mark
+// is obeyed and removed.
+func Read(r io.Reader, limit int64) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
+	}
+	return text, err
+}
+
+// ReadFile is Read for the file at path.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := Read(file, limit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
