@@ -64,7 +64,7 @@ func (p Policy) keeps(name, value string) bool {
 		return false
 	}
 	// Without its proxy, a runtime could not reach its model.
-	return !isCredential(name, value) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	return !IsCredential(name, value) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 }
 
 // Logins returns the names in env that hold the runtime's own credentials,
@@ -74,13 +74,16 @@ func (p Policy) Logins(env []string) []string {
 	var names []string
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		own := slices.Contains(p.Own, name) || matches(p.Own, name) && isCredential(name, value)
+		own := slices.Contains(p.Own, name) || matches(p.Own, name) && IsCredential(name, value)
 		if own && !matches(p.Pass, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
+
+// Mask stands in for a secret.
+const Mask = "[secret]"
 
 // minSecret is the length below which masking a value would damage ordinary text.
 const minSecret = 8
@@ -90,7 +93,7 @@ func (p Policy) Masker(env []string) *strings.Replacer {
 	var secrets []string
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		secret := isCredential(name, value) || slices.Contains(p.Own, name) || name == ChildMarker
+		secret := IsCredential(name, value) || slices.Contains(p.Own, name) || name == ChildMarker
 		if secret && len(value) >= minSecret && !path.IsAbs(value) {
 			secrets = append(secrets, value)
 		}
@@ -99,12 +102,13 @@ func (p Policy) Masker(env []string) *strings.Replacer {
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
-		pairs = append(pairs, secret, "[secret]")
+		pairs = append(pairs, secret, Mask)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
-func isCredential(name, value string) bool {
+// IsCredential reports whether a variable looks like one that holds a secret.
+func IsCredential(name, value string) bool {
 	// Git refuses to run if one of its numbered keys is missing; they name settings.
 	if strings.HasPrefix(name, "GIT_CONFIG_") {
 		return false

@@ -13,7 +13,7 @@ func Detach(args, env []string) (io.ReadWriteCloser, error) {
 	var pipes pipeSet
 	defer pipes.closeTheirs()
 	cmd := self(os.Args[0], args...)
-	cmd.Dir, cmd.Env = "/", append([]string{}, env...)
+	cmd.Env = append([]string{}, env...)
 	var stdin, stdout *os.File
 	cmd.Stdin, stdin = pipes.toChild()
 	cmd.Stdout, stdout = pipes.fromChild()

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// An exit is the status of a command that has said all there is to say.
+type exit int
+
+const (
+	exitFailed    exit = 1
+	exitUsage     exit = 2
+	exitRefused   exit = 3
+	exitRateLimit exit = 75
+	exitTimeout   exit = 124
+	exitAborted   exit = 130
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// exitFor returns nil for a completed turn.
+func exitFor(result seam.Result) error {
+	switch {
+	case result.StopReason == seam.Completed:
+		return nil
+	case result.StopReason == seam.Aborted:
+		return exitAborted
+	case result.Failure == seam.FailureRateLimit:
+		return exitRateLimit
+	case result.Failure == seam.FailureTimeout:
+		return exitTimeout
+	}
+	return exitFailed
+}
+
+func usage(format string, args ...any) error {
+	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+// exitCode reports a command's error, and returns the process's status.
+func (a *app) exitCode(err error) int {
+	if status, said := errors.AsType[exit](err); said || err == nil {
+		return int(status)
+	}
+	if !a.parsed {
+		err = usage("%v; see %s --help", err, version.Name)
+		a.json = slices.Contains(os.Args, "--json") // Parsing may have stopped short of it.
+	}
+	failure, status := classify(err)
+	if a.json {
+		_ = printJSON(map[string]any{"error": failure}) // The status tells of it anyway.
+	}
+	message := failure.Message
+	if status == exitRefused {
+		message = failure.Error()
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", version.Name, display.Safe(message))
+	return int(status)
+}
+
+func classify(err error) (*seam.Error, exit) {
+	refusal, refused := errors.AsType[*seam.Error](err)
+	_, misconfigured := errors.AsType[*config.Error](err)
+	switch {
+	case misconfigured:
+		return &seam.Error{Code: seam.CodeInvalidRequest, Message: err.Error()}, exitUsage
+	case errors.Is(err, context.Canceled):
+		return &seam.Error{Code: seam.CodeGatewayFailed, Message: "interrupted"}, exitAborted
+	case !refused:
+		return &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}, exitFailed
+	case refusal.Code == seam.CodeInvalidRequest:
+		return refusal, exitUsage
+	case refusal.Code == seam.CodeStartFailed:
+		return refusal, exitFailed
+	}
+	return refusal, exitRefused
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/textfile"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// maxInput bounds what is read of a file or a pipe. The seam's limits are lower.
+const maxInput = 32 << 20
+
+// readText returns the argument, standard input if there is none, or with
+// appendStdin both.
+func readText(ctx context.Context, args []string, appendStdin bool) (string, error) {
+	if len(args) > 0 && !appendStdin {
+		return args[0], nil
+	}
+	if !appendStdin && display.IsTerminal(os.Stdin) {
+		return "", usage("there is no text to send; give it as an argument, or pipe it in")
+	}
+	var piped []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		piped, err = textfile.Read(os.Stdin, maxInput)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return "", usage("standard input: %v", err)
+		}
+	}
+	if len(bytes.TrimSpace(piped)) == 0 {
+		return "", usage("standard input is empty; check the command that feeds it, or give the text as an argument")
+	}
+	return strings.Join(append(args, string(piped)), "\n\n"), nil
+}
+
+// warnOfUnreadInput is called late, to give a pipe's writer time. It reads
+// nothing, since the input may belong to a loop around this command.
+func (a *app) warnOfUnreadInput(args []string, appendStdin bool) {
+	info, err := os.Stdin.Stat()
+	if err != nil || len(args) == 0 || appendStdin || info.Mode()&os.ModeCharDevice != 0 {
+		return
+	}
+	unread := info.Size() > 0
+	if !info.Mode().IsRegular() {
+		stdin := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+		_, _ = unix.Poll(stdin, 0)
+		// A socket that has been closed counts as readable, though it holds nothing.
+		n, _, notSocket := unix.Recvfrom(0, make([]byte, 1), unix.MSG_PEEK|unix.MSG_DONTWAIT)
+		unread = stdin[0].Revents&unix.POLLIN != 0 && (notSocket != nil || n > 0)
+	}
+	if unread {
+		a.notef("warning: standard input holds data that was not sent; add --stdin to append it")
+	}
+}
+
+func readSchema(path string) (json.RawMessage, error) {
+	schema, err := textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput)
+	if err != nil {
+		return nil, usage("--schema: %v", err)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(schema, new(json.RawMessage))); ok {
+		line := 1 + bytes.Count(schema[:max(0, syntax.Offset-1)], []byte("\n"))
+		return nil, usage("%s:%d: %v; a schema is one JSON object, with no comments or trailing commas", path, line, syntax)
+	}
+	return schema, nil
+}
+
+func readImages(paths []string) ([]seam.Image, error) {
+	var images []seam.Image
+	for _, path := range paths {
+		file, err := os.Open(environ.ExpandTilde(os.Environ(), path))
+		if err != nil {
+			return nil, usage("--image: %v", err)
+		}
+		data, err := io.ReadAll(io.LimitReader(file, maxInput))
+		if err = errors.Join(err, file.Close()); err != nil {
+			return nil, usage("--image: %v", err)
+		}
+		images = append(images, seam.Image{Data: data})
+	}
+	return images, nil
+}

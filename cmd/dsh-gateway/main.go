@@ -1,0 +1,121 @@
+// Dsh-gateway delegates work to coding agents, and lets them delegate to each
+// other. Run it with --help for its commands; docs/commands.md is the reference.
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second signal ends this process at once; the keepers then clean up.
+	context.AfterFunc(ctx, stop)
+	a := &app{}
+	os.Exit(a.exitCode(a.root().ExecuteContext(ctx)))
+}
+
+// An app holds the flags that every command has.
+type app struct {
+	home, profile string
+	json, quiet   bool
+	// parsed is set once the command line is known to be well-formed.
+	parsed bool
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:     version.Name,
+		Short:   "Delegate work to Codex and Claude Code, and let them delegate to each other",
+		Example: "  dsh-gateway demo\n  dsh-gateway run -p codex \"Explain this repository\"",
+		Version: version.String(),
+
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := cmd.ValidateFlagGroups()
+			a.parsed = err == nil
+			return err
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.home, "home", "", "`directory` of config.yaml and all state (default $DSH_GATEWAY_HOME, else ~/.dsh-gateway)")
+	flags.StringVar(&a.profile, "profile", "", "lay the bundles of this `profile` over config.yaml")
+	flags.BoolVar(&a.json, "json", false, "report as JSON")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress")
+
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
+		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.prune()}},
+		{"Serve:", []*cobra.Command{a.mcp()}},
+		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.install(), a.config()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.own())
+	return root
+}
+
+// ownership says what becomes of the children that a command starts.
+type ownership bool
+
+const (
+	owned    ownership = false // they stop when the command ends
+	detached ownership = true  // they go on
+)
+
+// withGateway makes a command's action out of a function that uses the gateway.
+func (a *app) withGateway(children ownership, action func(context.Context, *bridge.Gateway, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		home, err := a.homeDir()
+		if err != nil {
+			return err
+		}
+		options := bridge.Options{Home: home, Profile: a.profile, Progress: a.progress()}
+		if children == detached {
+			options.Detach = func() (io.ReadWriteCloser, error) {
+				return proc.Detach([]string{"own", "--home", home, "--profile", a.profile}, os.Environ())
+			}
+		}
+		gateway, err := bridge.Open(options)
+		if err != nil {
+			return err
+		}
+		// What a command did is on disk before it returns.
+		defer func() { _ = gateway.Close() }()
+		return action(cmd.Context(), gateway, args)
+	}
+}
+
+// asPerson is withGateway for a command that acts for the person who typed it.
+func (a *app) asPerson(children ownership, action func(context.Context, *seam.Caller, []string) error) func(*cobra.Command, []string) error {
+	return a.withGateway(children, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
+		return action(ctx, gateway.Person("."), args)
+	})
+}
+
+func (a *app) homeDir() (string, error) {
+	home, err := proc.Home(a.home, nil)
+	if err != nil {
+		return "", usage("%v", err)
+	}
+	return home, nil
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+)
+
+func (a *app) mcp() *cobra.Command {
+	var flags requestFlags
+	var options bridge.MCPOptions
+	command := &cobra.Command{
+		Use:   "mcp [-p PROVIDER]",
+		Short: "Serve the delegation tools to Claude Code, Codex or another MCP host",
+		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
+delegation tool is "subagent"; otherwise there is one for each tool row. The other options
+are defaults for every delegation.`,
+		Example: `  claude mcp add gateway -- dsh-gateway mcp -p codex
+  codex mcp add gateway -- dsh-gateway mcp -p claude-code`,
+		Args: cobra.NoArgs,
+	}
+	flags.addTo(command)
+	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `how long a call may block before it says "still running"`)
+	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) (err error) {
+		if options.WaitLimit <= 0 {
+			return usage("--wait-limit must be above zero, and below the host's own timeout")
+		}
+		if options.Defaults, err = flags.defaults(gateway); err != nil {
+			return err
+		}
+		return gateway.ServeMCP(ctx, stdio(), options)
+	})
+	return command
+}
+
+// stdio returns the stream to the process at the other end of standard input and
+// output. Closing it ends a read, and that process's leaving does not kill this one.
+func stdio() io.ReadWriteCloser {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	input, feed := io.Pipe()
+	go func() {
+		_, err := io.Copy(feed, os.Stdin)
+		feed.CloseWithError(err)
+	}()
+	return wire.Duplex(input, os.Stdout)
+}

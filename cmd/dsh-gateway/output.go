@@ -1,0 +1,67 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// progress is where a command says what it is doing.
+func (a *app) progress() io.Writer {
+	if a.quiet {
+		return io.Discard
+	}
+	return os.Stderr
+}
+
+func (a *app) notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.progress(), display.Safe(fmt.Sprintf(format, args...)))
+}
+
+// printJSON writes one line to standard output.
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// report prints value as JSON if that was asked for, and otherwise calls text.
+func (a *app) report(value any, text func() error) error {
+	if a.json {
+		return printJSON(value)
+	}
+	return text()
+}
+
+// printText writes to standard output: exactly, unless that is a terminal.
+func printText(text string) error {
+	if text == "" {
+		return nil
+	}
+	if display.IsTerminal(os.Stdout) {
+		text = display.Safe(text)
+	}
+	_, err := fmt.Println(strings.TrimSuffix(text, "\n"))
+	return err
+}
+
+// printResult puts the answer, and nothing else, on standard output. A child with
+// a schema has no answer but the validated one.
+func (a *app) printResult(result seam.Result, hasSchema bool) error {
+	err := a.report(result, func() error {
+		if hasSchema {
+			return printText(string(result.Structured))
+		}
+		return printText(result.Output)
+	})
+	a.notef("%s: %s", result.ID, display.Summary(result))
+	if result.Diagnostic != "" {
+		fmt.Fprintln(os.Stderr, display.Safe(result.Diagnostic))
+	}
+	return err
+}

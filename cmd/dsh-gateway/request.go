@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// requestFlags are the options of a delegation, which doors take as defaults.
+type requestFlags struct {
+	command  *cobra.Command
+	request  seam.Request
+	row      string
+	schema   string
+	images   []string
+	maxDepth int
+	stdin    bool
+}
+
+func (f *requestFlags) addTo(command *cobra.Command) {
+	f.command = command
+	flags, r := command.Flags(), &f.request
+	flags.SortFlags = false
+	flags.StringVarP(&r.Provider, "provider", "p", "", "the `provider` to delegate to, such as codex or claude-code")
+	flags.StringVar(&f.row, "tool", "", "start from this tool `row` of the configuration")
+	flags.StringVar(&r.Workspace, "cwd", "", "the `directory` to work in (default the current one)")
+	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
+	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
+	flags.BoolVar(&r.Network, "network", false, "let commands reach the network under workspace-write")
+	flags.StringSliceVar(&r.ToolFilter.Allow, "allow-tool", nil, "leave only these `tools`: shell, read, edit, web, or native names")
+	flags.StringSliceVar(&r.ToolFilter.Deny, "deny-tool", nil, "take away these `tools`")
+	flags.IntVar(&f.maxDepth, "max-depth", 0, "how deep delegation may go, counting this child as 1 (default maxDepth)")
+	flags.StringVar(&r.Persona, "persona", "", "`text` to add to the system prompt")
+	flags.BoolVar(&r.NoInstructionFiles, "no-instructions", false, "leave out AGENTS.md and CLAUDE.md")
+	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `file` that the answer must match")
+	flags.StringArrayVar(&f.images, "image", nil, "attach an image `file`; may be repeated")
+	flags.StringVar(&r.Model, "model", "", "the `model`, by its runtime's name for it")
+	flags.StringVar(&r.ModelProvider, "model-provider", "", "which `endpoint` of the runtime's configuration to use")
+	flags.StringVar(&r.Effort, "effort", "", "reasoning effort, a `level` such as low or high")
+	flags.IntVar(&r.MaxOutputTokens, "max-output-tokens", 0, "the most tokens in one model response")
+	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer, such as 10m")
+}
+
+// addWithPromptTo is addTo for a command that also takes a prompt.
+func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
+	f.addTo(command)
+	command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
+	command.MarkFlagsOneRequired("provider", "tool")
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return usage("the prompt is one argument, so put it in quotes")
+		}
+		return nil
+	}
+}
+
+// defaults returns the request without a prompt.
+func (f *requestFlags) defaults(gateway *bridge.Gateway) (_ seam.Request, err error) {
+	request := f.request
+	if f.command.Flags().Changed("max-depth") {
+		request.MaxDepth = &f.maxDepth
+	}
+	if request.Workspace != "" {
+		if request.Workspace, err = environ.Abs(os.Environ(), request.Workspace); err != nil {
+			return request, err
+		}
+	}
+	if f.command.Flags().Changed("schema") {
+		if request.Schema, err = readSchema(f.schema); err != nil {
+			return request, err
+		}
+	}
+	if request.Images, err = readImages(f.images); err != nil || f.row == "" {
+		return request, err
+	}
+	return gateway.FromRow(f.row, request)
+}
+
+// startChild starts the child that the command line describes.
+func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
+	request, err := f.defaults(gateway)
+	if err != nil {
+		return seam.Receipt{}, err
+	}
+	if request.Prompt, err = readText(ctx, args, f.stdin); err != nil {
+		return seam.Receipt{}, err
+	}
+	request.Mode = mode
+	defer a.warnOfUnreadInput(args, f.stdin)
+	return gateway.Person(".").Start(ctx, request)
+}

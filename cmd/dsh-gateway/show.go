@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func (a *app) show() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show ID",
+		Short:   "Describe one child, with its latest answer",
+		Example: "  dsh-gateway show 3f2a",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
+			detail, err := me.Get(args[0])
+			if err != nil {
+				return err
+			}
+			return a.report(detail, func() error {
+				if err := display.Table(os.Stdout, fieldsOf(detail)); err != nil || detail.Result == nil || detail.Result.Output == "" {
+					return err
+				}
+				return printText("\n" + display.Safe(detail.Result.Output))
+			})
+		}),
+	}
+}
+
+// fieldsOf leaves out what is empty.
+func fieldsOf(child seam.Detail) (rows [][]string) {
+	add := func(name, value string) {
+		if value != "" && value != "0" {
+			rows = append(rows, []string{name, display.Safe(strings.NewReplacer("\n", " ", "\t", " ").Replace(value))})
+		}
+	}
+	request, conversation := child.Request, cmp.Or(child.Conversation, &seam.Conversation{})
+	add("id", child.ID)
+	add("label", child.Label)
+	add("problem", child.Diagnostic)
+	add("provider", child.Provider)
+	add("model", strings.TrimSpace(cmp.Or(conversation.Model, request.Model)+" "+cmp.Or(conversation.Effort, request.Effort)))
+	add("mode", string(child.Mode))
+	add("parent", child.Parent)
+	add("depth", fmt.Sprintf("%d of at most %d", child.Depth, child.MaxDepth))
+	add("cwd", child.Workspace)
+	add("permission", string(child.Permission))
+	add("allowed tools", strings.Join(request.ToolFilter.Allow, ", "))
+	add("denied tools", strings.Join(request.ToolFilter.Deny, ", "))
+	add("persona", request.Persona)
+	add("created", child.Created.Local().Format(time.DateTime))
+	add("state", string(child.State))
+	add("doing", child.Activity)
+	add("waiting messages", strconv.Itoa(child.WaitingMessages))
+	if result := child.Result; result != nil {
+		add("last turn", display.Summary(*result))
+		add("diagnostic", result.Diagnostic)
+		for _, denial := range result.Denials {
+			add("denied", denial.Tool+" "+denial.Action)
+		}
+	}
+	if conversation.Reopen != nil {
+		add("reopen with", "cd "+display.ShellWords(child.Workspace)+" && "+display.ShellWords(conversation.Reopen...))
+	}
+	return rows
+}

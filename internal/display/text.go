@@ -1,0 +1,94 @@
+// Package display shows children and their events to a person. Whatever an agent
+// or a user wrote reaches the terminal as text, never as a control sequence.
+package display
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Safe spells out the characters that a terminal would obey, keeping line breaks
+// and tabs.
+func Safe(text string) string {
+	var safe strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// Line is Safe for text that must stay on one line.
+func Line(text string) string { return Safe(strings.Join(strings.Fields(text), " ")) }
+
+// IsTerminal reports whether stream is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Table writes rows of cells in aligned columns. The cells must be safe already.
+func Table(w io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+// Duration rounds a number of milliseconds to what a person cares about.
+func Duration(ms int64) string {
+	d := time.Duration(ms) * time.Millisecond
+	if d < 10*time.Second {
+		return d.Round(10 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// Summary says in one line how a turn ended and what it spent.
+func Summary(result seam.Result) string {
+	summary := string(result.StopReason)
+	if result.Failure != "" {
+		summary += " (" + string(result.Failure) + ")"
+	}
+	summary += " in " + Duration(result.DurationMs)
+	if usage := result.Usage; usage.InputTokens != nil && usage.OutputTokens != nil {
+		summary += fmt.Sprintf(", %d tokens in, %d out", *usage.InputTokens, *usage.OutputTokens)
+	}
+	if cost := result.Usage.CostUSD; cost != nil {
+		summary += fmt.Sprintf(", $%.4f", *cost)
+	}
+	if n := len(result.Denials); n > 0 {
+		summary += fmt.Sprintf(", %d denied", n)
+	}
+	return Line(summary)
+}
+
+// ShellWords quotes arguments for a POSIX shell.
+func ShellWords(args ...string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		special := func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("@%+=:,./_-", r)
+		}
+		if words[i] = arg; arg == "" || strings.ContainsFunc(arg, special) {
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}

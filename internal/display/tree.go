@@ -1,0 +1,38 @@
+package display
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Tree writes children as a table in which each follows its parent.
+func Tree(w io.Writer, children []seam.Child) error {
+	listed, below := map[string]bool{}, map[string][]seam.Child{}
+	for _, child := range children {
+		if listed[child.ID] = true; !listed[child.Parent] {
+			child.Parent = ""
+		}
+		below[child.Parent] = append(below[child.Parent], child)
+	}
+	rows := [][]string{{"ID", "PROVIDER", "MODE", "STATE", "OUTCOME", "TIME", "LABEL"}}
+	var add func(parent, trunk string)
+	add = func(parent, trunk string) {
+		for i, child := range below[parent] {
+			branch, next := "├─", "│ "
+			if parent == "" {
+				branch, next = "", ""
+			} else if i == len(below[parent])-1 {
+				branch, next = "└─", "  "
+			}
+			rows = append(rows, []string{
+				trunk + branch + Line(child.ID), Line(child.Provider), Line(string(child.Mode)), string(child.State),
+				Line(cmp.Or(string(child.StopReason), "-")), Duration(child.DurationMs), Line(cmp.Or(child.Diagnostic, child.Label)),
+			})
+			add(child.ID, trunk+next)
+		}
+	}
+	add("", "")
+	return Table(w, rows)
+}
