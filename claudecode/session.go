@@ -92,9 +92,9 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	if ctx.Err() != nil {
 		return seam.Outcome{StopReason: seam.Aborted}, nil
 	}
-	asking, stopAsking := context.WithCancel(ctx)
-	defer stopAsking()
-	t := newTurn(asking, s.spec.Workspace, emit)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	t := newTurn(ctx, s.spec.Workspace, emit)
 	prompt := t.prompt(message)
 	s.setTurn(t)
 	defer s.setTurn(nil)
@@ -105,7 +105,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 		return seam.Outcome{}, err
 	}
 	cancelled := ctx.Done()
-	var queued <-chan struct{}
+	var moved <-chan struct{}
 	for {
 		select {
 		case <-t.done:
@@ -118,14 +118,29 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 				return seam.Outcome{}, s.conn.Err()
 			}
 		case <-cancelled:
-			// An interrupt can overtake a message, so each later arrival gets one too.
-			cancelled, queued = nil, t.queued
-		case <-queued:
+			cancelled, moved = nil, t.moved
+		case <-moved:
 		}
+		// An interrupt would overtake a message on its way, which would then run.
+		if s.inTransit(t) {
+			continue
+		}
+		moved = nil
 		if err := s.conn.Call(steady, "interrupt", nil, nil); err != nil {
 			return seam.Outcome{}, err
 		}
 	}
+}
+
+func (s *session) inTransit(t *turn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, message := range t.unfinished {
+		if message.state == "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *session) setTurn(t *turn) {

@@ -20,7 +20,7 @@ type turn struct {
 
 	unfinished map[string]*pending // By the uuid that Claude Code knows.
 	running    bool                // A run has begun, and its result is to come.
-	queued     chan struct{}       // Signals that a message reached Claude Code.
+	moved      chan struct{}       // Signals that a message changed its state.
 	done       chan struct{}
 
 	reply   reply
@@ -32,7 +32,7 @@ type turn struct {
 // A pending message is one that Claude Code has not finished with.
 type pending struct {
 	messageID string
-	accepted  bool
+	state     string // Empty until Claude Code has received it.
 }
 
 // A run holds what was seen since the last result, to make sense of the next.
@@ -46,7 +46,7 @@ func newTurn(ctx context.Context, workspace string, emit func(seam.Event)) *turn
 	return &turn{
 		ctx: ctx, workspace: workspace, emit: emit,
 		unfinished: map[string]*pending{},
-		queued:     make(chan struct{}, 1),
+		moved:      make(chan struct{}, 1),
 		done:       make(chan struct{}),
 		reply:      reply{emit: emit},
 		calls:      map[string]seam.ToolCall{},
@@ -88,22 +88,19 @@ func (t *turn) take(m *sdkMessage) {
 
 func (t *turn) onLifecycle(m *sdkMessage) {
 	message := t.unfinished[m.Command]
-	if message == nil {
+	if message == nil || message.state == m.State {
 		return
 	}
-	switch m.State {
+	switch message.state = m.State; m.State {
 	case "queued":
-		select {
-		case t.queued <- struct{}{}:
-		default:
-		}
 	case "started":
-		if !message.accepted {
-			message.accepted = true
-			t.emit(seam.Event{Type: seam.EventMessage, ID: message.messageID})
-		}
+		t.emit(seam.Event{Type: seam.EventMessage, ID: message.messageID})
 	default:
 		delete(t.unfinished, m.Command)
+	}
+	select {
+	case t.moved <- struct{}{}:
+	default:
 	}
 }
 
