@@ -60,7 +60,7 @@ func (r Runtime) install(ctx context.Context, root string, env []string, say pri
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Close() }()
 	if r.Installed(root) {
 		return nil
 	}
@@ -70,7 +70,7 @@ func (r Runtime) install(ctx context.Context, root string, env []string, say pri
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(stage)
+	defer func() { _ = os.RemoveAll(stage) }() // The next install tries again.
 	if err := runNpm(ctx, npm, stage, env, say); err != nil {
 		return err
 	}

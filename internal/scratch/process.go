@@ -22,9 +22,10 @@ type Process struct {
 }
 
 // Processes lists what runs in the world: every other process whose working
-// directory is inside it, and all that descend from those.
+// directory is inside it, every detached owner that has a file of GatewayHome
+// open, and all that descend from those.
 func (w *World) Processes() ([]Process, error) {
-	all, inside, err := listProcesses(w.Dir)
+	all, inside, err := w.listProcesses()
 	if err != nil {
 		return nil, fmt.Errorf("list processes: %w", err)
 	}

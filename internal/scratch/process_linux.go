@@ -4,17 +4,19 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// listProcesses returns all live processes, and which of them are inside dir.
-func listProcesses(dir string) (all []Process, inside map[int]bool, err error) {
+// listProcesses returns all live processes, and which of them are inside w.
+func (w *World) listProcesses() (all []Process, inside map[int]bool, err error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, nil, err
 	}
 	inside = map[int]bool{}
+	own, _ := os.ReadFile("/proc/self/cmdline")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {
@@ -31,7 +33,17 @@ func listProcesses(dir string) (all []Process, inside map[int]bool, err error) {
 		p.Command = strings.TrimSpace(strings.ReplaceAll(string(arguments), "\x00", " "))
 		all = append(all, p)
 		cwd, _ := os.Readlink(proc + "/cwd")
-		inside[pid] = strings.HasPrefix(cwd+"/", dir+"/")
+		// Until it execs, a fork of this process holds the files of every world.
+		detached := cwd == "/" && !bytes.Equal(arguments, own) && holdsFileIn(proc, w.GatewayHome)
+		inside[pid] = detached || strings.HasPrefix(cwd+"/", w.Dir+"/")
 	}
 	return all, inside, nil
+}
+
+func holdsFileIn(proc, dir string) bool {
+	descriptors, _ := os.ReadDir(proc + "/fd")
+	return slices.ContainsFunc(descriptors, func(descriptor os.DirEntry) bool {
+		path, _ := os.Readlink(proc + "/fd/" + descriptor.Name())
+		return strings.HasPrefix(path, dir+"/")
+	})
 }

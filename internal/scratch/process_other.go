@@ -4,6 +4,6 @@ package scratch
 
 import "errors"
 
-func listProcesses(string) ([]Process, map[int]bool, error) {
+func (*World) listProcesses() ([]Process, map[int]bool, error) {
 	return nil, nil, errors.ErrUnsupported
 }

@@ -63,3 +63,15 @@ func TestCloseEndsOnlyItsOwnProcesses(t *testing.T) {
 		t.Errorf("the neighbour has %v, %v; want its two processes", live, err)
 	}
 }
+
+func TestDetachedOwnerBelongsToItsWorld(t *testing.T) {
+	world := bareWorld(t)
+	cmd := world.Command(t.Context(), "setsid", "--fork", "sh", "-c", `exec sleep 600 3>"$0/store"`, world.GatewayHome)
+	cmd.Dir = "/"
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := world.WaitRunning(t.Context(), "sleep 600"); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -31,7 +31,7 @@ func post(ctx context.Context, server *Server, dialect Dialect, body string) (st
 	if err != nil {
 		return 0, nil, err.Error()
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	data, _ := io.ReadAll(response.Body)
 	return response.StatusCode, response.Header, string(data)
 }
