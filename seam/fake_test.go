@@ -1,0 +1,217 @@
+package seam
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/store"
+)
+
+var everything = Capabilities{
+	OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true, Effort: true,
+	MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Permissions: permissionLevels,
+}
+
+// A fakeTurn is what a fake provider does with one message.
+type fakeTurn struct {
+	Message
+	ctx    context.Context
+	spec   Spec
+	emit   func(Event)
+	steers <-chan Message
+}
+
+func (f fakeTurn) accept() { f.emit(Event{Type: EventMessage, ID: f.ID}) }
+
+func (f fakeTurn) say(text string) (Outcome, error) {
+	f.emit(Event{Type: EventText, ID: newID(), Text: text})
+	return Outcome{StopReason: Completed}, nil
+}
+
+func (f fakeTurn) hang() (Outcome, error) {
+	f.accept()
+	<-f.ctx.Done()
+	return Outcome{StopReason: Aborted}, nil
+}
+
+// A fake is an in-memory provider.
+type fake struct {
+	capabilities Capabilities
+	open         func(context.Context, Spec) error // may be nil
+	closed       func(Spec)                        // may be nil
+	turn         func(fakeTurn) (Outcome, error)
+}
+
+func (f *fake) Describe([]string) Description {
+	return Description{
+		Kind: "fake", Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
+		Tools: map[string]ToolGroup{"sh": GroupShell, "cat": GroupRead, "grep": GroupRead, "todo": ""},
+	}
+}
+
+func (f *fake) Open(ctx context.Context, spec Spec) (Session, error) {
+	if f.open != nil {
+		if err := f.open(ctx, spec); err != nil {
+			return nil, err
+		}
+	}
+	return &fakeSession{fake: f, spec: spec, steers: make(chan Message, 100)}, nil
+}
+
+type fakeSession struct {
+	*fake
+	spec   Spec
+	steers chan Message
+}
+
+func (s *fakeSession) Turn(ctx context.Context, message Message, emit func(Event)) (Outcome, error) {
+	for len(s.steers) > 0 {
+		<-s.steers
+	}
+	emit(Event{Type: EventSession, Conversation: &Conversation{ID: "conversation", Model: "resolved"}})
+	return s.turn(fakeTurn{Message: message, ctx: ctx, spec: s.spec, emit: emit, steers: s.steers})
+}
+
+func (s *fakeSession) Steer(_ context.Context, message Message) error {
+	s.steers <- message
+	return nil
+}
+
+func (s *fakeSession) Close() error {
+	if s.closed != nil {
+		s.closed(s.spec)
+	}
+	return nil
+}
+
+// obedient hangs on a message that ends in "hang", and repeats any other.
+func obedient(f fakeTurn) (Outcome, error) {
+	if strings.HasSuffix(f.Text, "hang") {
+		return f.hang()
+	}
+	return f.say(f.Text)
+}
+
+// A rig is a service with one fake provider, named "fake".
+type rig struct {
+	*Caller
+	t        *testing.T
+	fake     *fake
+	options  Options
+	settings Settings
+}
+
+func newRig(t *testing.T, turn func(fakeTurn) (Outcome, error)) *rig {
+	t.Helper()
+	r := &rig{t: t, fake: &fake{capabilities: everything, turn: turn}, settings: DefaultSettings()}
+	r.settings.MaxDepth, r.settings.Backends = 3, []Backend{{Name: "fake", Provider: r.fake}}
+	r.options = Options{
+		Dir: filepath.Join(t.TempDir(), "home"), Env: []string{"PATH=/usr/bin:/bin", "FAKE_KEY=own-secret", "OTHER_KEY=foreign-secret"},
+		Settings: func() (Settings, error) { return r.settings, nil },
+	}
+	r.Caller = r.anotherService().Person(t.TempDir())
+	return r
+}
+
+// anotherService stands for another process on the same store.
+func (r *rig) anotherService() *Service {
+	r.t.Helper()
+	service, err := Open(r.options)
+	r.must(err)
+	r.t.Cleanup(func() { _ = service.Close() })
+	return service
+}
+
+// crash ends a service without letting it write another word.
+func crash(s *Service) {
+	_ = s.db.Close()
+	_ = s.Close()
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) run(request Request) Result {
+	r.t.Helper()
+	result, err := r.Run(r.t.Context(), withDefaults(request))
+	r.must(err)
+	return result
+}
+
+func withDefaults(request Request) Request {
+	if request.Provider == "" {
+		request.Provider = "fake"
+	}
+	if request.Prompt == "" {
+		request.Prompt = "hang"
+	}
+	return request
+}
+
+func (r *rig) start(by *Caller, request Request) string {
+	r.t.Helper()
+	receipt, err := by.Start(r.t.Context(), withDefaults(request))
+	r.must(err)
+	return receipt.ID
+}
+
+func (r *rig) send(id, text string, options SendOptions) Receipt {
+	r.t.Helper()
+	receipt, err := r.Send(r.t.Context(), id, Message{Text: text}, options)
+	r.must(err)
+	return receipt
+}
+
+func (r *rig) result(id string) Result {
+	r.t.Helper()
+	waited, err := r.Wait(r.t.Context(), []string{id}, WaitOptions{})
+	r.must(err)
+	return waited.Results[0]
+}
+
+func (r *rig) get(id string) Detail {
+	r.t.Helper()
+	detail, err := r.Get(id)
+	r.must(err)
+	return detail
+}
+
+// as returns the caller that a child's tools are bound to.
+func (r *rig) as(id string) *Caller {
+	return &Caller{service: r.service, role: roleChild, id: id, workspace: r.workspace}
+}
+
+// heard returns the messages in a child's transcript.
+func (r *rig) heard(id string) (texts []string) {
+	r.t.Helper()
+	for event, err := range r.Events(r.t.Context(), id, 0, false) {
+		if r.must(err); event.Type == EventMessage {
+			texts = append(texts, event.Text)
+		}
+	}
+	return texts
+}
+
+// until waits for a child's record to pass the test.
+func (r *rig) until(id string, test func(*store.Tx, *store.Child) bool) {
+	r.t.Helper()
+	r.must(r.service.await(r.t.Context(), []string{id}, func() (done bool, err error) {
+		err = r.service.viewChild(id, func(tx *store.Tx, child *store.Child) { done = test(tx, child) })
+		return done, err
+	}))
+}
+
+// refused fails the test unless err has this code and says this.
+func refused(t *testing.T, err error, code Code, says string) {
+	t.Helper()
+	if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Code != code || !strings.Contains(refusal.Message, says) {
+		t.Errorf("got %v, want %s with %q", err, code, says)
+	}
+}
