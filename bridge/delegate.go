@@ -82,7 +82,7 @@ func (c call) delegate(ctx context.Context, name string, arguments delegateArgum
 
 // request completes the row, as it is configured now, with a model's arguments.
 func (c call) request(name string, arguments delegateArguments) (seam.Request, error) {
-	rows, err := c.gateway.rows(c.defaults)
+	rows, err := c.gateway.rows(c.offer)
 	if err != nil {
 		return seam.Request{}, err
 	}
@@ -109,7 +109,7 @@ func (c call) request(name string, arguments delegateArguments) (seam.Request, e
 // checkWritable keeps a child that writes inside what its host works on.
 func (p place) checkWritable(dir string) error {
 	switch {
-	case p.roots == nil && dir == "":
+	case p.roots == nil && !filepath.IsAbs(dir):
 		return invalid("an agent that writes needs cwd, because your host does not say where it works; call again with the project's absolute path")
 	case p.roots == nil:
 		return nil

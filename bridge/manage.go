@@ -96,6 +96,8 @@ func listResult(children []seam.Child) seam.ToolResult {
 		line := fmt.Sprintf("%s %q: %s, %s, depth %d, %s", child.ID, child.Label, child.Provider, child.Mode, child.Depth, child.State)
 		if child.State == seam.Settled {
 			line += " (" + string(child.StopReason) + ")"
+		} else if child.Activity != "" {
+			line += fmt.Sprintf(" %q", child.Activity)
 		}
 		if child.Unread {
 			line += ", unread"

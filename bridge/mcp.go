@@ -20,8 +20,11 @@ import (
 // MCPOptions configure the MCP door.
 type MCPOptions struct {
 	// Defaults fill what a tool row and a call leave empty. If they name a
-	// provider, the one delegation tool is "subagent"; otherwise each row is a tool.
+	// provider, the one delegation tool is "subagent", and they win over its row.
+	// Otherwise each row is a tool.
 	Defaults seam.Request
+	// Row, if set, names the tool row to serve alone, as "subagent".
+	Row string
 	// WaitLimit bounds how long a call blocks before it says "still running".
 	// The default is 50 seconds, as some hosts silently give up at 60.
 	WaitLimit time.Duration
@@ -40,7 +43,7 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		SupportedProtocolVersions: protocolVersions,
 		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	box := &toolbox{gateway: g, defaults: options.Defaults, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
+	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
 	box.locate = func(ctx context.Context) (place, error) {
 		for session := range server.Sessions() { // There is only ever the one.
 			return g.locateHost(ctx, session, options.Defaults.Workspace)
@@ -51,11 +54,8 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 	if err != nil {
 		return err
 	}
-	if options.Defaults.Provider != "" {
-		// Defaults that the provider cannot honour would fail every call.
-		if err := g.check(options.Defaults); err != nil {
-			return err
-		}
+	if err := g.check(box.offer); err != nil {
+		return err
 	}
 	mcpserve.Add(server, tools)
 	session, err := server.Connect(ctx, mcpserve.Transport(stream), nil)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -37,7 +38,11 @@ func newAnswer(result seam.Result, offset, size int) answer {
 	start, end := runeBoundary(whole, offset), runeBoundary(whole, offset+size)
 	a := answer{Result: result}
 	if a.Output = whole[start:end]; len(a.Output) < len(whole) {
-		a.Structured, a.TotalBytes = nil, len(whole)
+		a.TotalBytes = len(whole)
+	}
+	// Structured repeats Output, so it stays only if both fit.
+	if offset > 0 || 2*len(whole) > size {
+		a.Structured = nil
 	}
 	if end < len(whole) {
 		a.NextOffset = end
@@ -143,7 +148,9 @@ func receiptResult(receipt seam.Receipt, format string) seam.ToolResult {
 
 func errorResult(err error) seam.ToolResult {
 	refusal, ok := errors.AsType[*seam.Error](err)
-	if !ok {
+	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured {
+		refusal = &seam.Error{Code: seam.CodeInvalidRequest, Message: err.Error() + ". Ask the user to correct the file"}
+	} else if !ok {
 		refusal = &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}
 	}
 	return seam.ToolResult{Text: refusal.Error(), Structured: map[string]any{"error": refusal}, IsError: true}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -54,14 +55,31 @@ func (g *Gateway) checkRows(c *config.Config, settings seam.Settings) error {
 	return nil
 }
 
-// check is checkRows for a door's defaults. A provider that was registered in
-// code is left to the seam.
-func (g *Gateway) check(defaults seam.Request) error {
+// check refuses an offer whose every call would fail. A provider that was
+// registered in code is left to the seam.
+func (g *Gateway) check(o offer) error {
+	if dir := o.defaults.Workspace; dir != "" {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return invalid("the working directory %q does not exist or is not a directory; name one that is", dir)
+		}
+	}
 	c, settings, err := g.load()
-	if err != nil || c.Providers[defaults.Provider].Kind == "" {
+	if err != nil {
 		return err
 	}
-	return settings.Check(withPermission(defaults, defaults.Permission), g.env)
+	rows, err := g.rows(o)
+	if err != nil {
+		return err
+	}
+	for _, r := range rows {
+		if c.Providers[r.provider.Name].Kind == "" {
+			return nil
+		}
+		if err = settings.Check(withPermission(r.request, r.request.Permission), g.env); err == nil {
+			return nil
+		}
+	}
+	return err
 }
 
 // withPermission drops the network from a request that becomes read-only, as a
@@ -79,11 +97,19 @@ func (g *Gateway) FromRow(name string, request seam.Request) (seam.Request, erro
 	if err != nil {
 		return seam.Request{}, err
 	}
-	tool, ok := c.Tools[name]
-	if !ok {
-		return seam.Request{}, invalid("there is no tool row %q; the rows are: %s", name, strings.Join(slices.Sorted(maps.Keys(c.Tools)), ", "))
+	tool, err := toolNamed(c, name)
+	if err != nil {
+		return seam.Request{}, err
 	}
 	return merged(request, withPermission(requestOf(tool), cmp.Or(request.Permission, tool.Permission))), nil
+}
+
+func toolNamed(c *config.Config, name string) (config.Tool, error) {
+	tool, ok := c.Tools[name]
+	if !ok {
+		return tool, invalid("there is no tool row %q; the rows are: %s", name, strings.Join(slices.Sorted(maps.Keys(c.Tools)), ", "))
+	}
+	return tool, nil
 }
 
 // merged fills what over leaves empty from under. Denied tools add up, so that
@@ -103,9 +129,36 @@ func merged(over, under seam.Request) seam.Request {
 	return over
 }
 
-// rows returns today's delegation tools. If defaults names a provider, that is
-// one tool, "subagent".
-func (g *Gateway) rows(defaults seam.Request) ([]row, error) {
+// An offer says which rows a model gets, and with what defaults. The zero value
+// is every row as configured.
+type offer struct {
+	row      string
+	defaults seam.Request
+}
+
+// single reports whether there is just the one tool, "subagent".
+func (o offer) single() bool { return o.row != "" || o.defaults.Provider != "" }
+
+func (o offer) tools(c *config.Config) (_ map[string]config.Tool, err error) {
+	if !o.single() {
+		return c.Tools, nil
+	}
+	tool := c.Tools[config.ToolName(o.defaults.Provider)]
+	if o.row != "" {
+		tool, err = toolNamed(c, o.row)
+	} else if !tool.BuiltIn {
+		tool = config.Tool{BuiltIn: true}
+	}
+	tool.Provider = cmp.Or(o.defaults.Provider, tool.Provider)
+	// The person who opens a door is not bound by what the row lets a model ask for.
+	if chosen := o.defaults.Permission; chosen != "" && tool.MaxPermission != "" && !chosen.Within(tool.MaxPermission) {
+		tool.MaxPermission = chosen
+	}
+	return map[string]config.Tool{"subagent": tool}, err
+}
+
+// rows returns today's delegation tools.
+func (g *Gateway) rows(o offer) ([]row, error) {
 	c, _, err := g.load()
 	if err != nil {
 		return nil, err
@@ -114,13 +167,9 @@ func (g *Gateway) rows(defaults seam.Request) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools := c.Tools
-	if defaults.Provider != "" {
-		tool := c.Tools[config.ToolName(defaults.Provider)]
-		if !tool.BuiltIn {
-			tool = config.Tool{Provider: defaults.Provider, BuiltIn: true}
-		}
-		tools = map[string]config.Tool{"subagent": tool}
+	tools, err := o.tools(c)
+	if err != nil {
+		return nil, err
 	}
 	var rows []row
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
@@ -131,15 +180,18 @@ func (g *Gateway) rows(defaults seam.Request) ([]row, error) {
 		}
 		// The two main providers are always listed, and say what they lack when called.
 		mainProvider := tool.Provider == config.KindCodex || tool.Provider == config.KindClaudeCode
-		if !tool.BuiltIn || providers[i].Ready || mainProvider || defaults.Provider != "" {
-			rows = append(rows, newRow(name, tool, providers[i], defaults))
+		if !tool.BuiltIn || providers[i].Ready || mainProvider || o.single() {
+			rows = append(rows, newRow(name, tool, providers[i], o))
 		}
 	}
 	return rows, nil
 }
 
-func newRow(name string, tool config.Tool, provider seam.ProviderStatus, defaults seam.Request) row {
-	r := row{name: name, description: tool.Description, request: merged(requestOf(tool), defaults), provider: provider}
+func newRow(name string, tool config.Tool, provider seam.ProviderStatus, o offer) row {
+	r := row{name: name, description: tool.Description, request: merged(requestOf(tool), o.defaults), provider: provider}
+	if o.single() {
+		r.request = merged(o.defaults, requestOf(tool))
+	}
 	if r.request.Schema != nil {
 		r.request.Mode = seam.OneShot
 	} else if tool.BuiltIn && r.request.Mode == "" && provider.Capabilities.Continuable {

@@ -19,8 +19,7 @@ type toolbox struct {
 	gateway *Gateway
 	// locate finds out who is calling, and from where.
 	locate func(context.Context) (place, error)
-	// defaults fill what a row leaves empty.
-	defaults seam.Request
+	offer  offer
 	// waitLimit, unless zero, bounds how long a call blocks.
 	waitLimit time.Duration
 	// stopsAbandoned stops the child of a foreground call that is cancelled. It
@@ -61,7 +60,7 @@ func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
 }
 
 func (b *toolbox) tools(hasParent bool) ([]seam.Tool, error) {
-	rows, err := b.gateway.rows(b.defaults)
+	rows, err := b.gateway.rows(b.offer)
 	if err != nil {
 		return nil, err
 	}

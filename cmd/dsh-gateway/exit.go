@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/version"
@@ -47,13 +49,14 @@ func usage(format string, args ...any) error {
 }
 
 // exitCode reports a command's error, and returns the process's status.
-func (a *app) exitCode(err error) int {
+func (a *app) exitCode(command *cobra.Command, err error) int {
 	if status, said := errors.AsType[exit](err); said || err == nil {
 		return int(status)
 	}
 	if !a.parsed {
-		err = usage("%v; see %s --help", err, version.Name)
-		a.json = slices.Contains(os.Args, "--json") // Parsing may have stopped short of it.
+		err = usage("%v; see %s --help", err, command.CommandPath())
+		// Parsing may have stopped short of these.
+		a.json = slices.Contains(os.Args, "--json") || slices.Contains(os.Args, "--events")
 	}
 	failure, status := classify(err)
 	if a.json {

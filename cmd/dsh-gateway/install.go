@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ $DSH_GATEWAY_RUNTIMES or else runtimes/ in the gateway's home. First use does th
 		ValidArgs: names,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 || slices.ContainsFunc(args, func(arg string) bool { return !slices.Contains(names, arg) }) {
-				return usage("name one or more of: %s", strings.Join(names, ", "))
+				return fmt.Errorf("name one or more of: %s", strings.Join(names, ", "))
 			}
 			return nil
 		},

@@ -22,7 +22,7 @@ func main() {
 	// A second signal ends this process at once; the keepers then clean up.
 	context.AfterFunc(ctx, stop)
 	a := &app{}
-	os.Exit(a.exitCode(a.root().ExecuteContext(ctx)))
+	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }
 
 // An app holds the flags that every command has.
@@ -40,13 +40,9 @@ func (a *app) root() *cobra.Command {
 		Example: "  dsh-gateway demo\n  dsh-gateway run -p codex \"Explain this repository\"",
 		Version: version.String(),
 
-		SilenceUsage:  true,
-		SilenceErrors: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmd.ValidateFlagGroups()
-			a.parsed = err == nil
-			return err
-		},
+		SilenceUsage:     true,
+		SilenceErrors:    true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.home, "home", "", "`directory` of config.yaml and all state (default $DSH_GATEWAY_HOME, else ~/.dsh-gateway)")

@@ -33,9 +33,10 @@ are defaults for every delegation.`,
 		if options.WaitLimit <= 0 {
 			return usage("--wait-limit must be above zero, and below the host's own timeout")
 		}
-		if options.Defaults, err = flags.defaults(gateway); err != nil {
+		if options.Defaults, err = flags.defaults(); err != nil {
 			return err
 		}
+		options.Row = flags.row
 		return gateway.ServeMCP(ctx, stdio(), options)
 	})
 	return command

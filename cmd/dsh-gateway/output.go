@@ -25,9 +25,13 @@ func (a *app) notef(format string, args ...any) {
 
 // printJSON writes one line to standard output.
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return printText(line.String())
 }
 
 // report prints value as JSON if that was asked for, and otherwise calls text.

@@ -20,6 +20,9 @@ A tree in which a sent message still waits is spared.`,
 		Example: "  dsh-gateway prune --older-than 24h --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
+			if options.OlderThan < 0 {
+				return usage("--older-than cannot be negative; 0 deletes every settled tree")
+			}
 			ids, err := me.Prune(options)
 			if err != nil {
 				return err

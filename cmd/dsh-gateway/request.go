@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -50,17 +51,19 @@ func (f *requestFlags) addTo(command *cobra.Command) {
 func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
 	command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
-	command.MarkFlagsOneRequired("provider", "tool")
 	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 1 {
-			return usage("the prompt is one argument, so put it in quotes")
+		switch {
+		case len(args) > 1:
+			return errors.New("the prompt is one argument, so put it in quotes")
+		case f.request.Provider == "" && f.row == "":
+			return errors.New("name a provider, as in -p codex or -p claude-code, or a row with --tool")
 		}
 		return nil
 	}
 }
 
-// defaults returns the request without a prompt.
-func (f *requestFlags) defaults(gateway *bridge.Gateway) (_ seam.Request, err error) {
+// defaults returns the request without its row or a prompt.
+func (f *requestFlags) defaults() (_ seam.Request, err error) {
 	request := f.request
 	if f.command.Flags().Changed("max-depth") {
 		request.MaxDepth = &f.maxDepth
@@ -75,15 +78,16 @@ func (f *requestFlags) defaults(gateway *bridge.Gateway) (_ seam.Request, err er
 			return request, err
 		}
 	}
-	if request.Images, err = readImages(f.images); err != nil || f.row == "" {
-		return request, err
-	}
-	return gateway.FromRow(f.row, request)
+	request.Images, err = readImages(f.images)
+	return request, err
 }
 
 // startChild starts the child that the command line describes.
 func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
-	request, err := f.defaults(gateway)
+	request, err := f.defaults()
+	if err == nil && f.row != "" {
+		request, err = gateway.FromRow(f.row, request)
+	}
 	if err != nil {
 		return seam.Receipt{}, err
 	}

@@ -23,6 +23,9 @@ func (a *app) wait() *cobra.Command {
 		Example: "  dsh-gateway wait 3f2a 91bc --timeout 10m",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, ids []string) error {
+			if timeout < 0 {
+				return usage("--timeout cannot be negative; leave it out to wait without a limit")
+			}
 			return a.printResults(ctx, me, ids, first, timeout)
 		}),
 	}
