@@ -125,7 +125,9 @@ func TestCancelledStartLeavesNoProcess(t *testing.T) {
 	if _, err := r.Start(ctx, withDefaults(Request{})); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	<-gone
+	if err := <-gone; err == nil {
+		t.Error("the process is still there")
+	}
 	r.requireNoTrace()
 }
 

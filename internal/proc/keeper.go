@@ -96,13 +96,15 @@ func describeExit(how syscall.WaitStatus) string {
 }
 
 func endTree(program int, childless <-chan struct{}) {
-	// Where orphans cannot be adopted, the program's group is all that finds them.
-	defer func() { _ = syscall.Kill(-program, syscall.SIGKILL) }()
+	// Where orphans cannot be adopted or listed, only the group finds them.
+	killGroup := func() { _ = syscall.Kill(-program, syscall.SIGKILL) }
+	defer killGroup()
 
 	// A stopped process acts on SIGTERM only once it runs.
 	signalDescendants(syscall.SIGTERM, syscall.SIGCONT)
 	for wait := termGrace; !closedWithin(childless, wait); wait = 20 * time.Millisecond {
 		signalDescendants(syscall.SIGKILL)
+		killGroup()
 	}
 }
 

@@ -28,7 +28,7 @@ func FindMarker(env []string) (Marker, bool) {
 	value := environ.Get(env, environ.ChildMarker)
 	if env == nil {
 		value = os.Getenv(environ.ChildMarker)
-		for pid := os.Getppid(); value == "" && pid > 0; pid = parentOf(pid) {
+		for pid := parentOf(listedPID()); value == "" && pid > 0; pid = parentOf(pid) {
 			value = environ.Get(environmentOf(pid), environ.ChildMarker)
 		}
 	}

@@ -15,6 +15,8 @@ func adoptOrphans() {}
 
 func programAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
+func listedPID() int { return os.Getpid() }
+
 func childrenByParent() map[int][]int {
 	children := map[int][]int{}
 	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.all")

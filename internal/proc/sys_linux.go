@@ -22,7 +22,18 @@ func programAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 }
 
+// listedPID is this process's number in /proc. That is not its own if a sandbox
+// has made a PID namespace without mounting /proc again.
+func listedPID() int {
+	link, _ := os.Readlink("/proc/self")
+	pid, _ := strconv.Atoi(link)
+	return pid
+}
+
 func childrenByParent() map[int][]int {
+	if listedPID() != os.Getpid() {
+		return nil // Signals to those numbers would hit other processes.
+	}
 	children := map[int][]int{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {

@@ -52,7 +52,7 @@ func execute(path, statement string) error {
 func TestNewStoreIsPrivateAndMadeOnce(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a home?#%20é")
 	var opening sync.WaitGroup
-	for _, id := range strings.Fields("a b c d e f") {
+	for id := range strings.FieldsSeq("a b c d e f") {
 		opening.Go(func() {
 			db, err := Open(dir)
 			if err == nil {

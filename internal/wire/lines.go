@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -69,7 +70,7 @@ func (l *Lines) Recv() ([]byte, error) {
 func (l *Lines) Send(message []byte) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	_, err := l.stream.Write(append(message[:len(message):len(message)], '\n'))
+	_, err := l.stream.Write(append(slices.Clip(message), '\n'))
 	return err
 }
 
