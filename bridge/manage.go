@@ -135,6 +135,6 @@ func (b *toolbox) readTool() seam.Tool {
 		if child.Result == nil || arguments.Offset < 0 || arguments.Offset > len(answerOf(*child.Result)) {
 			return seam.ToolResult{}, invalid("offset %d is outside the answer of agent %s; start at 0", arguments.Offset, child.ID)
 		}
-		return newAnswer(*child.Result, arguments.Offset, pageSize).withMail(waited.Mail), nil
+		return newAnswer(*child.Result, arguments.Offset, sharePage(1, waited.Mail)).withMail(waited.Mail), nil
 	})
 }

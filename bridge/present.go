@@ -100,10 +100,32 @@ func runningText(ids ...string) string {
 	return fmt.Sprintf("[agent %s: %s. Call wait_agent for the answer.]", strings.Join(ids, ", "), stillRunning)
 }
 
+// sharePage cuts the notices to their share of a page, and returns the share of
+// each answer. Reports stay whole, since they cannot be read again.
+func sharePage(answers int, mail []seam.Mail) int {
+	const least = 500
+	room, sharers := pageSize, answers
+	for _, m := range mail {
+		if m.Kind == "report" {
+			room -= len(m.Text)
+		} else {
+			sharers++
+		}
+	}
+	share := max(room/max(sharers, 1), least)
+	for i, m := range mail {
+		if m.Kind != "report" && len(m.Text) > share {
+			mail[i].Text = m.Text[:runeBoundary(m.Text, share)] + "\n[Cut short. read_result gives the agent's latest answer.]"
+		}
+	}
+	return share
+}
+
 // singleResult presents a wait for one child.
 func singleResult(id string, waited seam.Waited) seam.ToolResult {
+	share := sharePage(len(waited.Results), waited.Mail)
 	if len(waited.Results) > 0 {
-		return newAnswer(waited.Results[0], 0, pageSize).withMail(waited.Mail)
+		return newAnswer(waited.Results[0], 0, share).withMail(waited.Mail)
 	}
 	return seam.ToolResult{Text: paragraphs(waited.Mail, runningText(id)), Structured: struct {
 		ID     string      `json:"id"`
@@ -115,6 +137,7 @@ func singleResult(id string, waited seam.Waited) seam.ToolResult {
 
 // waitedResult presents a wait for any number of children, which share a page.
 func waitedResult(waited seam.Waited) seam.ToolResult {
+	share := sharePage(len(waited.Results), waited.Mail)
 	structured := struct {
 		Status  string      `json:"status"`
 		Results []answer    `json:"results"`
@@ -124,7 +147,7 @@ func waitedResult(waited seam.Waited) seam.ToolResult {
 	var result seam.ToolResult
 	var texts []string
 	for _, settled := range waited.Results {
-		a := newAnswer(settled, 0, pageSize/len(waited.Results))
+		a := newAnswer(settled, 0, share)
 		structured.Results, texts = append(structured.Results, a), append(texts, a.String())
 		result.IsError = result.IsError || a.StopReason != seam.Completed
 	}

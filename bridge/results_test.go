@@ -82,6 +82,23 @@ func TestAnswersShareAPage(t *testing.T) {
 	equal(r, "a reply that hosts would cut", max(len(together.text), len(together.structured), len(alone.structured)) > longest, false)
 }
 
+func TestNoticesShareThePageAndReportsStayWhole(t *testing.T) {
+	r := newRig(t)
+	h := r.host()
+	report, long := strings.Repeat("r", 10_000), strings.Repeat("a", 16_000)
+	var id string
+	for i := range 3 {
+		var child *turn
+		if id, child = h.background(); i == 0 {
+			r.use(child, "send_message", args{"agent_id": "parent", "message": report}).succeeds()
+		}
+		child.answer(long)
+		r.settled(id)
+	}
+	got := h.call("wait_agent", args{"agent_ids": []string{id}}).succeeds(report, "Cut short", "For the rest")
+	equal(r, "a reply that hosts would cut", max(len(got.text), len(got.structured)) > longest, false)
+}
+
 func TestBadArgumentsNameTheRemedy(t *testing.T) {
 	r := newRig(t)
 	h := r.host()

@@ -120,7 +120,7 @@ func TestAnAbandonedCallsChildCanBeEndedAndHasADeadline(t *testing.T) {
 func TestCancellingAbortsOnlyAForegroundChild(t *testing.T) {
 	r := newRig(t)
 	h := r.host()
-	_, behind := h.background()
+	id, behind := h.background()
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	h.begin(ctx, "wait_agent", nil)
@@ -130,7 +130,7 @@ func TestCancellingAbortsOnlyAForegroundChild(t *testing.T) {
 	cancel()
 	receive(r, inFront.cancelled)
 	behind.answer("Spared.")
-	equal(r, "the background child's answer", strings.Contains(h.call("wait_agent", nil).text, "Spared."), true)
+	h.call("wait_agent", args{"agent_ids": []string{id}}).succeeds("Spared.")
 }
 
 func TestProgressCountsAsLifeAndReachesTheHost(t *testing.T) {

@@ -125,7 +125,7 @@ func TestLeavingHostStopsOnlyItsForegroundChild(t *testing.T) {
 }
 
 func TestManyChildrenLeaveNoProcessAfterTheirHostIsKilled(t *testing.T) {
-	const rounds, atOnce = 3, 4
+	const rounds, atOnce = 6, 5
 	w := newWorld(t, cues{"Task": say("Done.")})
 	d := w.connect("codex")
 	for round := range rounds {

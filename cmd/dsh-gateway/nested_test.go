@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -102,7 +104,12 @@ func TestCapHoldsForAGatewayRunWithNoEnvironment(t *testing.T) {
 			model := cues{}
 			w := newWorld(t, model)
 			model["Level one."] = again(w, "Level two.")
-			w.contains(w.run("run", "-p", provider, "--permission=workspace-write", "Level one."), "inside child", "subagent tools")
+			// Which refusal it is depends on whether the sandbox lets it open the store.
+			answer := w.run("run", "-p", provider, "--permission=workspace-write", "Level one.")
+			if !regexp.MustCompile(`DEPTH_EXCEEDED|UNAUTHORIZED: .*subagent tools`).MatchString(answer) {
+				t.Errorf("the gateway did not know that it was inside a child:\n%s", answer)
+			}
+			w.must(os.Mkdir(w.Path("fresh"), 0o700)) // It made no store of its own.
 			equal(w, "children", w.lineage(), provider+"@1")
 		})
 	})

@@ -20,7 +20,7 @@ func (a *app) progress() io.Writer {
 }
 
 func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.progress(), display.Safe(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.progress(), display.Aside(a.progress(), display.Safe(fmt.Sprintf(format, args...))))
 }
 
 // printJSON writes one line to standard output.

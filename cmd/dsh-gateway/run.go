@@ -30,7 +30,6 @@ With no argument, the prompt is standard input.`,
 		if err != nil {
 			return err
 		}
-		a.notef("%s: started", receipt.ID)
 		// A signal stops the child, which then ends as any other does.
 		me, calm := gateway.Person("."), context.WithoutCancel(ctx)
 		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, receipt.ID) })()
@@ -44,10 +43,15 @@ With no argument, the prompt is standard input.`,
 
 // follow shows a child's events until it has settled.
 func (a *app) follow(ctx context.Context, me *seam.Caller, id string, asJSON bool) error {
+	child, err := me.Get(id)
+	if err != nil {
+		return err
+	}
+	a.notef("%s: started %s, %s", id, child.Provider, child.Permission)
 	if asJSON {
 		return eachEvent(ctx, me, id, true, func(event seam.Event) error { return printJSON(event) })
 	}
-	progress := display.NewProgress(a.progress())
+	progress := display.NewProgress(a.progress(), child.Workspace)
 	defer progress.Close()
 	return eachEvent(ctx, me, id, true, func(event seam.Event) error { progress.Add(event); return nil })
 }

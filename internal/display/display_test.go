@@ -1,6 +1,7 @@
 package display
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -54,7 +56,7 @@ func TestEveryViewKeepsTextAsText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
 		var log, live, tree strings.Builder
-		transcript, progress := Transcript{W: &log}, NewProgress(&live)
+		transcript, progress := Transcript{W: &log}, NewProgress(&live, "/project")
 		defer progress.Close()
 		events := eventsSaying(text)
 		for _, event := range events {
@@ -86,8 +88,8 @@ var work = []seam.Event{
 	{Type: seam.EventMessage, From: "person:/project", Text: "Fix it."},
 	{Type: seam.EventText, ID: "1", Text: "On "},
 	{Type: seam.EventText, ID: "1", Text: "it.\nNow."},
-	{Type: seam.EventToolCall, Tool: &seam.ToolCall{Name: "Edit", Title: "a.go"}},
-	{Type: seam.EventToolResult, Tool: &seam.ToolCall{Diffs: []seam.Diff{{Path: "a.go", Hunks: "@@ -1 +1,2 @@\n-a\n+b\n+c\n"}}}},
+	{Type: seam.EventToolCall, Tool: &seam.ToolCall{Name: "Edit", Title: "/project/a.go"}},
+	{Type: seam.EventToolResult, Tool: &seam.ToolCall{Diffs: []seam.Diff{{Path: "/project/a.go", Hunks: "@@ -1 +1,2 @@\n-a\n+b\n+c\n"}}}},
 	{Type: seam.EventApproval, Approval: &seam.Approval{Tool: "Bash", Action: "make"}},
 	{Type: seam.EventText, ID: "2", Text: "Done."},
 }
@@ -109,9 +111,9 @@ func TestTranscript(t *testing.T) {
 09:00:00 agent
     On it.
     Now.
-09:00:00 → Edit a.go
+09:00:00 → Edit /project/a.go
 09:00:00 ← done
-    a.go
+    /project/a.go
     @@ -1 +1,2 @@
     -a
     +b
@@ -124,12 +126,31 @@ func TestTranscript(t *testing.T) {
 
 func TestProgressOffATerminalIsPlainLines(t *testing.T) {
 	var got strings.Builder
-	progress := NewProgress(&got)
+	progress := NewProgress(&got, "/project")
 	for _, event := range work {
 		progress.Add(event)
 	}
 	progress.Close()
 	check(t, got.String(), "→ Edit a.go\n  a.go +2 -1\ndenied: Bash make\n")
+}
+
+func TestLiveLineFollowsTheEndOfTheTextAndIsErased(t *testing.T) {
+	var screen strings.Builder
+	progress := NewProgress(&screen, "/project")
+	tty, err := os.Open(os.DevNull) // It has no width, so the default applies.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = tty.Close() }()
+	progress.tty = tty
+	progress.Add(seam.Event{Type: seam.EventText, Text: "Earlier.\n" + strings.Repeat("語", 1000) + "\x1b[2J"})
+	progress.print(nil)
+	progress.Close()
+	const erase = "\r" + ansi.EraseEntireLine
+	line, erased := strings.CutSuffix(strings.TrimPrefix(screen.String(), erase), erase)
+	if !erased || !strings.HasSuffix(line, `語\x1b[2J`) || line != Line(line) || ansi.StringWidth(line) > 200 {
+		t.Errorf("the screen got %q", &screen)
+	}
 }
 
 func TestTreePutsEachChildUnderItsParent(t *testing.T) {

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,7 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // on a terminal a last line that follows its words as they come.
 type Progress struct {
 	w     io.Writer
+	dir   string
 	began time.Time
 	stop  func()
 
@@ -28,10 +30,11 @@ type Progress struct {
 	status string
 }
 
-// NewProgress starts showing progress on w. The caller must Close it.
-func NewProgress(w io.Writer) *Progress {
-	p := &Progress{w: w, began: time.Now(), stop: func() {}}
-	if !IsTerminal(w) || os.Getenv("TERM") == "dumb" {
+// NewProgress starts showing progress on w, with the paths inside dir shortened.
+// The caller must Close it.
+func NewProgress(w io.Writer, dir string) *Progress {
+	p := &Progress{w: w, dir: dir + "/", began: time.Now(), stop: func() {}}
+	if !obeys(w) {
 		return p
 	}
 	p.tty, _ = w.(*os.File)
@@ -52,6 +55,10 @@ func NewProgress(w io.Writer) *Progress {
 
 // Add shows one event.
 func (p *Progress) Add(event seam.Event) {
+	if event.Tool != nil && event.Tool.Kind != seam.GroupShell {
+		event.Tool = new(*event.Tool)
+		event.Tool.Title = strings.TrimPrefix(event.Tool.Title, p.dir)
+	}
 	heading, _ := describe(event)
 	switch event.Type {
 	case seam.EventText, seam.EventThought:
@@ -60,12 +67,12 @@ func (p *Progress) Add(event seam.Event) {
 		p.setStatus("\n")
 		p.print([]string{heading})
 	case seam.EventToolResult:
-		p.print(changes(event.Tool))
+		p.print(p.changes(event.Tool))
 	}
 }
 
 // changes lists what is worth a line of a finished tool call.
-func changes(tool *seam.ToolCall) (lines []string) {
+func (p *Progress) changes(tool *seam.ToolCall) (lines []string) {
 	if tool == nil {
 		return nil
 	}
@@ -73,7 +80,8 @@ func changes(tool *seam.ToolCall) (lines []string) {
 		return []string{"  failed"}
 	}
 	for _, diff := range tool.Diffs {
-		lines = append(lines, fmt.Sprintf("  %s +%d -%d", Line(diff.Path), strings.Count(diff.Hunks, "\n+"), strings.Count(diff.Hunks, "\n-")))
+		path := Line(strings.TrimPrefix(diff.Path, p.dir))
+		lines = append(lines, fmt.Sprintf("  %s +%d -%d", path, strings.Count(diff.Hunks, "\n+"), strings.Count(diff.Hunks, "\n-")))
 	}
 	return lines
 }
@@ -100,12 +108,12 @@ func (p *Progress) print(lines []string) {
 		text.WriteString("\r" + ansi.EraseEntireLine)
 	}
 	for _, line := range lines {
-		text.WriteString(ansi.Truncate(line, width, "…") + "\n")
+		text.WriteString(Aside(p.w, ansi.Truncate(line, width, "…")) + "\n")
 	}
 	if p.tty != nil {
 		elapsed := time.Since(p.began)
 		lead := fmt.Sprintf("%c %s ", spinner[int(elapsed/(100*time.Millisecond))%len(spinner)], elapsed.Truncate(time.Second))
-		status := Line(strings.ToValidUTF8(p.status, ""))
+		status := cmp.Or(Line(strings.ToValidUTF8(p.status, "")), "working")
 		if excess := ansi.StringWidth(lead+status) - width; excess > 0 {
 			status = ansi.TruncateLeft(status, excess+2, "…")
 		}

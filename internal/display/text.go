@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -38,6 +39,17 @@ func Line(text string) string { return Safe(strings.Join(strings.Fields(text), "
 func IsTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// obeys reports whether w is a terminal that takes control sequences.
+func obeys(w io.Writer) bool { return IsTerminal(w) && os.Getenv("TERM") != "dumb" }
+
+// Aside dims safe text that is bound for a terminal, so that the answer stands out.
+func Aside(w io.Writer, text string) string {
+	if !obeys(w) || os.Getenv("NO_COLOR") != "" {
+		return text
+	}
+	return ansi.Style{}.Faint().Styled(text)
 }
 
 // Table writes rows of cells in aligned columns. The cells must be safe already.
