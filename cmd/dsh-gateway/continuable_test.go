@@ -26,10 +26,9 @@ func (w *world) turns(id string) string {
 
 func TestColdResumeKeepsHistoryAndRestrictions(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, provider string) {
-		model := cues{"Remember heron.": say("Noted."), "Remember stork.": say("Noted too.")}
-		w := newWorld(t, model)
+		w := newWorld(t, cues{"Remember heron.": say("Noted."), "Remember stork.": say("Noted too.")})
 		outside := filepath.Join(w.Home, "outside")
-		model["Misbehave."] = relay(scripted.Shell("echo yes > inside; echo yes > "+outside), scripted.WriteFile(w.Path("edited"), "yes\n").Direct())
+		w.on("Misbehave.", relay(scripted.Shell("echo yes > inside; echo yes > "+outside), scripted.WriteFile(w.Path("edited"), "yes\n").Direct()))
 		id := w.start("-p", provider, "--persona", "You are a birdwatcher.", "--permission", "workspace-write", "--deny-tool", "edit", "Remember heron.")
 		equal(w, "the first answer", w.run("wait", id), "Noted.\n")
 		w.run("run", "-p", provider, "Remember stork.")

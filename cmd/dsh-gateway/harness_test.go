@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -71,6 +73,9 @@ type world struct {
 	*scratch.World
 	t   *testing.T
 	ctx context.Context
+
+	mu   sync.Mutex
+	cues cues
 }
 
 func newWorld(t *testing.T, model cues) *world {
@@ -78,7 +83,13 @@ func newWorld(t *testing.T, model cues) *world {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	w := &world{World: scratchtest.New(t, model.reply), t: t, ctx: ctx}
+	w := &world{t: t, ctx: ctx, cues: cues{}}
+	maps.Copy(w.cues, model)
+	w.World = scratchtest.New(t, func(r *scripted.Request) scripted.Reply {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return w.cues.reply(r)
+	})
 	self, err := exec.LookPath("dsh-gateway")
 	w.must(err)
 	w.must(os.Symlink(self, w.gateway()))
@@ -100,6 +111,13 @@ func forEachProvider(t *testing.T, test func(t *testing.T, provider string)) {
 	for _, provider := range []string{"codex", "claude-code"} {
 		t.Run(provider, func(t *testing.T) { test(t, provider) })
 	}
+}
+
+// on adds a cue whose script depends on the world.
+func (w *world) on(cue string, script scripted.Script) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cues[cue] = script
 }
 
 func (w *world) gateway() string { return filepath.Join(w.Bin, "dsh-gateway") }

@@ -17,9 +17,8 @@ import (
 
 func TestRealHostsDelegateToEachOther(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, child string) {
-		model := cues{"Read the notes.": relay(scripted.Shell("cat NOTES.md"))}
-		w := newWorld(t, model)
-		model["Ask the other."] = relay(w.delegate("subagent", "Read the notes."))
+		w := newWorld(t, cues{"Read the notes.": relay(scripted.Shell("cat NOTES.md"))})
+		w.on("Ask the other.", relay(w.delegate("subagent", "Read the notes.")))
 		w.must(w.WriteFile("NOTES.md", "The word is heron.\n"))
 		parent, dialect := w.ClaudeParent, scripted.Responses
 		if child == "claude-code" {

@@ -39,12 +39,12 @@ func (w *world) lineage() string {
 }
 
 func TestChainStopsAtMaxDepthEvenAfterAColdResume(t *testing.T) {
-	model := cues{}
-	w := newWorld(t, model)
+	w := newWorld(t, nil)
 	w.configure(unboundedRows)
-	model["Level one."] = relay(w.delegate("subagent_claude_code", "Level two."))
-	model["Level two."] = relay(w.delegate("subagent_codex", "Level three."), scripted.Shell(`dsh-gateway run -p codex "Level three."`))
-	model["Once more."] = model["Level two."]
+	w.on("Level one.", relay(w.delegate("subagent_claude_code", "Level two.")))
+	goDeeper := relay(w.delegate("subagent_codex", "Level three."), scripted.Shell(`dsh-gateway run -p codex "Level three."`))
+	w.on("Level two.", goDeeper)
+	w.on("Once more.", goDeeper)
 	w.contains(w.run("run", "-p", "codex", fullAccess, "Level one."), "DEPTH_EXCEEDED")
 	equal(w, "a delegation tool at the cap", w.asked("Level two.").Offers("subagent_codex"), false)
 	second := w.children()[1].ID
@@ -60,8 +60,7 @@ func TestCapHoldsWithTheGatewayInTheUsersConfiguration(t *testing.T) {
 	t.Parallel()
 	for _, chain := range [][2]string{{"codex", "claude-code"}, {"claude-code", "codex"}} {
 		t.Run(chain[0], func(t *testing.T) {
-			model := cues{}
-			w := newWorld(t, model)
+			w := newWorld(t, nil)
 			w.configure(unboundedRows)
 			w.must(w.WriteFile(w.CodexConfig, output(w.CodexConfig).String()+fmt.Sprintf(`
 [mcp_servers.registered]
@@ -76,8 +75,8 @@ default_tools_approval_mode = "approve"
 			tool := func(provider string) string {
 				return "mcp__registered__subagent_" + strings.ReplaceAll(provider, "-", "_")
 			}
-			model["Level one."] = relay(w.delegate(tool(chain[1]), "Level two."))
-			model["Level two."] = relay(w.delegate(tool(chain[0]), "Level three."))
+			w.on("Level one.", relay(w.delegate(tool(chain[1]), "Level two.")))
+			w.on("Level two.", relay(w.delegate(tool(chain[0]), "Level three.")))
 			w.contains(w.run("run", "-p", chain[0], fullAccess, "Level one."), "DEPTH_EXCEEDED", "depth 3")
 			equal(w, "children", w.lineage(), chain[0]+"@1 "+chain[1]+"@2")
 		})
@@ -92,18 +91,16 @@ func TestCapHoldsForAGatewayRunWithNoEnvironment(t *testing.T) {
 			return relay(scripted.Shell(fmt.Sprintf("env -i %s --home %s run -p codex --max-depth 9 %q", w.gateway(), w.Path("fresh"), prompt)))
 		}
 		t.Run("full access", func(t *testing.T) {
-			model := cues{}
-			w := newWorld(t, model)
+			w := newWorld(t, nil)
 			w.configure("maxDepth: 2")
-			model["Level one."] = relay(scripted.Shell(fmt.Sprintf("env -i %s run -p codex %s 'Level two.'", w.gateway(), fullAccess)))
-			model["Level two."] = again(w, "Level three.")
+			w.on("Level one.", relay(scripted.Shell(fmt.Sprintf("env -i %s run -p codex %s 'Level two.'", w.gateway(), fullAccess))))
+			w.on("Level two.", again(w, "Level three."))
 			w.contains(w.run("run", "-p", provider, fullAccess, "Level one."), "DEPTH_EXCEEDED", "depth 3")
 			equal(w, "children", w.lineage(), provider+"@1 codex@2")
 		})
 		t.Run("sandbox", func(t *testing.T) {
-			model := cues{}
-			w := newWorld(t, model)
-			model["Level one."] = again(w, "Level two.")
+			w := newWorld(t, nil)
+			w.on("Level one.", again(w, "Level two."))
 			// Which refusal it is depends on whether the sandbox lets it open the store.
 			answer := w.run("run", "-p", provider, "--permission=workspace-write", "Level one.")
 			if !regexp.MustCompile(`DEPTH_EXCEEDED|UNAUTHORIZED: .*subagent tools`).MatchString(answer) {
@@ -122,10 +119,9 @@ func TestNestedChildGetsAKeyThatItsParentNeverSees(t *testing.T) {
 		"claude-code": {"subagent_codex", scratch.OpenAIKey, "Authorization"},
 	} {
 		t.Run(parent, func(t *testing.T) {
-			model := cues{"Level two.": say("Reached.")}
-			w := newWorld(t, model)
+			w := newWorld(t, cues{"Level two.": say("Reached.")})
 			// $PPID is the runtime, whose environment is wider than its commands'.
-			model["Level one."] = relay(scripted.Shell(`env; tr '\0' '\n' < /proc/$PPID/environ`), w.delegate(other.tool, "Level two."))
+			w.on("Level one.", relay(scripted.Shell(`env; tr '\0' '\n' < /proc/$PPID/environ`), w.delegate(other.tool, "Level two.")))
 			answer := w.run("run", "-p", parent, fullAccess, "--max-depth=2", "Level one.")
 			w.contains(answer, "Reached.", "HOME="+w.Home)
 			equal(w, "the other vendor's key in the parent", strings.Contains(answer, other.key), false)
