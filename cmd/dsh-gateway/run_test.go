@@ -115,7 +115,7 @@ func TestFailuresSetTheExitStatus(t *testing.T) {
 			"schema miss": {reply: scripted.Say("Three or so."), flags: []string{"--schema=schema.json"}, failure: seam.FailureSchema, status: exitFailed},
 			"unreachable": {unreachable: true, failure: seam.FailureModel, status: exitFailed},
 			"killed":      {reply: scripted.Hang(""), meanwhile: killRuntime, failure: seam.FailureCrash, status: exitFailed},
-			"timeout":     {reply: scripted.Hang(""), flags: []string{"--timeout=2s"}, failure: seam.FailureTimeout, status: exitTimeout},
+			"timeout":     {reply: scripted.Hang(""), flags: []string{"--timeout=5s"}, failure: seam.FailureTimeout, status: exitTimeout},
 		} {
 			t.Run(name, func(t *testing.T) {
 				w := newWorld(t, cues{"": scripted.Steps(test.reply)})
