@@ -43,17 +43,15 @@ type Gateway struct {
 	env           []string
 }
 
-// Open checks the configuration and opens the store. The caller must Close the
-// gateway, which stops the children that it owns.
+// Open opens the store. The caller must Close the gateway, which stops the
+// children that it owns. A fault in the configuration fails only what needs it,
+// so that children can still be read and stopped.
 func Open(options Options) (_ *Gateway, err error) {
 	g := &Gateway{profile: options.Profile, env: options.Env}
 	if g.env == nil {
 		g.env = os.Environ()
 	}
 	if g.home, err = proc.Home(options.Home, options.Env); err != nil {
-		return nil, err
-	}
-	if _, _, err := g.load(); err != nil {
 		return nil, err
 	}
 	g.Service, err = seam.Open(seam.Options{
@@ -75,7 +73,7 @@ func (g *Gateway) load() (*config.Config, seam.Settings, error) {
 	if err != nil {
 		return nil, seam.Settings{}, err
 	}
-	settings := seam.Settings{MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses}
+	settings := seam.Settings{Profile: g.profile, MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		settings.Backends = append(settings.Backends, g.backend(name, c.Providers[name]))
 	}

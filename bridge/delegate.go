@@ -91,6 +91,9 @@ func (c call) request(name string, arguments delegateArguments) (seam.Request, e
 		return seam.Request{}, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration; use another tool"}
 	}
 	r := rows[i]
+	if arguments.Permission != "" && len(r.permissions()) > 0 && !slices.Contains(r.provider.Capabilities.Permissions, arguments.Permission) {
+		return seam.Request{}, invalid("there is no permission %q here; use one of %v", arguments.Permission, r.permissions())
+	}
 	if arguments.Permission != "" && !arguments.Permission.Within(r.maxPermission) {
 		return seam.Request{}, unauthorized("%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
 	}

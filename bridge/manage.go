@@ -53,7 +53,8 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 	case receipt.ID == seam.Parent:
 		return receiptResult(receipt, "Sent to your %s."), nil
 	}
-	if c.remember(receipt.ID); arguments.Wait {
+	c.remember(receipt.ID)
+	if arguments.Wait {
 		return c.foreground(ctx, receipt.ID)
 	}
 	return receiptResult(receipt, "Agent %s has the message. wait_agent returns its answer."), nil

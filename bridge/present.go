@@ -77,7 +77,8 @@ func (a answer) String() string {
 	if a.Output != "" && a.StopReason != seam.Completed {
 		lines = append(lines, "Partial output:")
 	}
-	if lines = append(lines, a.Output); a.More != "" {
+	lines = append(lines, a.Output)
+	if a.More != "" {
 		lines = append(lines, "["+a.More+"]")
 	}
 	return strings.TrimRight(strings.Join(lines, "\n"), "\n")

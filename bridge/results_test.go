@@ -89,7 +89,8 @@ func TestNoticesShareThePageAndReportsStayWhole(t *testing.T) {
 	var id string
 	for i := range 3 {
 		var child *turn
-		if id, child = h.background(); i == 0 {
+		id, child = h.background()
+		if i == 0 {
 			r.use(child, "send_message", args{"agent_id": "parent", "message": report}).succeeds()
 		}
 		child.answer(long)

@@ -203,7 +203,7 @@ func newRow(name string, tool config.Tool, provider seam.ProviderStatus, o offer
 		if r.maxPermission = tool.MaxPermission; !usual.Within(r.maxPermission) {
 			r.request.Permission = r.maxPermission
 		}
-	case tool.BuiltIn && usual == seam.ReadOnly:
+	case tool.BuiltIn && r.request.Permission == "":
 		r.maxPermission = seam.WorkspaceWrite
 	default:
 		r.maxPermission = usual

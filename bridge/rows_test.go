@@ -87,7 +87,7 @@ func TestARowServedAloneKeepsItsBounds(t *testing.T) {
 	h.call("send_message", args{"agent_id": id, "message": "More."}).fails("not a continuable child")
 }
 
-func TestADoorsPermissionIsItsDefault(t *testing.T) {
+func TestADoorsPermissionIsItsDefaultAndItsCeiling(t *testing.T) {
 	r := newRig(t)
 	options := provider("able")
 	options.Defaults.Permission, options.Defaults.Network = seam.WorkspaceWrite, true
@@ -97,7 +97,10 @@ func TestADoorsPermissionIsItsDefault(t *testing.T) {
 	_, narrowed := h.background("permission", "read-only")
 	equal(r, "narrowed", fmt.Sprint(narrowed.Permission, " ", narrowed.Network), "read-only false")
 	h.call("subagent", task("permission", "danger-full-access")).fails("UNAUTHORIZED")
-	h.call("subagent", task("permission", "root")).fails("permission")
+	h.call("subagent", task("permission", "root")).fails("INVALID_REQUEST", "permission")
+
+	options.Defaults.Permission, options.Defaults.Network = seam.ReadOnly, false
+	r.connect(options, r.project).call("subagent", task("permission", "workspace-write")).fails("UNAUTHORIZED")
 }
 
 func TestADoorThatCouldNeverWorkDoesNotOpen(t *testing.T) {

@@ -83,7 +83,8 @@ func (b *toolbox) remember(id string) {
 // schema that is generated from A.
 func define[A any](b *toolbox, tool seam.Tool, adjust func(*jsonschema.Schema), run func(context.Context, call, A) (seam.ToolResult, error)) seam.Tool {
 	schema := (&jsonschema.Reflector{Anonymous: true, DoNotReference: true}).Reflect(new(A))
-	if schema.Version = ""; adjust != nil {
+	schema.Version = ""
+	if adjust != nil {
 		adjust(schema)
 	}
 	tool.InputSchema, _ = json.Marshal(schema) // It holds only strings, lists and maps.

@@ -50,7 +50,8 @@ func (c call) outstanding() ([]string, error) {
 		if child.State == seam.Settled && !child.Unread {
 			continue
 		}
-		if all = append(all, child.ID); slices.Contains(c.started, child.ID) {
+		all = append(all, child.ID)
+		if slices.Contains(c.started, child.ID) {
 			own = append(own, child.ID)
 		}
 	}

@@ -24,8 +24,9 @@ func (e turnError) outcome() seam.Outcome {
 	name, status := e.kind()
 	text := e.text()
 	switch {
-	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden,
-		strings.HasPrefix(text, "Missing environment variable"):
+	case strings.HasPrefix(text, "Missing environment variable"):
+		return failed(seam.FailureAuth, text)
+	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return failed(seam.FailureAuth, strings.TrimSuffix(text, ".")+". To log in to OpenAI, run `codex login`.")
 	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:
 		return failed(seam.FailureRateLimit, text)

@@ -29,6 +29,7 @@ type fake struct {
 
 func (f *fake) open(t *testing.T) (seam.Session, error) {
 	return New(Options{Command: os.Args[:1]}).Open(t.Context(), seam.Spec{
+		Env:        []string{"HOME=" + t.TempDir()},
 		Permission: seam.FullAccess,
 		Approve:    func(context.Context, seam.Approval) bool { return false },
 		Launch: func([]string, ...string) (io.ReadWriteCloser, error) {

@@ -25,7 +25,10 @@ const (
 // keyVariables may hold an OpenAI API key. The first that is set wins.
 var keyVariables = []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 
-var errNoLogin = errors.New("there is no Codex login; run `codex login`, or set OPENAI_API_KEY")
+var (
+	errNoLogin = errors.New("there is no Codex login; run `codex login`, or set OPENAI_API_KEY")
+	errNoHome  = errors.New("neither HOME nor CODEX_HOME is set; set one to where Codex keeps its login")
+)
 
 // home returns the absolute path of Codex's own directory.
 func home(env []string) string {

@@ -8,6 +8,7 @@ package codex
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -61,9 +62,8 @@ func (p provider) Describe(env []string) seam.Description {
 }
 
 func (p provider) Install(ctx context.Context, env []string, progress io.Writer) error {
-	if len(p.options.Command) > 0 {
-		_, err := p.command(env) // The pinned version would not be used.
-		return err
+	if _, err := p.command(env); len(p.options.Command) > 0 || errors.Is(err, errNoHome) {
+		return err // The pinned version would not help.
 	}
 	return runtimes.Codex.Install(ctx, p.root(env), env, progress)
 }
@@ -92,6 +92,10 @@ func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error
 type launcher func(args ...string) (io.ReadWriteCloser, error)
 
 func (p provider) command(env []string) ([]string, error) {
+	// Codex would ask the system for a home, and the gateway read other settings than it.
+	if environ.Get(env, "HOME") == "" && environ.Get(env, homeVariable) == "" {
+		return nil, errNoHome
+	}
 	if command := p.options.Command; len(command) > 0 {
 		path, err := environ.LookPath(env, environ.ExpandTilde(env, command[0]))
 		if err != nil {

@@ -90,6 +90,6 @@ func (s *session) probeSandbox(ctx context.Context, policy object) error {
 		return err
 	}
 	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(
-		"Codex has no working sandbox here, so it cannot run commands at %s (%s); on Linux, install bubblewrap and "+
+		"Codex has no working sandbox here, so it cannot run commands at %s (%s); check that TMPDIR exists; on Linux, install bubblewrap and "+
 			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))}
 }

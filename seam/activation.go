@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
@@ -22,6 +22,7 @@ type activation struct {
 	service *Service
 	plan    *plan
 	child   *store.Child // for its fixed fields only
+	resumed bool         // the child had been live before
 	dir     runDir
 	lease   *proc.Lease
 	token   string // proves that a forwarded call comes from inside this child
@@ -31,11 +32,11 @@ type activation struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	published bool
+	published atomic.Bool
 	events    *recorder
 	env       []string // the runtime's
 	logins    []string // the names in env of its own credentials
-	secrets   *strings.Replacer
+	secrets   environ.Masker
 	runtime   *runtime // nil while none is open
 	turn      atomic.Pointer[turn]
 
@@ -44,27 +45,35 @@ type activation struct {
 }
 
 var (
-	errLive        = errors.New("another owner has claimed the child")
+	errOvertaken   = errors.New("another owner has claimed the child")
 	errInterrupted = errors.New("it was stopped")
 )
 
-// activate claims the child and runs it in this process. Once the runtime is up,
-// deliver runs in the transaction that records it. activate returns when a
-// resumed child has got that far, or a new one has been published.
-func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, deliver func(*store.Tx, *store.Child)) error {
+// An errand is what a child is activated for.
+type errand struct {
+	// needed is asked when a settled child is claimed, as another process may
+	// have run the errand meanwhile.
+	needed func(*store.Tx) bool
+	// deliver runs in the transaction that records that the runtime is up.
+	deliver func(*store.Tx, *store.Child)
+}
+
+// activate claims the child and runs it in this process. It returns when a
+// resumed child has its errand, or a new one has been published.
+func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e errand) error {
 	if err := s.adopt(); err != nil {
 		return err
 	}
-	a := &activation{service: s, plan: p, child: child, token: rand.Text(), answer: make(chan error, 1)}
+	a := &activation{service: s, plan: p, child: child, resumed: child.Published, token: rand.Text(), answer: make(chan error, 1)}
 	a.ctx, a.cancel = context.WithCancelCause(s.lifetime)
 	a.events = &recorder{db: s.db, child: child.ID, fail: a.cancel}
 	a.prepareEnvironment()
-	if err := a.claim(); err != nil {
+	if err := a.claim(e.needed); err != nil {
 		a.release()
 		return err
 	}
 	go func() {
-		err := a.run(deliver)
+		err := a.run(e.deliver)
 		a.release()
 		a.reply(err)
 	}()
@@ -80,7 +89,7 @@ func (a *activation) reply(err error) { a.answerOnce.Do(func() { a.answer <- err
 
 // claim takes the lease first, so that no record of the activation is ever
 // without one.
-func (a *activation) claim() (err error) {
+func (a *activation) claim(needed func(*store.Tx) bool) (err error) {
 	id := newID()
 	a.dir = a.service.runDir(id)
 	if err = os.MkdirAll(a.dir.scratch(), 0o700); err == nil {
@@ -91,13 +100,13 @@ func (a *activation) claim() (err error) {
 	}
 	try := func(tx *store.Tx) error {
 		child := *a.child
-		if child.Published {
+		if a.resumed {
 			current, err := find(tx, child.ID)
 			if err != nil {
 				return err
 			}
-			if child = *current; child.Phase != phaseSettled {
-				return errLive
+			if child = *current; child.Phase != phaseSettled || !needed(tx) {
+				return errOvertaken
 			}
 		}
 		return claim(tx, &child, id, a.plan.settings)
@@ -133,7 +142,7 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 		case err != nil:
 		case work:
 			err = a.takeTurn()
-		case !a.published:
+		case !a.published.Load():
 			err = errInterrupted
 		default:
 			// The runtime goes first, so that a settled child has no process. If
@@ -145,7 +154,7 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 				}
 			})
 		}
-		if err != nil && !a.published {
+		if err != nil && !a.published.Load() {
 			return a.rollBack(err)
 		} else if err != nil {
 			return err
@@ -168,7 +177,8 @@ func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
 	if stopped {
 		return errInterrupted
 	}
-	if a.published = a.child.Published; err == nil && a.published {
+	if err == nil && a.resumed {
+		a.published.Store(true)
 		a.reply(nil)
 	}
 	return err
@@ -182,7 +192,7 @@ func (a *activation) rollBack(cause error) error {
 	}
 	cause = &Error{Code: CodeOf(cause), Message: clip(a.secrets.Replace(messageOf(cause)), maxDiagnostic)}
 	switch {
-	case a.child.Published:
+	case a.resumed:
 		return notResumable(a.child, cause)
 	case CodeOf(cause) != "":
 		return cause
@@ -212,7 +222,7 @@ func (a *activation) awaitWork() (work bool, err error) {
 			if child.Stopping && stoppingSince.IsZero() {
 				stoppingSince = time.Now()
 			}
-			work = len(deliverable(tx, child)) > 0
+			work = len(nextBatch(tx, child)) > 0
 			done = work || finished(tx, child) || child.Stopping && time.Since(stoppingSince) > stopPatience
 		})
 		return done, err
@@ -229,17 +239,27 @@ func (a *activation) takeTurn() error {
 			})
 		}
 	}
+	var batch []*store.Message
 	var message Message
-	taken := false
-	err := a.events.update(func(tx *store.Tx, child *store.Child) { message, taken = beginTurn(tx, child) })
-	if err != nil || !taken {
+	err := a.events.update(func(tx *store.Tx, child *store.Child) {
+		if batch = nextBatch(tx, child); len(batch) > 0 {
+			message = beginTurn(tx, child, batch)
+		}
+	})
+	if err != nil || len(batch) == 0 {
 		return err
 	}
-	result, err := a.runTurn(message)
-	if err != nil {
-		return err
+	t := a.newTurn()
+	result := t.run(message)
+	if !a.published.Load() {
+		return cmp.Or(t.failure, context.Cause(a.ctx), errInterrupted)
 	}
-	return a.events.update(func(tx *store.Tx, child *store.Child) { endTurn(tx, child, result) })
+	return a.events.update(func(tx *store.Tx, child *store.Child) {
+		if !t.begun {
+			giveBack(tx, child, batch)
+		}
+		endTurn(tx, child, result)
+	})
 }
 
 // interruptible returns a context that ends with the activation's, or when

@@ -55,7 +55,7 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 	}
 	request.Prompt, request.Images = "", nil
 	p.descriptor = descriptor{
-		Version: descriptorVersion, Kind: p.description.Kind, Request: request,
+		Version: descriptorVersion, Kind: p.description.Kind, Profile: s.Profile, Request: request,
 		Permission: declared.permissionFor(request), Capabilities: declared,
 	}
 	return p, nil
@@ -111,7 +111,12 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 	if err := p.narrows(parent); err != nil {
 		return nil, nil, err
 	}
-	if child.Mode = string(p.Request.Mode); p.Request.Mode == OneShot {
+	home, _ := filepath.EvalSymlinks(c.service.options.Dir) // It holds the open store.
+	if c.role != rolePerson && p.Permission == WorkspaceWrite && (contains(child.Workspace, home) || contains(home, child.Workspace)) {
+		return nil, nil, refuse(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, home)
+	}
+	child.Mode = string(p.Request.Mode)
+	if p.Request.Mode == OneShot {
 		child.Pool = ""
 	}
 	child.Descriptor = encode(p.descriptor)
@@ -179,6 +184,9 @@ func (s *Service) replan(child *store.Child) (*plan, error) {
 	d, err := descriptorOf(child)
 	if err != nil {
 		return nil, notResumable(child, err)
+	}
+	if d.Profile != settings.Profile {
+		return nil, refuse(CodeNotResumable, "child %s was started with --profile %q, which shapes its environment; give the same to resume it", child.ID, d.Profile)
 	}
 	p, err := settings.plan(d.Request, s.options.Env)
 	if err != nil {

@@ -78,3 +78,15 @@ func patiently[T any](ctx context.Context, work func() (T, error)) (value T, _ e
 		return value, context.Cause(ctx)
 	}
 }
+
+// withinGrace runs work for at most cancelGrace, and reports whether it ended.
+func withinGrace(work func()) bool {
+	done := make(chan struct{})
+	go func() { defer close(done); work() }()
+	select {
+	case <-done:
+		return true
+	case <-time.After(cancelGrace):
+		return false
+	}
+}

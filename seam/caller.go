@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"path/filepath"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
@@ -28,7 +29,9 @@ type Caller struct {
 
 // Person returns the root for a person, or a program acting for one, working in
 // the given directory.
-func (s *Service) Person(workspace string) *Caller { return s.root(rolePerson, "person", workspace) }
+func (s *Service) Person(workspace string) *Caller {
+	return s.root(rolePerson, string(rolePerson), workspace)
+}
 
 // Host returns the root for an outside agent, such as an MCP host. The same name
 // and workspace give the same root in any process.
@@ -49,6 +52,8 @@ func (s *Service) root(role role, name, workspace string) *Caller {
 	}
 	return &Caller{service: s, role: role, id: name + ":" + workspace, workspace: workspace}
 }
+
+func isPerson(id string) bool { return strings.HasPrefix(id, string(rolePerson)+":") }
 
 // Workspace returns the real path of the caller's working directory.
 func (c *Caller) Workspace() string { return c.workspace }

@@ -146,7 +146,8 @@ func TestStopEndsChildrenFirstThoughOneResists(t *testing.T) {
 	never := make(chan struct{})
 	defer close(never)
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
-		if f.accept(); f.Text == "resist" {
+		f.accept()
+		if f.Text == "resist" {
 			<-never
 		}
 		return f.hang()
@@ -173,7 +174,8 @@ func TestStopEndsChildrenFirstThoughOneResists(t *testing.T) {
 func TestEndOfOneShotChildStopsItsDescendants(t *testing.T) {
 	release := make(chan struct{})
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
-		if f.accept(); f.Text == "top" {
+		f.accept()
+		if f.Text == "top" {
 			<-release
 		}
 		return obedient(f)
@@ -201,7 +203,8 @@ func TestWait(t *testing.T) {
 	}
 	r.result(other) // A person's wait leaves the host's notice alone.
 	children, err := host.List(ScopeChildren)
-	if r.must(err); children[1].Unread || !children[2].Unread {
+	r.must(err)
+	if children[1].Unread || !children[2].Unread {
 		t.Errorf("listed %+v", children)
 	}
 	if waited := wait(WaitOptions{Timeout: time.Millisecond, AllMail: true}, slow); len(waited.Mail) != 1 || !strings.HasSuffix(waited.Mail[0].Text, "words:\nother") {
@@ -226,7 +229,8 @@ func TestUnreadableRecordIsADiagnosticRow(t *testing.T) {
 	_, err = db.Exec(`UPDATE children SET descriptor = '{"version":99}' WHERE id = ?`, ids[0])
 	r.must(errors.Join(err, db.Close()))
 	children, err := r.List(ScopeWorkspace)
-	if r.must(err); len(children) != 2 || !strings.Contains(children[0].Diagnostic, "version 99") || children[1].Diagnostic != "" {
+	r.must(err)
+	if len(children) != 2 || !strings.Contains(children[0].Diagnostic, "version 99") || children[1].Diagnostic != "" {
 		t.Errorf("listed %+v", children)
 	}
 	_, err = r.Send(t.Context(), ids[0], Message{Text: "more"}, SendOptions{})
@@ -251,4 +255,84 @@ func TestPruneSparesWhatIsLiveRecentOrWaiting(t *testing.T) {
 	}
 	_, err := r.Get(below)
 	refused(t, err, CodeNotFound, below)
+}
+
+func TestMessageThatTheRuntimeNeverTookIsKept(t *testing.T) {
+	for _, fate := range []string{"interrupted", "died"} {
+		t.Run(fate, func(t *testing.T) {
+			offered := make(chan struct{})
+			r := newRig(t, func(f fakeTurn) (Outcome, error) {
+				if f.Text != "two" || isClosed(offered) {
+					return obedient(f)
+				}
+				close(offered)
+				if fate == "died" {
+					return Outcome{}, errors.New("died")
+				}
+				<-f.ctx.Done()
+				return Outcome{StopReason: Aborted}, nil
+			})
+			id := r.run(Request{Mode: Continuable, Prompt: "one"}).ID
+			receipt := r.send(id, "two", SendOptions{})
+			<-offered
+			if fate == "interrupted" {
+				r.must(r.Interrupt(t.Context(), id))
+			}
+			if answer, err := r.Answer(t.Context(), receipt); err != nil || answer.StopReason == Completed {
+				t.Errorf("got %+v, %v", answer, err)
+			}
+			r.requireHeard(id, "one")
+			r.send(id, "three", SendOptions{})
+			r.result(id)
+			r.requireHeard(id, "one", "two", "three")
+		})
+	}
+}
+
+func TestEachSenderGetsItsOwnAnswer(t *testing.T) {
+	r := newRig(t, func(f fakeTurn) (Outcome, error) {
+		if f.Text == "fail" {
+			return failed(FailureAuth, "401"), nil
+		}
+		return obedient(f)
+	})
+	id := r.start(r.Caller, Request{Mode: Continuable})
+	receipts := []Receipt{r.send(id, "fail", SendOptions{}), r.send(id, "last", SendOptions{})}
+	r.must(errors.Join(r.Interrupt(t.Context(), id), r.Resume(t.Context(), id)))
+	for i, want := range []StopReason{Errored, Completed} {
+		if answer, err := r.Answer(t.Context(), receipts[i]); err != nil || answer.StopReason != want {
+			t.Errorf("message %d got %+v, %v", i, answer, err)
+		}
+	}
+}
+
+func TestParentThatIsStoppedWhileWaitingHasNotCompleted(t *testing.T) {
+	release := make(chan struct{})
+	r := newRig(t, func(f fakeTurn) (Outcome, error) {
+		if f.Text == "more to come" {
+			f.accept()
+			<-release
+		}
+		return obedient(f)
+	})
+	top := r.start(r.Caller, Request{Mode: Continuable, Prompt: "more to come"})
+	r.start(r.as(top), Request{})
+	close(release)
+	r.until(top, func(_ *store.Tx, child *store.Child) bool { return child.Phase == phaseIdle })
+	if state := r.get(top).State; state != Waiting {
+		t.Errorf("it is %s", state)
+	}
+	r.must(r.Stop(t.Context(), top))
+	if result := r.result(top); result.StopReason != Aborted || result.Output != "more to come" {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestResumeNeedsTheSameProfile(t *testing.T) {
+	r := newRig(t, obedient)
+	r.settings.Profile = "ci"
+	id := r.run(Request{Mode: Continuable, Prompt: "one"}).ID
+	r.settings.Profile = ""
+	_, err := r.Send(t.Context(), id, Message{Text: "two"}, SendOptions{})
+	refused(t, err, CodeNotResumable, `--profile "ci"`)
 }

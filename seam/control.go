@@ -15,18 +15,21 @@ func (c *Caller) Interrupt(ctx context.Context, id string) error {
 	return c.order(ctx, id, func(tx *store.Tx, child *store.Child) []*store.Child {
 		interrupt(tx, child)
 		return []*store.Child{child}
-	}, func(was, now *store.Child) bool { return now.Interrupted && now.TurnSeq == was.TurnSeq })
+	}, func(tx *store.Tx, was, now *store.Child) bool {
+		aboutToSettle := now.Phase == phaseIdle && finished(tx, now)
+		return now.TurnSeq == was.TurnSeq && (now.Interrupted || aboutToSettle)
+	})
 }
 
 // Stop ends the child and everything below it, children first, and returns when
 // their processes are gone. A continuable child can still be resumed afterwards.
 func (c *Caller) Stop(ctx context.Context, id string) error {
-	return c.order(ctx, id, stop, func(was, now *store.Child) bool { return now.Activation == was.Activation })
+	return c.order(ctx, id, stop, func(_ *store.Tx, was, now *store.Child) bool { return now.Activation == was.Activation })
 }
 
 // order leaves an order in the records of some children, and waits until it is
 // no longer pending for any of them.
-func (c *Caller) order(ctx context.Context, id string, give func(*store.Tx, *store.Child) []*store.Child, pending func(was, now *store.Child) bool) error {
+func (c *Caller) order(ctx context.Context, id string, give func(*store.Tx, *store.Child) []*store.Child, pending func(tx *store.Tx, was, now *store.Child) bool) error {
 	s := c.service
 	var ordered []*store.Child
 	// First, or a child that crashed would seem to have been stopped.
@@ -53,7 +56,7 @@ func (c *Caller) order(ctx context.Context, id string, give func(*store.Tx, *sto
 		err := s.db.View(func(tx *store.Tx) error {
 			ordered = slices.DeleteFunc(ordered, func(was *store.Child) bool {
 				now := tx.Child(was.ID)
-				return now == nil || !pending(was, now)
+				return now == nil || !pending(tx, was, now)
 			})
 			return nil
 		})

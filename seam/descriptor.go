@@ -15,6 +15,7 @@ const descriptorVersion = 1
 type descriptor struct {
 	Version int    `json:"version"`
 	Kind    string `json:"kind"`
+	Profile string `json:"profile,omitempty"`
 	// Request has its defaults filled in, and no prompt or images.
 	Request    Request    `json:"request"`
 	Permission Permission `json:"permission"`
@@ -63,7 +64,8 @@ func resultOf(child *store.Child) Result {
 	result := Result{ID: child.ID, Provider: child.Provider, Depth: child.Depth, Workspace: child.Workspace, Denials: []Approval{}}
 	// A child with a damaged record still gets its result.
 	if d, err := descriptorOf(child); err == nil {
-		if result.Permission = d.Permission; !d.Capabilities.DepthLimit {
+		result.Permission = d.Permission
+		if !d.Capabilities.DepthLimit {
 			result.DepthLimit = string(ProviderManaged)
 		}
 	}

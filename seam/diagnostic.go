@@ -21,7 +21,7 @@ var failureAdvice = map[Failure]string{
 }
 
 var stopAdvice = map[StopReason]string{
-	Aborted:   "The turn was interrupted; check the workspace for half-done work.",
+	Aborted:   "Its work was cut short; check the workspace for half-done changes.",
 	MaxTokens: "The answer was cut at the output token limit; raise the limit, or ask for less.",
 	Refusal:   "The model declined the task; reword it, or use another model.",
 }
@@ -43,7 +43,9 @@ func explain(outcome Outcome, mode Mode) Outcome {
 	if !known {
 		advice = failureAdvice[outcome.Failure]
 	}
-	if !outcome.RetryAt.IsZero() {
+	if year := outcome.RetryAt.Year(); year < 2000 || year > 9999 {
+		outcome.RetryAt = time.Time{} // JSON could not even hold it.
+	} else {
 		advice = "The limit lifts at " + outcome.RetryAt.Format(time.RFC3339) + ". " + advice
 	}
 	if mode == Continuable && (outcome.Failure == FailureCrash || outcome.StopReason == Aborted) {

@@ -192,7 +192,8 @@ func (c *Caller) Events(ctx context.Context, id string, after int64, follow bool
 					return false, err
 				}
 				for _, event := range page {
-					if after = event.Seq; !yield(event, nil) {
+					after = event.Seq
+					if !yield(event, nil) {
 						return true, nil
 					}
 				}

@@ -86,7 +86,8 @@ func ExampleCaller_Events() {
 	child, err := me.Start(ctx, seam.Request{Provider: "shouter", Prompt: "hello"})
 	check(err)
 	for event, err := range me.Events(ctx, child.ID, 0, true) {
-		if check(err); event.Text != "" {
+		check(err)
+		if event.Text != "" {
 			fmt.Println(event.Type, event.Text)
 		}
 	}

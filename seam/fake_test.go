@@ -192,7 +192,8 @@ func (r *rig) as(id string) *Caller {
 func (r *rig) heard(id string) (texts []string) {
 	r.t.Helper()
 	for event, err := range r.Events(r.t.Context(), id, 0, false) {
-		if r.must(err); event.Type == EventMessage {
+		r.must(err)
+		if event.Type == EventMessage {
 			texts = append(texts, event.Text)
 		}
 	}

@@ -2,6 +2,7 @@ package seam
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
@@ -58,7 +59,7 @@ func checkOpen(tx *store.Tx, child *store.Child) error {
 
 // open records that the runtime is up.
 func open(tx *store.Tx, child *store.Child) {
-	child.Phase, child.TurnSeq = phaseIdle, record(tx, child.ID, Event{Type: EventStart, ID: child.Activation})
+	child.Phase, child.TurnSeq = phaseIdle, record(tx, child.ID, Event{Type: EventStart})
 	tx.Save(child)
 }
 
@@ -78,28 +79,55 @@ func abandon(tx *store.Tx, child *store.Child) {
 	vacate(tx, child)
 }
 
-// beginTurn takes the next deliverable message, and reports whether there was one.
-func beginTurn(tx *store.Tx, child *store.Child) (Message, bool) {
-	next := deliverable(tx, child)
-	if len(next) == 0 {
-		return Message{}, false
-	}
-	message, seq := takeIn(tx, next[0])
-	// Notices in a row share a turn, as each turn costs a model call.
-	for i := 1; i < len(next) && next[0].Kind == kindNotice && next[i].Kind == kindNotice; i++ {
-		notice, _ := takeIn(tx, next[i])
-		message.Text += "\n\n" + notice.Text
-	}
-	child.Phase, child.TurnSeq = phaseRunning, seq
-	tx.Save(child)
-	return message, true
-}
+// maxBatch bounds the notices that share a turn, as each turn costs a model call.
+const maxBatch = 16
 
-func deliverable(tx *store.Tx, child *store.Child) []*store.Message {
+// nextBatch returns the next deliverable message, or the next notices in a row.
+func nextBatch(tx *store.Tx, child *store.Child) []*store.Message {
 	if child.Stopping {
 		return nil
 	}
-	return slices.DeleteFunc(tx.Pending(child.ID), func(m *store.Message) bool { return m.State != store.Waiting })
+	next := tx.NextWaiting(child.ID, maxBatch)
+	if other := slices.IndexFunc(next, func(m *store.Message) bool { return m.Kind != kindNotice }); other >= 0 {
+		return next[:max(other, 1)]
+	}
+	return next
+}
+
+// beginTurn takes a batch of messages as one.
+func beginTurn(tx *store.Tx, child *store.Child, batch []*store.Message) (message Message) {
+	var texts []string
+	for _, envelope := range batch {
+		message = takeIn(tx, envelope)
+		texts = append(texts, message.Text)
+	}
+	message.Text = strings.Join(texts, "\n\n")
+	child.Phase, child.TurnSeq = phaseRunning, batch[0].EventSeq
+	tx.Save(child)
+	return message
+}
+
+// giveBack returns to the mailbox a batch that the runtime never accepted. It
+// is held, unless a send that followed an interrupt is waiting behind it.
+func giveBack(tx *store.Tx, child *store.Child, batch []*store.Message) {
+	state := store.Held
+	if child.Interrupted && slices.ContainsFunc(tx.Pending(child.ID), func(m *store.Message) bool { return m.Kind == kindMessage && m.State == store.Waiting }) {
+		state = store.Waiting
+	} else {
+		hold(tx, child)
+	}
+	for _, envelope := range batch {
+		tx.Retract(envelope.EventSeq)
+		envelope.EventSeq = 0
+		tx.Mark(envelope, state)
+	}
+}
+
+// hold keeps all that has been accepted so far for the next send or resume. An
+// offered message can still be taken by the running turn.
+func hold(tx *store.Tx, child *store.Child) {
+	tx.MarkAll(child.ID, store.Waiting, store.Held)
+	tx.MarkAll(child.ID, store.Offered, store.Held)
 }
 
 // endTurn records a result. Steering that the turn did not take waits again.
@@ -107,7 +135,7 @@ func endTurn(tx *store.Tx, child *store.Child, result Result) {
 	tx.MarkAll(child.ID, store.Offered, store.Waiting)
 	if result.Failure == FailureCrash {
 		// Someone must look at the cut turn's effects before more work is done.
-		tx.MarkAll(child.ID, store.Waiting, store.Held)
+		hold(tx, child)
 	}
 	child.ResultSeq = record(tx, child.ID, Event{Type: EventResult, Result: &result})
 	child.Phase, child.StopReason, child.Interrupted, child.Blocked = phaseIdle, string(result.StopReason), false, false
@@ -119,20 +147,18 @@ func endTurn(tx *store.Tx, child *store.Child, result Result) {
 
 // failTurn records a turn that could not begin, and holds back its message.
 func failTurn(tx *store.Tx, child *store.Child, outcome Outcome) {
-	tx.MarkAll(child.ID, store.Waiting, store.Held)
+	hold(tx, child)
 	result := resultOf(child)
 	result.Outcome = outcome
 	endTurn(tx, child, result)
 }
 
-// interrupt asks the owner to end the running turn, and holds back what has been
-// accepted so far. An offered message is held too, unless the turn still takes it.
+// interrupt asks the owner to end the running turn.
 func interrupt(tx *store.Tx, child *store.Child) {
 	if child.Phase == phaseSettled {
 		return
 	}
-	tx.MarkAll(child.ID, store.Waiting, store.Held)
-	tx.MarkAll(child.ID, store.Offered, store.Held)
+	hold(tx, child)
 	child.Interrupted = child.Phase == phaseRunning
 	tx.Save(child)
 }
@@ -141,18 +167,28 @@ func interrupt(tx *store.Tx, child *store.Child) {
 // before its own children, the runtimes then end children first.
 func stop(tx *store.Tx, top *store.Child) (live []*store.Child) {
 	for _, child := range append(tx.Descendants(top.ID), top) {
-		if child.Phase != phaseSettled {
-			child.Stopping = true
-			interrupt(tx, child)
-			live = append(live, child)
+		if child.Phase == phaseSettled {
+			continue
 		}
+		if leavesWork(tx, child) {
+			endTurn(tx, child, cutResult(tx, child, Outcome{StopReason: Aborted, Diagnostic: "It was stopped between two turns."}))
+		}
+		child.Stopping = true
+		interrupt(tx, child)
+		live = append(live, child)
 	}
 	return live
 }
 
 // finished reports whether an idle child has nothing left to do or wait for.
 func finished(tx *store.Tx, child *store.Child) bool {
-	return len(deliverable(tx, child)) == 0 && len(tx.LiveUnder(child.ID)) == 0
+	return len(nextBatch(tx, child)) == 0 && len(tx.LiveUnder(child.ID)) == 0
+}
+
+// leavesWork reports whether the end of an idle child would cut its work short,
+// so that the result of its last turn must not stand as its outcome.
+func leavesWork(tx *store.Tx, child *store.Child) bool {
+	return child.Phase == phaseIdle && Mode(child.Mode) == Continuable && !child.Stopping && (!hasResult(child) || !finished(tx, child))
 }
 
 // hasResult reports whether a turn has ended since the child was opened.
@@ -164,7 +200,7 @@ func settle(tx *store.Tx, child *store.Child) {
 		// The result of an earlier activation must not pass for this one's.
 		failTurn(tx, child, Outcome{StopReason: Aborted, Diagnostic: "It was interrupted before a turn began. Its messages wait for the next send or resume."})
 	}
-	record(tx, child.ID, Event{Type: EventEnd, ID: child.Activation})
+	record(tx, child.ID, Event{Type: EventEnd})
 	post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, Message{Text: noticeText(tx, child)})
 	vacate(tx, child)
 }
@@ -184,9 +220,9 @@ func bury(tx *store.Tx, child *store.Child) {
 		abandon(tx, child)
 		return
 	case child.Phase == phaseRunning:
-		endTurn(tx, child, crashResult(tx, child, "The gateway process that ran this turn died, so its effects are unknown and it will not be run again."))
-	case !child.Stopping && (!hasResult(child) || !finished(tx, child)):
-		endTurn(tx, child, crashResult(tx, child, "The gateway process that ran this child died between two turns."))
+		endTurn(tx, child, cutResult(tx, child, failed(FailureCrash, "The gateway process that ran this turn died, so its effects are unknown and it will not be run again.")))
+	case leavesWork(tx, child):
+		endTurn(tx, child, cutResult(tx, child, failed(FailureCrash, "The gateway process that ran this child died between two turns.")))
 	}
 	settle(tx, child)
 }

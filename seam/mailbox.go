@@ -71,14 +71,15 @@ func forModel(tx *store.Tx, envelope *store.Message) Message {
 }
 
 // takeIn moves a message from its recipient's mailbox to its transcript.
-func takeIn(tx *store.Tx, envelope *store.Message) (message Message, seq int64) {
-	tx.Mark(envelope, store.Taken)
-	message = forModel(tx, envelope)
+func takeIn(tx *store.Tx, envelope *store.Message) Message {
+	message := forModel(tx, envelope)
 	event := Event{Type: EventMessage, ID: message.ID, From: envelope.Sender, Text: message.Text}
 	if envelope.Kind == kindNotice {
 		event.From = fromGateway
 	}
-	return message, record(tx, envelope.Recipient, event)
+	envelope.EventSeq = record(tx, envelope.Recipient, event)
+	tx.Mark(envelope, store.Taken)
+	return message
 }
 
 func noticeText(tx *store.Tx, child *store.Child) string {

@@ -61,7 +61,8 @@ func (m *model) wake(c *modelChild, owner int) bool {
 
 func (c *modelChild) settle() {
 	c.live, c.running = false, false
-	if c.settled++; c.parent != nil {
+	c.settled++
+	if c.parent != nil {
 		c.parent.mailbox = append(c.parent.mailbox, modelMessage{text: noticeWord})
 	}
 }

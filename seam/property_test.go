@@ -75,7 +75,8 @@ func (m *machine) opened(_ context.Context, spec Spec) error {
 	if m.open[childOf(spec)] {
 		m.violations = append(m.violations, "two activations of "+childOf(spec))
 	}
-	if m.open[childOf(spec)] = true; len(m.open) > m.capacity {
+	m.open[childOf(spec)] = true
+	if len(m.open) > m.capacity {
 		m.violations = append(m.violations, "more runtimes than the pool holds")
 	}
 	return nil
@@ -101,7 +102,8 @@ func (m *machine) turn(f fakeTurn) (Outcome, error) {
 		hear(f.Message, slices.Repeat([]string{noticeWord}, notices)...)
 		return f.say("noted")
 	}
-	if hear(f.Message, messageWord.FindString(f.Text)); f.spec.Effort == "deaf" {
+	hear(f.Message, messageWord.FindString(f.Text))
+	if f.spec.Effort == "deaf" {
 		f.steers = nil
 	}
 	for {

@@ -37,7 +37,8 @@ func (c *Caller) Prune(options PruneOptions) ([]string, error) {
 		err := s.db.Update(func(tx *store.Tx) error {
 			for _, top := range batch {
 				for _, child := range prunable(tx, top, cutoff) {
-					if ids = append(ids, child.ID); !options.DryRun {
+					ids = append(ids, child.ID)
+					if !options.DryRun {
 						tx.Delete(child)
 					}
 				}

@@ -74,14 +74,15 @@ func these(ids ...string) func(*store.Tx) []*store.Child {
 	}
 }
 
-// crashResult rebuilds from the transcript what the child's last turn had produced.
-func crashResult(tx *store.Tx, child *store.Child, cause string) Result {
+// cutResult rebuilds from the transcript what the child's last turn had produced.
+func cutResult(tx *store.Tx, child *store.Child, outcome Outcome) Result {
 	var sum tally
 	var began, last Event
 	for after, more := child.TurnSeq-1, true; more; after = last.Seq {
 		events := readEvents(tx, child.ID, after)
 		for _, last = range events {
-			if sum.add(last); last.Seq == child.TurnSeq {
+			sum.add(last)
+			if last.Seq == child.TurnSeq {
 				began = last
 			}
 		}
@@ -90,6 +91,5 @@ func crashResult(tx *store.Tx, child *store.Child, cause string) Result {
 	if child.Phase != phaseRunning {
 		sum.usage = Usage{} // The turn's own result has counted it.
 	}
-	outcome := explain(Outcome{StopReason: Errored, Failure: FailureCrash, Diagnostic: cause}, Mode(child.Mode))
-	return sum.result(child, outcome, last.Time.Sub(began.Time))
+	return sum.result(child, explain(outcome, Mode(child.Mode)), last.Time.Sub(began.Time))
 }

@@ -43,6 +43,9 @@ type Settings struct {
 	MaxActiveSubagents int
 	// MaxProcesses bounds all live children.
 	MaxProcesses int
+	// Profile names these settings. A child is resumed only under the profile
+	// that it was started with, since that shapes its environment.
+	Profile string
 	// Backends stand beside those given to Service.Register.
 	Backends []Backend
 }

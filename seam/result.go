@@ -88,10 +88,10 @@ func (u Usage) plus(v Usage) Usage {
 
 func sumKnown[T int64 | float64](a, b *T) *T {
 	switch {
-	case a == nil:
-		return b
 	case b == nil:
 		return a
+	case a == nil:
+		return new(*b)
 	}
 	return new(*a + *b)
 }

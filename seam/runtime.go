@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
@@ -45,21 +44,28 @@ func (a *activation) openRuntime() error {
 	ctx, cancel := a.interruptible()
 	defer cancel(nil)
 	defer a.startDeadline(cancel).Stop()
-	session, err := patiently(ctx, func() (Session, error) { return a.plan.backend.Provider.Open(ctx, spec) })
+	_, err = patiently(ctx, func() (any, error) {
+		session, err := a.plan.backend.Provider.Open(ctx, spec)
+		if err == nil && !r.adopt(session) {
+			_ = session.Close() // It came too late.
+		}
+		return nil, err
+	})
 	if err != nil {
 		r.close()
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	r.session, a.runtime = session, r
+	a.runtime = r
 	return nil
 }
 
-func (a *activation) startDeadline(cancel context.CancelCauseFunc) *time.Timer {
-	limit := cmp.Or(a.plan.backend.StartTimeout, time.Minute)
-	if timeout := a.plan.Request.Timeout; timeout > 0 && timeout < limit {
-		return deadline(timeout, cancel, "the runtime did not get going within the timeout of %v")
+func (r *runtime) adopt(session Session) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		r.session = session
 	}
-	return deadline(limit, cancel, "the runtime did not get going within %v (startTimeout)")
+	return !r.closed
 }
 
 func (a *activation) spec(r *runtime) (Spec, error) {
@@ -74,7 +80,7 @@ func (a *activation) spec(r *runtime) (Spec, error) {
 		Launch:  func(argv []string, env ...string) (io.ReadWriteCloser, error) { return a.launch(r, argv, env) },
 	}
 	var err error
-	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.child.Published && !a.published {
+	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.resumed && !a.published.Load() {
 		return spec, err
 	}
 	err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { spec.Resume = conversationOf(child) })
@@ -132,14 +138,12 @@ func (a *activation) closeRuntime() {
 // close returns when all the runtime's processes are gone, whatever its
 // provider does. An error in closing cannot change a turn that has ended.
 func (r *runtime) close() {
-	if r.session != nil {
-		now, cancel := context.WithCancel(context.Background())
-		cancel()
-		_, _ = patiently(now, func() (any, error) { return nil, r.session.Close() })
-	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.closed = true
+	r.mu.Unlock()
+	if r.session != nil {
+		withinGrace(func() { _ = r.session.Close() })
+	}
 	var closing sync.WaitGroup
 	for _, launched := range r.launched {
 		closing.Go(func() { _ = launched.Close() })

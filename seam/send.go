@@ -16,7 +16,8 @@ type SendOptions struct {
 	// waiting for a turn of its own. Agents always steer.
 	Steer bool `json:"steer,omitempty"`
 	// Key makes a send safe to repeat: one that repeats the key of an earlier
-	// message to this child adds nothing, and returns that message's id.
+	// message to this child adds nothing, and returns that message's id. If that
+	// message still waits, the child is resumed.
 	Key string `json:"key,omitempty"`
 }
 
@@ -69,6 +70,9 @@ func (c *Caller) report(id string, message Message, key string) (receipt Receipt
 		case len(message.Images) > 0 || len(message.Text) > maxMailText:
 			return refuse(CodeInvalidRequest, "a report is text of at most 16 KiB; shorten it, or save the rest for your answer")
 		}
+		if key != "" {
+			key = c.id + ":" + key // Siblings know nothing of each other's keys.
+		}
 		envelope := tx.ByKey(self.Parent, key)
 		if envelope == nil {
 			envelope = &store.Message{Recipient: self.Parent, Sender: c.id, Kind: kindReport, Steer: true, Key: key}
@@ -86,7 +90,8 @@ func (c *Caller) deliver(ctx context.Context, d delivery) (receipt Receipt, err 
 	if err != nil {
 		return Receipt{}, err
 	}
-	if d.Child = child.ID; c.role != rolePerson {
+	d.Child = child.ID
+	if c.role != rolePerson {
 		d.Steer = true
 	}
 	if err := c.mayDeliver(child, d); err != nil {
@@ -108,7 +113,7 @@ func (c *Caller) deliver(ctx context.Context, d delivery) (receipt Receipt, err 
 		if err := s.install(ctx, p); err != nil {
 			return Receipt{}, notResumable(cold, err)
 		}
-		if err := s.activate(ctx, p, cold, accept); !errors.Is(err, errLive) {
+		if err := s.activate(ctx, p, cold, errand{d.bringsWork, accept}); !errors.Is(err, errOvertaken) {
 			return receipt, err
 		}
 	}

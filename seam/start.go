@@ -28,7 +28,8 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
-	// Installed here, where someone sees the progress; but a child installs nothing.
+	// Installed here, where someone sees the progress. From inside a child, whose
+	// environment is not the user's, that is left to the owner.
 	if s.inside == nil {
 		if err := s.install(ctx, p); err != nil {
 			return Receipt{}, err
@@ -39,7 +40,7 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		return c.handOver(ctx, order{Start: &request})
 	}
 	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
-	if err := s.activate(ctx, p, child, func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }); err != nil {
+	if err := s.activate(ctx, p, child, errand{deliver: func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }}); err != nil {
 		return Receipt{}, err
 	}
 	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil
@@ -53,17 +54,16 @@ func (c *Caller) Run(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	for {
-		waited, err := c.Wait(ctx, []string{receipt.ID}, WaitOptions{})
-		switch {
-		case len(waited.Results) > 0:
-			return waited.Results[0], nil
-		case ctx.Err() != nil:
-			ctx = context.WithoutCancel(ctx)
-			err = c.Stop(ctx, receipt.ID)
-		}
-		if err != nil {
-			return Result{}, err
+	ids, options := []string{receipt.ID}, WaitOptions{resultsOnly: true}
+	waited, err := c.Wait(ctx, ids, options)
+	if err != nil && ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
+		if err = c.Stop(ctx, receipt.ID); err == nil {
+			waited, err = c.Wait(ctx, ids, options)
 		}
 	}
+	if err != nil {
+		return Result{}, err
+	}
+	return waited.Results[0], nil
 }

@@ -170,6 +170,7 @@ func TestPermissionOnlyNarrows(t *testing.T) {
 		says    string
 	}{
 		{reader, Request{Permission: WorkspaceWrite}, "your permission is read-only"},
+		{r.service.Host("host", r.workspace), Request{Permission: WorkspaceWrite, Workspace: ".."}, "the gateway's own settings"},
 		{writer, Request{Permission: FullAccess}, "your permission is workspace-write"},
 		{writer, Request{Permission: WorkspaceWrite, Network: true}, "network"},
 		{writer, Request{Permission: WorkspaceWrite, Workspace: ".."}, "inside your workspace"},

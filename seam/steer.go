@@ -2,6 +2,7 @@ package seam
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
@@ -12,7 +13,7 @@ import (
 // in the provider's hands, where it could reach a later turn.
 func (t *turn) steer(session Session, accepted <-chan struct{}) (stop func() error) {
 	steerer, ok := session.(Steerer)
-	if !ok || !t.plan.Capabilities.Steer {
+	if !ok || !t.a.plan.Capabilities.Steer {
 		return func() error { return nil }
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
@@ -23,13 +24,15 @@ func (t *turn) steer(session Session, accepted <-chan struct{}) (stop func() err
 		case <-ctx.Done():
 		case <-accepted:
 			// Whatever ends the steering, what is left becomes the next turn.
-			_ = t.service.await(ctx, []string{t.child.ID}, func() (bool, error) { return false, t.offerNext(ctx, steerer) })
+			_ = t.a.service.await(ctx, []string{t.a.child.ID}, func() (bool, error) { return false, t.offerNext(ctx, steerer) })
 		}
 	}()
 	return func() error {
 		cancel()
-		_, err := patiently(ctx, func() (any, error) { <-done; return nil, nil })
-		return err
+		if !withinGrace(func() { <-done }) {
+			return errors.New("it did not finish taking a steer")
+		}
+		return nil
 	}
 }
 
@@ -37,19 +40,20 @@ func (t *turn) steer(session Session, accepted <-chan struct{}) (stop func() err
 func (t *turn) offerNext(ctx context.Context, steerer Steerer) error {
 	var offered *store.Message
 	next := func(tx *store.Tx, child *store.Child) {
-		waiting := deliverable(tx, child)
+		steers := tx.PendingSteers(child.ID)
 		offered = nil
-		if i := slices.IndexFunc(waiting, func(m *store.Message) bool { return m.Steer }); i >= 0 && !child.Interrupted {
-			offered = waiting[i]
+		if i := slices.IndexFunc(steers, func(m *store.Message) bool { return m.State == store.Waiting }); i >= 0 && !child.Interrupted {
+			offered = steers[i]
 		}
 	}
 	// Most wake-ups bring nothing, and looking takes no lock.
-	if err := t.service.viewChild(t.child.ID, next); err != nil || offered == nil {
+	if err := t.a.service.viewChild(t.a.child.ID, next); err != nil || offered == nil {
 		return err
 	}
 	var message Message
-	err := t.events.update(func(tx *store.Tx, child *store.Child) {
-		if next(tx, child); offered != nil {
+	err := t.a.events.update(func(tx *store.Tx, child *store.Child) {
+		next(tx, child)
+		if offered != nil {
 			tx.Mark(offered, store.Offered)
 			message = forModel(tx, offered)
 		}
@@ -58,8 +62,8 @@ func (t *turn) offerNext(ctx context.Context, steerer Steerer) error {
 		return err
 	}
 	if err = steerer.Steer(ctx, message); err != nil {
-		_ = t.events.update(func(tx *store.Tx, child *store.Child) { // A failure cancels the turn.
-			if m := pendingByID(tx, child, message.ID); m != nil && m.State == store.Offered {
+		_ = t.a.events.update(func(tx *store.Tx, child *store.Child) { // A failure cancels the turn.
+			if m := tx.Message(child.ID, message.ID); m != nil && m.State == store.Offered {
 				tx.Mark(m, store.Waiting)
 			}
 		})
@@ -69,19 +73,11 @@ func (t *turn) offerNext(ctx context.Context, steerer Steerer) error {
 
 // steered records that the turn took in a message that it was offered.
 func (t *turn) steered(id string) {
-	_ = t.events.update(func(tx *store.Tx, child *store.Child) { // A failure cancels the turn.
-		if m := pendingByID(tx, child, id); m != nil {
+	t.endStream()
+	_ = t.a.events.update(func(tx *store.Tx, child *store.Child) { // A failure cancels the turn.
+		if m := tx.Message(child.ID, id); m != nil && m.State != store.Taken {
 			takeIn(tx, m)
 			t.sum.add(Event{Type: EventMessage})
 		}
 	})
-}
-
-func pendingByID(tx *store.Tx, child *store.Child, id string) *store.Message {
-	for _, m := range tx.Pending(child.ID) {
-		if m.ID == id {
-			return m
-		}
-	}
-	return nil
 }

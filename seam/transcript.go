@@ -3,10 +3,11 @@ package seam
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
 
@@ -19,7 +20,8 @@ const (
 
 // record appends to a child's transcript, and returns the event's number.
 func record(tx *store.Tx, child string, event Event) int64 {
-	if event.Seq = 0; event.Time.IsZero() {
+	event.Seq = 0
+	if event.Time.IsZero() {
 		event.Time = time.Now().UTC()
 	}
 	return tx.Append(child, string(event.Type), encode(event))
@@ -57,7 +59,7 @@ func latestResult(tx *store.Tx, child *store.Child) Result {
 
 // scrubbed returns a provider's event fit to store: valid, bounded and with no
 // secret. It shares nothing that the provider could change later.
-func scrubbed(event Event, secrets *strings.Replacer) Event {
+func scrubbed(event Event, secrets environ.Masker) Event {
 	mask := secrets.Replace
 	event.Time, event.Result, event.Text = time.Now().UTC(), nil, mask(event.Text)
 	if event.Type == EventToolResult {
@@ -82,6 +84,13 @@ func scrubbed(event Event, secrets *strings.Replacer) Event {
 		conversation.State = maskJSON(conversation.State, secrets)
 		event.Conversation = &conversation
 	}
+	if event.Usage != nil {
+		usage := Usage{}.plus(*event.Usage)
+		if cost := usage.CostUSD; cost != nil && !(math.Abs(*cost) < math.MaxFloat32) {
+			usage.CostUSD = nil
+		}
+		event.Usage = &usage
+	}
 	event.Plan = slices.Clone(event.Plan)
 	for i, step := range event.Plan {
 		event.Plan[i].Text = mask(step.Text)
@@ -90,7 +99,7 @@ func scrubbed(event Event, secrets *strings.Replacer) Event {
 }
 
 // maskJSON returns nil for what is not JSON.
-func maskJSON(value json.RawMessage, secrets *strings.Replacer) json.RawMessage {
+func maskJSON(value json.RawMessage, secrets environ.Masker) json.RawMessage {
 	if masked := []byte(secrets.Replace(string(value))); json.Valid(masked) {
 		return masked
 	}

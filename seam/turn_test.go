@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,7 @@ func TestEveryTurnEndsTruthfully(t *testing.T) {
 		"no reason":           {[]Event{text("a", "part")}, Outcome{}, nil, "error/protocol/part"},
 		"dead runtime":        {[]Event{text("a", "part")}, done, errors.New("killed"), "error/crash/part"},
 		"broken protocol":     {[]Event{text("a", "part")}, Outcome{}, wire.ErrProtocol, "error/protocol/part"},
+		"values beyond JSON":  {[]Event{{Type: EventUsage, Usage: &Usage{CostUSD: new(math.NaN())}}}, Outcome{StopReason: Errored, RetryAt: time.Unix(1<<41, 0)}, nil, "error/model/"},
 		"forged result":       {[]Event{{Type: EventResult, Result: &Result{Output: "forged"}}}, done, nil, "error/empty/"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,7 +74,9 @@ func TestSecretsAreNeverStored(t *testing.T) {
 		f.emit(Event{Type: EventToolCall, Tool: &ToolCall{Title: "own-secret", Input: json.RawMessage(`["own-secret"]`), Diffs: []Diff{{Hunks: "+own-secret"}}}})
 		f.emit(Event{Type: EventToolResult, Text: strings.Join(f.spec.Env, "\n"), Tool: &ToolCall{Input: json.RawMessage("not JSON")}})
 		f.spec.Approve(f.ctx, Approval{Tool: "sh", Action: "echo own-secret", Allowed: true})
-		_, _ = f.say("it is own-secret")
+		for piece := range strings.SplitSeq("it is own-|sec|ret", "|") {
+			f.emit(Event{Type: EventText, Text: piece})
+		}
 		return failed(FailureAuth, "own-secret %s", strings.Repeat("é", maxDiagnostic)), nil
 	})
 	result := r.run(Request{})
@@ -149,7 +153,8 @@ func TestDeadlines(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, func(f fakeTurn) (Outcome, error) {
-					if test.work(f); f.ctx.Err() != nil {
+					test.work(f)
+					if f.ctx.Err() != nil {
 						return Outcome{StopReason: Aborted}, nil
 					}
 					return f.say("done")
@@ -196,7 +201,8 @@ func TestFloodIsStoredWholeAndInOrder(t *testing.T) {
 	var got strings.Builder
 	var types []EventType
 	for event, err := range r.Events(t.Context(), r.start(r.Caller, Request{}), 0, true) {
-		if r.must(err); event.Type == EventText {
+		r.must(err)
+		if event.Type == EventText {
 			got.WriteString(event.Text)
 		}
 		types = append(types, event.Type)

@@ -17,6 +17,8 @@ type WaitOptions struct {
 	// AllMail takes the mail from all of the caller's children, instead of only
 	// from those waited for.
 	AllMail bool
+
+	resultsOnly bool // no message ends the wait, and reports stay
 }
 
 // Waited is how things stood when a wait ended.
@@ -91,13 +93,17 @@ func (w wait) over(tx *store.Tx) bool {
 		}
 	}
 	// An offered message joins the caller's turn at its next step, which this
-	// wait is holding up.
-	urgent := func(m *store.Message) bool { return m.State == store.Offered || m.Kind == kindReport && w.takes(m) }
-	return live == 0 || w.Any && live < len(w.ids) || slices.ContainsFunc(tx.Pending(w.id), urgent)
+	// wait is holding up if it is one of the turn's own tool calls.
+	isToolCall := w.service.inside == nil && !w.resultsOnly
+	urgent := func(m *store.Message) bool {
+		return m.State == store.Offered && isToolCall || m.Kind == kindReport && w.takes(m)
+	}
+	return live == 0 || w.Any && live < len(w.ids) || slices.ContainsFunc(tx.PendingSteers(w.id), urgent)
 }
 
 func (w wait) takes(m *store.Message) bool {
-	return m.Kind != kindMessage && m.State != store.Offered && (w.AllMail || slices.Contains(w.ids, m.Sender))
+	wanted := m.Kind == kindNotice || m.Kind == kindReport && !w.resultsOnly
+	return wanted && m.State != store.Offered && (w.AllMail || slices.Contains(w.ids, m.Sender))
 }
 
 func (w wait) collect(tx *store.Tx) (waited Waited, err error) {
@@ -118,7 +124,8 @@ func (w wait) collect(tx *store.Tx) (waited Waited, err error) {
 		if !w.takes(m) {
 			continue
 		}
-		if tx.Mark(m, store.Taken); m.Kind == kindNotice && settled[m.Sender] {
+		tx.Mark(m, store.Taken)
+		if m.Kind == kindNotice && settled[m.Sender] {
 			settled[m.Sender] = false
 			continue
 		}

@@ -24,8 +24,13 @@ func (a *app) config() *cobra.Command {
 		Short:   "Check the configuration, and print the settings in force",
 		Example: "  dsh-gateway config show --profile ci",
 		Args:    cobra.NoArgs,
-		// Opening the gateway checks the rows against their providers.
-		RunE: a.withGateway(owned, func(context.Context, *bridge.Gateway, []string) error { return a.showConfig() }),
+		RunE: a.withGateway(owned, func(_ context.Context, gateway *bridge.Gateway, _ []string) error {
+			// This checks the rows against their providers.
+			if _, err := gateway.Providers(); err != nil {
+				return err
+			}
+			return a.showConfig()
+		}),
 	}, &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the JSON Schema of config.yaml",

@@ -80,6 +80,8 @@ func classify(err error) (*seam.Error, exit) {
 		return &seam.Error{Code: seam.CodeGatewayFailed, Message: "interrupted"}, exitAborted
 	case !refused:
 		return &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}, exitFailed
+	case errors.Is(err, context.DeadlineExceeded):
+		return refusal, exitTimeout
 	case refusal.Code == seam.CodeInvalidRequest:
 		return refusal, exitUsage
 	case refusal.Code == seam.CodeStartFailed:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -52,7 +53,7 @@ func readText(ctx context.Context, args []string, appendStdin bool) (string, err
 
 // warnOfUnreadInput is called late, to give a pipe's writer time. It reads
 // nothing, since the input may belong to a loop around this command.
-func (a *app) warnOfUnreadInput(args []string, appendStdin bool) {
+func warnOfUnreadInput(args []string, appendStdin bool) {
 	info, err := os.Stdin.Stat()
 	if err != nil || len(args) == 0 || appendStdin || info.Mode()&os.ModeCharDevice != 0 {
 		return
@@ -66,7 +67,7 @@ func (a *app) warnOfUnreadInput(args []string, appendStdin bool) {
 		unread = stdin[0].Revents&unix.POLLIN != 0 && (notSocket != nil || n > 0)
 	}
 	if unread {
-		a.notef("warning: standard input holds data that was not sent; add --stdin to append it")
+		fmt.Fprintln(os.Stderr, "warning: standard input holds data that was not sent; add --stdin to append it")
 	}
 }
 

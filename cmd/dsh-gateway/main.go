@@ -25,6 +25,10 @@ func main() {
 	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }
 
+// surviveBrokenPipes makes a write to a closed standard output an error, where
+// it would otherwise end the process.
+func surviveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
 // An app holds the flags that every command has.
 type app struct {
 	home, profile string

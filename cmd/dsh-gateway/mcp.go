@@ -4,8 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +21,7 @@ func (a *app) mcp() *cobra.Command {
 		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
 delegation tool is "subagent"; otherwise there is one for each tool row. The other options
 are defaults for every delegation.`,
-		Example: `  claude mcp add gateway -- dsh-gateway mcp -p codex
+		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex
   codex mcp add gateway -- dsh-gateway mcp -p claude-code`,
 		Args: cobra.NoArgs,
 	}
@@ -45,7 +43,7 @@ are defaults for every delegation.`,
 // stdio returns the stream to the process at the other end of standard input and
 // output. Closing it ends a read, and that process's leaving does not kill this one.
 func stdio() io.ReadWriteCloser {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	surviveBrokenPipes()
 	input, feed := io.Pipe()
 	go func() {
 		_, err := io.Copy(feed, os.Stdin)

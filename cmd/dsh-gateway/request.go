@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -95,6 +96,11 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 		return seam.Receipt{}, err
 	}
 	request.Mode = mode
-	defer a.warnOfUnreadInput(args, f.stdin)
-	return gateway.Person(".").Start(ctx, request)
+	defer warnOfUnreadInput(args, f.stdin)
+	began := time.Now()
+	receipt, err := gateway.Person(".").Start(ctx, request)
+	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
+		err = errors.Join(err, context.DeadlineExceeded)
+	}
+	return receipt, err
 }

@@ -26,6 +26,7 @@ With no argument, the prompt is standard input.`,
 	flags.addWithPromptTo(command)
 	command.Flags().BoolVar(&events, "events", false, "stream the events as JSON lines, ending with the result")
 	command.RunE = a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
+		surviveBrokenPipes() // To stop the child in good order if the reader leaves.
 		receipt, err := a.startChild(ctx, gateway, &flags, seam.OneShot, args)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -23,8 +24,8 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Steer, "steer", false, "join the running turn, instead of waiting for a turn of its own")
-	flags.StringVar(&options.Key, "key", "", "make the send safe to repeat: a `key` that was used before sends nothing")
-	flags.BoolVar(&wait, "wait", false, "wait for the child to settle, and print its answer")
+	flags.StringVar(&options.Key, "key", "", "make the send safe to repeat: a `key` that was used before adds no message")
+	flags.BoolVar(&wait, "wait", false, "wait for the answer to this message, and print it")
 	flags.BoolVar(&stdin, "stdin", false, "append standard input to the text")
 	flags.StringArrayVar(&images, "image", nil, "attach an image `file`; may be repeated")
 	command.RunE = a.asPerson(detached, func(ctx context.Context, me *seam.Caller, args []string) (err error) {
@@ -39,11 +40,16 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 		if err != nil {
 			return err
 		}
-		if a.warnOfUnreadInput(args[1:], stdin); !wait {
+		warnOfUnreadInput(args[1:], stdin)
+		if !wait {
 			return a.report(receipt, func() error { return printText(receipt.MessageID + " " + receipt.Delivery) })
 		}
 		a.notef("%s: accepted message %s", receipt.ID, receipt.MessageID)
-		return a.printResults(ctx, me, []string{receipt.ID}, false, 0)
+		answer, err := me.Answer(ctx, receipt)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(a.printResult(answer, false), exitFor(answer))
 	})
 	return command
 }

@@ -106,7 +106,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nmaxDepht: 1":                                `config.yaml:2:1: unknown key "maxDepht"; the nearest is "maxDepth"`,
-		"providers:\n  codex:\n    modell: x":           `config.yaml:3:5: unknown key "providers.codex.modell"; the nearest is "model"`,
+		"providers:\n  codex:\n    modell: x":          `config.yaml:3:5: unknown key "providers.codex.modell"; the nearest is "model"`,
 		"maxDepth: -1":                                 `:1:11: maxDepth must be a whole number, 0 or more, not "-1"`,
 		"maxProcesses: 0":                              `maxProcesses must be a whole number, 1 or more`,
 		"providers: {x: {kind: gpt}}":                  `providers.x.kind must be one of codex, claude-code`,

@@ -58,7 +58,8 @@ func (c *Config) overlay(file string, text []byte) error {
 func tooDeep(tokens token.Tokens) *token.Token {
 	brackets, dashes := 0, 0
 	for _, t := range tokens {
-		if dashes++; t.Type != token.SequenceEntryType && t.Type != token.MappingKeyType {
+		dashes++
+		if t.Type != token.SequenceEntryType && t.Type != token.MappingKeyType {
 			dashes = 0
 		}
 		switch t.Type {

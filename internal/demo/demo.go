@@ -38,10 +38,10 @@ scratch project with a scratch home, so your settings and logins are not touched
 const closing = `
 To use it for real, with your own logins:
 
-    go install ./cmd/dsh-gateway                                 # in the clone
+    go install ./cmd/dsh-gateway                                      # in the clone
     dsh-gateway run -p codex "Explain this repository"
-    claude mcp add gateway -- dsh-gateway mcp -p codex           # Claude Code can call Codex
-    codex mcp add gateway -- dsh-gateway mcp -p claude-code      # Codex can call Claude Code
+    claude mcp add --scope user gateway -- dsh-gateway mcp -p codex   # Claude Code can call Codex
+    codex mcp add gateway -- dsh-gateway mcp -p claude-code           # Codex can call Claude Code
 `
 
 // Run installs the runtimes under root if they are missing, and tells the story
@@ -69,7 +69,8 @@ func Run(ctx context.Context, root string, w io.Writer) (err error) {
 	} {
 		limited, cancel := context.WithTimeout(ctx, sceneLimit)
 		err := scene(limited)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return errors.Join(ctx.Err(), err)
 		}
 	}
@@ -135,7 +136,8 @@ func (d *demo) delegation(title string, parent func(context.Context, scratch.MCP
 		d.quote(transcript)
 		d.printf("\n   The parent's answer:\n")
 		d.quote(answer)
-		if d.printf("\n"); !strings.Contains(answer, name) {
+		d.printf("\n")
+		if !strings.Contains(answer, name) {
 			return fmt.Errorf("the name %s did not reach the parent; the transcript above shows how far it got", name)
 		}
 		return nil
@@ -166,7 +168,8 @@ func (d *demo) refusal(ctx context.Context) error {
 	said, _ := command.CombinedOutput() // Its status is checked below.
 	d.quote(string(said))
 	status, requests := command.ProcessState.ExitCode(), len(d.world.Model.Requests())-before
-	if d.printf("\n   It exited with status %d, after %d model requests.\n", status, requests); status != 3 || requests != 0 {
+	d.printf("\n   It exited with status %d, after %d model requests.\n", status, requests)
+	if status != 3 || requests != 0 {
 		return errors.New("the request was not refused as it should have been")
 	}
 	return nil

@@ -98,7 +98,8 @@ func ShellWords(args ...string) string {
 		special := func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("@%+=:,./_-", r)
 		}
-		if words[i] = arg; arg == "" || strings.ContainsFunc(arg, special) {
+		words[i] = arg
+		if arg == "" || strings.ContainsFunc(arg, special) {
 			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 	}

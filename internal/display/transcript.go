@@ -31,8 +31,10 @@ func (t *Transcript) Add(event seam.Event) error {
 	if !continues && heading != "" {
 		fmt.Fprintf(&text, "%s %s\n", event.Time.Local().Format("15:04:05"), heading)
 	}
-	if t.streaming = nil; event.Type == seam.EventText || event.Type == seam.EventThought {
-		if t.streaming = &event; !continues {
+	t.streaming = nil
+	if event.Type == seam.EventText || event.Type == seam.EventThought {
+		t.streaming = &event
+		if !continues {
 			text.WriteString("    ")
 		}
 		text.WriteString(indent(body))

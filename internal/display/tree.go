@@ -11,7 +11,8 @@ import (
 func Tree(w io.Writer, children []seam.Child) error {
 	listed, below := map[string]bool{}, map[string][]seam.Child{}
 	for _, child := range children {
-		if listed[child.ID] = true; !listed[child.Parent] {
+		listed[child.ID] = true
+		if !listed[child.Parent] {
 			child.Parent = ""
 		}
 		below[child.Parent] = append(below[child.Parent], child)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestPolicy(t *testing.T) {
@@ -23,6 +25,8 @@ func TestPolicy(t *testing.T) {
 	removed := []string{
 		"OTHER_API_KEY=x", "apikey=x", "GH_TOKEN=x", "AWS_SECRET_ACCESS_KEY=x", "AWS_ACCESS_KEY_ID=x", "PGPASSWORD=x", "MYSQL_PWD=x",
 		"GITHUB_PAT=x", "SSH_AUTH_SOCK=/s", "npm_config__auth=x", "DATABASE_URL=postgres://u:p@db/x",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_VALUE_0=Authorization: Bearer x", "REMOTE=https://token@host/x", "API_TOKENS=x",
+		"OTEL_EXPORTER_OTLP_HEADERS=x", "SLACK_WEBHOOK_URL=x", "DB=Server=s;Password=x",
 		"CLAUDECODE=1", "CODEX_THREAD_ID=x", ChildMarker + "=x", "VENDOR_OLD_KEY=x", "EDITOR=vi",
 	}
 	env := policy.Apply(slices.Concat(removed, kept, []string{"LANG=fr"}))
@@ -36,6 +40,23 @@ func TestPolicy(t *testing.T) {
 	if want := "[secret] [secret] [secret] http://localhost"; got != want {
 		t.Errorf("masked as %q", got)
 	}
+}
+
+func TestStreamHidesASecretHoweverItIsCut(t *testing.T) {
+	const secret = "sk-sk-0123456789"
+	masker := Policy{}.Masker([]string{"A_KEY=" + secret})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{secret, "s", "sk-", "sk-sk-0", " é"})).Draw(t, "words"), "")
+		stream, shown := Stream{Masker: masker}, ""
+		for rest := text; rest != ""; {
+			n := rapid.IntRange(1, len(rest)).Draw(t, "piece")
+			shown, rest = shown+stream.Next(rest[:n]), rest[n:]
+		}
+		shown += stream.End()
+		if strings.Contains(shown, "01") || strings.Count(shown, Mask) != strings.Count(text, secret) || !strings.Contains(text, secret) && shown != text {
+			t.Fatalf("shown as %q", shown)
+		}
+	})
 }
 
 func TestLookPathIgnoresRelativeDirectories(t *testing.T) {

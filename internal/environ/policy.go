@@ -9,10 +9,12 @@ import (
 )
 
 var (
-	credentialName = regexp.MustCompile(
-		`(?i)(KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIES?)(_|\d|$)|(^|_)(PAT|PASS|AUTH|AUTHORIZATION|JWT|DSN|CUSTOM_HEADERS)(_|$)|_PWD$`)
-	urlWithPassword = regexp.MustCompile(`://[^/@\s]*:[^/@\s]+@`)
+	credentialName = regexp.MustCompile(`(?i)(KEYS?|TOKEN|(API|ACCESS|AUTH)_TOKENS|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIES?)(_|\d|$)` +
+		`|(^|_)(PAT|PASS|AUTH|AUTHORIZATION|JWT|DSN|WEBHOOK|(CUSTOM|OTLP\w*)_HEADERS)(_|$)|_PWD$`)
+	credentialValue = regexp.MustCompile(`(?i)://[^/@\s]*:[^/@\s]+@|https?://[^/@\s]+@|authorization\s*[:=]|password=`)
 )
+
+const gitSettings = "GIT_CONFIG_"
 
 // hostMarkers describe the agent session that started the gateway. A child that
 // inherited them would take itself for a part of that session.
@@ -40,11 +42,16 @@ type Policy struct {
 
 // Apply returns env without foreign credentials and host markers, sorted.
 func (p Policy) Apply(env []string) []string {
-	kept := map[string]string{}
+	kept, gitIsWhole := map[string]string{}, true
 	for _, entry := range env {
 		if name, value, ok := strings.Cut(entry, "="); ok && p.keeps(name, value) {
 			kept[name] = value
+		} else if strings.HasPrefix(name, gitSettings+"KEY_") || strings.HasPrefix(name, gitSettings+"VALUE_") {
+			gitIsWhole = false
 		}
+	}
+	if !gitIsWhole {
+		delete(kept, gitSettings+"COUNT") // Git refuses to run if a counted setting is missing.
 	}
 	maps.Copy(kept, p.Set)
 	cleaned := make([]string, 0, len(kept))
@@ -82,38 +89,11 @@ func (p Policy) Logins(env []string) []string {
 	return names
 }
 
-// Mask stands in for a secret.
-const Mask = "[secret]"
-
-// minSecret is the length below which masking a value would damage ordinary text.
-const minSecret = 8
-
-// Masker returns a replacer that hides the values of env's credentials.
-func (p Policy) Masker(env []string) *strings.Replacer {
-	var secrets []string
-	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		secret := IsCredential(name, value) || slices.Contains(p.Own, name) || name == ChildMarker
-		if secret && len(value) >= minSecret && !path.IsAbs(value) {
-			secrets = append(secrets, value)
-		}
-	}
-	// Longest first, since one secret may begin with another.
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, Mask)
-	}
-	return strings.NewReplacer(pairs...)
-}
-
 // IsCredential reports whether a variable looks like one that holds a secret.
 func IsCredential(name, value string) bool {
-	// Git refuses to run if one of its numbered keys is missing; they name settings.
-	if strings.HasPrefix(name, "GIT_CONFIG_") {
-		return false
-	}
-	return credentialName.MatchString(name) || urlWithPassword.MatchString(value)
+	// Git's numbered keys name its settings.
+	named := credentialName.MatchString(name) && !strings.HasPrefix(name, gitSettings)
+	return named || credentialValue.MatchString(value)
 }
 
 func matches(patterns []string, name string) bool {

@@ -20,9 +20,14 @@ import (
 	"time"
 )
 
-// exitGrace is how long a program has to leave by itself once its input or
-// output is closed.
-const exitGrace = time.Second
+const (
+	// exitGrace is how long a program has to leave by itself once its input or
+	// output is closed.
+	exitGrace = time.Second
+	// killPatience is how long Close waits for a tree that cannot be killed, as
+	// after sudo. The keeper stays with it, and keeps the lease.
+	killPatience = 30 * time.Second
+)
 
 // A Command is a program to run under a keeper.
 type Command struct {
@@ -39,6 +44,7 @@ type Process struct {
 	stdin, stdout *os.File
 	lifeline      *os.File // the keeper ends the tree when this closes
 	stderr        tail
+	keeper        *os.Process
 
 	exit    string        // how the program ended; empty for success
 	exited  chan struct{} // closed once exit is set
@@ -67,13 +73,15 @@ func Start(command Command) (*Process, error) {
 	if err := pipes.start(keeper); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", command.Argv[0], err)
 	}
+	p.keeper = keeper.Process
 	go p.watch(keeper, status)
 	return p, nil
 }
 
 func (p *Process) watch(keeper *exec.Cmd, status *os.File) {
 	line, err := bufio.NewReader(status).ReadString('\n')
-	if p.exit = "its keeper was killed"; err == nil {
+	p.exit = "its keeper was killed"
+	if err == nil {
 		p.exit = line[:len(line)-1]
 	}
 	close(p.exited)
@@ -111,7 +119,8 @@ func (p *Process) Close() error {
 		_ = p.stdin.Close()
 		closedWithin(p.exited, exitGrace)
 		_ = p.lifeline.Close()
-		<-p.gone
+		_ = p.keeper.Signal(syscall.SIGCONT) // In case something has stopped it.
+		closedWithin(p.gone, killPatience)
 		_ = p.stdout.Close()
 	})
 	return nil

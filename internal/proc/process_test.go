@@ -85,6 +85,7 @@ func TestCloseEndsEveryDescendant(t *testing.T) {
 		"in a session of its own": `(setsid sh -c 'echo $$; exec sleep 600' &); exec sleep 600`,
 		"deaf to SIGTERM":         `sh -c 'trap "" TERM; echo $$; exec sleep 600' & wait`,
 		"stopped":                 `sh -c 'echo $$; kill -STOP $$' & wait`,
+		"whose keeper is stopped": `kill -STOP $PPID; echo $$; exec sleep 600`,
 		"left behind":             `setsid sleep 600 & echo $!`,
 	} {
 		t.Run(name, func(t *testing.T) {

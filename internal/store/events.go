@@ -19,6 +19,9 @@ func (tx *Tx) Append(child, eventType, body string) int64 {
 	return tx.exec("INSERT INTO events (child, type, body) VALUES (?, ?, ?)", child, eventType, body)
 }
 
+// Retract removes an event.
+func (tx *Tx) Retract(seq int64) { tx.exec("DELETE FROM events WHERE seq = ?", seq) }
+
 // Event returns the event with this number, or nil.
 func (tx *Tx) Event(seq int64) *Event { return first(tx.events("WHERE seq = ?", seq)) }
 

@@ -21,12 +21,13 @@ type Message struct {
 	Steer     bool
 	Key       string
 	State     MessageState
+	EventSeq  int64 // its place in the transcript, once a turn has taken it
 }
 
 func (tx *Tx) messages(clauses string, args ...any) []*Message {
 	return query(tx, func(m *Message) []any {
-		return []any{&m.Seq, &m.ID, &m.Recipient, &m.Sender, &m.Kind, &m.Steer, &m.Key, &m.State}
-	}, "SELECT seq, id, recipient, sender, kind, steer, key, state FROM messages "+clauses, args...)
+		return []any{&m.Seq, &m.ID, &m.Recipient, &m.Sender, &m.Kind, &m.Steer, &m.Key, &m.State, &m.EventSeq}
+	}, "SELECT seq, id, recipient, sender, kind, steer, key, state, event_seq FROM messages "+clauses, args...)
 }
 
 // Post adds a waiting message.
@@ -47,15 +48,30 @@ func (tx *Tx) Pending(recipient string) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' ORDER BY seq", recipient)
 }
 
+// NextWaiting returns recipient's oldest waiting messages, up to limit.
+func (tx *Tx) NextWaiting(recipient string, limit int) []*Message {
+	return tx.messages("WHERE recipient = ? AND state != 'taken' AND state = ? ORDER BY seq LIMIT ?", recipient, Waiting, limit)
+}
+
+// PendingSteers is Pending for the messages that steer.
+func (tx *Tx) PendingSteers(recipient string) []*Message {
+	return tx.messages("WHERE recipient = ? AND steer AND state != 'taken' ORDER BY seq", recipient)
+}
+
+// Message returns recipient's message with this id, or nil.
+func (tx *Tx) Message(recipient, id string) *Message {
+	return first(tx.messages("WHERE id = ? AND recipient = ?", id, recipient))
+}
+
 // ByKey returns the message that was posted with this key, or nil.
 func (tx *Tx) ByKey(recipient, key string) *Message {
 	return first(tx.messages("WHERE recipient = ? AND key = ? AND key != ''", recipient, key))
 }
 
-// Mark sets the state of one message.
+// Mark sets the state of one message, and saves its EventSeq.
 func (tx *Tx) Mark(m *Message, state MessageState) {
 	m.State = state
-	tx.exec("UPDATE messages SET state = ? WHERE seq = ?", state, m.Seq)
+	tx.exec("UPDATE messages SET state = ?, event_seq = ? WHERE seq = ?", state, m.EventSeq, m.Seq)
 	tx.touch(m.Recipient)
 }
 

@@ -45,18 +45,20 @@ CREATE INDEX children_by_workspace ON children (workspace) WHERE depth = 1;
 
 CREATE TABLE messages (
 	seq       INTEGER PRIMARY KEY AUTOINCREMENT,
-	id        TEXT NOT NULL,
+	id        TEXT NOT NULL UNIQUE,
 	recipient TEXT NOT NULL,
 	sender    TEXT NOT NULL,
 	kind      TEXT NOT NULL,
 	steer     INTEGER NOT NULL,
 	key       TEXT NOT NULL,
 	state     TEXT NOT NULL,
+	event_seq INTEGER NOT NULL DEFAULT 0,
 	body      TEXT NOT NULL
 ) STRICT;
 CREATE INDEX messages_by_recipient ON messages (recipient, key);
 CREATE INDEX messages_by_sender ON messages (sender);
-CREATE INDEX messages_pending ON messages (recipient, seq) WHERE state != 'taken';
+CREATE INDEX messages_pending ON messages (recipient, state, seq) WHERE state != 'taken';
+CREATE INDEX messages_steering ON messages (recipient, seq) WHERE steer AND state != 'taken';
 
 CREATE TABLE events (
 	seq   INTEGER PRIMARY KEY AUTOINCREMENT,

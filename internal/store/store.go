@@ -91,7 +91,8 @@ func (db *DB) View(read func(*Tx) error) error {
 func (db *DB) Update(change func(*Tx) error) error {
 	return db.transact(nil, func(tx *Tx) error {
 		// A newer gateway may have migrated the store since it was opened.
-		if tx.checkVersion(); tx.err != nil {
+		tx.checkVersion()
+		if tx.err != nil {
 			return nil
 		}
 		return change(tx)

@@ -30,7 +30,8 @@ func query[T any](tx *Tx, fields func(*T) []any, statement string, args ...any) 
 		return nil
 	}
 	rows, err := tx.sql.Query(statement, args...)
-	if tx.err = err; err != nil {
+	tx.err = err
+	if err != nil {
 		return nil
 	}
 	defer func() { _ = rows.Close() }()

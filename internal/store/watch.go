@@ -45,7 +45,8 @@ func (w *watchers) remove(signal chan struct{}, topics []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, topic := range topics {
-		if delete(w.byTopic[topic], signal); len(w.byTopic[topic]) == 0 {
+		delete(w.byTopic[topic], signal)
+		if len(w.byTopic[topic]) == 0 {
 			delete(w.byTopic, topic)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"reflect"
 	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -143,11 +144,12 @@ type objectStream struct {
 func (s *objectStream) ReadObject(message any) error {
 	for {
 		line, err := s.lines.Recv()
-		if err == nil && line[0] == '{' && json.Unmarshal(line, message) == nil {
+		if err == nil && decode(line, message) {
 			return nil
 		}
 		s.mu.Lock()
-		if s.readErr = err; err == nil {
+		s.readErr = err
+		if err == nil {
 			s.skipped++
 		}
 		s.mu.Unlock()
@@ -155,6 +157,17 @@ func (s *objectStream) ReadObject(message any) error {
 			return err
 		}
 	}
+}
+
+// decode reports whether line is a JSON-RPC message. jsonrpc2 alone would take a
+// log line with an "error" for the answer to call 0.
+func decode(line []byte, message any) bool {
+	var envelope struct{ ID, Method any }
+	if json.Unmarshal(line, &envelope) != nil || envelope.ID == nil && envelope.Method == nil {
+		return false
+	}
+	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
+	return json.Unmarshal(line, message) == nil
 }
 
 func (s *objectStream) WriteObject(message any) error {

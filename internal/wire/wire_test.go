@@ -74,6 +74,24 @@ func TestNotificationsKeepTheirOrderAmidNoise(t *testing.T) {
 	}
 }
 
+func TestNoiseIsNoAnswer(t *testing.T) {
+	ours, theirs := net.Pipe()
+	conn := Connect(ours, Handler{})
+	defer func() { _ = conn.Close() }()
+	go func() {
+		_, _ = NewLines(theirs).Recv()
+		_, _ = io.WriteString(theirs, `{"error":{"message":"cache miss"}}
+{"result":"ok"}
+{"method":"x","id":1.5}
+{"id":0,"result":"real"}
+`)
+	}()
+	var answer string
+	if err := conn.Call(t.Context(), "m", nil, &answer); err != nil || answer != "real" {
+		t.Errorf("got %q, %v", answer, err)
+	}
+}
+
 func TestRequestsGoBothWays(t *testing.T) {
 	a, b := net.Pipe()
 	left := Connect(a, Handler{})
