@@ -41,7 +41,8 @@ func (p provider) Describe(env []string) seam.Description {
 	user, unreadable := readUserSettings(env)
 	_, missing := p.locate(env)
 	return seam.Description{
-		Kind: "claude-code",
+		GatewayTools: true,
+		Kind:         "claude-code",
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, Effort: true, MaxOutputTokens: true, Images: true,

@@ -46,7 +46,8 @@ const (
 func (p provider) Describe(env []string) seam.Description {
 	_, unready := p.command(env)
 	return seam.Description{
-		Kind: "codex",
+		GatewayTools: true,
+		Kind:         "codex",
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, ModelProvider: true, Effort: true, Images: true,

@@ -25,7 +25,8 @@ const (
 	EventToolResult EventType = "tool_result"
 	// EventPlan replaces the agent's Plan.
 	EventPlan EventType = "plan"
-	// EventUsage adds Usage to the turn's total.
+	// EventUsage adds Usage to the turn's total, and may say how full the
+	// Context is.
 	EventUsage EventType = "usage"
 	// EventApproval records a decided Approval. Providers emit it only for
 	// denials that the runtime made without calling Spec.Approve.
@@ -60,6 +61,7 @@ type Event struct {
 	Tool         *ToolCall     `json:"tool,omitempty"`
 	Plan         []PlanStep    `json:"plan,omitempty"`
 	Usage        *Usage        `json:"usage,omitempty"`
+	Context      *ContextUse   `json:"context,omitempty"`
 	Approval     *Approval     `json:"approval,omitempty"`
 	Conversation *Conversation `json:"conversation,omitempty"`
 	Result       *Result       `json:"result,omitempty"`
@@ -84,6 +86,12 @@ type Diff struct {
 	Path string `json:"path"`
 	// Hunks is the change in unified format, from the first "@@" line on.
 	Hunks string `json:"hunks"`
+}
+
+// ContextUse says how much of the model's window the conversation fills, in tokens.
+type ContextUse struct {
+	Used int64 `json:"used"`
+	Size int64 `json:"size"`
 }
 
 // A PlanStep is one line of an agent's plan.

@@ -27,6 +27,14 @@ type Installer interface {
 	Install(ctx context.Context, env []string, progress io.Writer) error
 }
 
+// A Prober is a Provider that must ask its runtime what it can do. The seam calls
+// Probe whenever Description.Unprobed is set.
+type Prober interface {
+	// Probe starts the runtime with spec.Launch, makes no model request, and
+	// remembers the answer for Describe. The spec's workspace is empty.
+	Probe(ctx context.Context, spec Spec) error
+}
+
 // A Session is one conversation with a live runtime.
 type Session interface {
 	// Turn gives the runtime one message and returns when the turn has ended.
@@ -57,6 +65,26 @@ type Steerer interface {
 	Steer(ctx context.Context, message Message) error
 }
 
+// A Chooser is a Session that knows which models a person could switch to.
+type Chooser interface {
+	// Choices is called between turns, also before the first.
+	Choices(ctx context.Context) (Choices, error)
+}
+
+// Choices are the models that a runtime offers, and the ones in use.
+type Choices struct {
+	Model  string
+	Effort string
+	Models []ModelChoice
+}
+
+// A ModelChoice is one model, with the efforts that it takes.
+type ModelChoice struct {
+	// ID is what Spec.Model would say, and Name what a person would.
+	ID, Name string
+	Efforts  []string
+}
+
 // A Description is what a Provider says of itself.
 type Description struct {
 	// Kind names the implementation, such as "codex".
@@ -67,6 +95,12 @@ type Description struct {
 	// Credentials are the variables that hold the runtime's own login, as
 	// path.Match patterns. Other credentials never reach it.
 	Credentials []string
+	// GatewayTools is set if sessions offer Spec.Tools to the model.
+	GatewayTools bool
+	// MCPTransports are those of "stdio" and "http" that Spec.MCPServers may use.
+	MCPTransports []string
+	// Unprobed is set while the capabilities await a Prober's Probe.
+	Unprobed bool
 	// Unready says why the runtime cannot start as things are, and the remedy.
 	Unready error
 }
@@ -103,6 +137,14 @@ type Spec struct {
 	Resume *Conversation
 	// Persist asks the runtime to save the conversation for a later Resume.
 	Persist bool
+	// Root marks a person's own agent, as in an editor, instead of a delegated
+	// one. It keeps the runtime's native features, such as sub-agents, as far as
+	// Permission allows. The person may change Permission, Model and Effort
+	// between one Open and the next.
+	Root bool
+	// MCPServers are the ones that a root's person has asked for. They run
+	// whatever Permission says.
+	MCPServers []MCPServer
 
 	// Workspace is the absolute path of the child's working directory.
 	Workspace string
@@ -148,6 +190,16 @@ type Spec struct {
 	Launch func(argv []string, env ...string) (io.ReadWriteCloser, error)
 }
 
+// An MCPServer is a server whose tools a model is to get. It has either a Command
+// or a URL, and is never stored.
+type MCPServer struct {
+	Name    string
+	Command []string
+	Env     map[string]string
+	URL     string
+	Headers map[string]string
+}
+
 // A Conversation identifies a session in its runtime.
 type Conversation struct {
 	ID string `json:"id,omitempty"`
@@ -155,6 +207,8 @@ type Conversation struct {
 	// name, so that a changed default does not change the child.
 	Model  string `json:"model,omitempty"`
 	Effort string `json:"effort,omitempty"`
+	// Runtime is the runtime's name and version, as it reported them.
+	Runtime string `json:"runtime,omitempty"`
 	// Reopen is the command that opens the conversation in the runtime's own
 	// client.
 	Reopen []string `json:"reopen,omitempty"`

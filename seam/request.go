@@ -16,6 +16,8 @@ type Mode string
 const (
 	OneShot     Mode = "one-shot"
 	Continuable Mode = "continuable"
+	// ChatMode is that of a Chat in a listing. It cannot be asked for.
+	ChatMode Mode = "chat"
 )
 
 // A Request describes a child to start. Only Provider and Prompt are required.
