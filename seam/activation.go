@@ -41,7 +41,9 @@ type activation struct {
 	turn      atomic.Pointer[turn]
 
 	answerOnce sync.Once
-	answer     chan error // for whoever asked for the start
+	answer     chan error    // for whoever asked for the start
+	released   chan struct{} // closed when the activation is over
+	jobs       chan func()   // what a Chat wants done
 }
 
 var (
@@ -60,17 +62,18 @@ type errand struct {
 
 // activate claims the child and runs it in this process. It returns when a
 // resumed child has its errand, or a new one has been published.
-func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e errand) error {
+func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e errand) (*activation, error) {
 	if err := s.adopt(); err != nil {
-		return err
+		return nil, err
 	}
 	a := &activation{service: s, plan: p, child: child, resumed: child.Published, token: rand.Text(), answer: make(chan error, 1)}
+	a.released, a.jobs = make(chan struct{}), make(chan func())
 	a.ctx, a.cancel = context.WithCancelCause(s.lifetime)
 	a.events = &recorder{db: s.db, child: child.ID, fail: a.cancel}
 	a.prepareEnvironment()
 	if err := a.claim(e.needed); err != nil {
 		a.release()
-		return err
+		return nil, err
 	}
 	go func() {
 		err := a.run(e.deliver)
@@ -80,10 +83,12 @@ func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e e
 	defer context.AfterFunc(ctx, func() { a.cancel(ctx.Err()) })()
 	err := <-a.answer
 	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	return err
+	return a, err
 }
+
+func (a *activation) isChat() bool { return Mode(a.child.Mode) == ChatMode }
 
 func (a *activation) reply(err error) { a.answerOnce.Do(func() { a.answer <- err }) }
 
@@ -128,6 +133,7 @@ func (a *activation) release() {
 		_ = a.lease.Close()
 	}
 	a.dir.remove()
+	close(a.released)
 	a.service.owned.Done()
 }
 
@@ -135,6 +141,9 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 	defer a.closeRuntime()
 	if err := a.start(deliver); err != nil {
 		return a.rollBack(err)
+	}
+	if a.isChat() {
+		a.serveChat()
 	}
 	for settled := false; !settled; {
 		work, err := a.awaitWork()
@@ -164,7 +173,7 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 }
 
 func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
-	if err := a.openRuntime(); err != nil {
+	if err := a.openRuntime(a.ctx); err != nil {
 		return err
 	}
 	stopped := false
@@ -177,7 +186,7 @@ func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
 	if stopped {
 		return errInterrupted
 	}
-	if err == nil && a.resumed {
+	if err == nil && (a.resumed || a.isChat()) {
 		a.published.Store(true)
 		a.reply(nil)
 	}
@@ -233,7 +242,7 @@ func (a *activation) awaitWork() (work bool, err error) {
 // takeTurn runs the next message, unless it is held back at the last moment.
 func (a *activation) takeTurn() error {
 	if a.runtime == nil {
-		if err := a.openRuntime(); err != nil {
+		if err := a.openRuntime(a.ctx); err != nil {
 			return a.events.update(func(tx *store.Tx, child *store.Child) {
 				failTurn(tx, child, a.conclude(Outcome{}, fmt.Errorf("the conversation cannot be resumed: %w", err)))
 			})
@@ -265,11 +274,15 @@ func (a *activation) takeTurn() error {
 // interruptible returns a context that ends with the activation's, or when
 // anyone asks the child to interrupt or stop.
 func (a *activation) interruptible() (context.Context, context.CancelCauseFunc) {
+	return a.cancelledWhen(func(child *store.Child) bool { return child.Interrupted || child.Stopping })
+}
+
+func (a *activation) cancelledWhen(ordered func(*store.Child) bool) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(a.ctx)
 	go func() {
-		err := a.service.await(ctx, []string{a.child.ID}, func() (asked bool, err error) {
-			err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { asked = child.Interrupted || child.Stopping })
-			return asked, err
+		err := a.service.await(ctx, []string{a.child.ID}, func() (done bool, err error) {
+			err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { done = ordered(child) })
+			return done, err
 		})
 		cancel(cmp.Or(err, errInterrupted))
 	}()

@@ -17,6 +17,7 @@ type plan struct {
 	description Description
 	filter      ToolFilter    // with native names only
 	schema      *outputSchema // nil if none was asked for
+	mcpServers  []MCPServer
 }
 
 // Check reports whether the provider could run the request, whoever asked and
@@ -42,11 +43,14 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 	}
 	p.description = p.backend.describe(env)
 	declared := p.description.Capabilities
-	if err := checkCapabilities(request, declared, s, env); err != nil {
-		return nil, err
-	}
-	if p.filter, err = request.ToolFilter.expand(request.Provider, p.description.Tools); err != nil {
-		return nil, err
+	// A plan for an unprobed provider is never run: it is made again after the probe.
+	if !p.description.Unprobed {
+		if err := checkCapabilities(request, declared, s, env); err != nil {
+			return nil, err
+		}
+		if p.filter, err = request.ToolFilter.expand(request.Provider, p.description.Tools); err != nil {
+			return nil, err
+		}
 	}
 	if request.Schema != nil {
 		if p.schema, err = compileSchema(request.Schema); err != nil {
@@ -59,18 +63,6 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 		Permission: declared.permissionFor(request), Capabilities: declared,
 	}
 	return p, nil
-}
-
-// install fetches the plan's runtime if it is missing.
-func (s *Service) install(ctx context.Context, p *plan) error {
-	err := p.description.Unready
-	if installer, ok := p.backend.Provider.(Installer); ok && err != nil {
-		err = installer.Install(ctx, p.backend.callerEnv(s.options.Env), s.options.Progress)
-	}
-	if err != nil && ctx.Err() == nil {
-		return refuse(CodeStartFailed, "provider %q is not ready: %v", p.backend.Name, err)
-	}
-	return ctx.Err()
 }
 
 // admit applies every rule that needs no slot, and returns the child to be.
@@ -90,8 +82,9 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 			return nil, nil, err
 		}
 	}
+	atRoot := child.Depth == 1
 	depthCap := parent.capNow(settings)
-	if request.MaxDepth != nil && (c.role != roleChild || *request.MaxDepth < depthCap) {
+	if request.MaxDepth != nil && (atRoot || *request.MaxDepth < depthCap) {
 		depthCap = *request.MaxDepth
 	}
 	if child.Depth > depthCap && depthCap >= 0 {
@@ -106,7 +99,7 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 	if child.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
 		return nil, nil, err
 	}
-	p.Cap, p.CapChosen = depthCap, parent.CapChosen || c.role != roleChild && request.MaxDepth != nil
+	p.Cap, p.CapChosen = depthCap, parent.CapChosen || atRoot && request.MaxDepth != nil
 	p.Request.Workspace, p.Request.Label = child.Workspace, child.Label
 	if err := p.narrows(parent); err != nil {
 		return nil, nil, err
@@ -176,7 +169,12 @@ func resolveWorkspace(base, path string) (string, error) {
 }
 
 // replan prepares the resume of a settled child, exactly as it was started.
-func (s *Service) replan(child *store.Child) (*plan, error) {
+func (s *Service) replan(ctx context.Context, child *store.Child) (*plan, error) {
+	if _, err := s.Describe(ctx, child.Provider); CodeOf(err) != "" {
+		return nil, notResumable(child, err)
+	} else if err != nil {
+		return nil, err
+	}
 	settings, err := s.settings()
 	if err != nil {
 		return nil, err
@@ -188,7 +186,7 @@ func (s *Service) replan(child *store.Child) (*plan, error) {
 	if d.Profile != settings.Profile {
 		return nil, refuse(CodeNotResumable, "child %s was started with --profile %q, which shapes its environment; give the same to resume it", child.ID, d.Profile)
 	}
-	p, err := settings.plan(d.Request, s.options.Env)
+	p, err := settings.plan(d.asRequested(), s.options.Env)
 	if err != nil {
 		return nil, notResumable(child, err)
 	}

@@ -16,7 +16,7 @@ func (c *Caller) Interrupt(ctx context.Context, id string) error {
 		interrupt(tx, child)
 		return []*store.Child{child}
 	}, func(tx *store.Tx, was, now *store.Child) bool {
-		aboutToSettle := now.Phase == phaseIdle && finished(tx, now)
+		aboutToSettle := now.Phase == phaseIdle && Mode(now.Mode) != ChatMode && finished(tx, now)
 		return now.TurnSeq == was.TurnSeq && (now.Interrupted || aboutToSettle)
 	})
 }

@@ -19,12 +19,14 @@ func deadline(limit time.Duration, cancel context.CancelCauseFunc, format string
 	return time.AfterFunc(limit, func() { cancel(timeoutError(fmt.Sprintf(format, limit))) })
 }
 
+const startOverdue = "the runtime did not get going within %v (startTimeout)"
+
 func (a *activation) startDeadline(cancel context.CancelCauseFunc) *time.Timer {
 	limit := cmp.Or(a.plan.backend.StartTimeout, time.Minute)
 	if timeout := a.plan.Request.Timeout; timeout > 0 && timeout < limit {
 		return deadline(timeout, cancel, "the runtime did not get going within the timeout of %v")
 	}
-	return deadline(limit, cancel, "the runtime did not get going within %v (startTimeout)")
+	return deadline(limit, cancel, startOverdue)
 }
 
 // startDeadlines starts the deadlines on silence and on the whole turn.

@@ -45,8 +45,23 @@ func (d descriptor) capNow(settings Settings) int {
 	return min(d.Cap, settings.MaxDepth)
 }
 
+// persists reports whether the runtime is to save the conversation.
+func (d descriptor) persists() bool { return d.Request.Mode != OneShot && d.Capabilities.Continuable }
+
+// asRequested returns a request that asks of a provider what the descriptor does.
+func (d descriptor) asRequested() Request {
+	request := d.Request
+	if request.Mode == ChatMode {
+		request.Mode, request.Network = "", request.Network && d.Permission != ReadOnly
+	}
+	return request
+}
+
 // instructions returns the persona, and what the child is told of its place.
 func (d descriptor) instructions() string {
+	if d.Request.Mode == ChatMode {
+		return d.Request.Persona
+	}
 	var text strings.Builder
 	if d.Request.Persona != "" {
 		text.WriteString(d.Request.Persona + "\n\n")
@@ -65,7 +80,7 @@ func resultOf(child *store.Child) Result {
 	// A child with a damaged record still gets its result.
 	if d, err := descriptorOf(child); err == nil {
 		result.Permission = d.Permission
-		if !d.Capabilities.DepthLimit {
+		if !d.Capabilities.DepthLimit || d.Request.Mode == ChatMode {
 			result.DepthLimit = string(ProviderManaged)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 // A Child is one row of a listing.
 type Child struct {
 	ID string `json:"id"`
-	// Parent is empty for the child of a root.
+	// Parent is empty at the top of a tree.
 	Parent   string `json:"parent"`
 	Depth    int    `json:"depth"`
 	Provider string `json:"provider"`
@@ -34,6 +34,8 @@ type Child struct {
 	StopReason StopReason `json:"stopReason"`
 	Workspace  string     `json:"cwd"`
 	Created    time.Time  `json:"created"`
+	// Updated is when it last became live or settled.
+	Updated time.Time `json:"updated"`
 	// DurationMs is the time that it has been live, in all.
 	DurationMs int64 `json:"durationMs"`
 	// Activity is the last thing that its running turn began.
@@ -140,14 +142,15 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 	child := Child{
 		ID: row.ID, Depth: row.Depth, Provider: row.Provider, Mode: Mode(row.Mode), Label: row.Label, State: Settled,
 		StopReason: StopReason(row.StopReason), Workspace: row.Workspace, Created: time.UnixMilli(row.CreatedMs).UTC(), DurationMs: row.SpentMs,
+		Updated: time.UnixMilli(row.SinceMs).UTC(),
 	}
-	if row.Depth > 1 {
+	if row.Parent != row.Root {
 		child.Parent = row.Parent
 	}
 	if row.Phase != phaseSettled {
 		child.State, child.DurationMs = Running, row.SpentMs+max(0, nowMs()-row.SinceMs)
 	}
-	if row.Blocked || row.Phase == phaseIdle && len(tx.LiveUnder(row.ID)) > 0 {
+	if row.Blocked || row.Phase == phaseIdle && (child.Mode == ChatMode || len(tx.LiveUnder(row.ID)) > 0) {
 		child.State = Waiting
 	}
 	if row.Phase == phaseRunning {

@@ -64,6 +64,9 @@ func (t *turn) note(event Event) {
 	event = scrubbed(event, t.a.secrets)
 	t.sum.add(event)
 	t.a.events.add(event)
+	if t.observe != nil {
+		t.observe(event)
+	}
 }
 
 // notePiece is note for streamed text, in which a secret can span pieces.

@@ -84,7 +84,8 @@ const maxBatch = 16
 
 // nextBatch returns the next deliverable message, or the next notices in a row.
 func nextBatch(tx *store.Tx, child *store.Child) []*store.Message {
-	if child.Stopping {
+	// A chat's mail waits for the next prompt.
+	if child.Stopping || Mode(child.Mode) == ChatMode {
 		return nil
 	}
 	next := tx.NextWaiting(child.ID, maxBatch)
@@ -196,12 +197,15 @@ func hasResult(child *store.Child) bool { return child.ResultSeq > child.TurnSeq
 
 // settle ends an activation whose runtime is gone, and tells the parent.
 func settle(tx *store.Tx, child *store.Child) {
-	if !hasResult(child) {
+	isChild := Mode(child.Mode) != ChatMode
+	if isChild && !hasResult(child) {
 		// The result of an earlier activation must not pass for this one's.
 		failTurn(tx, child, Outcome{StopReason: Aborted, Diagnostic: "It was interrupted before a turn began. Its messages wait for the next send or resume."})
 	}
 	record(tx, child.ID, Event{Type: EventEnd})
-	post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, Message{Text: noticeText(tx, child)})
+	if isChild {
+		post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, Message{Text: noticeText(tx, child)})
+	}
 	vacate(tx, child)
 }
 

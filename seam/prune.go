@@ -13,6 +13,8 @@ import (
 type PruneOptions struct {
 	// OlderThan spares a tree that was live more recently than this.
 	OlderThan time.Duration
+	// Chats deletes chats too. They are spared otherwise, as an editor lists them.
+	Chats bool
 	// DryRun deletes nothing.
 	DryRun bool
 }
@@ -36,6 +38,9 @@ func (c *Caller) Prune(options PruneOptions) ([]string, error) {
 		var ids []string
 		err := s.db.Update(func(tx *store.Tx) error {
 			for _, top := range batch {
+				if top.Parent != "" || top.Mode == ChatMode && !options.Chats {
+					continue
+				}
 				for _, child := range prunable(tx, top, cutoff) {
 					ids = append(ids, child.ID)
 					if !options.DryRun {
@@ -56,11 +61,8 @@ func (c *Caller) Prune(options PruneOptions) ([]string, error) {
 	return pruned, nil
 }
 
-// prunable returns the whole tree of a root's child, or nothing.
+// prunable returns the whole tree, or nothing.
 func prunable(tx *store.Tx, top Child, cutoff int64) []*store.Child {
-	if top.Depth != 1 {
-		return nil
-	}
 	tree := append(these(top.ID)(tx), tx.Descendants(top.ID)...)
 	sent := func(m *store.Message) bool { return m.Kind == kindMessage }
 	for _, child := range tree {

@@ -60,6 +60,8 @@ type ProviderStatus struct {
 	Name  string `json:"name"`
 	Kind  string `json:"kind"`
 	Ready bool   `json:"ready"`
+	// Unprobed is set while the capabilities await Service.Describe.
+	Unprobed bool `json:"unprobed,omitempty"`
 	// Detail says why the provider is not ready, and the remedy.
 	Detail       string       `json:"detail,omitempty"`
 	Capabilities Capabilities `json:"capabilities"`
@@ -99,7 +101,7 @@ func (s *Service) Providers() ([]ProviderStatus, error) {
 	statuses := []ProviderStatus{}
 	for _, backend := range settings.Backends {
 		description := backend.describe(s.options.Env)
-		status := ProviderStatus{Name: backend.Name, Kind: description.Kind, Ready: true, Capabilities: description.Capabilities}
+		status := ProviderStatus{Name: backend.Name, Kind: description.Kind, Ready: true, Unprobed: description.Unprobed, Capabilities: description.Capabilities}
 		if description.Unready != nil {
 			status.Ready, status.Detail = false, description.Unready.Error()
 		}
@@ -157,3 +159,7 @@ func (b Backend) callerEnv(env []string) []string {
 }
 
 func (b Backend) describe(env []string) Description { return b.Provider.Describe(b.callerEnv(env)) }
+
+func (b Backend) policy(description Description) environ.Policy {
+	return environ.Policy{Own: description.Credentials, Pass: b.PassEnv, Drop: b.DropEnv, Set: b.Env}
+}

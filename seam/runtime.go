@@ -21,21 +21,22 @@ type runtime struct {
 	session Session
 	used    bool // it has run a turn
 
+	listening sync.Once
+
 	mu       sync.Mutex
 	closed   bool
 	launched []io.Closer
 }
 
 func (a *activation) prepareEnvironment() {
-	backend := a.plan.backend
-	policy := environ.Policy{Own: a.plan.description.Credentials, Pass: backend.PassEnv, Drop: backend.DropEnv, Set: backend.Env}
-	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Dir}
+	policy := a.plan.backend.policy(a.plan.description)
+	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Dir, Uncounted: !a.plan.Capabilities.DepthLimit}
 	a.env = slices.Clip(append(policy.Apply(a.service.options.Env), "PWD="+a.child.Workspace, marker.Entry()))
 	a.logins, a.secrets = policy.Logins(a.env), policy.Masker(a.env)
 }
 
 // openRuntime opens the child's conversation: a new one only if it has never had one.
-func (a *activation) openRuntime() error {
+func (a *activation) openRuntime(asker context.Context) error {
 	r := &runtime{}
 	spec, err := a.spec(r)
 	if err != nil {
@@ -43,6 +44,7 @@ func (a *activation) openRuntime() error {
 	}
 	ctx, cancel := a.interruptible()
 	defer cancel(nil)
+	defer context.AfterFunc(asker, func() { cancel(context.Cause(asker)) })()
 	defer a.startDeadline(cancel).Stop()
 	_, err = patiently(ctx, func() (any, error) {
 		session, err := a.plan.backend.Provider.Open(ctx, spec)
@@ -71,10 +73,10 @@ func (r *runtime) adopt(session Session) bool {
 func (a *activation) spec(r *runtime) (Spec, error) {
 	request := a.plan.Request
 	spec := Spec{
-		Persist:   request.Mode == Continuable,
+		Persist: a.plan.persists(), Root: a.isChat(), MCPServers: a.plan.mcpServers,
 		Workspace: a.child.Workspace, Env: a.env, Hidden: a.logins,
 		Instructions: a.plan.instructions(), NoInstructionFiles: request.NoInstructionFiles,
-		Permission: a.plan.Permission, Network: request.Network, Filter: a.plan.filter, Tools: a.tools(), Schema: request.Schema,
+		Permission: a.plan.Permission, Network: request.Network && a.plan.Permission != ReadOnly, Filter: a.plan.filter, Tools: a.tools(), Schema: request.Schema,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
 		Approve: a.approve,
 		Launch:  func(argv []string, env ...string) (io.ReadWriteCloser, error) { return a.launch(r, argv, env) },
@@ -83,9 +85,15 @@ func (a *activation) spec(r *runtime) (Spec, error) {
 	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.resumed && !a.published.Load() {
 		return spec, err
 	}
-	err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) { spec.Resume = conversationOf(child) })
-	if err != nil || spec.Resume == nil {
-		return spec, cmp.Or(err, errors.New("its runtime never saved a conversation; start a new child"))
+	hadTurn := false
+	err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) {
+		spec.Resume, hadTurn = conversationOf(child), child.ResultSeq != 0
+	})
+	switch {
+	case err != nil, a.isChat() && spec.Resume == nil && (spec.Persist || !hadTurn): // It has nothing to lose.
+		return spec, err
+	case spec.Resume == nil || !spec.Persist:
+		return spec, errors.New("its runtime saved no conversation; start a new one")
 	}
 	spec.Model, spec.Effort = cmp.Or(spec.Resume.Model, spec.Model), cmp.Or(spec.Resume.Effort, spec.Effort)
 	return spec, nil
@@ -100,32 +108,45 @@ func conversationOf(child *store.Child) (conversation *Conversation) {
 }
 
 func (a *activation) launch(r *runtime, argv, extraEnv []string) (io.ReadWriteCloser, error) {
-	if len(argv) == 0 {
+	// From here on a gateway could be started inside the child. Without the
+	// socket such a gateway refuses, which is no reason to fail the child.
+	r.listening.Do(func() { _ = r.keep(a.listen) })
+	return r.launch(proc.Command{Argv: argv, Dir: a.child.Workspace, Env: a.env, Lease: a.lease}, extraEnv)
+}
+
+func (r *runtime) launch(command proc.Command, extraEnv []string) (io.ReadWriteCloser, error) {
+	if len(command.Argv) == 0 {
 		return nil, errors.New("no program to launch")
 	}
-	env := append(a.env, extraEnv...)
-	path, err := environ.LookPath(env, argv[0])
+	command.Env = slices.Concat(command.Env, extraEnv)
+	path, err := environ.LookPath(command.Env, command.Argv[0])
 	if err != nil {
 		return nil, fmt.Errorf("%w; install it, or give its full path", err)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.closed {
-		return nil, errors.New("the session is closed")
-	}
-	if r.launched == nil {
-		// From here on a gateway could be started inside the child. Without the
-		// socket such a gateway refuses, which is no reason to fail the child.
-		if listener, err := a.listen(); err == nil {
-			r.launched = append(r.launched, listener)
-		}
-	}
-	process, err := proc.Start(proc.Command{Argv: append([]string{path}, argv[1:]...), Dir: a.child.Workspace, Env: env, Lease: a.lease})
+	command.Argv = append([]string{path}, command.Argv[1:]...)
+	var process io.ReadWriteCloser
+	err = r.keep(func() (_ io.Closer, err error) {
+		process, err = proc.Start(command)
+		return process, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	r.launched = append(r.launched, process)
 	return process, nil
+}
+
+// keep starts something that close is to end.
+func (r *runtime) keep(start func() (io.Closer, error)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return errors.New("the session is closed")
+	}
+	started, err := start()
+	if err == nil {
+		r.launched = append(r.launched, started)
+	}
+	return err
 }
 
 func (a *activation) closeRuntime() {

@@ -66,7 +66,7 @@ func (c *Caller) report(id string, message Message, key string) (receipt Receipt
 		case !reported:
 			return nil
 		case Mode(self.Mode) != Continuable:
-			return refuse(CodeUnauthorized, "a one-shot child cannot send to its parent; put it in your answer")
+			return refuse(CodeUnauthorized, "only a continuable child can send to its parent; put it in your answer")
 		case len(message.Images) > 0 || len(message.Text) > maxMailText:
 			return refuse(CodeInvalidRequest, "a report is text of at most 16 KiB; shorten it, or save the rest for your answer")
 		}
@@ -106,14 +106,14 @@ func (c *Caller) deliver(ctx context.Context, d delivery) (receipt Receipt, err 
 		if !s.ownsChildren() {
 			return c.handOver(ctx, order{Deliver: &d})
 		}
-		p, err := s.replan(cold)
+		p, err := s.replan(ctx, cold)
 		if err != nil {
 			return Receipt{}, err
 		}
-		if err := s.install(ctx, p); err != nil {
+		if err := s.install(ctx, p.backend, p.description); err != nil {
 			return Receipt{}, notResumable(cold, err)
 		}
-		if err := s.activate(ctx, p, cold, errand{d.bringsWork, accept}); !errors.Is(err, errOvertaken) {
+		if _, err := s.activate(ctx, p, cold, errand{d.bringsWork, accept}); !errors.Is(err, errOvertaken) {
 			return receipt, err
 		}
 	}
@@ -124,6 +124,8 @@ func (c *Caller) mayDeliver(child *store.Child, d delivery) error {
 	switch {
 	case c.role != rolePerson && (child.Parent != c.id || Mode(child.Mode) != Continuable):
 		return refuse(CodeUnauthorized, "%s is not a continuable child of your own; message one that is, or start a new child", child.ID)
+	case Mode(child.Mode) == ChatMode:
+		return refuse(CodeNotResumable, "%s is a chat, and takes messages only in the client that started it", child.ID)
 	case Mode(child.Mode) != Continuable:
 		return refuse(CodeNotResumable, "%s is a one-shot child, and takes no more messages; start a continuable one", child.ID)
 	case err != nil:

@@ -24,6 +24,16 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
+	description, err := s.Describe(ctx, request.Provider)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if description.Unprobed && s.inside != nil {
+		if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
+			return Receipt{}, err
+		}
+		return c.handOver(ctx, order{Start: &request})
+	}
 	p, child, err := c.admit(request)
 	if err != nil {
 		return Receipt{}, err
@@ -31,7 +41,7 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 	// Installed here, where someone sees the progress. From inside a child, whose
 	// environment is not the user's, that is left to the owner.
 	if s.inside == nil {
-		if err := s.install(ctx, p); err != nil {
+		if err := s.install(ctx, p.backend, p.description); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -40,7 +50,7 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		return c.handOver(ctx, order{Start: &request})
 	}
 	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
-	if err := s.activate(ctx, p, child, errand{deliver: func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }}); err != nil {
+	if _, err := s.activate(ctx, p, child, errand{deliver: func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }}); err != nil {
 		return Receipt{}, err
 	}
 	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil

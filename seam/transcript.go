@@ -91,6 +91,9 @@ func scrubbed(event Event, secrets environ.Masker) Event {
 		}
 		event.Usage = &usage
 	}
+	if event.Context != nil {
+		event.Context = new(*event.Context)
+	}
 	event.Plan = slices.Clone(event.Plan)
 	for i, step := range event.Plan {
 		event.Plan[i].Text = mask(step.Text)

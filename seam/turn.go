@@ -16,9 +16,10 @@ import (
 
 // A turn is one message's run: its deadlines, its events and its verdict.
 type turn struct {
-	a      *activation
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	a       *activation
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	observe func(Event) // may be nil
 
 	// These may be read once run has returned.
 	begun   bool  // the runtime accepted the message
@@ -83,7 +84,7 @@ func (t *turn) answer(message Message) (Outcome, error) {
 		switch {
 		case err != nil, outcome.StopReason != Completed:
 			return outcome, err
-		case !answered && outcome.Structured == nil:
+		case !answered && outcome.Structured == nil && !t.a.isChat():
 			return failed(FailureEmpty, "The model ended its turn with no answer."), nil
 		case schema == nil:
 			return outcome, nil
@@ -124,7 +125,7 @@ func (t *turn) exchange(message Message) (Outcome, error) {
 	}
 	a.closeRuntime()
 	// A runtime that died while it was idle has done nothing with the message.
-	if !isClosed(accepted) && r.used && t.ctx.Err() == nil && a.plan.Request.Mode == Continuable && a.openRuntime() == nil {
+	if !isClosed(accepted) && r.used && t.ctx.Err() == nil && a.plan.persists() && a.openRuntime(t.ctx) == nil {
 		return t.exchange(message)
 	}
 	return outcome, fmt.Errorf("the runtime ended unexpectedly: %w", err)

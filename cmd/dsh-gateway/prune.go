@@ -36,6 +36,7 @@ A tree in which a sent message still waits is spared.`,
 		}),
 	}
 	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees that were live more recently; a week is 168h")
+	command.Flags().BoolVar(&options.Chats, "chats", false, "also delete the sessions of editors and SDK clients")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count them")
 	return command
 }

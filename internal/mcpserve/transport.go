@@ -2,8 +2,6 @@ package mcpserve
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -34,11 +32,7 @@ func (c connection) Read(context.Context) (jsonrpc.Message, error) {
 		if err == nil {
 			return message, nil
 		}
-		code, problem := jsonrpc.CodeInvalidRequest, "not a JSON-RPC 2.0 message"
-		if !json.Valid(line) {
-			code, problem = jsonrpc.CodeParseError, "not JSON"
-		}
-		if err := c.lines.Send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"the line is %s"}}`, code, problem)); err != nil {
+		if err := c.lines.Reject(line); err != nil {
 			return nil, err
 		}
 	}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
@@ -14,11 +15,13 @@ type Marker struct {
 	Child string
 	// Home is the directory of the store that records the child.
 	Home string
+	// Uncounted is set if the child may have sub-agents that the gateway does not count.
+	Uncounted bool
 }
 
 // Entry returns the marker as a NAME=value entry.
 func (m Marker) Entry() string {
-	return environ.ChildMarker + "=" + m.Token + ":" + m.Child + ":" + m.Home
+	return environ.ChildMarker + "=" + strings.Join([]string{m.Token, m.Child, strconv.FormatBool(m.Uncounted), m.Home}, ":")
 }
 
 // FindMarker returns the marker in env. A nil env stands for this process, which
@@ -32,9 +35,19 @@ func FindMarker(env []string) (Marker, bool) {
 			value = environ.Get(environmentOf(pid), environ.ChildMarker)
 		}
 	}
-	token, rest, _ := strings.Cut(value, ":")
-	child, home, _ := strings.Cut(rest, ":")
-	return Marker{Token: token, Child: child, Home: home}, value != ""
+	fields := append(strings.SplitN(value, ":", 4), "", "", "")
+	return Marker{Token: fields[0], Child: fields[1], Uncounted: fields[2] == "true", Home: fields[3]}, value != ""
+}
+
+// RootEnv returns the environment for a door whose sessions are roots. Such a door
+// may itself be a child's runtime, and is then like any other agent with
+// sub-agents of its own. Where depth is counted, RootEnv returns nil, so that the
+// door finds the marker and refuses.
+func RootEnv() []string {
+	if marker, _ := FindMarker(nil); marker.Uncounted {
+		return append(os.Environ(), environ.ChildMarker+"=")
+	}
+	return nil
 }
 
 // Home returns the gateway's home for a process with this env, which may be nil

@@ -2,7 +2,7 @@ package store
 
 // A Child is one row of the catalog.
 type Child struct {
-	// These never change.
+	// These never change, but for a chat's Label and Descriptor.
 	ID         string
 	Parent     string // a child's id, or Root
 	Root       string
@@ -60,6 +60,11 @@ func (tx *Tx) Save(c *Child) {
 	tx.touch(c.ID, c.Parent)
 }
 
+// Redescribe writes a child's label and descriptor.
+func (tx *Tx) Redescribe(c *Child) {
+	tx.exec("UPDATE children SET label = ?, descriptor = ? WHERE id = ?", c.Label, c.Descriptor, c.ID)
+}
+
 // Delete removes a child with its transcript and all its mail.
 func (tx *Tx) Delete(c *Child) {
 	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
@@ -102,8 +107,8 @@ func (tx *Tx) Descendants(parent string) []*Child {
 
 // InWorkspace returns the trees that were started from dir or work in it.
 func (tx *Tx) InWorkspace(dir string) []*Child {
-	return tx.trees(`SELECT id FROM children WHERE depth = 1 AND root_dir = ?1
-		UNION SELECT id FROM children WHERE depth = 1 AND workspace = ?1`, dir)
+	return tx.trees(`SELECT id FROM children WHERE parent = root AND root_dir = ?1
+		UNION SELECT id FROM children WHERE parent = root AND workspace = ?1`, dir)
 }
 
 // All returns every child.

@@ -40,8 +40,8 @@ CREATE TABLE children (
 ) STRICT;
 CREATE INDEX children_by_parent ON children (parent);
 CREATE INDEX children_live ON children (parent) WHERE activation != '';
-CREATE INDEX children_by_root_dir ON children (root_dir) WHERE depth = 1;
-CREATE INDEX children_by_workspace ON children (workspace) WHERE depth = 1;
+CREATE INDEX children_by_root_dir ON children (root_dir) WHERE parent = root;
+CREATE INDEX children_by_workspace ON children (workspace) WHERE parent = root;
 
 CREATE TABLE messages (
 	seq       INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"reflect"
-	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
 )
@@ -21,13 +19,38 @@ var ErrUnknownMethod error = &Error{Code: jsonrpc2.CodeMethodNotFound, Message: 
 
 var errClosed = errors.New("the connection is closed")
 
-// A Handler takes what the peer sends. Either function may be nil.
+// A Handler takes what the peer sends. Any function may be nil.
 type Handler struct {
 	// Notify runs on the read loop, so it sees notifications in order, and
 	// holds the peer back while it works. It must not wait for a Call.
 	Notify func(method string, params json.RawMessage)
 	// Request runs on a goroutine of its own. ctx ends with the connection.
 	Request func(ctx context.Context, method string, params json.RawMessage) (any, error)
+	// Admit runs on the read loop before each Request, which gets the context
+	// that it returns. It is the place for what must happen in wire order.
+	Admit func(ctx context.Context, method string, params json.RawMessage) context.Context
+}
+
+// A pending request is what its context knows of it.
+type pending struct {
+	id    string
+	after []func()
+}
+
+type pendingKey struct{}
+
+// RequestID returns the JSON of the id of the request that ctx belongs to.
+func RequestID(ctx context.Context) string { return pendingOf(ctx).id }
+
+// AfterReply has f called once the request that ctx belongs to has been answered.
+func AfterReply(ctx context.Context, f func()) {
+	request := pendingOf(ctx)
+	request.after = append(request.after, f)
+}
+
+func pendingOf(ctx context.Context) *pending {
+	request, _ := ctx.Value(pendingKey{}).(*pending)
+	return request
 }
 
 // A Conn is a symmetric JSON-RPC connection that keeps the order of messages.
@@ -39,7 +62,15 @@ type Conn struct {
 
 // Connect takes over stream and starts reading from it.
 func Connect(stream io.ReadWriteCloser, handler Handler) *Conn {
-	objects := &objectStream{lines: NewLines(stream)}
+	return connect(&objectStream{lines: NewLines(stream)}, handler)
+}
+
+// Serve is Connect for a door, which answers a malformed line with an error.
+func Serve(stream io.ReadWriteCloser, handler Handler) *Conn {
+	return connect(&objectStream{lines: NewLines(stream), rejects: true}, handler)
+}
+
+func connect(objects *objectStream, handler Handler) *Conn {
 	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
 	return &Conn{rpc: jsonrpc2.NewConn(context.Background(), objects, dispatcher(handler), quiet), stream: objects}
 }
@@ -106,6 +137,10 @@ func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *js
 	}
 	switch {
 	case !request.Notif:
+		ctx = context.WithValue(ctx, pendingKey{}, &pending{id: request.ID.String()})
+		if d.Admit != nil {
+			ctx = d.Admit(ctx, request.Method, params)
+		}
 		go d.answer(ctx, conn, request, params)
 	case d.Notify != nil:
 		d.Notify(request.Method, params)
@@ -113,6 +148,11 @@ func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *js
 }
 
 func (d dispatcher) answer(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request, params json.RawMessage) {
+	defer func() {
+		for _, f := range pendingOf(ctx).after {
+			f()
+		}
+	}()
 	result, err := any(nil), ErrUnknownMethod
 	if d.Request != nil {
 		result, err = d.Request(ctx, request.Method, params)
@@ -127,77 +167,4 @@ func (d dispatcher) answer(ctx context.Context, conn *jsonrpc2.Conn, request *js
 		refusal = &Error{Code: jsonrpc2.CodeInternalError, Message: err.Error()}
 	}
 	_ = conn.ReplyWithError(ctx, request.ID, refusal)
-}
-
-// objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
-type objectStream struct {
-	lines *Lines
-
-	closing  sync.Once
-	closeErr error
-
-	mu      sync.Mutex
-	skipped int
-	readErr error
-}
-
-func (s *objectStream) ReadObject(message any) error {
-	for {
-		line, err := s.lines.Recv()
-		if err == nil && decode(line, message) {
-			return nil
-		}
-		s.mu.Lock()
-		s.readErr = err
-		if err == nil {
-			s.skipped++
-		}
-		s.mu.Unlock()
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// decode reports whether line is a JSON-RPC message. jsonrpc2 alone would take a
-// log line with an "error" for the answer to call 0.
-func decode(line []byte, message any) bool {
-	var envelope struct{ ID, Method any }
-	if json.Unmarshal(line, &envelope) != nil || envelope.ID == nil && envelope.Method == nil {
-		return false
-	}
-	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
-	return json.Unmarshal(line, message) == nil
-}
-
-func (s *objectStream) WriteObject(message any) error {
-	line, err := json.Marshal(message)
-	if err != nil {
-		return err
-	}
-	if s.lines.Send(line) != nil {
-		return errClosed
-	}
-	return nil
-}
-
-func (s *objectStream) Close() error {
-	s.closing.Do(func() { s.closeErr = s.lines.Close() })
-	return s.closeErr
-}
-
-func (s *objectStream) failure() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := s.readErr
-	switch {
-	case err == nil:
-		err = errClosed
-	case errors.Is(err, io.EOF):
-		err = errors.New("it closed its output")
-	}
-	if s.skipped > 0 {
-		return fmt.Errorf("%w (%d of its lines were not JSON-RPC)", err, s.skipped)
-	}
-	return err
 }

@@ -6,6 +6,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -72,6 +73,27 @@ func (l *Lines) Send(message []byte) error {
 	defer l.sending.Unlock()
 	_, err := l.stream.Write(append(slices.Clip(message), '\n'))
 	return err
+}
+
+// Reject answers a line that is no usable message with the JSON-RPC error for it.
+func (l *Lines) Reject(line []byte) error {
+	var fields struct{ ID, Error any }
+	code, problem := -32600, "not a JSON-RPC 2.0 message"
+	if !json.Valid(line) {
+		code, problem = -32700, "not JSON"
+	} else if json.Unmarshal(line, &fields) == nil && fields.Error != nil {
+		return nil // Two peers must not answer each other's errors for ever.
+	}
+	switch fields.ID.(type) {
+	case string, float64:
+	default:
+		fields.ID = nil
+	}
+	reply, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": fields.ID, "error": map[string]any{"code": code, "message": "the line is " + problem}})
+	if err != nil {
+		return err
+	}
+	return l.Send(reply)
 }
 
 // Close closes the stream.

@@ -1,0 +1,87 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"sync"
+)
+
+// objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
+type objectStream struct {
+	lines   *Lines
+	rejects bool
+
+	closing  sync.Once
+	closeErr error
+
+	mu      sync.Mutex
+	skipped int
+	readErr error
+}
+
+func (s *objectStream) ReadObject(message any) error {
+	for {
+		line, err := s.lines.Recv()
+		if err == nil && decode(line, message) {
+			return nil
+		}
+		s.mu.Lock()
+		s.readErr = err
+		if err == nil {
+			s.skipped++
+		}
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		if s.rejects {
+			_ = s.lines.Reject(line) // A peer that cannot be written to soon ends its output.
+		}
+	}
+}
+
+// decode reports whether line is a JSON-RPC message. jsonrpc2 alone would take a
+// log line with an "error" for the answer to call 0.
+func decode(line []byte, message any) bool {
+	var envelope struct{ ID, Method any }
+	if json.Unmarshal(line, &envelope) != nil || envelope.ID == nil && envelope.Method == nil {
+		return false
+	}
+	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
+	return json.Unmarshal(line, message) == nil
+}
+
+func (s *objectStream) WriteObject(message any) error {
+	line, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	if s.lines.Send(line) != nil {
+		return errClosed
+	}
+	return nil
+}
+
+func (s *objectStream) Close() error {
+	s.closing.Do(func() { s.closeErr = s.lines.Close() })
+	return s.closeErr
+}
+
+func (s *objectStream) failure() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.readErr
+	switch {
+	case err == nil:
+		err = errClosed
+	case errors.Is(err, io.EOF):
+		err = errors.New("it closed its output")
+	}
+	if s.skipped > 0 {
+		return fmt.Errorf("%w (%d of its lines were not JSON-RPC)", err, s.skipped)
+	}
+	return err
+}
