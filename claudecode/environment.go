@@ -74,6 +74,9 @@ func (p *plan) environment(spec seam.Spec, user userSettings, hidden []string) (
 	inherited := user.over(spec.Env)
 	env := user.env()
 	maps.Copy(env, pinnedVariables)
+	if spec.Root {
+		maps.Copy(env, rootVariables)
+	}
 	if environ.Get(inherited, "CLAUDE_CODE_MAX_RETRIES") == "" {
 		env["CLAUDE_CODE_MAX_RETRIES"] = defaultRetries
 	}

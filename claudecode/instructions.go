@@ -28,23 +28,31 @@ func instructionFiles(workspace string) (prompt string, notices []string) {
 	for _, dir := range dirs {
 		for _, name := range instructionNames {
 			path := filepath.Join(dir, name)
-			text, err := readInstructions(dirs[0], path)
-			switch {
-			case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-			case err != nil:
-				notices = append(notices, fmt.Sprintf("%s was left out: %v", path, err))
-			case len(text) > maxInstructionBytes:
-				notices = append(notices, fmt.Sprintf("%s was cut to its first %d KiB", path, maxInstructionBytes>>10))
-				text = text[:maxInstructionBytes]
-			}
+			text, notice := loadInstructions(dirs[0], path)
+			notices = append(notices, notice...)
 			// One file is often a link to the other, or a copy.
-			if text = strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark)); text != "" && !slices.Contains(texts, text) {
+			if text != "" && !slices.Contains(texts, text) {
 				texts = append(texts, text)
 				sections = append(sections, fmt.Sprintf("# Project instructions from %s\n\n%s", path, text))
 			}
 		}
 	}
 	return strings.Join(sections, "\n\n"), notices
+}
+
+// loadInstructions returns the text of a file within root, and a notice if that
+// is not all of it.
+func loadInstructions(root, path string) (text string, notices []string) {
+	text, err := readInstructions(root, path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case err != nil:
+		notices = []string{fmt.Sprintf("%s was left out: %v", path, err)}
+	case len(text) > maxInstructionBytes:
+		notices = []string{fmt.Sprintf("%s was cut to its first %d KiB", path, maxInstructionBytes>>10)}
+		text = text[:maxInstructionBytes]
+	}
+	return strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark)), notices
 }
 
 // fromRepositoryRoot lists the directories from the repository's root down to

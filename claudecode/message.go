@@ -8,6 +8,8 @@ import (
 // An sdkMessage holds the fields that matter of every type of SDKMessage.
 type sdkMessage struct {
 	Type, Subtype, UUID string
+	// Agent is the call that started the sub-agent whose message this is.
+	Agent string `json:"parent_tool_use_id"`
 
 	// Type command_lifecycle.
 	Command string `json:"command_uuid"`
@@ -17,6 +19,7 @@ type sdkMessage struct {
 	Event struct {
 		Type    string
 		Message struct{ ID string }
+		Usage   responseUsage
 		Delta   struct {
 			Text, Thinking string
 			StopReason     string `json:"stop_reason"`
@@ -27,6 +30,7 @@ type sdkMessage struct {
 	Message struct {
 		ID         string
 		Content    content
+		Usage      responseUsage
 		StopReason string `json:"stop_reason"`
 	}
 	Error      string
@@ -47,7 +51,7 @@ type sdkMessage struct {
 	} `json:"rate_limit_info"`
 
 	// Type system.
-	Content, Description, Summary string
+	Content, Description, Summary, Model string
 
 	Attempt       int
 	MaxRetries    int                             `json:"max_retries"`

@@ -30,13 +30,19 @@ func sandboxed(spec seam.Spec) bool {
 // confine adds the limits of a bounded child to settings.
 func confine(settings object, spec seam.Spec, hidden []string) {
 	appendSetting(settings, "permissions.deny", "Read(/"+filepath.Join(configDir(spec.Env), ".credentials.json")+")")
+	if spec.Root {
+		// A skill may bring hooks and commands of its own, and a sub-agent may
+		// ask for a worktree or a remote machine.
+		settings["disableAllHooks"], settings["disableSkillShellExecution"] = true, true
+		appendSetting(settings, "permissions.deny", "Agent(isolation:*)")
+	}
 	if !sandboxed(spec) {
 		return
 	}
 	setSetting(settings, "sandbox.enabled", true)
 	setSetting(settings, "sandbox.failIfUnavailable", true)
 	setSetting(settings, "sandbox.autoAllowBashIfSandboxed", true)
-	setSetting(settings, "sandbox.allowUnsandboxedCommands", false)
+	setSetting(settings, "sandbox.allowUnsandboxedCommands", spec.Root) // Each one asks.
 	for _, name := range hidden {
 		appendSetting(settings, "sandbox.credentials.envVars", object{"name": name, "mode": "deny"})
 	}
@@ -54,8 +60,8 @@ type sandboxSettings struct {
 	Filesystem               struct{ Disabled bool }
 }
 
-func (s sandboxSettings) holds() bool {
-	return s.Enabled && !s.AllowUnsandboxedCommands && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
+func (s sandboxSettings) holds(spec seam.Spec) bool {
+	return s.Enabled && (spec.Root || !s.AllowUnsandboxedCommands) && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
 }
 
 // checkSandbox refuses a machine on which every command would fail. macOS has
@@ -98,17 +104,23 @@ func (q question) withinPermission(spec seam.Spec) bool {
 	switch {
 	case q.ReasonType == "rule" || q.AskRule != nil:
 		return false
-	case spec.Permission == seam.FullAccess, strings.HasPrefix(q.Tool, gatewayToolPrefix):
+	// Below full access, the only MCP servers are those of the Spec.
+	case spec.Permission == seam.FullAccess, strings.HasPrefix(q.Tool, "mcp__"):
 		return true
 	}
 	switch builtinTools[q.Tool] {
 	case seam.GroupRead, seam.GroupWeb:
 		return true
 	case seam.GroupShell:
-		return sandboxed(spec)
+		return sandboxed(spec) && (!spec.Root || !q.leavesSandbox())
 	default:
 		return false
 	}
+}
+
+func (q question) leavesSandbox() bool {
+	var input struct{ DangerouslyDisableSandbox bool }
+	return json.Unmarshal(q.Input, &input) != nil || input.DangerouslyDisableSandbox
 }
 
 // answer returns the SDK's PermissionResult.
@@ -116,6 +128,9 @@ func (q question) answer(ctx context.Context, spec seam.Spec) object {
 	action := describeCall(q.Tool, q.Input, spec.Workspace).Title
 	if q.withinPermission(spec) || spec.Approve(ctx, seam.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
 		return object{"behavior": "allow"}
+	}
+	if spec.Root {
+		return denial("Denied: this was not approved. Do not try another way; ask the user how to go on.")
 	}
 	return denial("Denied: this goes beyond your permission (" + string(spec.Permission) + "). Do not try another way; report it.")
 }

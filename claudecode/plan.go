@@ -38,6 +38,8 @@ type sdkOptions struct {
 	SystemPrompt           systemPrompt      `json:"systemPrompt"`
 	OutputFormat           object            `json:"outputFormat,omitempty"`
 	Tools                  []string          `json:"tools"`
+	MCPServers             object            `json:"mcpServers"`
+	Plugins                []object          `json:"plugins,omitempty"`
 	PermissionMode         string            `json:"permissionMode"`
 	Settings               object            `json:"settings"`
 	SettingsDelivery       string            `json:"settingsDelivery"`
@@ -51,6 +53,8 @@ type systemPrompt struct {
 	Type   string `json:"type"`
 	Preset string `json:"preset"`
 	Append string `json:"append,omitempty"`
+	// Snapshot, unless false, makes a resume keep the first prompt.
+	Snapshot *bool `json:"snapshot,omitempty"`
 }
 
 func (s *systemPrompt) add(text string) { s.Append = strings.TrimSpace(s.Append + "\n\n" + text) }
@@ -64,6 +68,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 		PersistSession: spec.Persist,
 		SystemPrompt:   systemPrompt{Type: "preset", Preset: "claude_code"},
 		Tools:          offeredTools(spec),
+		MCPServers:     mcpServers(spec.MCPServers),
 		PermissionMode: permissionMode(spec),
 		// Settings can hold secrets, so they go over standard input.
 		SettingsDelivery: "initialize",
@@ -79,9 +84,17 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 	if err := p.setSettings(spec); err != nil {
 		return nil, err
 	}
+	if spec.Root {
+		p.Options.SystemPrompt.Snapshot = new(false)
+	}
+	if spec.Root && spec.Permission != seam.FullAccess {
+		if err := p.addUserFiles(spec); err != nil {
+			return nil, err
+		}
+	}
 	if !spec.NoInstructionFiles {
-		var files string
-		files, p.notices = instructionFiles(spec.Workspace)
+		files, notices := instructionFiles(spec.Workspace)
+		p.notices = append(p.notices, notices...)
 		p.Options.SystemPrompt.add(files)
 	}
 	p.Options.SystemPrompt.add(spec.Instructions)
@@ -105,7 +118,11 @@ func (p *plan) setConversation(spec seam.Spec) error {
 		if uuid.Validate(was.ID) != nil {
 			return fmt.Errorf("%q is not the id of a Claude Code session", was.ID)
 		}
-		o.Resume, o.Model, o.Effort = was.ID, cmp.Or(was.Model, o.Model), cmp.Or(was.Effort, o.Effort)
+		o.Resume = was.ID
+		// An alias may have moved since, but only a root's person chooses anew.
+		if !spec.Root || o.Model == "" || o.Model == was.Model {
+			o.Model, o.Effort = cmp.Or(was.Model, o.Model), cmp.Or(o.Effort, was.Effort)
+		}
 	}
 	if o.Effort != "" && !slices.Contains(effortLevels, o.Effort) {
 		return unsupported("Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
@@ -137,6 +154,8 @@ func (p *plan) setSettings(spec seam.Spec) error {
 
 // A setup is what Claude Code made of a plan.
 type setup struct {
+	Version string      `json:"version"`
+	Models  []modelInfo `json:"models"`
 	Applied struct {
 		Model  string `json:"model"`
 		Effort string `json:"effort"`
@@ -154,7 +173,7 @@ func (p *plan) check(spec seam.Spec, got setup) error {
 	case asked != "" && applied.Effort != asked:
 		return unsupported("Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
 			applied.Model, applied.Effort, asked)
-	case sandboxed(spec) && !got.Effective.Sandbox.holds():
+	case sandboxed(spec) && !got.Effective.Sandbox.holds(spec):
 		return unsupported("this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
 			spec.Permission, withoutShell)
 	}
@@ -163,6 +182,7 @@ func (p *plan) check(spec seam.Spec, got setup) error {
 
 func (p *plan) conversation(got setup) seam.Conversation {
 	c := seam.Conversation{ID: cmp.Or(p.Options.Resume, p.Options.SessionID), Model: got.Applied.Model, Effort: got.Applied.Effort}
+	c.Runtime = strings.TrimSpace("Claude Code " + got.Version)
 	if p.Options.PersistSession {
 		c.Reopen = []string{cmp.Or(p.Options.Executable, "claude"), "--resume", c.ID}
 	}

@@ -41,8 +41,9 @@ func (p provider) Describe(env []string) seam.Description {
 	user, unreadable := readUserSettings(env)
 	_, missing := p.locate(env)
 	return seam.Description{
-		GatewayTools: true,
-		Kind:         "claude-code",
+		GatewayTools:  true,
+		MCPTransports: []string{"stdio", "http"},
+		Kind:          "claude-code",
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, Effort: true, MaxOutputTokens: true, Images: true,

@@ -27,9 +27,10 @@ var errNoTurn = errors.New("the turn has ended")
 
 // A session is the connection to one sidecar.
 type session struct {
-	spec  seam.Spec
-	conn  *wire.Conn
-	tools *tunnel
+	spec    seam.Spec
+	conn    *wire.Conn
+	tools   *tunnel
+	choices seam.Choices
 
 	mu      sync.Mutex
 	turn    *turn        // Nil between turns.
@@ -67,6 +68,7 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 	if err := plan.check(s.spec, got); err != nil {
 		return err
 	}
+	s.choices = got.choices()
 	// Claude Code's totals carry over a resume.
 	var before struct {
 		Session struct {
@@ -218,7 +220,7 @@ func (s *session) onMessage(m *sdkMessage) {
 		}
 		s.opening = nil
 	case m.Type == "result":
-		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.advance(m.ModelUsage))})
+		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.advance(m.ModelUsage)), Context: t.window.use(m.ModelUsage)})
 	}
 	t.take(m)
 	if len(t.unfinished) == 0 && !t.running {

@@ -14,7 +14,7 @@ import { pathToFileURL } from "node:url";
  * What the pinned SDK implements beyond its typings.
  * @typedef {object} Untyped
  * @property {(options: {cancelQueued: boolean}) => Promise<unknown>} interrupt
- * @property {() => Promise<unknown>} getSettings
+ * @property {() => Promise<object>} getSettings
  */
 
 /**
@@ -92,16 +92,16 @@ const methods = {
         ...options,
         env: { ...process.env, ...options.env },
         canUseTool,
-        mcpServers: server && { [server.name]: { ...server, instance } },
+        mcpServers: { ...options.mcpServers, ...(server && { [server.name]: { ...server, instance } }) },
         hooks: Object.fromEntries(
           Object.entries(hooks).map(([event, answer]) => [event, [{ hooks: [async () => answer] }]]),
         ),
       },
     });
     query = /** @type {SDK.Query & Untyped} */ (started);
-    await query.initializationResult();
+    const { models, claude_code_version: version } = await query.initializationResult();
     void relayMessages();
-    return query.getSettings();
+    return { ...(await query.getSettings()), models, version };
   },
   /** @param {SDK.SDKUserMessage} message */
   prompt: (message) => prompts.write(message),

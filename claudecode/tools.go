@@ -34,14 +34,18 @@ var builtinTools = map[string]seam.ToolGroup{
 func offeredTools(spec seam.Spec) []string {
 	// A search runs at the model's vendor, but a fetch leaves from this machine.
 	online := spec.Network || spec.Permission == seam.FullAccess
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(builtinTools)), func(name string) bool {
+	names := slices.Sorted(maps.Keys(builtinTools))
+	if spec.Root {
+		names = append(names, rootTools...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
 		return !spec.Filter.Allows(name) || name == fetchTool && !online
 	})
 }
 
 func describeCall(name string, input json.RawMessage, workspace string) seam.ToolCall {
 	var in struct {
-		Command, Pattern, Query, URL, Host, Path, Description string
+		Command, Pattern, Query, URL, Host, Path, Description, Skill string
 
 		File     string `json:"file_path"`
 		Notebook string `json:"notebook_path"`
@@ -50,7 +54,7 @@ func describeCall(name string, input json.RawMessage, workspace string) seam.Too
 	path := cmp.Or(in.File, in.Notebook, in.Path)
 	call := seam.ToolCall{
 		Name: name, Kind: builtinTools[name], Input: input,
-		Title: cmp.Or(in.Command, in.Pattern, in.Query, in.URL, in.Host, path, in.Description, name),
+		Title: cmp.Or(in.Command, in.Pattern, in.Query, in.URL, in.Host, path, in.Description, in.Skill, name),
 	}
 	if path != "" && call.Kind != "" {
 		if !filepath.IsAbs(path) {

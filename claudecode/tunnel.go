@@ -10,10 +10,7 @@ import (
 )
 
 // The gateway's tools reach the model as those of an MCP server with this name.
-const (
-	gatewayServer     = "gateway"
-	gatewayToolPrefix = "mcp__" + gatewayServer + "__"
-)
+const gatewayServer = "gateway"
 
 // A tunnel is an MCP transport whose messages travel as the sidecar's
 // notifications. It needs no socket, and has none of HTTP's time limits.

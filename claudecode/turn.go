@@ -25,6 +25,7 @@ type turn struct {
 
 	reply   reply
 	calls   map[string]seam.ToolCall
+	window  window
 	run     run
 	outcome seam.Outcome
 }
@@ -64,6 +65,16 @@ func (t *turn) ending() seam.Outcome {
 }
 
 func (t *turn) take(m *sdkMessage) {
+	if m.Agent != "" {
+		// A sub-agent's tool calls are shown, since a person may be asked about
+		// them. Its words are for its parent alone.
+		t.emit(seam.Event{Type: seam.EventProgress})
+		t.onToolCalls(m)
+		t.onToolResults(m)
+		return
+	}
+	t.window.note(m.Message.Usage)
+	t.window.note(m.Event.Usage)
 	switch m.Type {
 	case "command_lifecycle":
 		t.onLifecycle(m)
@@ -111,6 +122,10 @@ func (t *turn) onAssistant(m *sdkMessage) {
 		return
 	}
 	t.reply.onWhole(m)
+	t.onToolCalls(m)
+}
+
+func (t *turn) onToolCalls(m *sdkMessage) {
 	for _, block := range m.Message.Content {
 		switch {
 		case block.Type != "tool_use":
@@ -119,7 +134,9 @@ func (t *turn) onAssistant(m *sdkMessage) {
 		default:
 			call := describeCall(block.Name, block.Input, t.workspace)
 			t.calls[block.ID] = call
-			t.emit(seam.Event{Type: seam.EventToolCall, ID: block.ID, Tool: new(call)})
+			if call.Name != todoTool {
+				t.emit(seam.Event{Type: seam.EventToolCall, ID: block.ID, Tool: new(call)})
+			}
 		}
 	}
 }
@@ -132,6 +149,12 @@ func (t *turn) onToolResults(m *sdkMessage) {
 		}
 		delete(t.calls, block.ToolUseID)
 		t.reply.end()
+		if call.Name == todoTool {
+			if !block.IsError && m.Agent == "" {
+				t.emit(seam.Event{Type: seam.EventPlan, Plan: todoList(call.Input)})
+			}
+			continue
+		}
 		call.Input, call.Failed = nil, block.IsError
 		if call.Kind == seam.GroupEdit && len(call.Paths) > 0 {
 			if hunks := hunksOf(m.ToolReport); hunks != "" {
@@ -171,7 +194,7 @@ func (t *turn) onSystem(m *sdkMessage) {
 }
 
 func (t *turn) onInit(m *sdkMessage) {
-	t.running = true
+	t.running, t.window.model = true, m.Model
 	if t.outcome.Diagnostic != "" {
 		t.notice("going on with a newer message after a failure: %s", t.outcome.Diagnostic)
 	}

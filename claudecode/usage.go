@@ -7,8 +7,41 @@ import "github.com/dsh-gateway/dsh-gateway/seam"
 type totals map[string]struct {
 	InputTokens, CacheReadInputTokens, CacheCreationInputTokens, OutputTokens int64
 
+	ContextWindow int64
+
 	CostUSD   float64
 	CostBasis string
+}
+
+// responseUsage counts the tokens of one response.
+type responseUsage struct {
+	Input   int64 `json:"input_tokens"`
+	Read    int64 `json:"cache_read_input_tokens"`
+	Written int64 `json:"cache_creation_input_tokens"`
+	Output  int64 `json:"output_tokens"`
+}
+
+// A window follows how much of the model's context the latest response filled.
+type window struct {
+	model         string
+	input, output int64
+}
+
+func (w *window) note(u responseUsage) {
+	if input := u.Input + u.Read + u.Written; input > 0 {
+		w.input = input
+	}
+	if u.Output > 0 {
+		w.output = u.Output
+	}
+}
+
+func (w *window) use(now totals) *seam.ContextUse {
+	size := now[w.model].ContextWindow
+	if size == 0 || w.input == 0 {
+		return nil
+	}
+	return &seam.ContextUse{Used: w.input + w.output, Size: size}
 }
 
 // A meter turns running totals into the usage of each result.
