@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -52,7 +53,7 @@ func (r Runtime) install(ctx context.Context, root string, env []string, say pri
 	if root == "" {
 		return fmt.Errorf("HOME is not set; set it or %s", RootVariable)
 	}
-	npm, err := findNpm(env)
+	npm, env, err := r.findNpm(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -89,15 +90,18 @@ func (r Runtime) install(ctx context.Context, root string, env []string, say pri
 	return nil
 }
 
-func findNpm(env []string) (string, error) {
-	if _, err := Node(env); err != nil {
-		return "", err
+// findNpm returns npm, and an environment in which it finds a node.
+func (r Runtime) findNpm(ctx context.Context, env []string) (string, []string, error) {
+	node, err := r.Node(ctx, env)
+	if err != nil {
+		return "", nil, err
 	}
+	env = append(slices.Clip(env), "PATH="+environ.Get(env, "PATH")+string(filepath.ListSeparator)+filepath.Dir(node))
 	npm, err := environ.LookPath(env, "npm")
 	if err != nil {
-		return "", errors.New("npm is not on PATH; install it with Node.js (https://nodejs.org) or from your system's packages")
+		return "", nil, errors.New("npm is not on PATH; install it with Node.js (https://nodejs.org) or from your system's packages")
 	}
-	return npm, nil
+	return npm, env, nil
 }
 
 // lock waits for the right to install r under root. Closing the file, or dying,

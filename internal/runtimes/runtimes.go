@@ -5,7 +5,6 @@
 package runtimes
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,9 +23,11 @@ type Runtime struct {
 	// Package is its name on npm.
 	Package string
 
-	// binary matches the native program, below node_modules. npm installs only
-	// the platform package that suits the machine.
+	// binary matches the program, below node_modules. npm installs only the
+	// platform package that suits the machine.
 	binary string
+	// oldestNode is the first major and minor version of Node.js that runs it.
+	oldestNode []int
 }
 
 // The pinned runtimes.
@@ -39,7 +40,12 @@ var (
 		Name: "claude-code", Version: "0.3.358", Package: "@anthropic-ai/claude-agent-sdk",
 		binary: "@anthropic-ai/claude-agent-sdk-" + runtime.GOOS + "-*/claude",
 	}
-	All = []Runtime{Codex, ClaudeSDK}
+	// The program of Dsh is a script, for the Node.js that Dsh.Node returns.
+	Dsh = Runtime{
+		Name: "dsh", Version: "0.1.0-rc.8", Package: "@deepseek-ai/dsh",
+		binary: "@deepseek-ai/dsh/lib/bin.js", oldestNode: []int{22, 19},
+	}
+	All = []Runtime{Codex, ClaudeSDK, Dsh}
 )
 
 // Root returns the directory that holds the runtimes. An empty gatewayHome means
@@ -64,7 +70,7 @@ func (r Runtime) Dir(root string) string { return filepath.Join(root, r.Name+"-"
 // Installed reports whether the runtime is complete under root.
 func (r Runtime) Installed(root string) bool { return r.Executable(root) != "" }
 
-// Executable returns the path of the native program, or "" if it is not installed.
+// Executable returns the path of the program, or "" if it is not installed.
 func (r Runtime) Executable(root string) string {
 	// An empty root would mean the working directory, where a repository could plant one.
 	if root == "" {
@@ -80,13 +86,4 @@ func (r Runtime) binaryIn(dir string) string {
 		return ""
 	}
 	return filepath.Join(modules, matches[0])
-}
-
-// Node returns the path of Node.js on env's PATH.
-func Node(env []string) (string, error) {
-	path, err := environ.LookPath(env, "node")
-	if err != nil {
-		return "", errors.New("node is not on PATH; install Node.js 20 or later (https://nodejs.org)")
-	}
-	return path, nil
 }

@@ -54,6 +54,6 @@ func (w *World) CodexParent(ctx context.Context, server MCPServer, prompt string
 
 // literal writes JSON, which for strings and lists of them is TOML as well.
 func literal(value any) string {
-	data, _ := json.Marshal(value) // Callers pass only strings, lists and maps.
+	data, _ := json.Marshal(value) // Callers pass only plain values.
 	return string(data)
 }

@@ -3,7 +3,6 @@
 package scratch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,25 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
-)
-
-// The made-up logins of a world.
-const (
-	OpenAIKey    = "scripted-openai-key"
-	AnthropicKey = "scripted-anthropic-key"
-)
-
-// The model providers in Codex's configuration. Both lead to the scripted model,
-// and send their name in ProviderHeader.
-const (
-	CodexProvider      = "scripted"
-	OtherCodexProvider = "scripted-other"
-	ProviderHeader     = "X-Scripted-Provider"
 )
 
 // Options describe a world.
@@ -38,8 +22,10 @@ type Options struct {
 	// Runtimes is the directory in which the pinned runtimes are installed.
 	Runtimes string
 	// Path is searched for node, git and the sandbox's helpers. It defaults to
-	// this process's PATH, the only thing that a world takes from outside.
+	// this process's PATH. A world takes only that and DSH_GATEWAY_NODE from outside.
 	Path string
+	// Programs are put on the world's PATH, under these names. They outrank Path.
+	Programs map[string]string
 	// Retries lets the runtimes retry a failed model request, as they do for users.
 	Retries bool
 	// CodexModel is the model in Codex's configuration. Empty leaves its default.
@@ -59,7 +45,9 @@ type World struct {
 	Bin string
 	// CodexConfig is the path of Codex's config.toml.
 	CodexConfig string
-	Runtimes    string
+	// DshHome is the default one for Home.
+	DshHome  string
+	Runtimes string
 	// Env is the whole environment for a process in the world.
 	Env   []string
 	Model *scripted.Server
@@ -79,12 +67,20 @@ func New(options Options) (*World, error) {
 	w := &World{
 		Dir: dir, Home: home, Workspace: filepath.Join(dir, "project"), Bin: filepath.Join(dir, "bin"),
 		GatewayHome: filepath.Join(home, ".dsh-gateway"), CodexConfig: filepath.Join(home, ".codex", "config.toml"),
-		Runtimes: options.Runtimes,
+		DshHome: filepath.Join(home, ".dsh"), Runtimes: options.Runtimes,
 	}
 	if w.Model, err = scripted.Start(options.Script); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	w.Env = w.environment(options)
+	w.Env = []string{
+		"HOME=" + w.Home,
+		"PATH=" + w.Bin + ":/usr/bin:/bin:/usr/sbin:/sbin",
+		"TMPDIR=" + w.tmp(),
+		"LANG=C.UTF-8",
+		"SHELL=/bin/bash",
+		"GIT_CONFIG_NOSYSTEM=1",
+		runtimes.RootVariable + "=" + w.Runtimes,
+	}
 	if err := w.furnish(options); err != nil {
 		return nil, errors.Join(fmt.Errorf("build a scratch world: %w", err), w.Close())
 	}
@@ -121,28 +117,6 @@ func (w *World) WriteFile(name, content string) error {
 
 func (w *World) tmp() string { return filepath.Join(w.Dir, "tmp") }
 
-func (w *World) environment(options Options) []string {
-	env := []string{
-		"HOME=" + w.Home,
-		"PATH=" + w.Bin + ":/usr/bin:/bin:/usr/sbin:/sbin",
-		"TMPDIR=" + w.tmp(),
-		"LANG=C.UTF-8",
-		"SHELL=/bin/bash",
-		"GIT_CONFIG_NOSYSTEM=1",
-		runtimes.RootVariable + "=" + w.Runtimes,
-		"OPENAI_API_KEY=" + OpenAIKey,
-		"ANTHROPIC_API_KEY=" + AnthropicKey,
-		"ANTHROPIC_BASE_URL=" + w.Model.URL,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"DISABLE_AUTOUPDATER=1",
-		"DISABLE_TELEMETRY=1",
-	}
-	if !options.Retries {
-		env = append(env, "CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1")
-	}
-	return env
-}
-
 func (w *World) furnish(options Options) error {
 	for _, dir := range []string{w.GatewayHome, w.Bin, w.tmp()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -150,8 +124,8 @@ func (w *World) furnish(options Options) error {
 		}
 	}
 	err := errors.Join(
-		w.linkPrograms(cmp.Or(options.Path, os.Getenv("PATH"))),
-		w.WriteFile(w.CodexConfig, w.codexConfig(options)),
+		w.linkPrograms(options),
+		w.aimAgents(options),
 		w.WriteFile(filepath.Join(w.Home, ".gitconfig"), gitConfig),
 		w.WriteFile("README.md", "# Scratch project\n"),
 	)
@@ -174,53 +148,3 @@ defaultBranch = main
 [maintenance]
 auto = false
 `
-
-// linkPrograms links single programs, since their directories may hold the
-// user's own codex or claude.
-func (w *World) linkPrograms(path string) error {
-	var errs []error
-	for _, name := range []string{"node", "git", "bwrap", "socat"} {
-		// Whoever needs a missing one reports it, with the remedy.
-		if found, err := environ.LookPath([]string{"PATH=" + path}, name); err == nil {
-			errs = append(errs, os.Symlink(found, filepath.Join(w.Bin, name)))
-		}
-	}
-	// The system's directories may hold them too, so these names are always taken.
-	for name, runtime := range map[string]runtimes.Runtime{"codex": runtimes.Codex, "claude": runtimes.ClaudeSDK} {
-		link := filepath.Join(w.Bin, name)
-		if pinned := runtime.Executable(w.Runtimes); pinned != "" {
-			errs = append(errs, os.Symlink(pinned, link))
-		} else {
-			stub := "#!/bin/sh\necho 'the pinned " + name + " is not installed; run: dsh-gateway install " + runtime.Name + "' >&2\nexit 127\n"
-			errs = append(errs, os.WriteFile(link, []byte(stub), 0o700))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (w *World) codexConfig(options Options) string {
-	var config strings.Builder
-	if options.CodexModel != "" {
-		fmt.Fprintf(&config, "model = %q\n", options.CodexModel)
-	}
-	fmt.Fprintf(&config, `model_provider = %q
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
-features.apps = false
-features.api_key_model_discovery = false
-`, CodexProvider)
-	for _, name := range []string{CodexProvider, OtherCodexProvider} {
-		fmt.Fprintf(&config, `
-[model_providers.%[1]s]
-name = %[1]q
-base_url = "%[2]s/v1"
-env_key = "OPENAI_API_KEY"
-http_headers = { %[3]s = %[1]q }
-`, name, w.Model.URL, ProviderHeader)
-		if !options.Retries {
-			config.WriteString("request_max_retries = 0\nstream_max_retries = 0\n")
-		}
-	}
-	return config.String()
-}

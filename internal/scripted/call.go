@@ -2,8 +2,8 @@ package scripted
 
 const mcpPrefix = "mcp__"
 
-// A Call is a use of a tool. Each dialect renders it the way that its runtime
-// wants, even if the tool is not offered.
+// A Call is a use of a tool. It is rendered for the tool that the request offers,
+// or else as the dialect's best-known runtime would want it.
 type Call struct {
 	action action
 	// target is the command, path, prompt or name that the action is about.

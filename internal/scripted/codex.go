@@ -12,8 +12,12 @@ const (
 	longestYield = 30_000
 )
 
-// codexCall returns the Responses item that makes Codex perform call.
+// codexCall returns the Responses item that makes the runtime perform call.
 func codexCall(r *Request, call Call) object {
+	if r.Session == "" { // Only Codex names its thread.
+		name, arguments := r.render(call, dshTools)
+		return functionCall("", name, arguments)
+	}
 	codeMode := r.Offers(codeModeTool) && !call.direct
 	name, arguments := call.target, call.arguments
 	switch call.action {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,13 +11,16 @@ import (
 // messages is the Anthropic Messages API.
 type messages struct{}
 
-const (
-	// structuredTool is how Claude Code takes a structured answer.
-	structuredTool = "StructuredOutput"
-	// steerPreamble marks the user's words in mid-turn, which Claude Code sends
-	// as a system message.
-	steerPreamble = "The user sent a new message while you were working"
-)
+// steerPreamble marks the user's words in mid-turn, which Claude Code sends as a
+// system message.
+const steerPreamble = "The user sent a new message while you were working"
+
+var claudeTools = toolset{
+	runShell:   usual("Bash", "command"),
+	writeFile:  usual("Write", "file_path", "content"),
+	viewImage:  usual("Read", "file_path"),
+	spawnAgent: usual("Agent", "prompt", "description", "subagent_type"),
+}
 
 type messagesBody struct {
 	Model        string
@@ -55,10 +57,7 @@ func (messages) parse(r *Request) error {
 	r.Session, r.Model, r.Effort = r.Header.Get("X-Claude-Code-Session-Id"), body.Model, body.OutputConfig.Effort
 	r.MaxOutputTokens, r.System, r.streamed = body.MaxTokens, joinBlocks(body.System).Text, body.Stream
 	for _, tool := range body.Tools {
-		r.Tools = append(r.Tools, Tool{Name: tool.Name, Description: tool.Description})
-		if tool.Name == structuredTool {
-			r.Schema = tool.InputSchema
-		}
+		r.Tools = append(r.Tools, Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema})
 	}
 	for _, message := range body.Messages {
 		for _, block := range message.Content {
@@ -117,11 +116,6 @@ func toolBlock(id, name string, input any) outBlock {
 }
 
 func (messages) respond(out *stream, r *Request, reply Reply) {
-	if reply.Structured != "" && r.Offers(structuredTool) && json.Valid([]byte(reply.Structured)) {
-		reply.Calls = append(slices.Clip(reply.Calls), Named(structuredTool, json.RawMessage(reply.Structured)))
-	} else {
-		reply.Text = cmp.Or(reply.Structured, reply.Text)
-	}
 	var said, calls []outBlock
 	if reply.Thought != "" {
 		said = append(said, textBlock("thinking", reply.Thought))
@@ -131,14 +125,14 @@ func (messages) respond(out *stream, r *Request, reply Reply) {
 	}
 	stop := "end_turn"
 	for _, call := range reply.Calls {
-		name, input := claudeCall(r, call)
+		name, input := r.render(call, claudeTools)
 		calls, stop = append(calls, toolBlock(out.id("toolu"), name, input)), "tool_use"
 	}
 	stop = cmp.Or(map[Ending]string{Truncated: "max_tokens", Refused: "refusal"}[reply.Ending], stop)
 
 	usage := object{"input_tokens": reply.Usage.Input - reply.Usage.Cached, "cache_read_input_tokens": reply.Usage.Cached, "output_tokens": 0}
 	message := object{"id": out.id("msg"), "type": "message", "role": "assistant", "model": r.Model, "content": []object{}, "usage": usage}
-	goesOn := func() bool { return out.hold(reply.Hold) && reply.Ending != Disconnected }
+	goesOn := func() bool { return out.goesOn(reply) }
 	if r.streamed {
 		out.event("message_start", object{"message": message})
 		if streamBlocks(out, said, calls, goesOn) {
@@ -171,27 +165,6 @@ func streamBlocks(out *stream, said, calls []outBlock, goesOn func() bool) bool 
 		out.event("content_block_stop", object{"index": i})
 	}
 	return true
-}
-
-// claudeCall returns the tool and input that make Claude Code perform call.
-func claudeCall(r *Request, call Call) (name string, input any) {
-	switch call.action {
-	case runShell:
-		return "Bash", object{"command": call.target}
-	case writeFile:
-		return "Write", object{"file_path": call.target, "content": call.content}
-	case viewImage:
-		return "Read", object{"file_path": call.target}
-	case spawnAgent:
-		return "Agent", object{"description": "Help out", "prompt": call.target, "subagent_type": "general-purpose"}
-	case callNamed:
-	}
-	if tool, ok := r.tool(call.target); ok {
-		return tool.Name, call.arguments
-	}
-	// A deferred tool is only mentioned in the text.
-	deferred := regexp.MustCompile(mcpPrefix + `[\w-]+__` + regexp.QuoteMeta(call.target) + `\b`)
-	return cmp.Or(string(deferred.Find(r.Body)), call.target), call.arguments
 }
 
 func (messages) failure(reply Reply) object {

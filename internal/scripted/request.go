@@ -3,6 +3,7 @@ package scripted
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,8 +13,9 @@ type Dialect string
 
 // The dialects that the server speaks.
 const (
-	Responses Dialect = "responses" // OpenAI Responses, used by Codex
-	Messages  Dialect = "messages"  // Anthropic Messages, used by Claude Code
+	Responses Dialect = "responses"        // OpenAI Responses, used by Codex
+	Messages  Dialect = "messages"         // Anthropic Messages, used by Claude Code
+	Chat      Dialect = "chat/completions" // OpenAI Chat Completions, used by dsh and OpenCode
 )
 
 // A Request is what a runtime sent to the model. It is shared: do not change it.
@@ -73,6 +75,8 @@ type Tool struct {
 	Namespace   string
 	Name        string
 	Description string
+	// Parameters is the JSON Schema of its arguments, if it has one.
+	Parameters json.RawMessage
 	// Nested means that it is reached through Codex's code mode.
 	Nested bool
 }
@@ -95,12 +99,18 @@ func (r *Request) Offers(name string) bool {
 // tool prefers an MCP server's tool to a native one of the same name.
 func (r *Request) tool(name string) (found Tool, ok bool) {
 	for _, tool := range r.Tools {
-		if strings.HasSuffix("__"+tool.FullName(), "__"+name) && (!ok || strings.HasPrefix(tool.FullName(), mcpPrefix)) {
+		full := tool.FullName()
+		if server, cut := strings.CutSuffix(full, name); cut && serverPrefix.MatchString(server) && (!ok || strings.HasPrefix(full, mcpPrefix)) {
 			found, ok = tool, true
 		}
 	}
 	return found, ok
 }
+
+// serverPrefix matches what may stand before a tool's own name. OpenCode writes
+// only SERVER_, which cannot be told from the todo_ of todo_write, so there it
+// knows just the gateway's server.
+var serverPrefix = regexp.MustCompile(`^$|__$|^mcp_[^_]+_$|gateway_$`)
 
 // Contains reports whether text is in the system text or in any message.
 func (r *Request) Contains(text string) bool {

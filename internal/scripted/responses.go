@@ -42,6 +42,7 @@ type responsesPart struct {
 
 type responsesTool struct {
 	Type, Name, Description string
+	Parameters              json.RawMessage
 	Tools                   []responsesTool
 }
 
@@ -76,12 +77,17 @@ func (responses) parse(r *Request) error {
 func responsesMessage(content []responsesPart) (m Message) {
 	for _, part := range content {
 		m.Text = joinLines(m.Text, part.Text)
-		if mediaType, encoded, ok := strings.Cut(strings.TrimPrefix(part.ImageURL, "data:"), ";base64,"); ok {
-			data, _ := base64.StdEncoding.DecodeString(encoded) // A damaged image shows as damaged Data.
-			m.Images = append(m.Images, Image{MediaType: mediaType, Data: data})
-		}
+		m.addImage(part.ImageURL)
 	}
 	return m
+}
+
+// addImage takes the picture from a data URL, and ignores anything else.
+func (m *Message) addImage(url string) {
+	if mediaType, encoded, ok := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,"); ok {
+		data, _ := base64.StdEncoding.DecodeString(encoded) // A damaged image shows as damaged Data.
+		m.Images = append(m.Images, Image{MediaType: mediaType, Data: data})
+	}
 }
 
 // nestedTool finds the tools that code mode lists in its own description.
@@ -96,7 +102,7 @@ func flattenTools(namespace string, listed []responsesTool) (tools []Tool) {
 			tools = append(tools, flattenTools(tool.Name, tool.Tools)...)
 			continue
 		}
-		tools = append(tools, Tool{Namespace: namespace, Name: cmp.Or(tool.Name, tool.Type), Description: tool.Description})
+		tools = append(tools, Tool{Namespace: namespace, Name: cmp.Or(tool.Name, tool.Type), Description: tool.Description, Parameters: tool.Parameters})
 		if tool.Name == codeModeTool {
 			for _, match := range nestedTool.FindAllStringSubmatch(tool.Description, -1) {
 				tools = append(tools, Tool{Name: match[1], Nested: true})
@@ -112,8 +118,8 @@ func (responses) respond(out *stream, r *Request, reply Reply) {
 	if reply.Thought != "" {
 		streamReasoning(out, reply.Thought)
 	}
-	message := streamMessage(out, cmp.Or(reply.Structured, reply.Text))
-	if !out.hold(reply.Hold) || reply.Ending == Disconnected {
+	message := streamMessage(out, reply.Text)
+	if !out.goesOn(reply) {
 		return
 	}
 	if message != nil {

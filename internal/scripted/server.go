@@ -67,6 +67,8 @@ func Start(script Script) (*Server, error) {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(Responses, responses{}))
 	mux.Handle("POST /v1/messages", s.handler(Messages, messages{}))
+	mux.Handle("POST /v1/chat/completions", s.handler(Chat, chat{}))
+	mux.Handle("POST /chat/completions", s.handler(Chat, chat{}))
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It returns when Close is called.
 	return s, nil
@@ -76,6 +78,7 @@ func Start(script Script) (*Server, error) {
 func (s *Server) Close() error { return s.http.Close() }
 
 // Requests returns every request so far, rejected ones included, oldest first.
+// A runtime's requests for a title are left out, and never reach the script.
 func (s *Server) Requests() []*Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,6 +114,20 @@ func (s *Server) record(r *Request) {
 	s.arrived = make(chan struct{})
 }
 
+func (s *Server) answer(r *Request, unreadable error) Reply {
+	if reply, ok := r.aside(); ok {
+		return reply
+	}
+	if tool, ok := r.answerTool(); ok {
+		r.Schema = tool.Parameters
+	}
+	s.record(r)
+	if unreadable != nil {
+		return Fail(http.StatusBadRequest, unreadable.Error())
+	}
+	return r.structure(s.script(r))
+}
+
 func (s *Server) handler(name Dialect, d dialect) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
 		r := &Request{Dialect: name, Header: in.Header, Done: in.Context().Done()}
@@ -118,14 +135,7 @@ func (s *Server) handler(name Dialect, d dialect) http.HandlerFunc {
 		if r.Body, err = io.ReadAll(http.MaxBytesReader(w, in.Body, maxBody)); err == nil {
 			err = d.parse(r)
 		}
-		s.record(r)
-
-		var reply Reply
-		if err != nil {
-			reply = Fail(http.StatusBadRequest, err.Error())
-		} else {
-			reply = s.script(r)
-		}
+		reply := s.answer(r, err)
 		if reply.Usage == (Usage{}) {
 			reply.Usage = DefaultUsage
 		}
@@ -160,8 +170,12 @@ func (s *stream) whole(status int, body object) {
 
 func (s *stream) event(kind string, fields object) {
 	fields["type"] = kind
+	s.send("event: " + kind + "\ndata: " + encode(fields))
+}
+
+func (s *stream) send(lines string) {
 	s.w.Header().Set("Content-Type", "text/event-stream")
-	_, _ = fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, encode(fields))
+	_, _ = io.WriteString(s.w, lines+"\n\n")
 	_ = http.NewResponseController(s.w).Flush()
 }
 
@@ -177,6 +191,9 @@ func (s *stream) hold(release <-chan struct{}) bool {
 		return false
 	}
 }
+
+// goesOn holds the reply, and reports whether to send the rest of it.
+func (s *stream) goesOn(reply Reply) bool { return s.hold(reply.Hold) && reply.Ending != Disconnected }
 
 // pieces cuts text into a few deltas, between characters.
 func pieces(text string) []string {

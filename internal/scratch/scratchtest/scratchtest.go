@@ -19,10 +19,10 @@ func New(t testing.TB, script scripted.Script) *scratch.World {
 	return NewWith(t, scratch.Options{Script: script})
 }
 
-// NewWith is New with more options. It sets options.Runtimes.
+// NewWith is New with more options. It sets options.Runtimes and options.Programs.
 func NewWith(t testing.TB, options scratch.Options) *scratch.World {
 	t.Helper()
-	options.Runtimes = Runtimes(t)
+	options.Runtimes, options.Programs = Runtimes(t), Programs(t)
 	world, err := scratch.New(options)
 	if err != nil {
 		t.Fatal(err)
@@ -43,13 +43,18 @@ func Runtimes(t testing.TB) string {
 	if testing.Short() {
 		t.Skip("needs the real runtimes")
 	}
-	_, source, _, _ := runtime.Caller(0)
-	cache := filepath.Join(filepath.Dir(source), "..", "..", "..", ".cache")
-	root := runtimes.Root([]string{runtimes.RootVariable + "=" + os.Getenv(runtimes.RootVariable)}, cache)
+	root := runtimes.Root([]string{runtimes.RootVariable + "=" + os.Getenv(runtimes.RootVariable)}, inRepository(".cache"))
 	for _, pinned := range runtimes.All {
 		if !pinned.Installed(root) {
-			t.Fatalf("%s %s is not installed in %s; run scripts/test, which installs it, or go test -short", pinned.Name, pinned.Version, root)
+			t.Fatalf("%s %s is not installed in %s; %s", pinned.Name, pinned.Version, root, remedy)
 		}
 	}
 	return root
+}
+
+const remedy = "run scripts/setup, which installs it, or go test -short"
+
+func inRepository(names ...string) string {
+	_, source, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(source), "..", "..", "..", filepath.Join(names...))
 }

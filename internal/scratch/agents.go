@@ -1,0 +1,118 @@
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// The made-up logins of a world.
+const (
+	OpenAIKey    = "scripted-openai-key"
+	AnthropicKey = "scripted-anthropic-key"
+	DeepSeekKey  = "scripted-deepseek-key"
+	GeminiKey    = "scripted-gemini-key"
+)
+
+// The model providers in Codex's configuration. Both lead to the scripted model,
+// and send their name in ProviderHeader.
+const (
+	CodexProvider      = "scripted"
+	OtherCodexProvider = "scripted-other"
+	ProviderHeader     = "X-Scripted-Provider"
+)
+
+// The models in OpenCode's configuration, of which the first is its default.
+const (
+	OpenCodeModel      = "scripted/scripted-model"
+	OtherOpenCodeModel = "scripted/conformance-model"
+)
+
+// aimAgents points each known agent at the model, with telemetry and updates off.
+func (w *World) aimAgents(options Options) error {
+	w.aimClaude(options)
+	return errors.Join(w.aimCodex(options), w.aimDsh(options), w.aimOpenCode(), w.aimGemini(options))
+}
+
+func (w *World) setenv(entries ...string) { w.Env = append(w.Env, entries...) }
+
+func (w *World) aimCodex(options Options) error {
+	w.setenv("OPENAI_API_KEY="+OpenAIKey, "CODEX_PATH="+filepath.Join(w.Bin, "codex"))
+	var config strings.Builder
+	if options.CodexModel != "" {
+		fmt.Fprintf(&config, "model = %q\n", options.CodexModel)
+	}
+	fmt.Fprintf(&config, `model_provider = %q
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+features.apps = false
+features.api_key_model_discovery = false
+`, CodexProvider)
+	for _, name := range []string{CodexProvider, OtherCodexProvider} {
+		fmt.Fprintf(&config, `
+[model_providers.%[1]s]
+name = %[1]q
+base_url = "%[2]s/v1"
+env_key = "OPENAI_API_KEY"
+http_headers = { %[3]s = %[1]q }
+`, name, w.Model.URL, ProviderHeader)
+		if !options.Retries {
+			config.WriteString("request_max_retries = 0\nstream_max_retries = 0\n")
+		}
+	}
+	return w.WriteFile(w.CodexConfig, config.String())
+}
+
+func (w *World) aimClaude(options Options) {
+	w.setenv("ANTHROPIC_API_KEY="+AnthropicKey, "ANTHROPIC_BASE_URL="+w.Model.URL,
+		"CLAUDE_CODE_EXECUTABLE="+filepath.Join(w.Bin, "claude"),
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1")
+	if !options.Retries {
+		w.setenv("CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1")
+	}
+}
+
+func (w *World) aimDsh(options Options) error {
+	w.setenv("DEEPSEEK_API_KEY="+DeepSeekKey, "DEEPSEEK_BASE_URL="+w.Model.URL, "DSH_TELEMETRY_DISABLED=1")
+	settings := "{}\n"
+	if !options.Retries {
+		settings = "llm-deepseek:\n  retryPolicy: {mode: normal, maxRetries: 0}\n"
+	}
+	return w.WriteFile(filepath.Join(w.DshHome, "settings.yaml"), settings)
+}
+
+func (w *World) aimOpenCode() error {
+	w.setenv("OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+		// OpenCode fetches a package for plugin authors at each start.
+		"npm_config_offline=true")
+	return w.WriteFile(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
+  "$schema": "https://opencode.ai/config.json",
+  "model": %[1]q,
+  "enabled_providers": ["scripted"],
+  "provider": {"scripted": {
+    "npm": "@ai-sdk/openai-compatible",
+    "options": {"baseURL": "%[2]s/v1", "apiKey": %[3]q},
+    "models": {"scripted-model": %[4]s, "conformance-model": %[4]s}
+  }}
+}
+`, OpenCodeModel, w.Model.URL, OpenAIKey, `{"reasoning": true, "limit": {"context": 1000000, "output": 8192},
+      "modalities": {"input": ["text", "image"], "output": ["text"]},
+      "variants": {"low": {"reasoningEffort": "low"}, "high": {"reasoningEffort": "high"}}}`))
+}
+
+func (w *World) aimGemini(options Options) error {
+	w.setenv("GEMINI_API_KEY="+GeminiKey, "GOOGLE_GEMINI_BASE_URL="+w.Model.URL)
+	general := map[string]any{"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
+	if !options.Retries {
+		general["maxAttempts"] = 1
+	}
+	return w.WriteFile(filepath.Join(w.Home, ".gemini", "settings.json"), literal(map[string]any{
+		"general":  general,
+		"model":    map[string]any{"name": "gemini-2.5-flash"},
+		"privacy":  map[string]any{"usageStatisticsEnabled": false},
+		"security": map[string]any{"auth": map[string]any{"selectedType": "gemini-api-key"}},
+	}))
+}
