@@ -103,14 +103,3 @@ func (r *Request) structure(reply Reply) Reply {
 	}
 	return reply
 }
-
-// asksForTitle matches the instructions with which runtimes have a conversation named.
-var asksForTitle = regexp.MustCompile(`(?i)\btitle generator\b|\b(generate|create|write)\b[^.\n]{0,60}\btitle\b`)
-
-// aside answers a request that a runtime makes for itself, beside the conversation.
-func (r *Request) aside() (Reply, bool) {
-	if len(r.Tools) > 0 || !asksForTitle.MatchString(r.System) {
-		return Reply{}, false
-	}
-	return Say("Scripted title"), true
-}

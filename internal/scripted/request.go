@@ -16,6 +16,7 @@ const (
 	Responses Dialect = "responses"        // OpenAI Responses, used by Codex
 	Messages  Dialect = "messages"         // Anthropic Messages, used by Claude Code
 	Chat      Dialect = "chat/completions" // OpenAI Chat Completions, used by dsh and OpenCode
+	Gemini    Dialect = "gemini"           // Google generateContent, used by Gemini CLI
 )
 
 // A Request is what a runtime sent to the model. It is shared: do not change it.
@@ -38,6 +39,7 @@ type Request struct {
 	Messages []Message
 	Tools    []Tool
 
+	path     string
 	streamed bool
 }
 

@@ -69,6 +69,7 @@ func Start(script Script) (*Server, error) {
 	mux.Handle("POST /v1/messages", s.handler(Messages, messages{}))
 	mux.Handle("POST /v1/chat/completions", s.handler(Chat, chat{}))
 	mux.Handle("POST /chat/completions", s.handler(Chat, chat{}))
+	mux.Handle("POST /v1beta/models/{call}", s.handler(Gemini, gemini{}))
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It returns when Close is called.
 	return s, nil
@@ -78,7 +79,7 @@ func Start(script Script) (*Server, error) {
 func (s *Server) Close() error { return s.http.Close() }
 
 // Requests returns every request so far, rejected ones included, oldest first.
-// A runtime's requests for a title are left out, and never reach the script.
+// A runtime's side requests, as for a title, are left out and never reach the script.
 func (s *Server) Requests() []*Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -115,8 +116,8 @@ func (s *Server) record(r *Request) {
 }
 
 func (s *Server) answer(r *Request, unreadable error) Reply {
-	if reply, ok := r.aside(); ok {
-		return reply
+	if r.isAside() {
+		return Say("Scripted aside")
 	}
 	if tool, ok := r.answerTool(); ok {
 		r.Schema = tool.Parameters
@@ -130,7 +131,7 @@ func (s *Server) answer(r *Request, unreadable error) Reply {
 
 func (s *Server) handler(name Dialect, d dialect) http.HandlerFunc {
 	return func(w http.ResponseWriter, in *http.Request) {
-		r := &Request{Dialect: name, Header: in.Header, Done: in.Context().Done()}
+		r := &Request{Dialect: name, Header: in.Header, Done: in.Context().Done(), path: in.URL.Path}
 		var err error
 		if r.Body, err = io.ReadAll(http.MaxBytesReader(w, in.Body, maxBody)); err == nil {
 			err = d.parse(r)
