@@ -64,7 +64,7 @@ func (r row) adjustSchema(schema *jsonschema.Schema) {
 }
 
 func (c call) delegate(ctx context.Context, name string, arguments delegateArguments) (seam.ToolResult, error) {
-	request, err := c.request(name, arguments)
+	request, err := c.request(ctx, name, arguments)
 	if err != nil {
 		return seam.ToolResult{}, err
 	}
@@ -81,16 +81,16 @@ func (c call) delegate(ctx context.Context, name string, arguments delegateArgum
 }
 
 // request completes the row, as it is configured now, with a model's arguments.
-func (c call) request(name string, arguments delegateArguments) (seam.Request, error) {
-	rows, err := c.gateway.rows(c.offer)
+func (c call) request(ctx context.Context, name string, arguments delegateArguments) (seam.Request, error) {
+	r, err := c.row(name)
+	if err == nil && r.provider.Unprobed {
+		if _, err = c.gateway.Describe(ctx, r.provider.Name); err == nil {
+			r, err = c.row(name)
+		}
+	}
 	if err != nil {
 		return seam.Request{}, err
 	}
-	i := slices.IndexFunc(rows, func(r row) bool { return r.name == name })
-	if i < 0 {
-		return seam.Request{}, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration; use another tool"}
-	}
-	r := rows[i]
 	if arguments.Permission != "" && len(r.permissions()) > 0 && !slices.Contains(r.provider.Capabilities.Permissions, arguments.Permission) {
 		return seam.Request{}, invalid("there is no permission %q here; use one of %v", arguments.Permission, r.permissions())
 	}
@@ -107,6 +107,14 @@ func (c call) request(name string, arguments delegateArguments) (seam.Request, e
 		err = c.checkWritable(request.Workspace)
 	}
 	return request, err
+}
+
+func (b *toolbox) row(name string) (row, error) {
+	rows, err := b.gateway.rows(b.offer)
+	if i := slices.IndexFunc(rows, func(r row) bool { return r.name == name }); i >= 0 {
+		return rows[i], nil
+	}
+	return row{}, cmp.Or[error](err, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration, or is not ready; use another tool"})
 }
 
 // checkWritable keeps a child that writes inside what its host works on.

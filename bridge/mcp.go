@@ -50,6 +50,10 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		}
 		return place{}, errors.New("the host has gone")
 	}
+	// A door for one provider offers all that it can do. If it cannot start, each call says why.
+	if r, err := box.row("subagent"); err == nil && r.provider.Ready {
+		_, _ = g.Describe(ctx, r.provider.Name)
+	}
 	tools, err := box.tools(false)
 	if err != nil {
 		return err

@@ -74,23 +74,27 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-// ownership says what becomes of the children that a command starts.
-type ownership bool
+// A tenure says how a command holds the agents that it starts.
+type tenure int
 
 const (
-	owned    ownership = false // they stop when the command ends
-	detached ownership = true  // they go on
+	owned    tenure = iota // its children stop when it ends
+	detached               // its children go on
+	hosting                // it owns roots, and their children
 )
 
 // withGateway makes a command's action out of a function that uses the gateway.
-func (a *app) withGateway(children ownership, action func(context.Context, *bridge.Gateway, []string) error) func(*cobra.Command, []string) error {
+func (a *app) withGateway(children tenure, action func(context.Context, *bridge.Gateway, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		home, err := a.homeDir()
 		if err != nil {
 			return err
 		}
 		options := bridge.Options{Home: home, Profile: a.profile, Progress: a.progress()}
-		if children == detached {
+		switch children {
+		case hosting:
+			options.Home, options.Env = a.home, proc.RootEnv()
+		case detached:
 			options.Detach = func() (io.ReadWriteCloser, error) {
 				return proc.Detach([]string{"own", "--home", home, "--profile", a.profile}, os.Environ())
 			}
@@ -106,7 +110,7 @@ func (a *app) withGateway(children ownership, action func(context.Context, *brid
 }
 
 // asPerson is withGateway for a command that acts for the person who typed it.
-func (a *app) asPerson(children ownership, action func(context.Context, *seam.Caller, []string) error) func(*cobra.Command, []string) error {
+func (a *app) asPerson(children tenure, action func(context.Context, *seam.Caller, []string) error) func(*cobra.Command, []string) error {
 	return a.withGateway(children, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
 		return action(ctx, gateway.Person("."), args)
 	})
