@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -49,6 +50,10 @@ func (it *item) toolCall() *seam.ToolCall {
 		return &seam.ToolCall{Name: toolWeb, Kind: seam.GroupWeb, Title: it.Query}
 	case "dynamicToolCall":
 		return &seam.ToolCall{Name: it.Tool, Title: it.Tool, Input: it.Arguments}
+	case "collabAgentToolCall":
+		return &seam.ToolCall{Name: it.Tool, Title: cmp.Or(it.Prompt, "Sub-agents: "+it.Tool)}
+	case "subAgentActivity":
+		return &seam.ToolCall{Name: "sub_agent", Title: "Sub-agent " + it.AgentPath + " " + it.Kind}
 	case "mcpToolCall":
 		return &seam.ToolCall{Name: "mcp__" + it.Server + "__" + it.Tool, Title: it.Server + ": " + it.Tool, Input: it.Arguments}
 	}

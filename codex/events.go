@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,16 +21,30 @@ type notification struct {
 	Delta string
 	Plan  []struct{ Step, Status string }
 
-	TokenUsage struct{ Total, Last tokens }
+	TokenUsage tokenUsage
 	RateLimits struct{ Primary, Secondary usageWindow }
 
 	Error                     turnError
 	WillRetry                 bool
 	Message, Summary, Details string
 	FromModel, ToModel        string
+	Name, Status              string
 }
 
 type tokens struct{ InputTokens, CachedInputTokens, OutputTokens int64 }
+
+type tokenUsage struct {
+	Total, Last        tokens
+	ModelContextWindow int64
+}
+
+// context is how full the last response left the window, if its size is known.
+func (u tokenUsage) context() *seam.ContextUse {
+	if u.ModelContextWindow == 0 {
+		return nil
+	}
+	return &seam.ContextUse{Used: u.Last.InputTokens + u.Last.OutputTokens, Size: u.ModelContextWindow}
+}
 
 type usageWindow struct {
 	UsedPercent float64
@@ -51,6 +66,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 	}
 	// A command that outlives its turn still reports under that turn's id.
 	current := t != nil && t.id != "" && cmp.Or(n.TurnID, n.Turn.ID) == t.id
+	agent := s.conversation.ID != "" && n.ThreadID != "" && n.ThreadID != s.conversation.ID
 
 	switch method {
 	case "configWarning":
@@ -64,13 +80,24 @@ func (s *session) notified(method string, params json.RawMessage) {
 	case "account/rateLimits/updated":
 		s.noteLimits(n.RateLimits.Primary, n.RateLimits.Secondary)
 	case "thread/tokenUsage/updated":
-		if spent := s.count(n.TokenUsage.Total, n.TokenUsage.Last); current && spent != nil {
+		switch spent := s.count(n.ThreadID, n.TokenUsage); {
+		case spent == nil || t == nil:
+		case agent:
 			t.emit(seam.Event{Type: seam.EventUsage, Usage: spent})
+		case current:
+			t.emit(seam.Event{Type: seam.EventUsage, Usage: spent, Context: n.TokenUsage.context()})
+		}
+	case "mcpServer/startupStatus/updated":
+		if n.Status == "failed" {
+			s.notice("The MCP server " + strconv.Quote(n.Name) + " failed to start, so its tools are missing.")
 		}
 	default:
-		if current {
+		switch {
+		case agent:
+			s.fromAgent(method, &n)
+		case current:
 			t.translate(method, &n)
-		} else if t != nil {
+		case t != nil:
 			t.emit(seam.Event{Type: seam.EventProgress})
 		}
 	}
@@ -123,18 +150,18 @@ func (t *turn) translate(method string, n *notification) {
 
 func (t *turn) notice(text string) { t.emit(seam.Event{Type: seam.EventNotice, Text: text}) }
 
-// count turns the thread's running total into what was spent since the last
+// count turns a thread's running total into what was spent since the last
 // report, or nil. Codex repeats reports, and resets the total on an overflow.
-func (s *session) count(total, last tokens) *seam.Usage {
-	spent := last // The first total of a resumed thread includes its past.
-	if before := s.tokens; before != nil {
+func (s *session) count(thread string, usage tokenUsage) *seam.Usage {
+	total, spent := usage.Total, usage.Last // The first total of a resumed thread includes its past.
+	if before, known := s.tokens[thread]; known {
 		spent = tokens{
 			total.InputTokens - before.InputTokens,
 			total.CachedInputTokens - before.CachedInputTokens,
 			total.OutputTokens - before.OutputTokens,
 		}
 	}
-	s.tokens = &total
+	s.tokens[thread] = total
 	if spent == (tokens{}) || min(spent.InputTokens, spent.CachedInputTokens, spent.OutputTokens) < 0 {
 		return nil
 	}

@@ -28,7 +28,12 @@ type bench struct {
 
 func newBench(t *testing.T, permission seam.Permission, replies ...scripted.Reply) *bench {
 	t.Helper()
-	world := scratchtest.New(t, scripted.Steps(append(replies, scripted.Say("done"))...))
+	return newScriptedBench(t, permission, scripted.Steps(append(replies, scripted.Say("done"))...))
+}
+
+func newScriptedBench(t *testing.T, permission seam.Permission, script scripted.Script) *bench {
+	t.Helper()
+	world := scratchtest.New(t, script)
 	b := &bench{World: world, t: t}
 	b.spec = seam.Spec{
 		Workspace: world.Workspace, Scratch: t.TempDir(), Permission: permission,

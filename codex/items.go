@@ -26,6 +26,9 @@ type item struct {
 	Changes     []change // fileChange
 	Query, Path string   // webSearch, imageView
 
+	Prompt          string // collabAgentToolCall
+	Kind, AgentPath string // subAgentActivity
+
 	Server, Tool string // mcpToolCall, dynamicToolCall
 	Arguments    json.RawMessage
 	ContentItems []struct{ Text string }

@@ -46,8 +46,9 @@ const (
 func (p provider) Describe(env []string) seam.Description {
 	_, unready := p.command(env)
 	return seam.Description{
-		GatewayTools: true,
-		Kind:         "codex",
+		GatewayTools:  true,
+		MCPTransports: []string{"stdio", "http"},
+		Kind:          "codex",
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, ModelProvider: true, Effort: true, Images: true,

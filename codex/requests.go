@@ -16,7 +16,7 @@ const toolNamespace = "gateway"
 
 // A request has the fields of every request from Codex that is granted.
 type request struct {
-	TurnID, ItemID, Reason string
+	ThreadID, TurnID, ItemID, Reason string
 
 	Command                string
 	CommandActions         []commandAction
@@ -61,11 +61,11 @@ func decision(allowed bool) object {
 	return object{"decision": "decline"}
 }
 
-// running returns the turn with this id, or nil if it has ended.
-func (s *session) running(id string) *turn {
+// running returns the turn that a request belongs to, or nil if it has ended.
+func (s *session) running(r request) *turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.turn == nil || s.turn.id != id {
+	if s.turn == nil || s.turn.id != r.TurnID && s.agents[r.ThreadID] == "" {
 		return nil
 	}
 	return s.turn
@@ -82,12 +82,12 @@ func (s *session) callTitle(itemID string) string {
 }
 
 func (s *session) approve(r request, tool, action string) bool {
-	t := s.running(r.TurnID)
+	t := s.running(r)
 	return t != nil && s.spec.Approve(t.ctx, seam.Approval{CallID: r.ItemID, Tool: tool, Action: action, Reason: r.Reason})
 }
 
 func (s *session) callTool(r request) seam.ToolResult {
-	t := s.running(r.TurnID)
+	t := s.running(r)
 	if t == nil {
 		return seam.ToolResult{Text: "The turn has ended.", IsError: true}
 	}

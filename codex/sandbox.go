@@ -37,7 +37,9 @@ func (s *session) confine(ctx context.Context, user userConfig, config settings)
 	}
 	// The user's writable_roots would count as workspaces, whatever the policy.
 	roots := []string{spec.Workspace}
-	if !slices.ContainsFunc(user.dirs, hasRules) {
+	// The seal below would hold approved commands too, so a root goes without:
+	// there, a rule is its person's standing approval.
+	if spec.Root || !slices.ContainsFunc(user.dirs, hasRules) {
 		return object{"sandboxPolicy": policy, "runtimeWorkspaceRoots": roots}, nil
 	}
 	// A command that an exec-policy rule allows runs outside the sandbox, with no

@@ -32,8 +32,9 @@ type session struct {
 	noticesSent    int
 	announced      bool // the conversation has been reported
 	configWarnings []string
-	tokens         *tokens   // the thread's running total, once known
-	limitResets    time.Time // when the last exhausted usage window ends
+	tokens         map[string]tokens // each thread's running total, once known
+	agents         map[string]string // each sub-agent's running turn, or ""
+	limitResets    time.Time         // when the last exhausted usage window ends
 }
 
 var errNoTurn = errors.New("no turn is running")
@@ -61,7 +62,9 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 		}
 		return seam.Outcome{}, err
 	}
-	return s.await(ctx, t)
+	outcome, err := s.await(ctx, t)
+	s.stopAgents(ctx.Err() != nil)
+	return outcome, err
 }
 
 func (s *session) Steer(ctx context.Context, message seam.Message) error {

@@ -75,8 +75,10 @@ func TestGatewayToolsAreDirectForEveryFamily(t *testing.T) {
 			}}
 			b.spec.Resume = b.run().of(seam.EventSession)[0].Conversation
 			equal(t, "result", b.run().texts(seam.EventToolResult), []string{`got {"n":1}`})
-			direct := scripted.Tool{Namespace: toolNamespace, Name: "echo", Description: "Echoes."}
-			if tools := b.lastRequest().Tools; !slices.Contains(tools, direct) {
+			direct := func(tool scripted.Tool) bool {
+				return tool.Namespace == toolNamespace && tool.Name == "echo" && tool.Description == "Echoes." && !tool.Nested
+			}
+			if tools := b.lastRequest().Tools; !slices.ContainsFunc(tools, direct) {
 				t.Errorf("echo is not among %v", tools)
 			}
 		})

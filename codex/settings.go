@@ -70,12 +70,12 @@ var (
 
 // restrictions returns the settings that hold a thread to spec.
 func restrictions(spec seam.Spec, user userConfig) settings {
-	c := settings{
-		"agents.enabled": false,
-		"tools.experimental_request_user_input.enabled": false,
+	c := settings{"tools.experimental_request_user_input.enabled": false}
+	c.disable("goals", "unbounded_connection_retries") // A goal starts turns by itself.
+	if !spec.Root || spec.Filter.Allow != nil {
+		c["agents.enabled"] = false
+		c.disable("multi_agent_v2") // It overrules agents.enabled.
 	}
-	// multi_agent_v2 overrules agents.enabled, and a goal starts turns by itself.
-	c.disable("multi_agent_v2", "goals", "unbounded_connection_retries")
 	c.filterTools(spec.Filter)
 	c.guardEnvironment(spec, user)
 	if spec.Permission != seam.FullAccess || spec.Filter.Allow != nil {
@@ -96,6 +96,9 @@ func restrictions(spec seam.Spec, user userConfig) settings {
 func preferences(spec seam.Spec, user userConfig) settings {
 	c := settings{"project_doc_fallback_filenames": append(user.InstructionFiles, "CLAUDE.md")}
 	c.disable("instant_interrupt") // A steer would throw away the response in flight.
+	if spec.Root {
+		c["tools.update_plan.enabled"] = true
+	}
 	if spec.Effort != "" {
 		c["model_reasoning_effort"] = spec.Effort
 	}

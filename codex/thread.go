@@ -26,7 +26,9 @@ func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, e
 		var state resumeState
 		_ = json.Unmarshal(from.State, &state) // Without one, the user's default provider applies.
 		spec.ModelProvider = cmp.Or(spec.ModelProvider, state.ModelProvider)
-		spec.Model, spec.Effort = cmp.Or(spec.Model, from.Model), cmp.Or(spec.Effort, from.Effort)
+		if spec.Model = cmp.Or(spec.Model, from.Model); spec.Model == from.Model {
+			spec.Effort = cmp.Or(spec.Effort, from.Effort) // Another model has its own default.
+		}
 	}
 	args := []string{"app-server", "--stdio"}
 	if spec.ModelProvider == openAI {
@@ -37,7 +39,7 @@ func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, e
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec, strict: makeStrict(spec.Schema)}
+	s := &session{spec: spec, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
 	switch err := s.load(ctx, launch); {
 	case errors.Is(err, errNoLogin):
@@ -77,6 +79,7 @@ func (s *session) load(ctx context.Context, launch launcher) error {
 		}
 	}
 	maps.Copy(config, required)
+	config.addServers(s.spec.MCPServers, user)
 	if err := s.loadThread(ctx, user, modelProvider, config); err != nil {
 		return err
 	}
@@ -91,13 +94,18 @@ func (s *session) load(ctx context.Context, launch launcher) error {
 }
 
 func (s *session) handshake(ctx context.Context) error {
+	var reply struct{ UserAgent string }
 	err := s.conn.Call(ctx, "initialize", object{
 		"clientInfo":   object{"name": version.Name, "version": version.String()},
 		"capabilities": object{"experimentalApi": true},
-	}, nil)
+	}, &reply)
 	if err != nil {
 		return err
 	}
+	// It reads "CLIENT/VERSION (SYSTEM)", with Codex's own version.
+	product, _, _ := strings.Cut(reply.UserAgent, " ")
+	_, number, _ := strings.Cut(product, "/")
+	s.conversation.Runtime = strings.TrimSpace("Codex " + number)
 	return s.conn.Notify(ctx, "initialized", object{})
 }
 
@@ -128,7 +136,9 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 	if err := s.conn.Call(ctx, method, params, &reply); err != nil {
 		return err
 	}
-	s.conversation = seam.Conversation{ID: reply.Thread.ID, Model: reply.Model, Effort: reply.ReasoningEffort}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conversation.ID, s.conversation.Model, s.conversation.Effort = reply.Thread.ID, reply.Model, reply.ReasoningEffort
 	if s.spec.Persist {
 		s.conversation.Reopen = []string{"codex", "resume", reply.Thread.ID}
 		if modelProvider == openAIByKey { // It exists only in this session.
