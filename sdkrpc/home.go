@@ -1,0 +1,55 @@
+package sdkrpc
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/textfile"
+)
+
+const (
+	homeVariable     = "DSH_HOME"
+	keyVariable      = "DEEPSEEK_API_KEY"
+	maxSettingsBytes = 1 << 20
+)
+
+// dshHome is absolute, since dsh would look for a relative one in the workspace.
+func dshHome(env []string) (string, error) {
+	if dir := environ.Get(env, homeVariable); dir != "" {
+		return environ.Abs(env, dir)
+	}
+	if home := environ.Get(env, "HOME"); home != "" {
+		return filepath.Abs(filepath.Join(home, ".dsh"))
+	}
+	return "", errors.New("dsh has no home for its settings and login; set HOME or " + homeVariable)
+}
+
+// credentials names the variables that the user's dsh settings take keys from.
+func credentials(env []string) []string {
+	type login struct {
+		Variable string `yaml:"apiKeyEnv"`
+	}
+	var settings struct {
+		DeepSeek login `yaml:"llm-deepseek"`
+		Others   struct {
+			Providers map[string]login `yaml:"providers"`
+		} `yaml:"llm-pi-ai"`
+	}
+	// Settings that cannot be read are for dsh to report.
+	if home, err := dshHome(env); err == nil {
+		text, _ := textfile.ReadFile(filepath.Join(home, "settings.yaml"), maxSettingsBytes)
+		_ = yaml.Unmarshal(text, &settings)
+	}
+	names := []string{keyVariable}
+	for _, login := range append(slices.Collect(maps.Values(settings.Others.Providers)), settings.DeepSeek) {
+		names = append(names, cmp.Or(login.Variable, keyVariable))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,88 @@
+package sdkrpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A question is the plugin's request about a call in progress.
+type question struct {
+	SessionID, CallID string
+	// Target is the file that the call names, with its links resolved.
+	Target string
+	Reason string
+
+	turn *turn
+	id   string
+	call seam.ToolCall
+}
+
+// requested answers the plugin. An error fails the call that it is about.
+func (s *pinnedSession) requested(_ context.Context, method string, params json.RawMessage) (any, error) {
+	var q question
+	if err := json.Unmarshal(params, &q); err != nil {
+		return nil, err
+	}
+	if err := s.findCall(&q); err != nil {
+		return nil, err
+	}
+	switch method {
+	case "tool/admit":
+		return object{"denial": s.admit(q)}, nil
+	case "tool/approve":
+		return object{"allowed": s.approve(q, q.call.Title, q.Reason)}, nil
+	case "tool/run":
+		result := s.runTool(q)
+		return object{"text": result.Text, "isError": result.IsError, "endsTurn": q.call.Name == capture.ToolName}, nil
+	}
+	return nil, wire.ErrUnknownMethod
+}
+
+func (s *pinnedSession) findCall(q *question) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q.turn, q.id = s.turn, s.callID(q.SessionID, q.CallID)
+	if q.turn == nil || q.turn.calls[q.id] == nil {
+		return errors.New("the call belongs to no running turn")
+	}
+	q.call = *q.turn.calls[q.id]
+	return nil
+}
+
+// admit returns why a call may not run, or "". It covers dsh's own sub-agents,
+// which do not inherit the filter.
+func (s *pinnedSession) admit(q question) string {
+	if slices.Contains(s.denied, q.call.Name) {
+		return "the tool " + q.call.Name + " is not available"
+	}
+	if q.call.Kind != seam.GroupEdit {
+		return ""
+	}
+	if q.Target == "" {
+		return "file_path must name a file"
+	}
+	if reason := s.box.forbidsWriting(q.Target); reason != "" && !s.approve(q, q.Target, reason) {
+		return "writing " + q.Target + " was denied: " + reason
+	}
+	return ""
+}
+
+func (s *pinnedSession) approve(q question, action, reason string) bool {
+	return s.spec.Approve(q.turn.ctx, seam.Approval{CallID: q.id, Tool: q.call.Name, Action: action, Reason: reason})
+}
+
+func (s *pinnedSession) runTool(q question) seam.ToolResult {
+	i := slices.IndexFunc(s.spec.Tools, func(tool seam.Tool) bool { return tool.Name == q.call.Name })
+	if i < 0 || q.call.Input == nil {
+		return seam.ToolResult{Text: "The call must name one of the gateway's tools, and its arguments must be a JSON object.", IsError: true}
+	}
+	return s.spec.Tools[i].Call(q.turn.ctx, q.call.Input, func(text string) {
+		q.turn.emit(seam.Event{Type: seam.EventProgress, Text: text})
+	})
+}
