@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -35,6 +36,14 @@ func (w *World) aimAgents(options Options) error {
 	return errors.Join(w.aimCodex(options), w.aimDsh(options), w.aimOpenCode(), w.aimGemini(options))
 }
 
+// Settings returns the paths of the agents' configuration files.
+func (w *World) Settings() []string { return slices.Clone(w.settings) }
+
+func (w *World) configure(file, content string) error {
+	w.settings = append(w.settings, file)
+	return w.WriteFile(file, content)
+}
+
 func (w *World) setenv(entries ...string) { w.Env = append(w.Env, entries...) }
 
 func (w *World) aimCodex(options Options) error {
@@ -62,7 +71,7 @@ http_headers = { %[3]s = %[1]q }
 			config.WriteString("request_max_retries = 0\nstream_max_retries = 0\n")
 		}
 	}
-	return w.WriteFile(w.CodexConfig, config.String())
+	return w.configure(w.CodexConfig, config.String())
 }
 
 func (w *World) aimClaude(options Options) {
@@ -76,11 +85,16 @@ func (w *World) aimClaude(options Options) {
 
 func (w *World) aimDsh(options Options) error {
 	w.setenv("DEEPSEEK_API_KEY="+DeepSeekKey, "DEEPSEEK_BASE_URL="+w.Model.URL, "DSH_TELEMETRY_DISABLED=1")
-	settings := "{}\n"
+	// The stock models take no images.
+	settings := `llm-deepseek:
+  models:
+    - {id: deepseek-v4-flash, inputModalities: [text, image]}
+    - {id: deepseek-v4-pro}
+`
 	if !options.Retries {
-		settings = "llm-deepseek:\n  retryPolicy: {mode: normal, maxRetries: 0}\n"
+		settings += "  retryPolicy: {mode: normal, maxRetries: 0}\n"
 	}
-	return w.WriteFile(filepath.Join(w.DshHome, "settings.yaml"), settings)
+	return w.configure(filepath.Join(w.DshHome, "settings.yaml"), settings)
 }
 
 func (w *World) aimOpenCode() error {
@@ -88,7 +102,7 @@ func (w *World) aimOpenCode() error {
 		"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		// OpenCode fetches a package for plugin authors at each start.
 		"npm_config_offline=true")
-	return w.WriteFile(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
+	return w.configure(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
   "$schema": "https://opencode.ai/config.json",
   "model": %[1]q,
   "enabled_providers": ["scripted"],
@@ -109,7 +123,7 @@ func (w *World) aimGemini(options Options) error {
 	if !options.Retries {
 		general["maxAttempts"] = 1
 	}
-	return w.WriteFile(filepath.Join(w.Home, ".gemini", "settings.json"), literal(map[string]any{
+	return w.configure(filepath.Join(w.Home, ".gemini", "settings.json"), literal(map[string]any{
 		"general":  general,
 		"model":    map[string]any{"name": "gemini-2.5-flash"},
 		"privacy":  map[string]any{"usageStatisticsEnabled": false},

@@ -51,6 +51,8 @@ type World struct {
 	// Env is the whole environment for a process in the world.
 	Env   []string
 	Model *scripted.Server
+
+	settings []string
 }
 
 // New builds a world. The caller must Close it.
@@ -79,6 +81,7 @@ func New(options Options) (*World, error) {
 		"LANG=C.UTF-8",
 		"SHELL=/bin/bash",
 		"GIT_CONFIG_NOSYSTEM=1",
+		"GORACE=atexit_sleep_ms=0", // A gateway built with -race otherwise sleeps for a second as it exits.
 		runtimes.RootVariable + "=" + w.Runtimes,
 	}
 	if err := w.furnish(options); err != nil {
