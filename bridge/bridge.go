@@ -18,6 +18,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -91,6 +92,8 @@ func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
 	switch row.Kind {
 	case config.KindCodex:
 		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
+	case config.KindDshSDK:
+		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
 	case config.KindClaudeCode:
 		options := claudecode.Options{Runtimes: installed}
 		if len(row.Command) > 0 {

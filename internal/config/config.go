@@ -19,6 +19,7 @@ const FileName = "config.yaml"
 const (
 	KindCodex      = "codex"
 	KindClaudeCode = "claude-code"
+	KindDshSDK     = "dsh-sdk"
 )
 
 // Config is the effective configuration. The struct tags give both the keys and
@@ -36,7 +37,7 @@ type Config struct {
 
 // A Provider is one row of providers.
 type Provider struct {
-	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code" jsonschema_description:"The adapter."`
+	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk" jsonschema_description:"The adapter."`
 	Disabled bool     `json:"disabled,omitempty" jsonschema_description:"Removes the row."`
 	Command  []string `json:"command,omitempty" jsonschema_description:"The runtime's program and arguments, instead of the usual ones."`
 	ModelOptions

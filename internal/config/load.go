@@ -29,7 +29,7 @@ func Load(home, profile string, env []string) (*Config, error) {
 	limits := seam.DefaultSettings()
 	c := &Config{
 		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses,
-		Providers: map[string]Provider{KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}},
+		Providers: map[string]Provider{KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK}},
 		Tools:     map[string]Tool{},
 		places:    map[string]string{},
 	}
