@@ -19,6 +19,7 @@ const (
 	MethodSetConfigOption = "session/set_config_option"
 	MethodPrompt          = "session/prompt"
 	MethodCancel          = "session/cancel"
+	MethodCancelRequest   = "$/cancel_request"
 	// MethodSteer is an extension, offered through Meta.Steering.
 	MethodSteer = "_session/steering"
 )
@@ -36,6 +37,7 @@ const (
 	CodeInternal       = -32603
 	CodeAuthRequired   = -32000
 	CodeNotFound       = -32002
+	CodeCancelled      = -32800
 )
 
 // Present is a capability that is offered by being there.

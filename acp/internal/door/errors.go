@@ -1,0 +1,47 @@
+package door
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func invalid(format string, args ...any) error {
+	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+}
+
+// codes are those of the refusals that a client can mend. The code for "log in
+// first" is not among them: it sends an editor to methods that the door lacks.
+var codes = map[seam.Code]int64{
+	seam.CodeInvalidRequest:        protocol.CodeInvalidParams,
+	seam.CodeUnsupportedCapability: protocol.CodeInvalidParams,
+	seam.CodeNotFound:              protocol.CodeNotFound,
+}
+
+// onWire gives any error its JSON-RPC form.
+func onWire(err error) error {
+	if _, done := errors.AsType[*wire.Error](err); done || err == nil {
+		return err
+	}
+	refusal, ok := errors.AsType[*seam.Error](err)
+	if !ok {
+		refusal = &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}
+	}
+	return wireError(cmp.Or(codes[refusal.Code], protocol.CodeInternal), refusal.Message, protocol.ErrorData{Code: refusal.Code})
+}
+
+func failedTurn(outcome seam.Outcome) error {
+	return wireError(protocol.CodeInternal, outcome.Diagnostic, protocol.ErrorData{Failure: outcome.Failure, RetryAt: outcome.RetryAt})
+}
+
+// wireError puts the message on one line, as clients show it.
+func wireError(code int64, message string, data protocol.ErrorData) error {
+	err := &wire.Error{Code: code, Message: strings.Join(strings.Fields(message), " ")}
+	err.SetError(data)
+	return err
+}
