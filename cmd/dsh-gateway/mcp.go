@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -38,16 +35,4 @@ are defaults for every delegation.`,
 		return gateway.ServeMCP(ctx, stdio(), options)
 	})
 	return command
-}
-
-// stdio returns the stream to the process at the other end of standard input and
-// output. Closing it ends a read, and that process's leaving does not kill this one.
-func stdio() io.ReadWriteCloser {
-	surviveBrokenPipes()
-	input, feed := io.Pipe()
-	go func() {
-		_, err := io.Copy(feed, os.Stdin)
-		feed.CloseWithError(err)
-	}()
-	return wire.Duplex(input, os.Stdout)
 }

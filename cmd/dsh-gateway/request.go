@@ -53,13 +53,10 @@ func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
 	command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
 	command.Args = func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) > 1:
+		if len(args) > 1 {
 			return errors.New("the prompt is one argument, so put it in quotes")
-		case f.request.Provider == "" && f.row == "":
-			return errors.New("name a provider, as in -p codex or -p claude-code, or a row with --tool")
 		}
-		return nil
+		return f.requireProvider()
 	}
 }
 
@@ -83,12 +80,25 @@ func (f *requestFlags) defaults() (_ seam.Request, err error) {
 	return request, err
 }
 
+// withRow is defaults, completed from the row that --tool names.
+func (f *requestFlags) withRow(gateway *bridge.Gateway) (seam.Request, error) {
+	request, err := f.defaults()
+	if err != nil || f.row == "" {
+		return request, err
+	}
+	return gateway.FromRow(f.row, request)
+}
+
+func (f *requestFlags) requireProvider() error {
+	if f.request.Provider == "" && f.row == "" {
+		return errors.New("name a provider, as in -p codex or -p claude-code, or a row with --tool")
+	}
+	return nil
+}
+
 // startChild starts the child that the command line describes.
 func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
-	request, err := f.defaults()
-	if err == nil && f.row != "" {
-		request, err = gateway.FromRow(f.row, request)
-	}
+	request, err := f.withRow(gateway)
 	if err != nil {
 		return seam.Receipt{}, err
 	}
