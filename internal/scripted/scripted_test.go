@@ -26,7 +26,11 @@ func serve(t *testing.T, script Script) *Server {
 }
 
 func post(ctx context.Context, server *Server, dialect Dialect, body string) (status int, header http.Header, text string) {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/v1/"+string(dialect), strings.NewReader(body))
+	path := "/v1/" + string(dialect)
+	if dialect == Gemini {
+		path = "/v1beta/models/m:streamGenerateContent?alt=sse"
+	}
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+path, strings.NewReader(body))
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, nil, err.Error()
@@ -55,6 +59,17 @@ func TestDialectsParseAlike(t *testing.T) {
 			{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"see","input":{}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"seen"},{"type":"text","text":"again"}]},
 			{"role":"system","content":"two"}]}`,
+		Chat: `{"model":"m","max_tokens":7,"reasoning_effort":"low","tools":[{"function":{"name":"mcp__gw__see"}}],"messages":[
+			{"role":"system","content":"one"},
+			{"role":"user","content":[{"type":"text","text":"look"},{"type":"image_url","image_url":{"url":"data:image/png;base64,cG5n"}}]},
+			{"role":"assistant","content":null,"tool_calls":[{"id":"c1","function":{"name":"see","arguments":"{}"}}]},
+			{"role":"tool","tool_call_id":"c1","content":"seen"},
+			{"role":"user","content":"again"},{"role":"system","content":"two"}]}`,
+		Gemini: `{"generationConfig":{"maxOutputTokens":7,"thinkingConfig":{"thinkingLevel":"LOW"}},
+			"systemInstruction":{"parts":[{"text":"one"},{"text":"two"}]},"tools":[{"functionDeclarations":[{"name":"mcp__gw__see"}]}],"contents":[
+			{"role":"user","parts":[{"text":"look"},{"inlineData":{"mimeType":"image/png","data":"cG5n"}}]},
+			{"role":"model","parts":[{"text":"hmm","thought":true},{"functionCall":{"id":"c1","name":"see","args":{}}}]},
+			{"role":"user","parts":[{"functionResponse":{"id":"c1","response":{"output":"seen"}}},{"text":"again"}]}]}`,
 	} {
 		server := serve(t, Steps(Say("a"), Say("§")))
 		if status, _, text := post(t.Context(), server, dialect, body); status != http.StatusOK || !strings.Contains(text, "§") {
@@ -102,7 +117,7 @@ func TestStrictSchemas(t *testing.T) {
 
 func TestErrorsCarryHeaders(t *testing.T) {
 	server := serve(t, Steps(RateLimit(9)))
-	for _, dialect := range []Dialect{Responses, Messages} {
+	for _, dialect := range []Dialect{Responses, Messages, Chat, Gemini} {
 		status, header, text := post(t.Context(), server, dialect, "{}")
 		if status != http.StatusTooManyRequests || header.Get("Retry-After") != "9" || !json.Valid([]byte(text)) {
 			t.Errorf("%s: %d %v %s", dialect, status, header, text)
@@ -114,7 +129,7 @@ func TestErrorsCarryHeaders(t *testing.T) {
 }
 
 func TestHoldEndsOnReleaseOrDeparture(t *testing.T) {
-	for dialect, last := range map[Dialect]string{Responses: "response.completed", Messages: "message_stop"} {
+	for dialect, last := range map[Dialect]string{Responses: "response.completed", Messages: "message_stop", Chat: "[DONE]", Gemini: "finishReason"} {
 		for _, released := range []bool{true, false} {
 			release, answer := make(chan struct{}), make(chan string)
 			server := serve(t, Steps(Reply{Text: "partial", Hold: release}))
