@@ -61,7 +61,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
 		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.prune()}},
-		{"Serve:", []*cobra.Command{a.mcp(), a.acp()}},
+		{"Serve:", []*cobra.Command{a.mcp(), a.acp(), a.sdk()}},
 		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.install(), a.config()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
