@@ -66,8 +66,8 @@ var answers = []protocol.PermissionOption{
 }
 
 // approve asks the person. Anything but their yes is a no.
-func (s *session) approve(ctx context.Context, v *view, approval seam.Approval) bool {
-	call, decided, ok := v.asking(approval)
+func (s *session) approve(ctx context.Context, approval seam.Approval) bool {
+	call, decided, ok := s.view.asking(approval)
 	if !ok {
 		return false
 	}

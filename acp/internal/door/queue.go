@@ -65,7 +65,7 @@ func (d *door) release(t *ticket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.open, t)
-	if s := t.session; s != nil && s.last == t.done && s.chat == nil {
+	if s := t.session; s != nil && s.last == t.done && s.chat == nil && d.sessions[s.id] == s {
 		delete(d.sessions, s.id)
 	}
 	t.cancel()

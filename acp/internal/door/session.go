@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"reflect"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -17,7 +18,8 @@ type session struct {
 	last <-chan struct{} // the done of its latest ticket; needs door.mu
 
 	chat     *seam.Chat // nil unless it is open
-	view     *view
+	opened   protocol.SessionRequest
+	view     view
 	settings seam.ChatSettings
 	titled   bool
 }
@@ -48,9 +50,13 @@ func (s *session) resume(ctx context.Context, request protocol.SessionRequest) (
 
 func (s *session) restore(ctx context.Context, request protocol.SessionRequest, send func(any)) (protocol.SessionResponse, error) {
 	response, err := s.open(ctx, request, func(options seam.ChatOptions) (*seam.Chat, error) {
-		// One that is open here is opened afresh, as the MCP servers may have changed.
-		if err := s.close(); err != nil {
-			return nil, err
+		if s.chat != nil && request.Cwd == s.opened.Cwd {
+			if reflect.DeepEqual(request.MCPServers, s.opened.MCPServers) {
+				return s.chat, nil
+			}
+			if err := s.close(); err != nil { // A runtime takes its servers only as it starts.
+				return nil, err
+			}
 		}
 		return s.door.service.ResumeChat(ctx, name, s.id, options)
 	})
@@ -80,15 +86,14 @@ func (s *session) open(ctx context.Context, request protocol.SessionRequest, sta
 	if err != nil {
 		return response, err
 	}
-	v := &view{workspace: request.Cwd, notices: s.door.notices.Load()}
 	options := seam.ChatOptions{Request: s.door.defaults, MCPServers: servers}
-	options.Request.Workspace = request.Cwd
-	options.Request.Approve = func(ctx context.Context, approval seam.Approval) bool { return s.approve(ctx, v, approval) }
+	options.Request.Workspace, options.Request.Approve = request.Cwd, s.approve
 	chat, err := start(options)
 	if err != nil {
 		return response, err
 	}
-	s.chat, s.view = chat, v
+	s.chat, s.opened = chat, request
+	s.view.reset(request.Cwd, s.door.notices.Load())
 	if s.settings, err = chat.Settings(ctx); err != nil {
 		return response, errors.Join(err, s.close())
 	}
@@ -96,11 +101,11 @@ func (s *session) open(ctx context.Context, request protocol.SessionRequest, sta
 }
 
 func (s *session) close() error {
-	chat := s.chat
-	if s.chat = nil; chat == nil {
+	if s.chat == nil {
 		return nil
 	}
-	return chat.Close()
+	defer func() { s.chat = nil }()
+	return s.chat.Close()
 }
 
 // send waits for a slow client, and so holds the runtime back.

@@ -1,6 +1,7 @@
 package door
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"path/filepath"
@@ -25,7 +26,7 @@ func describe(tool *seam.ToolCall, workspace string) (call protocol.ToolCall) {
 	if tool == nil {
 		return call
 	}
-	call = protocol.ToolCall{Title: tool.Title, Name: tool.Name, ToolKind: toolKinds[tool.Kind], RawInput: tool.Input}
+	call = protocol.ToolCall{Title: tool.Title, Name: tool.Name, ToolKind: toolKinds[tool.Kind], RawInput: bytes.ToValidUTF8(tool.Input, []byte("\uFFFD"))}
 	locate := func(path string, line int) string {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(workspace, path)

@@ -15,10 +15,10 @@ const paragraph = "\n\n"
 
 // A view turns the events of one chat into updates, live or from its history.
 type view struct {
+	mu sync.Mutex
+
 	workspace string
 	notices   bool // the client takes them
-
-	mu sync.Mutex
 	// send is nil unless a request is open that updates belong to.
 	send    func(update any)
 	calls   []openCall
@@ -31,6 +31,13 @@ type view struct {
 type openCall struct {
 	id        string
 	announced protocol.ToolCall
+}
+
+// reset prepares for a chat's first event.
+func (v *view) reset(workspace string, notices bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.workspace, v.notices, v.context, v.cost = workspace, notices, nil, nil
 }
 
 // begin sends updates to send until end, which leaves no call looking busy.
