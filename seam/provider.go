@@ -99,6 +99,8 @@ type Description struct {
 	GatewayTools bool
 	// MCPTransports are those of "stdio" and "http" that Spec.MCPServers may use.
 	MCPTransports []string
+	// Caveats says, in a sentence each, which promises the provider cannot keep.
+	Caveats map[Caveat]string
 	// Unprobed is set while the capabilities await a Prober's Probe.
 	Unprobed bool
 	// Unready says why the runtime cannot start as things are, and the remedy.

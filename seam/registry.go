@@ -63,8 +63,9 @@ type ProviderStatus struct {
 	// Unprobed is set while the capabilities await Service.Describe.
 	Unprobed bool `json:"unprobed,omitempty"`
 	// Detail says why the provider is not ready, and the remedy.
-	Detail       string       `json:"detail,omitempty"`
-	Capabilities Capabilities `json:"capabilities"`
+	Detail       string            `json:"detail,omitempty"`
+	Capabilities Capabilities      `json:"capabilities"`
+	Caveats      map[Caveat]string `json:"caveats,omitempty"`
 }
 
 // Register adds a backend.
@@ -101,7 +102,7 @@ func (s *Service) Providers() ([]ProviderStatus, error) {
 	statuses := []ProviderStatus{}
 	for _, backend := range settings.Backends {
 		description := backend.describe(s.options.Env)
-		status := ProviderStatus{Name: backend.Name, Kind: description.Kind, Ready: true, Unprobed: description.Unprobed, Capabilities: description.Capabilities}
+		status := ProviderStatus{Name: backend.Name, Kind: description.Kind, Ready: true, Unprobed: description.Unprobed, Capabilities: description.Capabilities, Caveats: description.Caveats}
 		if description.Unready != nil {
 			status.Ready, status.Detail = false, description.Unready.Error()
 		}

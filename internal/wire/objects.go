@@ -50,6 +50,9 @@ func decode(line []byte, message any) bool {
 	if json.Unmarshal(line, &envelope) != nil || envelope.ID == nil && envelope.Method == nil {
 		return false
 	}
+	if id, ok := envelope.ID.(float64); ok && id < 0 {
+		return false // jsonrpc2 would answer to another number.
+	}
 	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
 	return json.Unmarshal(line, message) == nil
 }
