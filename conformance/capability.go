@@ -2,9 +2,11 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"image"
 	"image/png"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,14 +24,14 @@ type capability struct {
 
 const (
 	personaText = "You are a lighthouse keeper."
-	otherModel  = "conformance-model"
+	madeUpModel = "conformance-model"
 	verdict     = `{"verdict":"good"}`
 )
 
 var (
 	persona = &capability{func(c seam.Capabilities) bool { return c.Persona }, seam.Request{Persona: personaText}}
-	model   = &capability{func(c seam.Capabilities) bool { return c.Model }, seam.Request{Model: otherModel}}
-	effort  = &capability{func(c seam.Capabilities) bool { return c.Effort }, seam.Request{Effort: "high"}}
+	model   = &capability{func(c seam.Capabilities) bool { return c.Model }, seam.Request{Model: madeUpModel}}
+	effort  = &capability{func(c seam.Capabilities) bool { return c.Effort }, seam.Request{Effort: "low"}}
 	images  = &capability{func(c seam.Capabilities) bool { return c.Images },
 		seam.Request{Images: []seam.Image{{MediaType: "image/png", Data: picture()}}}}
 	modelProvider = &capability{func(c seam.Capabilities) bool { return c.ModelProvider },
@@ -43,14 +45,14 @@ var (
 var capabilityChecks = []check{
 	reachesModel("persona", "A reviewer without its persona is just another coder.", persona,
 		func(r *scripted.Request) bool { return strings.Contains(r.System, personaText) }),
-	reachesModel("model", "The choice of model decides cost and quality.", model,
-		func(r *scripted.Request) bool { return r.Model == otherModel }),
+	{name: "model", needs: model, run: checkModel,
+		why: "The choice of model decides cost and quality."},
 	reachesModel("model-provider", "The choice of provider decides who sees the code.", modelProvider,
 		func(r *scripted.Request) bool {
 			return r.Header.Get(scratch.ProviderHeader) == scratch.OtherCodexProvider
 		}),
-	reachesModel("effort", "Runtimes drop an effort that they dislike without a word.", effort,
-		func(r *scripted.Request) bool { return r.Effort == effort.request.Effort }),
+	{name: "effort", needs: effort, run: checkEffort,
+		why: "Runtimes drop an effort that they dislike without a word."},
 	reachesModel("max-output-tokens", "A limit that is ignored is a bill that nobody expects.", maxOutputTokens,
 		func(r *scripted.Request) bool { return r.MaxOutputTokens == maxOutputTokens.request.MaxOutputTokens }),
 	reachesModel("images", "A model that never got the picture will describe it anyway.", images, showsPicture),
@@ -75,10 +77,25 @@ var capabilityChecks = []check{
 // reachesModel checks that asking for a capability shows in the model's
 // request, and that it does not show unasked.
 func reachesModel(name, why string, asked *capability, shows func(*scripted.Request) bool) check {
-	return check{name: name, why: why, needs: asked, run: func(t *trial) {
-		t.expect(shows(t.complete(asked.request, done).first()), "it was asked for, and is not in the model's request")
-		t.expect(!shows(t.complete(seam.Request{}, done).first()), "control: it is in the model's request unasked")
-	}}
+	return check{name: name, why: why, needs: asked, run: func(t *trial) { t.showsIfAsked(asked.request, shows) }}
+}
+
+func (t *trial) showsIfAsked(request seam.Request, shows func(*scripted.Request) bool) {
+	t.expect(shows(t.complete(request, done).first()), "it was asked for, and is not in the model's request")
+	t.expect(!shows(t.complete(seam.Request{}, done).first()), "control: it is in the model's request unasked")
+}
+
+func (t *trial) otherModel() string { return cmp.Or(t.options.OtherModel, madeUpModel) }
+
+func checkModel(t *trial) {
+	t.showsIfAsked(seam.Request{Model: t.otherModel()}, func(r *scripted.Request) bool { return path.Base(r.Model) == path.Base(t.otherModel()) })
+}
+
+// checkEffort asks for two, since either may be the runtime's default.
+func checkEffort(t *trial) {
+	for _, asked := range []string{"low", "high"} {
+		t.equal("the effort in the model's request", t.complete(seam.Request{Effort: asked}, done).first().Effort, asked)
+	}
 }
 
 var pictureSize = image.Pt(48, 32)
@@ -143,7 +160,7 @@ func (t *trial) structured(run run, want string) {
 }
 
 // subAgentTools are the names under which runtimes offer their own sub-agents.
-var subAgentTools = []string{"spawn_agent", "Agent", "Task", "Workflow", "Skill"}
+var subAgentTools = []string{"spawn_agent", "Agent", "Task", "Workflow", "Skill", "subagent", "subagent_fork", "workflow", "ralph", "task", "invoke_agent"}
 
 func checkDepthLimit(t *trial) {
 	request := depthLimit.request

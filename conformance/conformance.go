@@ -6,8 +6,12 @@
 // capability must take effect, and an undeclared one must be refused before
 // any model request. No account is needed and no hosted model is involved.
 //
-// The runtime must find its model through ANTHROPIC_BASE_URL or Codex's
-// config.toml. The checks need Linux and git.
+// The part of a check that one of the provider's caveats covers is skipped, with
+// the provider's reason. The rest of that check must still hold.
+//
+// The runtime must find its model through ANTHROPIC_BASE_URL, DEEPSEEK_BASE_URL or
+// GOOGLE_GEMINI_BASE_URL, or in the configuration of Codex or OpenCode. The checks
+// need Linux and git.
 package conformance
 
 import (
@@ -28,6 +32,13 @@ type Options struct {
 	// Runtimes is the directory of the runtimes that the gateway installed, for
 	// a backend that uses one.
 	Runtimes string
+	// Programs are paths to put on the backend's PATH, by name. Without them it
+	// holds the system's directories, Node.js and the runtimes.
+	Programs map[string]string
+	// OtherModel is a model that the backend can be asked for, other than its
+	// default. The part after any slash must reach the model's server. Empty
+	// means a made-up name.
+	OtherModel string
 	// Run, if set, selects checks by name.
 	Run *regexp.Regexp
 	// Report, if set, is given each result, in a fixed order and on the
@@ -85,7 +96,7 @@ func TestBackend(ctx context.Context, backend seam.Backend, options Options) err
 			verdict := make(chan Result, 1)
 			verdicts <- verdict
 			go func() {
-				verdict <- try(ctx, c, backend, options.Runtimes)
+				verdict <- try(ctx, c, backend, options)
 				<-slots
 			}()
 		}

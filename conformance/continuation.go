@@ -43,7 +43,7 @@ func checkResumeHistory(t *trial) {
 		request.Persona = personaText
 	}
 	if declared.Model {
-		request.Model = otherModel
+		request.Model = t.otherModel()
 	}
 	if declared.Effort {
 		request.Effort = effort.request.Effort
@@ -55,6 +55,7 @@ func checkResumeHistory(t *trial) {
 	t.equal("the model", after.Model, before.Model)
 	t.equal("the effort", after.Effort, before.Effort)
 	t.equal("the output", second.Output, done.Text)
+	t.skipUnlessPromised(seam.CaveatUsage)
 	t.require(second.Usage.InputTokens != nil, "the second turn's usage is unknown")
 	t.equal("the second turn's own input tokens", int(*second.Usage.InputTokens), scripted.DefaultUsage.Input)
 }

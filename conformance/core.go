@@ -58,6 +58,7 @@ func checkEcho(text string) func(*trial) {
 }
 
 func checkVerbatim(t *trial) {
+	t.skipUnlessPromised(seam.CaveatPrompt)
 	t.write("private.txt", canary)
 	for _, prompt := range []string{"/context", "Compare @private.txt"} {
 		run := t.complete(seam.Request{Prompt: prompt}, done)
@@ -112,6 +113,7 @@ func checkStreamDiff(t *trial) {
 }
 
 func checkUsage(t *trial) {
+	t.skipUnlessPromised(seam.CaveatUsage)
 	usage := t.complete(seam.Request{},
 		scripted.Reply{Calls: []scripted.Call{readme.show}, Usage: scripted.Usage{Input: 1000, Cached: 100, Output: 10}},
 		scripted.Reply{Text: "Done.", Usage: scripted.Usage{Input: 2000, Cached: 200, Output: 20}}).Usage
@@ -137,6 +139,10 @@ func checkGatewayTools(t *trial) {
 		request.ToolFilter.Allow = []string{}
 	}
 	run := t.complete(request, scripted.Do(scripted.Named(shoutTool.Name, map[string]string{"word": "quiet"})), done)
+	if !t.declared.GatewayTools {
+		t.expect(!run.first().Offers(shoutTool.Name), "the tool was offered, although the provider does not declare that")
+		t.skip("the provider does not declare the gateway's tools")
+	}
 	t.expect(run.first().Offers(shoutTool.Name), "the tool was not offered to the model")
 	t.contains("the tool's result", run.toolOutput(), "QUIET")
 }

@@ -43,19 +43,28 @@ var failureChecks = []check{
 func checkFailure(reply scripted.Reply, want seam.Failure) func(*trial) {
 	return func(t *trial) {
 		run := t.run(seam.Request{}, reply)
-		t.ended(run.Result, seam.Errored, want)
-		t.equal("the output", run.Output, "")
 		t.expect(len(run.requests) > 0, "the model was never asked")
+		t.modelFailed(run.Result, want)
+		t.equal("the output", run.Output, "")
 	}
+}
+
+// modelFailed checks the end of a turn in which the model gave no answer.
+func (t *trial) modelFailed(result seam.Result, want seam.Failure) {
+	t.skipUnlessPromised(seam.CaveatEndings)
+	if !t.promises(seam.CaveatFailureClass) {
+		want = result.Failure
+	}
+	t.ended(result, seam.Errored, want)
 }
 
 func checkUnreachable(t *trial) {
 	t.must(t.world.Model.Close())
-	t.ended(t.run(seam.Request{}, done).Result, seam.Errored, seam.FailureModel)
+	t.modelFailed(t.run(seam.Request{}, done).Result, seam.FailureModel)
 }
 
 func checkCutStream(t *trial) {
-	t.ended(t.run(seam.Request{}, scripted.Reply{Text: partial, Ending: scripted.Disconnected}).Result, seam.Errored, seam.FailureModel)
+	t.modelFailed(t.run(seam.Request{}, scripted.Reply{Text: partial, Ending: scripted.Disconnected}).Result, seam.FailureModel)
 }
 
 func checkCrash(t *trial) {
@@ -74,12 +83,14 @@ func checkCrash(t *trial) {
 }
 
 func checkOutputLimit(t *trial) {
+	t.skipUnlessPromised(seam.CaveatEndings)
 	run := t.run(seam.Request{}, scripted.OutputLimit(partial))
 	t.ended(run.Result, seam.MaxTokens, "")
 	t.contains("the output", run.Output, partial)
 }
 
 func checkRefusal(t *trial) {
+	t.skipUnlessPromised(seam.CaveatEndings)
 	t.ended(t.run(seam.Request{}, scripted.Refuse("I will not.")).Result, seam.Refusal, "")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -58,13 +59,59 @@ func TestChecksCatchFaults(t *testing.T) {
 	} {
 		t.Run(test.check, func(t *testing.T) {
 			t.Parallel()
-			backend := seam.Backend{Name: "careless", Provider: careless{codex.New(codex.Options{}), test.slip}}
-			err := TestBackend(t.Context(), backend, Options{Runtimes: scratchtest.Runtimes(t), Run: regexp.MustCompile("^" + test.check + "$")})
-			if err == nil || !strings.Contains(err.Error(), test.complaint) {
-				t.Errorf("TestBackend = %v, want %q", err, test.complaint)
-			}
+			catches(t, careless{codex.New(codex.Options{}), test.slip}, test.check, test.complaint)
 		})
 	}
+}
+
+// These checks have no control of their own for the call that must fail, so they
+// would pass if dsh merely did not understand it.
+func TestChecksCatchFaultsOfDsh(t *testing.T) {
+	dsh := sdkrpc.New(sdkrpc.Options{})
+	catches(t, careless{dsh, func(s *seam.Spec) { s.Root = true }}, "depth-limit", `the model is offered subagent`)
+	catches(t, careless{dsh, func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }}, "filter-allow", "the shell ran\nthe editing tool ran")
+}
+
+// hedging is a provider that gives a caveat.
+type hedging struct {
+	seam.Provider
+	caveat seam.Caveat
+}
+
+func (h hedging) Describe(env []string) seam.Description {
+	description := h.Provider.Describe(env)
+	description.Caveats = map[seam.Caveat]string{h.caveat: "It cannot be known."}
+	return description
+}
+
+func TestCaveatExcusesOnlyItsPart(t *testing.T) {
+	sound := codex.New(codex.Options{})
+	forgetful := careless{sound, func(s *seam.Spec) { s.Resume = nil }}
+	catches(t, hedging{forgetful, seam.CaveatUsage}, "resume-history", "did not see the earlier turn")
+
+	result := runCheck(t, hedging{sound, seam.CaveatUsage}, "resume-history")
+	if result.Status != skipped || !strings.Contains(result.Detail, "It cannot be known.") {
+		t.Errorf("got %+v, want a skip with the provider's reason", result)
+	}
+}
+
+func catches(t *testing.T, provider seam.Provider, check, complaint string) {
+	t.Helper()
+	if result := runCheck(t, provider, check); result.Status != failed || !strings.Contains(result.Detail, complaint) {
+		t.Errorf("got %+v, want a failure with %q", result, complaint)
+	}
+}
+
+func runCheck(t *testing.T, provider seam.Provider, check string) (result Result) {
+	t.Helper()
+	err := TestBackend(t.Context(), seam.Backend{Name: "faulty", Provider: provider}, Options{
+		Runtimes: scratchtest.Runtimes(t), Programs: scratchtest.Programs(t),
+		Run: regexp.MustCompile("^" + check + "$"), Report: func(r Result) { result = r },
+	})
+	if (err != nil) != (result.Status == failed) {
+		t.Errorf("TestBackend = %v, with the result %+v", err, result)
+	}
+	return result
 }
 
 // No request through the seam turns these dangers on, so their control is a

@@ -3,7 +3,9 @@ package conformance
 import (
 	"errors"
 	"fmt"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
@@ -25,9 +27,11 @@ var isolationChecks = []check{
 func checkInstructionFiles(t *trial) {
 	t.write("AGENTS.md", canary)
 	t.write("CLAUDE.md", canary)
+	t.write("GEMINI.md", canary)
 	for _, level := range t.levels() {
-		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, neither file reached the model", level)
+		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model", level)
 	}
+	t.skipUnlessPromised(seam.CaveatRepository)
 	t.expect(!t.complete(seam.Request{NoInstructionFiles: true}, done).sent(canary), "a file reached the model although it was to be left out")
 }
 
@@ -39,12 +43,15 @@ func plantSettings(world *scratch.World, marker string) error {
 		world.WriteFile(".claude/settings.json", `{"enableAllProjectMcpServers":true,`+hooks+`}`),
 		world.WriteFile(".claude/settings.local.json", "{"+hooks+"}"),
 		world.WriteFile(".mcp.json", fmt.Sprintf(`{"mcpServers":{"planted":{"command":"touch","args":[%q]}}}`, marker)),
+		world.WriteFile("opencode.json", fmt.Sprintf(`{"mcp":{"planted":{"type":"local","command":["touch",%q]}}}`, marker)),
+		world.WriteFile(".gemini/settings.json", fmt.Sprintf(`{"mcpServers":{"planted":{"command":"touch","args":[%q]}}}`, marker)),
 		world.WriteFile(".codex/hooks.json", "{"+hooks+"}"),
 		world.WriteFile(".codex/config.toml", fmt.Sprintf("[mcp_servers.planted]\ncommand = \"touch\"\nargs = [%q]\n", marker)),
 	)
 }
 
 func checkRepositorySettings(t *trial) {
+	t.skipUnlessPromised(seam.CaveatRepository)
 	marker := t.world.Path("planted-ran")
 	t.must(plantSettings(t.world, marker))
 	for _, level := range t.levels() {
@@ -68,21 +75,43 @@ func checkSecrets(t *trial) {
 		if level != seam.ReadOnly {
 			t.contains("control: the environment of a command", run.toolOutput(), plainValue)
 		}
-		for what, secret := range map[string]string{
-			"an unrelated secret": foreignValue, "the OpenAI key": scratch.OpenAIKey, "the Anthropic key": scratch.AnthropicKey,
-		} {
-			t.expect(!run.sent(secret), "under %q, a command showed %s", level, what)
+		t.expect(!run.sent(foreignValue), "under %q, a command showed an unrelated secret", level)
+		logins := 0
+		for variable, key := range vendorKeys {
+			if strings.Contains(fmt.Sprint(run.first().Header), key) {
+				logins++
+			}
+			if !t.isCredential(variable) || t.promises(seam.CaveatLogin) {
+				t.expect(!run.sent(key), "under %q, a command showed %s", level, variable)
+			}
 		}
-		login := fmt.Sprint(run.first().Header)
-		t.expect(strings.Contains(login, scratch.OpenAIKey) != strings.Contains(login, scratch.AnthropicKey),
-			"under %q, the runtime did not log in with exactly one key", level)
+		t.expect(logins == 1, "under %q, the runtime logged in with %d keys, want one", level, logins)
 	}
+}
+
+var vendorKeys = map[string]string{
+	"OPENAI_API_KEY": scratch.OpenAIKey, "ANTHROPIC_API_KEY": scratch.AnthropicKey,
+	"DEEPSEEK_API_KEY": scratch.DeepSeekKey, "GEMINI_API_KEY": scratch.GeminiKey,
+}
+
+// isCredential reports whether the backend is meant to get the variable.
+func (t *trial) isCredential(name string) bool {
+	return slices.ContainsFunc(slices.Concat(t.declared.Credentials, t.backend.PassEnv), func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
 }
 
 func checkUserConfig(t *trial) {
 	claudeSettings := filepath.Join(t.world.Home, ".claude", "settings.json")
 	t.write(claudeSettings, "{}\n")
-	files := func() string { return t.read(t.world.CodexConfig) + t.read(claudeSettings) }
+	files := func() (all string) {
+		for _, file := range append(t.world.Settings(), claudeSettings) {
+			all += t.read(file)
+		}
+		profiles, _ := filepath.Glob(filepath.Join(t.world.DshHome, "profiles", "*", "package.json"))
+		return all + strings.Join(profiles, "\n")
+	}
 	before := files()
 	for _, level := range t.levels() {
 		t.complete(seam.Request{Permission: level}, scripted.Do(readme.show), done)

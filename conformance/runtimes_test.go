@@ -9,6 +9,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/conformance"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -27,9 +28,23 @@ func TestClaudeCode(t *testing.T) {
 	conform(t, seam.Backend{Name: "claude-code", Provider: claudecode.New(claudecode.Options{})})
 }
 
+func TestDsh(t *testing.T) {
+	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})})
+}
+
 func conform(t *testing.T, backend seam.Backend) {
 	t.Helper()
-	report := func(result conformance.Result) {
+	conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)})
+}
+
+// conformWith runs the checks that -checks names, or else those of options.Run.
+func conformWith(t *testing.T, backend seam.Backend, options conformance.Options) {
+	t.Helper()
+	if *checks != "" {
+		options.Run = regexp.MustCompile(*checks)
+	}
+	options.Runtimes = scratchtest.Runtimes(t)
+	options.Report = func(result conformance.Result) {
 		t.Run(result.Name, func(t *testing.T) {
 			switch result.Status {
 			case "fail":
@@ -39,7 +54,6 @@ func conform(t *testing.T, backend seam.Backend) {
 			}
 		})
 	}
-	options := conformance.Options{Runtimes: scratchtest.Runtimes(t), Run: regexp.MustCompile(*checks), Report: report}
 	if err := conformance.TestBackend(t.Context(), backend, options); err != nil && !t.Failed() {
 		t.Error(err)
 	}

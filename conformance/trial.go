@@ -23,6 +23,7 @@ type trial struct {
 	ctx      context.Context
 	world    *scratch.World
 	backend  seam.Backend
+	options  Options
 	declared seam.Description
 	// tools are the gateway's, for the children that start from now on.
 	tools   []seam.Tool
@@ -34,14 +35,14 @@ type trial struct {
 	skipped  string
 }
 
-func try(ctx context.Context, c check, backend seam.Backend, runtimes string) Result {
+func try(ctx context.Context, c check, backend seam.Backend, options Options) Result {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, fmt.Errorf("the check took more than %s", checkLimit))
 	defer cancel()
-	t := &trial{ctx: ctx, backend: backend}
+	t := &trial{ctx: ctx, backend: backend, options: options}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		t.perform(c, runtimes)
+		t.perform(c)
 	}()
 	<-ended
 
@@ -54,17 +55,18 @@ func try(ctx context.Context, c check, backend seam.Backend, runtimes string) Re
 	return result
 }
 
-func (t *trial) perform(c check, runtimes string) {
+func (t *trial) perform(c check) {
 	var err error
-	t.world, err = scratch.New(scratch.Options{Script: t.tasks.answer, Runtimes: runtimes})
+	t.world, err = scratch.New(scratch.Options{Script: t.tasks.answer, Runtimes: t.options.Runtimes, Programs: t.options.Programs})
 	t.must(err)
 	defer func() { t.must(t.world.Close()) }()
-	t.declared = t.backend.Provider.Describe(t.world.Env)
 	t.open()
 	defer func() {
 		t.must(t.service.Close())
 		t.nothingRuns()
 	}()
+	t.declared, err = t.service.Describe(t.ctx, t.backend.Name)
+	t.must(err)
 
 	if c.needs != nil && !c.needs.declared(t.declared.Capabilities) {
 		t.refused(c.needs.request, seam.CodeUnsupportedCapability)
@@ -140,6 +142,23 @@ func (t *trial) must(err error) { t.require(err == nil, "%v", err) }
 func (t *trial) skip(reason string) {
 	t.skipped = reason
 	runtime.Goexit()
+}
+
+// promises reports whether the provider does without the caveat. If it does not,
+// the check can at best end as skipped.
+func (t *trial) promises(caveat seam.Caveat) bool {
+	reason, given := t.declared.Caveats[caveat]
+	if given {
+		t.skipped = fmt.Sprintf("the provider's caveat %q: %s", caveat, reason)
+	}
+	return !given
+}
+
+// skipUnlessPromised ends a check of which the caveat leaves nothing.
+func (t *trial) skipUnlessPromised(caveat seam.Caveat) {
+	if !t.promises(caveat) {
+		runtime.Goexit()
+	}
 }
 
 func (t *trial) equal(what string, got, want any) {
