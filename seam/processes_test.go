@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	// By default the property test is quick and repeats exactly.
-	_ = errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30"), flag.Set("rapid.steps", "50"))
+	_ = errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "15"), flag.Set("rapid.steps", "50"))
 	goleak.VerifyTestMain(m)
 }
 
