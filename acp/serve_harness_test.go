@@ -120,6 +120,8 @@ type editor struct {
 	t         *testing.T
 	puppet    *puppet
 	home, cwd string
+	// wrap, if set, stands between the next door and its stream.
+	wrap func(io.ReadWriteCloser) io.ReadWriteCloser
 
 	input  io.WriteCloser
 	frames chan tree
@@ -150,6 +152,9 @@ func (e *editor) connect() {
 	doorIn, input := io.Pipe()
 	output, doorOut := io.Pipe()
 	stream := acptest.Watch(e.t, wire.Duplex(doorIn, doorOut))
+	if e.wrap != nil {
+		stream = e.wrap(stream)
+	}
 	served, frames := make(chan error, 1), make(chan tree, 1000)
 	go func() { served <- acp.Serve(context.Background(), service, stream, seam.Request{Provider: "puppet"}) }()
 	go func() {

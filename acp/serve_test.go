@@ -2,7 +2,9 @@ package acp_test
 
 import (
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -128,5 +130,37 @@ func TestServeAnswersWhatIsOpenAndEndsAtEOF(t *testing.T) {
 	e.cancelled(id)
 	if frame, more := <-e.frames; more {
 		t.Errorf("then came %v", frame)
+	}
+}
+
+// A deafStream takes no more output once it has been deafened, even when closed, like
+// the standard output of a process whose client hangs.
+type deafStream struct {
+	io.ReadWriteCloser
+	deaf    *atomic.Bool
+	blocked func()
+}
+
+func (s deafStream) Write(data []byte) (int, error) {
+	if s.deaf.Load() {
+		s.blocked()
+	}
+	return s.ReadWriteCloser.Write(data)
+}
+
+func TestServeEndsAlthoughItsClientHasStoppedReading(t *testing.T) {
+	var deaf atomic.Bool
+	stuck := make(chan struct{}, 10)
+	e := newEditor(t, newPuppet(parrot))
+	e.wrap = func(stream io.ReadWriteCloser) io.ReadWriteCloser {
+		return deafStream{stream, &deaf, func() { stuck <- struct{}{}; <-t.Context().Done() }}
+	}
+	e.restart()
+	session := e.session()
+	deaf.Store(true)
+	e.ask("session/prompt", saying(session, "hang"))
+	<-stuck
+	if err := e.quit(); err != nil {
+		t.Error(err)
 	}
 }

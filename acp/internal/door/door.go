@@ -31,6 +31,7 @@ type door struct {
 	defaults seam.Request
 	// lifetime ends when nothing more can reach the client.
 	lifetime context.Context
+	end      context.CancelFunc
 	notices  atomic.Bool
 
 	mu       sync.Mutex
@@ -42,7 +43,7 @@ type door struct {
 // Serve answers a client until it leaves or ctx ends, and then closes its chats.
 func Serve(ctx context.Context, service *seam.Service, stream io.ReadWriteCloser, defaults seam.Request) error {
 	ctx, end := context.WithCancel(ctx)
-	d := &door{service: service, defaults: defaults, lifetime: ctx, sessions: map[string]*session{}, open: map[*ticket]bool{}}
+	d := &door{service: service, defaults: defaults, lifetime: ctx, end: end, sessions: map[string]*session{}, open: map[*ticket]bool{}}
 	d.mu.Lock() // No request is admitted before conn is set.
 	d.conn = wire.Serve(lingering{stream, d}, wire.Handler{Admit: d.admit, Request: d.answer, Notify: d.notified})
 	d.mu.Unlock()
@@ -70,17 +71,15 @@ type lingering struct {
 func (l lingering) Read(buffer []byte) (int, error) {
 	n, err := l.ReadWriteCloser.Read(buffer)
 	if n == 0 && err != nil {
-		ctx, cancel := context.WithTimeout(l.door.lifetime, lastWords)
-		defer cancel()
+		defer time.AfterFunc(lastWords, l.door.end).Stop()
 		l.door.cancel((*ticket).isPrompt)
-		l.door.drain(ctx)
+		l.door.drain()
 	}
 	return n, err
 }
 
 func (d *door) closeAll() {
-	d.cancel(func(*ticket) bool { return true })
-	d.drain(context.Background())
+	d.drain()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var closing sync.WaitGroup
@@ -138,7 +137,11 @@ func ofOpenSession[In, Out any](f func(*session, context.Context, In) (Out, erro
 
 func (d *door) answer(ctx context.Context, name string, params json.RawMessage) (any, error) {
 	t := ticketOf(ctx)
-	t.wait()
+	defer close(t.worked)
+	if t.previous != nil {
+		t.previous.wait(d.lifetime)
+		t.previous = nil // Or a session would keep all its requests alive.
+	}
 	method := methods[name]
 	if method == nil {
 		return nil, wire.ErrUnknownMethod

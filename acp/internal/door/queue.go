@@ -16,9 +16,10 @@ type ticket struct {
 	id, method string
 	session    *session // nil if the request names none
 	cancel     context.CancelFunc
-	// previous is the done of the session's request before this one.
-	previous <-chan struct{}
-	done     chan struct{}
+	previous   *ticket // the session's request before this one
+	// worked is closed once the answer is known, and answered once it is written,
+	// which a client that has stopped reading can put off for ever.
+	worked, answered chan struct{}
 }
 
 type ticketKey struct{}
@@ -27,10 +28,12 @@ func ticketOf(ctx context.Context) *ticket { return ctx.Value(ticketKey{}).(*tic
 
 func (t *ticket) isPrompt() bool { return t.method == protocol.MethodPrompt }
 
-// wait returns when the request's session is free for it.
-func (t *ticket) wait() {
-	if t.previous != nil {
-		<-t.previous
+// wait returns when the request has been worked on and, unless ctx ends first, answered.
+func (t *ticket) wait(ctx context.Context) {
+	<-t.worked
+	select {
+	case <-t.answered:
+	case <-ctx.Done():
 	}
 }
 
@@ -42,7 +45,7 @@ func (d *door) admit(ctx context.Context, method string, params json.RawMessage)
 	if method == protocol.MethodCloseSession {
 		d.cancelPrompts(ref.SessionID)
 	}
-	t := &ticket{id: wire.RequestID(ctx), method: method, done: make(chan struct{})}
+	t := &ticket{id: wire.RequestID(ctx), method: method, worked: make(chan struct{}), answered: make(chan struct{})}
 	ctx, t.cancel = context.WithCancel(context.WithValue(ctx, ticketKey{}, t))
 	wire.AfterReply(ctx, func() { d.release(t) })
 
@@ -56,7 +59,7 @@ func (d *door) admit(ctx context.Context, method string, params json.RawMessage)
 			d.sessions[ref.SessionID] = &session{door: d, id: ref.SessionID}
 		}
 		t.session = d.sessions[ref.SessionID]
-		t.previous, t.session.last = t.session.last, t.done
+		t.previous, t.session.last = t.session.last, t
 	}
 	return ctx
 }
@@ -65,11 +68,11 @@ func (d *door) release(t *ticket) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.open, t)
-	if s := t.session; s != nil && s.last == t.done && s.chat == nil && d.sessions[s.id] == s {
+	if s := t.session; s != nil && s.last == t && s.chat == nil && d.sessions[s.id] == s {
 		delete(d.sessions, s.id)
 	}
 	t.cancel()
-	close(t.done)
+	close(t.answered)
 }
 
 func (d *door) notified(method string, params json.RawMessage) {
@@ -98,13 +101,10 @@ func (d *door) cancel(chosen func(*ticket) bool) {
 	}
 }
 
-// drain waits for the answers to the requests so far.
-func (d *door) drain(ctx context.Context) {
+// drain waits for the open requests. Closing the connection cancels them.
+func (d *door) drain() {
 	for _, t := range d.tickets() {
-		select {
-		case <-t.done:
-		case <-ctx.Done():
-		}
+		t.wait(d.lifetime)
 	}
 }
 

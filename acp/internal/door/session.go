@@ -15,7 +15,7 @@ import (
 type session struct {
 	door *door
 	id   string
-	last <-chan struct{} // the done of its latest ticket; needs door.mu
+	last *ticket // its latest request; needs door.mu
 
 	chat     *seam.Chat // nil unless it is open
 	opened   protocol.SessionRequest

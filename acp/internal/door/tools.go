@@ -98,16 +98,19 @@ func hunksOf(unified string) []*hunk {
 }
 
 func (h *hunk) add(line string, previous byte) {
-	for excluded, side := range map[byte]*[]string{'+': &h.before, '-': &h.after} {
-		switch last := len(*side) - 1; {
-		case line[0] == '\\': // "\ No newline at end of file"
-			if previous != excluded && last >= 0 {
-				(*side)[last] = strings.TrimSuffix((*side)[last], "\n")
-			}
-		case line[0] != excluded:
-			*side = append(*side, cmp.Or(line[1:], "\n"))
-		}
+	h.before = withLine(h.before, line, previous, '+')
+	h.after = withLine(h.after, line, previous, '-')
+}
+
+// withLine adds a line to one side of a hunk, unless its sign is the other side's.
+func withLine(side []string, line string, previous, other byte) []string {
+	switch last := len(side) - 1; {
+	case line[0] != '\\' && line[0] != other:
+		return append(side, cmp.Or(line[1:], "\n"))
+	case line[0] == '\\' && previous != other && last >= 0: // "\ No newline at end of file"
+		side[last] = strings.TrimSuffix(side[last], "\n")
 	}
+	return side
 }
 
 func (h *hunk) content(path string) protocol.ToolContent {
