@@ -41,12 +41,20 @@ func (g *Gateway) checkRows(c *config.Config, settings seam.Settings) error {
 		if slices.Contains(controlTools, name) {
 			return c.Errorf("tools."+name, "the gateway has a tool of this name; choose another")
 		}
+		pristine := reflect.DeepEqual(tool, config.Tool{Provider: tool.Provider, BuiltIn: true})
+		if pristine {
+			// An agent that has no read-only level is no fault of the configuration.
+			backend := g.backend(tool.Provider, c.Providers[tool.Provider])
+			if levels := backend.Provider.Describe(g.env).Capabilities.Permissions; len(levels) > 0 {
+				tool.Permission = levels[0]
+			}
+		}
 		widest := requestOf(tool)
 		widest.Permission = cmp.Or(tool.MaxPermission, tool.Permission)
 		err := cmp.Or(settings.Check(widest, g.env), settings.Check(withPermission(requestOf(tool), tool.Permission), g.env))
 		if refusal, ok := errors.AsType[*seam.Error](err); ok {
 			key := "tools." + name
-			if reflect.DeepEqual(tool, config.Tool{Provider: tool.Provider, BuiltIn: true}) {
+			if pristine {
 				key = "providers." + tool.Provider
 			}
 			return c.Errorf(key, "%s", refusal.Message)

@@ -73,8 +73,19 @@ func TestLayersMergeKeyByKey(t *testing.T) {
 	reviewer := Tool{Provider: "fast", Persona: "Tu révises.\nLine two.\n", MaxDepth: new(0)}
 	reviewer.ToolFilter.Allow = []string{}
 	tools := map[string]Tool{"reviewer": reviewer, "subagent_codex": {Provider: "codex", BuiltIn: true}}
-	if c.MaxDepth != 2 || c.MaxActiveSubagents != 8 || !reflect.DeepEqual(c.Providers, providers) || !reflect.DeepEqual(c.Tools, tools) {
+	if c.MaxDepth != 2 || c.MaxActiveSubagents != 8 {
 		t.Errorf("got %+v", c)
+	}
+	providers["claude-code"], tools["subagent_claude_code"], tools["subagent_fast"] = Provider{}, Tool{}, Tool{} // Disabled.
+	for name, want := range providers {
+		if got := c.Providers[name]; !reflect.DeepEqual(got, want) {
+			t.Errorf("provider %s is %+v", name, got)
+		}
+	}
+	for name, want := range tools {
+		if got := c.Tools[name]; !reflect.DeepEqual(got, want) {
+			t.Errorf("tool %s is %+v", name, got)
+		}
 	}
 }
 
