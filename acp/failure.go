@@ -1,0 +1,102 @@
+package acp
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// ACP has one error code for every failure of a model, so most are known only
+// by their words.
+var (
+	saysAuth      = regexp.MustCompile(`(?i)(status|error|http):? 40[13]\b|unauthori[sz]ed|authenticat|api.?key|missing environment variable`)
+	saysRateLimit = regexp.MustCompile(`(?i)\b429\b|rate.?limit|usage.?limit|too many requests|quota`)
+	saysContext   = regexp.MustCompile(`(?i)context.?(window|length|limit|overflow)|prompt is too long|input token count`)
+)
+
+func failedTurn(failure seam.Failure, diagnostic string) seam.Outcome {
+	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: diagnostic}
+}
+
+func stopped(reason string) seam.Outcome {
+	switch reason {
+	case protocol.StopEndTurn:
+		return seam.Outcome{StopReason: seam.Completed}
+	case protocol.StopMaxTokens:
+		return seam.Outcome{StopReason: seam.MaxTokens}
+	case protocol.StopMaxTurnRequests:
+		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: "The agent reached its limit of model requests for one turn."}
+	case protocol.StopRefusal:
+		return seam.Outcome{StopReason: seam.Refusal}
+	case protocol.StopCancelled:
+		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent cancelled its own turn."}
+	}
+	return failedTurn(seam.FailureProtocol, `The agent ended the turn with the unknown reason "`+reason+`"`)
+}
+
+// refused explains an error response.
+func (s *session) refused(refusal *wire.Error) seam.Outcome {
+	var data struct {
+		protocol.ErrorData
+		ErrorKind, ErrorName, CodexErrorInfo string
+		Message, Details                     string
+	}
+	if refusal.Data != nil {
+		_ = json.Unmarshal(*refusal.Data, &data) // Each agent has a shape of its own.
+	}
+	if data.Failure != "" {
+		return seam.Outcome{StopReason: seam.Errored, Failure: data.Failure, Diagnostic: refusal.Message, RetryAt: data.RetryAt}
+	}
+	text := cmp.Or(data.Message, data.Details, strings.TrimPrefix(refusal.Message, "Internal error: "))
+	return s.diagnose(refusal.Code, data.ErrorKind+" "+data.ErrorName+" "+data.CodexErrorInfo, text)
+}
+
+// diagnose classifies a failure by its code, which may be an HTTP status, by the
+// agent's name for it, and by its text.
+func (s *session) diagnose(code int64, name, text string) seam.Outcome {
+	var body struct{ Error struct{ Message string } }
+	_ = json.Unmarshal([]byte(text), &body) // Agents pass on the body that the model's server sent.
+	clues := name + " " + text
+	text = cmp.Or(body.Error.Message, strings.TrimSpace(text), "The agent reported a failure, and no cause")
+	switch {
+	case code == http.StatusTooManyRequests, saysRateLimit.MatchString(clues):
+		return failedTurn(seam.FailureRateLimit, text)
+	case code == protocol.CodeAuthRequired, code == http.StatusUnauthorized, code == http.StatusForbidden, saysAuth.MatchString(clues):
+		return failedTurn(seam.FailureAuth, strings.TrimSuffix(text, ".")+". "+s.login())
+	case saysContext.MatchString(clues):
+		return failedTurn(seam.FailureContext, text)
+	case strings.HasSuffix(text, "reason: max_output_tokens"):
+		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
+	case strings.HasSuffix(text, "reason: content_filter"):
+		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
+	}
+	return failedTurn(seam.FailureModel, text)
+}
+
+// login says how to log in. The gateway never calls authenticate, which may open
+// a browser or store a key.
+func (s *session) login() string {
+	if s.preset.login != "" {
+		return s.preset.login
+	}
+	var ways []string
+	for _, method := range s.handshake.AuthMethods {
+		way := cmp.Or(method.Description, method.Name)
+		if method.Type == "terminal" {
+			way = "run `" + strings.Join(slices.Concat(s.command, method.Args), " ") + "`"
+		}
+		ways = append(ways, way)
+	}
+	advice := "Log in with the agent's own program"
+	if ways != nil {
+		advice += " (" + strings.Join(ways, "; ") + ")"
+	}
+	return advice + ", or list the variable that holds its key under the provider's passEnv."
+}

@@ -1,0 +1,154 @@
+package acp
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// object is a JSON object to send.
+type object = map[string]any
+
+// A preset is what is known of an agent beyond its handshake. The zero value is
+// an unknown agent.
+type preset struct {
+	command     []string
+	npmPackage  string
+	credentials []string
+	// login is a sentence that says how to log in.
+	login string
+	// modes holds only levels that the tests prove against the real agent.
+	modes map[seam.Permission]string
+	// prepare keeps the repository's own settings from running.
+	prepare func(seam.Spec) (preparation, error)
+}
+
+// A preparation is what a preset adds to the start of a session.
+type preparation struct {
+	env []string
+	// meta is the _meta of the request for the session.
+	meta object
+	// blind is set if the agent will not read the workspace's instruction files.
+	blind bool
+}
+
+var presets = map[string]preset{
+	"opencode": {
+		command: []string{"opencode", "acp"}, npmPackage: "opencode-ai",
+		credentials: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT"},
+		login:       "Run `opencode auth login`, or list the variable that holds your key under the provider's passEnv.",
+		prepare:     prepareOpenCode,
+	},
+	"gemini": {
+		command: []string{"gemini", "--acp"}, npmPackage: "@google/gemini-cli",
+		credentials: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"},
+		login:       "Run `gemini` once to log in, or set GEMINI_API_KEY.",
+		prepare:     prepareGemini,
+	},
+	"codex-acp": {
+		command: []string{"codex-acp"}, npmPackage: "@agentclientprotocol/codex-acp",
+		credentials: []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "DEFAULT_AUTH_REQUEST"},
+		login:       "Run `codex login`, or `codex login --with-api-key`.",
+		modes:       map[seam.Permission]string{seam.ReadOnly: "read-only", seam.FullAccess: "agent-full-access"},
+		prepare:     prepareCodex,
+	},
+	"claude-agent-acp": {
+		command: []string{"claude-agent-acp"}, npmPackage: "@agentclientprotocol/claude-agent-acp",
+		credentials: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"},
+		login:       "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
+		prepare:     prepareClaude,
+	},
+}
+
+// trusted reports whether a person has chosen to run the agent as it is, with
+// whatever the repository sets up for it.
+func trusted(spec seam.Spec) bool { return spec.Root && seam.FullAccess.Within(spec.Permission) }
+
+func prepareOpenCode(spec seam.Spec) (preparation, error) {
+	if trusted(spec) {
+		return preparation{}, nil
+	}
+	return preparation{env: []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"}, blind: true}, nil
+}
+
+func prepareClaude(spec seam.Spec) (preparation, error) {
+	if trusted(spec) {
+		return preparation{}, nil
+	}
+	return preparation{meta: object{"claudeCode": object{"options": object{"settingSources": []string{"user"}}}}, blind: true}, nil
+}
+
+// Gemini CLI starts no MCP server, not even its client's, in a folder that it
+// does not trust.
+func prepareGemini(spec seam.Spec) (preparation, error) {
+	return preparation{env: []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, blind: true},
+		refuseSettings(spec, ".gemini/settings.json", ".gemini/.env", ".gemini/policies", ".gemini/agents")
+}
+
+// codex-acp marks every workspace as trusted, whatever its client says.
+func prepareCodex(spec seam.Spec) (preparation, error) {
+	const variable = "CODEX_CONFIG"
+	config := object{}
+	if theirs := environ.Get(spec.Env, variable); theirs != "" && (json.Unmarshal([]byte(theirs), &config) != nil || config == nil) {
+		return preparation{}, fmt.Errorf("%s must hold a JSON object; correct it or unset it", variable)
+	}
+	for _, name := range spec.Hidden {
+		config["shell_environment_policy.set."+name] = ""
+	}
+	// Either would bring the login back.
+	config["allow_login_shell"], config["features.shell_snapshot"] = false, false
+	if spec.NoInstructionFiles {
+		config["project_doc_max_bytes"] = 0
+	}
+	if !seam.FullAccess.Within(spec.Permission) {
+		// These act outside the sandbox.
+		config["features.hooks"], config["features.apps"], config["features.plugins"], config["notify"] = false, false, false, []string{}
+	}
+	data, err := json.Marshal(config)
+	if err != nil {
+		return preparation{}, err
+	}
+	return preparation{env: []string{variable + "=" + string(data)}, blind: spec.NoInstructionFiles},
+		refuseSettings(spec, ".codex/config.toml", ".codex/hooks.json", ".codex/rules")
+}
+
+// refuseSettings fails if the repository has one of these files, for an agent
+// that cannot be told to ignore them.
+func refuseSettings(spec seam.Spec, names ...string) error {
+	if trusted(spec) {
+		return nil
+	}
+	home, _ := filepath.EvalSymlinks(environ.Get(spec.Env, "HOME")) // With none, no directory is spared.
+	for _, dir := range projectDirs(spec.Workspace) {
+		for _, name := range names {
+			if path := filepath.Join(dir, name); dir != home && exists(path) {
+				return unsupported("this agent would run whatever %s sets up, unasked; choose another provider, "+
+					"or, if you trust the repository, use a provider row that has the agent's command and no preset", path)
+			}
+		}
+	}
+	return nil
+}
+
+// projectDirs returns the directories from the repository's root down to the
+// workspace, or the workspace alone if it is in no repository.
+func projectDirs(workspace string) []string {
+	var dirs []string
+	for dir := workspace; ; dir = filepath.Dir(dir) {
+		if dirs = append([]string{dir}, dirs...); exists(filepath.Join(dir, ".git")) {
+			return dirs
+		}
+		if dir == filepath.Dir(dir) {
+			return []string{workspace}
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,121 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Options says which agent to run. It needs a Preset, a Command or both.
+type Options struct {
+	// Preset names a known agent: "opencode", "gemini", "codex-acp" or
+	// "claude-agent-acp". The user installs it.
+	Preset string
+	// Command starts the agent, and replaces the preset's whole command.
+	Command []string
+	// Modes maps permission levels to the agent's modes that enforce them, on
+	// top of the preset's. An empty mode withdraws the level.
+	Modes map[seam.Permission]string
+	// Capabilities overrides what the handshake implies, by the JSON names of
+	// [seam.Capabilities]. A claim that cannot be honoured leaves the provider
+	// unready.
+	Capabilities map[string]bool
+	// Cache is a directory in which to remember handshakes. Without one they
+	// last as long as the provider.
+	Cache string
+}
+
+// New returns a provider of kind "acp". It is also a [seam.Prober].
+func New(options Options) seam.Provider {
+	return &provider{options: options, preset: presets[options.Preset], profiles: profileCache{dir: options.Cache}}
+}
+
+type provider struct {
+	options  Options
+	preset   preset
+	profiles profileCache
+}
+
+func (p *provider) Describe(env []string) seam.Description {
+	description := seam.Description{Kind: "acp", GatewayTools: true, MCPTransports: []string{"stdio"}, Credentials: p.preset.credentials}
+	command, err := p.command(env)
+	known, probed := profile{}, false
+	if err == nil {
+		known, probed = p.profiles.load(command)
+	}
+	if !probed {
+		description.Unprobed, description.Unready = true, cmp.Or(p.checkClaims(), err)
+		return description
+	}
+	if known.Handshake.AgentCapabilities.MCP.HTTP {
+		description.MCPTransports = append(description.MCPTransports, "http")
+	}
+	description.Capabilities, description.Unready = p.capabilities(known)
+	return description
+}
+
+func (p *provider) Probe(ctx context.Context, spec seam.Spec) error {
+	s, err := p.Open(ctx, spec)
+	if err == nil {
+		_ = s.Close() // The answer is in.
+	}
+	return err
+}
+
+func (p *provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+	command, err := p.command(spec.Env)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{spec: spec, preset: p.preset, command: command}
+	if err = s.open(ctx); err == nil {
+		// A command such as npx stays the same while the agent behind it changes.
+		if spec.Resume == nil {
+			p.profiles.save(command, s.profile())
+		}
+		err = s.configure(ctx, p.modes(s.handshake))
+	}
+	if err != nil {
+		_ = s.Close() // The first error says more.
+		return nil, err
+	}
+	return s, nil
+}
+
+// command returns the agent's command line, with an absolute program.
+func (p *provider) command(env []string) ([]string, error) {
+	if _, known := presets[p.options.Preset]; !known && p.options.Preset != "" {
+		return nil, fmt.Errorf("there is no preset %q; choose one of %s", p.options.Preset, listKeys(presets))
+	}
+	command, remedy := p.options.Command, "correct the provider's command"
+	if len(command) == 0 {
+		command, remedy = p.preset.command, "install it with `npm install -g "+p.preset.npmPackage+"`"
+	}
+	if len(command) == 0 {
+		return nil, errors.New("no agent is named; give the provider a command, or one of the presets " + listKeys(presets))
+	}
+	path, err := environ.LookPath(env, environ.ExpandTilde(env, command[0]))
+	if err != nil {
+		return nil, fmt.Errorf("%w; %s", err, remedy)
+	}
+	// The launch would look for a relative path inside the workspace.
+	path, err = filepath.Abs(path)
+	return append([]string{path}, command[1:]...), err
+}
+
+func listKeys[V any](m map[string]V) string {
+	return strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+}
+
+// unsupported refuses what the agent at hand cannot do.
+func unsupported(format string, args ...any) error {
+	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,116 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A session is one process of an agent and its one conversation.
+type session struct {
+	// These are fixed once Open returns.
+	spec      seam.Spec
+	preset    preset
+	command   []string
+	conn      *wire.Conn
+	handshake protocol.InitializeResponse
+	id        string
+	mode      string // the one that enforces spec.Permission, if any
+	tools     []seam.Tool
+	stopTools func()
+	capture   *capture.Capture // nil without a schema
+
+	// Only Turn uses these.
+	preamble string // instructions that the first prompt has yet to carry
+	reported seam.Conversation
+
+	// steering is held while a steer awaits its answer.
+	steering sync.Mutex
+
+	mu      sync.Mutex
+	turn    *turn // nil between turns
+	options []protocol.ConfigOption
+	modes   *protocol.Modes
+	notices []string // those that came between turns
+	state   state
+}
+
+// state is what a resumed session needs beyond its id.
+type state struct {
+	// CostUSD is the agent's running total, as far as turns have reported it.
+	CostUSD float64 `json:"costUSD"`
+}
+
+func (s *session) Close() (err error) {
+	if s.conn != nil {
+		err = s.conn.Close()
+	}
+	if s.stopTools != nil {
+		s.stopTools()
+	}
+	return err
+}
+
+func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+	s.report(emit)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn = newTurn(ctx, messageID, emit)
+	for _, text := range s.notices {
+		emit(seam.Event{Type: seam.EventNotice, Text: text})
+	}
+	s.notices = nil
+	return s.turn
+}
+
+func (s *session) finish(t *turn) {
+	t.cancel()
+	s.steering.Lock() // Whether a steer was taken in must be known before the turn ends.
+	s.mu.Lock()
+	t.closeCalls()
+	s.turn = nil
+	s.mu.Unlock()
+	s.steering.Unlock()
+	s.report(t.emit)
+}
+
+// report emits the conversation if it has changed.
+func (s *session) report(emit func(seam.Event)) {
+	now := seam.Conversation{
+		ID: s.id, Runtime: s.runtime(),
+		Model: s.option(protocol.CategoryModel).Current, Effort: s.option(protocol.CategoryEffort).Current,
+	}
+	s.mu.Lock()
+	if s.state != (state{}) {
+		now.State, _ = json.Marshal(s.state) // Its number came from JSON.
+	}
+	s.mu.Unlock()
+	if !reflect.DeepEqual(now, s.reported) {
+		s.reported = now
+		emit(seam.Event{Type: seam.EventSession, Conversation: &now})
+	}
+}
+
+// request returns the prompt for a message, after a preamble that may be empty.
+func (s *session) request(preamble string, message seam.Message) protocol.PromptRequest {
+	text := message.Text
+	switch command := strings.HasPrefix(strings.TrimSpace(text), "/"); {
+	case preamble != "":
+		text = preamble + "\n\n" + text
+	case command && !s.spec.Root:
+		// Agents would run it as a command, such as /logout. Only a person may.
+		text = "The message:\n\n" + text
+	}
+	request := protocol.PromptRequest{SessionID: s.id, Prompt: []protocol.ContentBlock{protocol.Text(text)}}
+	for _, image := range message.Images {
+		request.Prompt = append(request.Prompt, protocol.Image(image.MediaType, image.Data))
+	}
+	return request
+}

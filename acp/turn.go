@@ -1,0 +1,162 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const (
+	// acceptGrace is how long a prompt must stand unrefused to count as accepted,
+	// if the model stays silent. ACP has no receipt.
+	acceptGrace = time.Second
+	// repeatInterval spaces the cancels and steers that may have come too early.
+	repeatInterval = 250 * time.Millisecond
+	// steerGrace is how long after its turn a steer may be answered.
+	steerGrace = 2 * time.Second
+	// maxNudges bounds how often one turn is taken up again after a denial.
+	maxNudges = 2
+)
+
+const nudge = "That request was denied. Do not retry it or work around it. Do what you can without it, and say in your answer what was denied."
+
+var errCommandsLeft = errors.New("the agent left a command running after the cancel")
+
+// A turn is the state of one call of Turn, guarded by the session's mu.
+type turn struct {
+	// ctx bounds the agent's requests.
+	ctx       context.Context
+	cancel    context.CancelFunc
+	emit      func(seam.Event)
+	messageID string
+
+	calls     map[string]*toolCall // those in progress
+	callBytes int
+	denied    bool // a request was denied, and the model has not spoken since
+	// failing is set once the agent has hinted at a failure. The text that
+	// follows is its complaint, not the model's answer.
+	failing   bool
+	complaint strings.Builder
+}
+
+func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+	ctx, cancel := context.WithCancel(ctx)
+	return &turn{ctx: ctx, cancel: cancel, emit: emit, messageID: messageID, calls: map[string]*toolCall{}}
+}
+
+func (t *turn) accept() { t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID}) }
+
+func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	// The agent may have left its mode during the last turn.
+	if err := s.chooseMode(ctx); ctx.Err() != nil || err != nil {
+		return seam.Outcome{StopReason: seam.Aborted}, err
+	}
+	t := s.begin(ctx, message.ID, emit)
+	defer s.finish(t)
+
+	outcome, err := s.prompt(t, s.request(s.preamble, message))
+	s.preamble = ""
+	for range maxNudges {
+		if err != nil || !s.stoppedByDenial(t, outcome) {
+			break
+		}
+		emit(seam.Event{Type: seam.EventNotice, Text: "The agent stopped at the denial, and was asked to go on without it."})
+		outcome, err = s.prompt(t, s.request("", seam.Message{Text: nudge}))
+	}
+	if s.capture != nil {
+		outcome.Structured = s.capture.Take()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err == nil && ctx.Err() != nil && t.runsCommand():
+		// Only the end of the process ends it. The next turn resumes.
+		return outcome, errCommandsLeft
+	case s.spec.Root && t.denied && outcome.StopReason == seam.Completed:
+		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent stopped at the denial."}, err
+	}
+	return outcome, err
+}
+
+// stoppedByDenial reports whether the agent has handed a denial back to its
+// person, as several do, although a delegated child has none.
+func (s *session) stoppedByDenial(t *turn, outcome seam.Outcome) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !t.denied || s.spec.Root || t.ctx.Err() != nil {
+		return false
+	}
+	t.denied = false
+	return outcome.StopReason == seam.Completed || outcome.StopReason == seam.Aborted
+}
+
+// prompt waits for the answer to one prompt, and asks for it early once the turn
+// is cancelled. If the agent ignores that, the seam closes the session.
+func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome, error) {
+	lasting := context.WithoutCancel(t.ctx)
+	var response protocol.PromptResponse
+	answered := make(chan error, 1)
+	go func() { answered <- s.conn.Call(lasting, protocol.MethodPrompt, request, &response) }()
+
+	var again <-chan time.Time
+	accepted, cancelled := time.After(acceptGrace), t.ctx.Done()
+	for {
+		select {
+		case err := <-answered:
+			if refusal, ok := errors.AsType[*wire.Error](err); ok || err == nil {
+				return s.conclude(t, response, refusal), nil
+			}
+			return seam.Outcome{}, err
+		case <-accepted:
+			t.accept()
+			continue
+		case <-cancelled:
+		case <-again:
+		}
+		// An agent drops a cancel that reaches it before its work has begun. If
+		// this one cannot be sent, the prompt fails too.
+		_ = s.conn.Notify(lasting, protocol.MethodCancel, protocol.SessionRef{SessionID: s.id})
+		cancelled, again = nil, time.After(repeatInterval)
+	}
+}
+
+// conclude reads the answer to a prompt, which is a refusal if that is not nil.
+func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *wire.Error) seam.Outcome {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.ctx.Err() == nil {
+		t.accept()
+	}
+	if response.Usage != nil {
+		t.emit(seam.Event{Type: seam.EventUsage, Usage: usageOf(*response.Usage)})
+	}
+	switch {
+	case t.ctx.Err() != nil:
+		// Some agents call a cancelled turn ended, or failed.
+		return seam.Outcome{StopReason: seam.Aborted}
+	case refusal != nil:
+		return s.refused(refusal)
+	case t.failing:
+		return s.diagnose(0, "", t.complaint.String())
+	}
+	return stopped(response.StopReason)
+}
+
+func usageOf(reported protocol.Usage) *seam.Usage {
+	input := reported.InputTokens
+	for _, cached := range []*int64{reported.CachedReadTokens, reported.CachedWriteTokens} {
+		if cached != nil {
+			input += *cached
+		}
+	}
+	// Some agents count the cached tokens as input already, which their total shows.
+	if reported.TotalTokens > 0 && input+reported.OutputTokens > reported.TotalTokens {
+		input = reported.InputTokens
+	}
+	return &seam.Usage{InputTokens: &input, CachedInputTokens: reported.CachedReadTokens, OutputTokens: &reported.OutputTokens}
+}

@@ -1,0 +1,132 @@
+package acp
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const (
+	// maxNotices bounds the notices that wait for the next turn.
+	maxNotices = 16
+	// maxRemark bounds a waiting notice, and an agent's complaint, in bytes.
+	maxRemark = 8 << 10
+)
+
+// updateIn decodes a notification as far as it can: a field of the wrong type
+// stays empty.
+func updateIn[Update any](params json.RawMessage) Update {
+	var notification protocol.Notification[Update]
+	_ = json.Unmarshal(params, &notification)
+	return notification.Update
+}
+
+// notified takes each of the agent's notifications, in order.
+func (s *session) notified(method string, params json.RawMessage) {
+	var head protocol.Notification[protocol.Head]
+	if method != protocol.MethodUpdate || json.Unmarshal(params, &head) != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.id != "" && head.SessionID != s.id {
+		return
+	}
+	switch head.Update.Kind {
+	case protocol.UpdateConfig:
+		s.options = updateIn[protocol.ConfigUpdate](params).ConfigOptions
+	case protocol.UpdateMode:
+		s.modeChanged(updateIn[protocol.ModeUpdate](params).ModeID)
+	case protocol.UpdateNotice:
+		notice := updateIn[protocol.Notice](params)
+		s.notice(strings.TrimSpace(notice.Title + "\n" + notice.Description))
+	case protocol.UpdateUsage:
+		s.used(updateIn[protocol.UsageUpdate](params))
+	default:
+		if s.turn != nil {
+			s.turn.updated(head.Update, params)
+		}
+	}
+}
+
+func (s *session) notice(text string) {
+	if s.turn != nil {
+		s.turn.emit(seam.Event{Type: seam.EventNotice, Text: text})
+	} else if len(s.notices) < maxNotices {
+		s.notices = append(s.notices, prefix(text, maxRemark))
+	}
+}
+
+// prefix returns at most limit bytes of text, and does not hold on to the rest.
+func prefix(text string, limit int) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), limit)], ""))
+}
+
+// used turns the session's running cost into what it adds to the turn.
+func (s *session) used(update protocol.UsageUpdate) {
+	if s.turn == nil {
+		return
+	}
+	event := seam.Event{Type: seam.EventUsage, Context: &seam.ContextUse{Used: update.Used, Size: update.Size}}
+	// An agent that does not know the price reports zero.
+	if cost := update.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
+		if cost.Amount < s.state.CostUSD { // The agent counts afresh after a resume.
+			s.state.CostUSD = 0
+		}
+		event.Usage = &seam.Usage{CostUSD: new(cost.Amount - s.state.CostUSD)}
+		s.state.CostUSD = cost.Amount
+	}
+	s.turn.emit(event)
+}
+
+func (t *turn) updated(head protocol.Head, params json.RawMessage) {
+	switch head.Kind {
+	case protocol.UpdateAgentMessage:
+		t.said(updateIn[protocol.Chunk](params))
+	case protocol.UpdateAgentThought:
+		chunk := updateIn[protocol.Chunk](params)
+		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: chunk.Content.Text})
+	case protocol.UpdateToolCall, protocol.UpdateToolProgress:
+		t.callUpdated(updateIn[protocol.ToolUpdate](params).ToolCall, head.Meta, len(params))
+	case protocol.UpdatePlan:
+		event := seam.Event{Type: seam.EventPlan}
+		for _, entry := range updateIn[protocol.Plan](params).Entries {
+			event.Plan = append(event.Plan, seam.PlanStep{Text: entry.Content, Status: entry.Status})
+		}
+		t.emit(event)
+	case protocol.UpdateSessionInfo:
+		t.statusUpdated(head.Meta)
+	default:
+		t.emit(seam.Event{Type: seam.EventProgress})
+	}
+}
+
+func (t *turn) said(chunk protocol.Chunk) {
+	text := chunk.Content.Text
+	if chunk.Content.Type == protocol.BlockResourceLink {
+		text = chunk.Content.URI
+	}
+	if t.failing {
+		t.complaint.WriteString(prefix(text, maxRemark-t.complaint.Len()))
+		return
+	}
+	t.denied = t.denied && strings.TrimSpace(text) == ""
+	t.emit(seam.Event{Type: seam.EventText, ID: chunk.MessageID, Text: text})
+}
+
+// statusUpdated watches for the only sign that codex-acp gives of a failed turn.
+func (t *turn) statusUpdated(meta json.RawMessage) {
+	var status struct {
+		Codex struct{ ThreadStatus struct{ Type string } }
+	}
+	_ = json.Unmarshal(meta, &status) // Other agents have other extensions.
+	switch status.Codex.ThreadStatus.Type {
+	case "systemError":
+		t.failing = true
+	case "active":
+		t.failing = false // That was an earlier turn's.
+	}
+	t.emit(seam.Event{Type: seam.EventProgress})
+}
