@@ -10,9 +10,11 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/acp"
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
@@ -94,6 +96,12 @@ func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
 		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
 	case config.KindDshSDK:
 		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
+	case config.KindACP:
+		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: filepath.Join(g.home, "cache")}
+		for level, mode := range row.Modes {
+			options.Modes[seam.Permission(level)] = mode
+		}
+		backend.Provider = acp.New(options)
 	case config.KindClaudeCode:
 		options := claudecode.Options{Runtimes: installed}
 		if len(row.Command) > 0 {

@@ -17,6 +17,7 @@ const FileName = "config.yaml"
 
 // The kinds of provider.
 const (
+	KindACP        = "acp"
 	KindCodex      = "codex"
 	KindClaudeCode = "claude-code"
 	KindDshSDK     = "dsh-sdk"
@@ -37,7 +38,7 @@ type Config struct {
 
 // A Provider is one row of providers.
 type Provider struct {
-	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk" jsonschema_description:"The adapter."`
+	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk,enum=acp" jsonschema_description:"The adapter."`
 	Disabled bool     `json:"disabled,omitempty" jsonschema_description:"Removes the row."`
 	Command  []string `json:"command,omitempty" jsonschema_description:"The runtime's program and arguments, instead of the usual ones."`
 	ModelOptions
@@ -46,6 +47,11 @@ type Provider struct {
 	DropEnv        []string          `json:"dropEnv,omitempty" jsonschema_description:"Variables to remove. * is a wildcard."`
 	StartTimeout   Duration          `json:"startTimeout,omitempty" jsonschema_description:"How long the runtime may take to start. The default is 1m."`
 	SilenceTimeout Duration          `json:"silenceTimeout,omitempty" jsonschema_description:"How long a turn may go without an event. The default is 15m."`
+
+	// These are for the kind acp alone.
+	Preset       string            `json:"preset,omitempty" jsonschema:"enum=opencode,enum=gemini,enum=codex-acp,enum=claude-agent-acp" jsonschema_description:"The known ACP agent that this row runs."`
+	Modes        map[string]string `json:"modes,omitempty" jsonschema_description:"For each permission level that an ACP agent enforces, the id of its mode that does so."`
+	Capabilities map[string]bool   `json:"capabilities,omitempty" jsonschema_description:"What an ACP agent can or cannot do, where its handshake does not tell."`
 }
 
 // A Tool is one row of tools.

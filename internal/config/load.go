@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"path"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +34,9 @@ func Load(home, profile string, env []string) (*Config, error) {
 		Providers: map[string]Provider{KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK}},
 		Tools:     map[string]Tool{},
 		places:    map[string]string{},
+	}
+	for _, preset := range []string{"opencode", "gemini", "codex-acp", "claude-agent-acp"} {
+		c.Providers[preset] = Provider{Kind: KindACP, Preset: preset}
 	}
 	main := filepath.Join(home, FileName)
 	if text, err := textfile.ReadFile(main, maxFileSize); err == nil {
@@ -95,8 +100,15 @@ func (c *Config) settleProviders(home string, env []string) error {
 			return c.Errorf(key, "a name is up to 40 letters, digits, - and _")
 		case row.Kind == "":
 			return c.Errorf(key, "a new provider needs a kind, such as kind: codex")
+		case row.Kind == KindACP && row.Preset == "" && len(row.Command) == 0:
+			return c.Errorf(key, "an ACP agent needs a command, such as command: [my-agent, --acp]")
+		case row.Kind != KindACP && (row.Preset != "" || row.Modes != nil || row.Capabilities != nil):
+			return c.Errorf(key, "preset, modes and capabilities are for the kind acp; remove them")
 		case row.Kind == KindClaudeCode && len(row.Command) > 1:
 			return c.Errorf(key+".command", "the Claude Agent SDK takes a program without arguments; put them in a script")
+		}
+		if err := cmp.Or(c.checkKeys(key+".modes", maps.Keys(row.Modes), permissionNames), c.checkKeys(key+".capabilities", maps.Keys(row.Capabilities), capabilityNames)); err != nil {
+			return err
 		}
 		for _, pattern := range slices.Concat(row.PassEnv, row.DropEnv) {
 			if _, err := path.Match(pattern, ""); err != nil {
@@ -106,6 +118,20 @@ func (c *Config) settleProviders(home string, env []string) error {
 		// A program in the child's workspace must not stand in for the user's.
 		if len(row.Command) > 0 && strings.Contains(row.Command[0], "/") {
 			row.Command[0] = inHome(home, row.Command[0], env)
+		}
+	}
+	return nil
+}
+
+var (
+	permissionNames = []string{string(seam.ReadOnly), string(seam.WorkspaceWrite), string(seam.FullAccess)}
+	capabilityNames = slices.DeleteFunc(slices.Sorted(maps.Keys(fieldsByKey(reflect.TypeFor[seam.Capabilities]()))), func(name string) bool { return name == "permissions" })
+)
+
+func (c *Config) checkKeys(path string, keys iter.Seq[string], known []string) error {
+	for _, key := range slices.Sorted(keys) {
+		if !slices.Contains(known, key) {
+			return c.Errorf(path+"."+key, "unknown key%s", suggest(key, known))
 		}
 	}
 	return nil
