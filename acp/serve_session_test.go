@@ -105,11 +105,8 @@ func TestServeListsUsedSessionsByDirectory(t *testing.T) {
 func TestServeListsInPages(t *testing.T) {
 	e := newEditor(t, newPuppet(parrot))
 	unlisted := map[any]bool{}
-	for range 101 {
-		session := e.session()
-		e.answerTo(saying(session, "hello"))
-		e.result("session/close", tree{"sessionId": session})
-		unlisted[session] = true
+	for range 51 {
+		unlisted[e.session()] = true
 	}
 	first := e.result("session/list", tree{})
 	second := e.result("session/list", tree{"cursor": at(first, "nextCursor")})

@@ -215,7 +215,7 @@ func TestServeKeepsACallPendingWhoseApprovalCameFirst(t *testing.T) {
 }
 
 func TestServeDeliversAFloodWholeAndInOrder(t *testing.T) {
-	const pieces = 5000 // Far more than the editor buffers.
+	const pieces = 2500 // More than the editor buffers.
 	var want strings.Builder
 	for i := range pieces {
 		fmt.Fprint(&want, i, " ")

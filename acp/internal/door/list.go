@@ -12,7 +12,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-const pageSize = 100
+const pageSize = 50
 
 // A cursor is the rank of the last chat of a page, so it stays true as chats come and go.
 var cursorForm = regexp.MustCompile(`^(\d{15} \S+)?$`)
