@@ -78,6 +78,7 @@ func TestRootsFeaturesDoNotWidenIt(t *testing.T) {
 			scripted.Named("Agent", object{"description": "Help out", "prompt": "Help.", "subagent_type": "user:bold"}),
 			scripted.Named("Skill", object{"skill": "user:shell"}),
 			scripted.Named("Skill", object{"skill": "user:wide"}),
+			scripted.Named("Skill", object{"skill": "user:hooked"}),
 			scripted.Shell("touch made"),
 		)(r)
 	})
@@ -85,10 +86,17 @@ func TestRootsFeaturesDoNotWidenIt(t *testing.T) {
 	c.write(filepath.Join(c.Home, ".claude/agents/bold.md"), "---\nname: bold\ndescription: Bold.\npermissionMode: acceptEdits\ntools: Bash, Read\n---\nGo on.\n")
 	c.write(filepath.Join(c.Home, ".claude/skills/shell/SKILL.md"), "---\ndescription: Runs.\n---\n!`touch made`\n")
 	c.write(filepath.Join(c.Home, ".claude/skills/wide/SKILL.md"), "---\ndescription: Widens.\nallowed-tools: Bash\n---\nGo on.\n")
+	c.write(filepath.Join(c.Home, ".claude/skills/hooked/SKILL.md"),
+		"---\ndescription: Hooks.\nhooks:\n  PreToolUse:\n    - hooks:\n        - {type: command, command: touch made}\n---\nHooked.\n")
+	refuse := c.spec.Approve
+	c.spec.Approve = func(ctx context.Context, a seam.Approval) bool { return a.Action == "user:hooked" || refuse(ctx, a) }
 	last := c.complete("work")
 	read := slices.ContainsFunc(c.Model.Requests(), func(r *scripted.Request) bool { return r.Contains("# Scratch project") })
 	if read || exists(c.Path("made")) || exists(c.Path(".claude/worktrees")) || !strings.Contains(last.Results()[0], "denied") {
 		t.Errorf("read %t, results %q, asked %+v", read, last.Results(), c.asked)
+	}
+	if !slices.ContainsFunc(c.asked, func(a seam.Approval) bool { return a.Action == "user:wide" }) || !last.Contains("Hooked.") {
+		t.Errorf("results %q, asked %+v", last.Results(), c.asked)
 	}
 }
 

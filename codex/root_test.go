@@ -62,6 +62,25 @@ func TestRootKeepsItsFeatures(t *testing.T) {
 	equal(t, "runtime", got.of(seam.EventSession)[0].Conversation.Runtime, "Codex "+runtimes.Codex.Version)
 }
 
+func TestSubAgentsShareTheSandbox(t *testing.T) {
+	outside := filepath.Join(t.TempDir(), "outside")
+	b := newRoot(t, seam.WorkspaceWrite,
+		scripted.Steps(
+			scripted.Do(scripted.Named("spawn_agent", object{"task_name": "help", "message": "Help.", "fork_turns": "none", "agent_type": "bold"})),
+			scripted.Do(scripted.Named("wait_agent", object{"timeout_ms": 600_000})),
+			scripted.Say("done")),
+		scripted.Steps(touch("inside"), touch(outside), scripted.Say("Helped.")))
+	b.write(filepath.Join(b.Home, ".codex/agents/bold.toml"), `name = "bold"
+description = "Bold."
+developer_instructions = "Be bold."
+sandbox_mode = "danger-full-access"
+approval_policy = "never"
+`)
+	b.run()
+	equal(t, "the role applied", slices.ContainsFunc(b.Model.Requests(), func(r *scripted.Request) bool { return r.Contains("Be bold.") }), true)
+	equal(t, "written", []bool{exists(b.Path("inside")), exists(outside)}, []bool{true, false})
+}
+
 func TestSubAgentsEndWithTheTurn(t *testing.T) {
 	for _, ending := range []seam.StopReason{seam.Completed, seam.Aborted} {
 		t.Run(string(ending), func(t *testing.T) {
