@@ -119,7 +119,7 @@ func TestRootKeepsSubAgentsWithinItsBounds(t *testing.T) {
 
 func TestRootUsesMCPServers(t *testing.T) {
 	b := newBench(t, map[string][]scripted.Reply{"Ask.": {scripted.Do(
-		scripted.Named("mcp__"+mcpName("my notes")+"__local", nil), scripted.Named("mcp__web__remote", nil),
+		scripted.Named("mcp__"+mcpName("my notes")+"__local", object{"file_path": ""}), scripted.Named("mcp__web__remote", nil),
 	), done}})
 	local, stop, err := mcpserve.Stdio([]seam.Tool{fixedTool("local", "over stdio")}, t.TempDir())
 	must(t, err)

@@ -35,7 +35,12 @@ func (p stockProvider) Describe(env []string) seam.Description {
 		Kind:         providerKind,
 		Capabilities: seam.Capabilities{Model: true, ModelProvider: true, MaxOutputTokens: true},
 		Credentials:  credentials(env),
-		Unready:      unready,
+		Caveats: map[seam.Caveat]string{
+			seam.CaveatRepository: "The server decides which of a repository's instruction files and skills it loads.",
+			seam.CaveatPrompt:     "The server may act on a /name in a prompt, as dsh does for its skills.",
+			seam.CaveatLogin:      "The server decides whether commands see its login.",
+		},
+		Unready: unready,
 	}
 }
 

@@ -170,7 +170,9 @@ const nameCall = ({ agent, callId }) => ({ sessionId: agent.session.id, callId }
 function superviseTools(ctx, peer, differ) {
   ctx.on("tools/pre-execute", async (/** @type {Execution} */ execution, next) => {
     const path = execution.arguments?.file_path;
-    const target = typeof path === "string" ? await ctx.fs.resolve(path, { cwd: execution.agent.session.header.cwd }) : undefined;
+    const { cwd } = execution.agent.session.header;
+    // To an MCP server's tool, the argument need not be a path here.
+    const target = typeof path === "string" ? await ctx.fs.resolve(path, { cwd }).catch(() => undefined) : undefined;
     const { denial } = await peer.request("tool/admit", { ...nameCall(execution), target: target?.targetKey });
     return denial ? { kind: "deny", reason: denial } : next();
   });
