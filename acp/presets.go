@@ -23,6 +23,8 @@ type preset struct {
 	login string
 	// modes holds only levels that the tests prove against the real agent.
 	modes map[seam.Permission]string
+	// caveats are those that the real agent has shown.
+	caveats caveats
 	// prepare keeps the repository's own settings from running.
 	prepare func(seam.Spec) (preparation, error)
 }
@@ -42,12 +44,14 @@ var presets = map[string]preset{
 		credentials: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT"},
 		login:       "Run `opencode auth login`, or list the variable that holds your key under the provider's passEnv.",
 		prepare:     prepareOpenCode,
+		caveats:     openCodeCaveats,
 	},
 	"gemini": {
 		command: []string{"gemini", "--acp"}, npmPackage: "@google/gemini-cli",
 		credentials: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"},
 		login:       "Run `gemini` once to log in, or set GEMINI_API_KEY.",
 		prepare:     prepareGemini,
+		caveats:     geminiCaveats,
 	},
 	"codex-acp": {
 		command: []string{"codex-acp"}, npmPackage: "@agentclientprotocol/codex-acp",
@@ -61,6 +65,7 @@ var presets = map[string]preset{
 		credentials: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"},
 		login:       "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
 		prepare:     prepareClaude,
+		caveats:     claudeCaveats,
 	},
 }
 

@@ -68,6 +68,9 @@ func (c *profileCache) write(name string, known profile) error {
 func identity(command []string) string {
 	hash := sha256.New()
 	for _, word := range command {
+		if target, err := filepath.EvalSymlinks(word); err == nil && filepath.IsAbs(word) {
+			word = target
+		}
 		_, _ = fmt.Fprintf(hash, "%q\n", word)
 		if info, err := os.Stat(word); err == nil && filepath.IsAbs(word) && info.Mode().IsRegular() {
 			_, _ = fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())

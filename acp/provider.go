@@ -51,6 +51,7 @@ func (p *provider) Describe(env []string) seam.Description {
 	if err == nil {
 		known, probed = p.profiles.load(command)
 	}
+	description.Caveats = p.caveats(known.Handshake)
 	if !probed {
 		description.Unprobed, description.Unready = true, cmp.Or(p.checkClaims(), err)
 		return description

@@ -25,6 +25,8 @@ type GatewayMeta struct {
 	Provider string `json:"provider"`
 	// Permissions are the levels that are really enforced. Each is the id of a mode.
 	Permissions []seam.Permission `json:"permissions"`
+	// Caveats are those of the provider.
+	Caveats map[seam.Caveat]string `json:"caveats,omitempty"`
 }
 
 // ErrorData is the data of the door's errors: Code for a refusal, Failure for a
