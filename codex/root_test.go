@@ -133,6 +133,7 @@ func TestRootGetsItsMCPServers(t *testing.T) {
 	session := b.open()
 	got := runTurn(t.Context(), session, nil)
 	got.expect(t, seam.Completed, "")
+	equal(t, "offered", b.lastRequest().Offers("secret_over_http"), true)
 	equal(t, "results", got.texts(seam.EventToolResult), []string{mcptest.Secret, mcptest.Secret})
 	contains(t, strings.Join(got.texts(seam.EventNotice), "\n"), `"broken" failed to start`)
 }

@@ -32,7 +32,8 @@ func (c settings) addServers(wanted []seam.MCPServer, user userConfig) {
 }
 
 func serverEntry(server seam.MCPServer) object {
-	entry := object{"default_tools_approval_mode": "approve"}
+	// A model hears of a deferred tool only if it searches for one.
+	entry := object{"default_tools_approval_mode": "approve", "omit_tools_from": []string{"deferred", "code_mode"}}
 	if len(server.Command) > 0 {
 		entry["command"], entry["args"] = server.Command[0], server.Command[1:]
 	} else {
