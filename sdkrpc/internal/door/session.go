@@ -14,7 +14,7 @@ import (
 )
 
 // maxQueued bounds the prompts that wait in one session.
-const maxQueued = 100
+const maxQueued = 32
 
 // A session is one of the client's conversations. Its first turn starts its chat.
 type session struct {
