@@ -175,6 +175,8 @@ func (d *door) initialize(ctx context.Context, request protocol.InitializeReques
 		AgentCapabilities: capabilities,
 		AuthMethods:       []protocol.AuthMethod{},
 		AgentInfo:         protocol.Implementation{Name: version.Name, Title: d.defaults.Provider + " through " + version.Name, Version: version.String()},
-		Meta:              protocol.Meta{Gateway: protocol.GatewayMeta{Provider: d.defaults.Provider, Permissions: append([]seam.Permission{}, can.Permissions...)}},
+		Meta: protocol.Meta{Gateway: protocol.GatewayMeta{
+			Provider: d.defaults.Provider, Permissions: append([]seam.Permission{}, can.Permissions...), Caveats: description.Caveats,
+		}},
 	}, nil
 }
