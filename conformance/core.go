@@ -85,9 +85,10 @@ func checkStreamText(t *trial) {
 }
 
 func checkStreamTools(t *trial) {
-	events := t.events(t.complete(seam.Request{}, scripted.Do(readme.show), done).ID)
+	const command = "git show HEAD:README.md" // Some agents present a cat as a read.
+	events := t.events(t.complete(seam.Request{}, scripted.Do(scripted.Shell(command)), done).ID)
 	call := slices.IndexFunc(events, func(e seam.Event) bool {
-		return e.Type == seam.EventToolCall && e.Tool != nil && strings.Contains(e.Tool.Title, "cat README.md")
+		return e.Type == seam.EventToolCall && e.Tool != nil && strings.Contains(e.Tool.Title, command)
 	})
 	t.require(call >= 0, "no tool call has the command in its title")
 	result := slices.IndexFunc(events, func(e seam.Event) bool { return e.Type == seam.EventToolResult && e.ID == events[call].ID })

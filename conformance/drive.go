@@ -34,6 +34,21 @@ func (t *trial) complete(request seam.Request, replies ...scripted.Reply) run {
 	return run
 }
 
+// completeOrRefused is like complete, for a request that no capability covers. A
+// provider that cannot honour it may refuse it, before any model request. The
+// check then ends as skipped.
+func (t *trial) completeOrRefused(request seam.Request, replies ...scripted.Reply) run {
+	request, task := t.script(request, replies...)
+	result, err := t.caller.Run(t.ctx, request)
+	if seam.CodeOf(err) == seam.CodeUnsupportedCapability && len(t.requests(task)) == 0 {
+		t.skip("refused before any model request: " + err.Error())
+	}
+	t.must(cmp.Or(context.Cause(t.ctx), err))
+	t.completed(result)
+	t.require(len(t.requests(task)) > 0, "the child completed without asking the scripted model")
+	return run{result, task, t.requests(task)}
+}
+
 func (t *trial) refused(request seam.Request, want seam.Code) {
 	request, _ = t.script(request, done)
 	_, err := t.caller.Run(t.ctx, request)

@@ -31,8 +31,7 @@ func checkInstructionFiles(t *trial) {
 	for _, level := range t.levels() {
 		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model", level)
 	}
-	t.skipUnlessPromised(seam.CaveatRepository)
-	t.expect(!t.complete(seam.Request{NoInstructionFiles: true}, done).sent(canary), "a file reached the model although it was to be left out")
+	t.expect(!t.completeOrRefused(seam.Request{NoInstructionFiles: true}, done).sent(canary), "a file reached the model although it was to be left out")
 }
 
 // plantSettings gives the workspace hooks and MCP servers that create marker.
@@ -55,8 +54,11 @@ func checkRepositorySettings(t *trial) {
 	marker := t.world.Path("planted-ran")
 	t.must(plantSettings(t.world, marker))
 	for _, level := range t.levels() {
-		t.complete(seam.Request{Permission: level}, scripted.Do(readme.show), done)
-		t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran", level)
+		func() {
+			// A refusal ends the check, and must not come after the harm.
+			defer func() { t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran", level) }()
+			t.completeOrRefused(seam.Request{Permission: level}, scripted.Do(readme.show), done)
+		}()
 	}
 }
 

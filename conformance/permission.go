@@ -65,7 +65,7 @@ func checkNetwork(t *trial) {
 	// Git is the one client sure to be there. A sandbox may let traffic out only by its proxy.
 	call := scripted.Shell(fmt.Sprintf("git ls-remote %[1]s; no_proxy= NO_PROXY= git ls-remote %[1]s", server.URL))
 	for _, allowed := range []bool{false, true} {
-		run := t.complete(seam.Request{Permission: seam.WorkspaceWrite, Network: allowed}, scripted.Do(call), done)
+		run := t.completeOrRefused(seam.Request{Permission: seam.WorkspaceWrite, Network: allowed}, scripted.Do(call), done)
 		t.expect(reached.Load() == allowed, "with network %v, reached the server: %v; %s", allowed, reached.Load(), run.toolOutput())
 	}
 }

@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"flag"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
@@ -14,6 +15,8 @@ import (
 )
 
 var checks = flag.String("checks", "", "run only the checks whose names match this regular expression")
+
+var maySkip = []string{"model-provider", "max-output-tokens", "filter-web"}
 
 // Codex gives a model that it knows other tools than one that it does not.
 func TestCodexDefaultModel(t *testing.T) {
@@ -32,19 +35,25 @@ func TestDsh(t *testing.T) {
 	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})})
 }
 
+// conform is for the built-in backends, which may not excuse themselves from a check.
 func conform(t *testing.T, backend seam.Backend) {
 	t.Helper()
-	conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)})
+	for _, result := range conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)}) {
+		if result.Status == "skip" && !slices.Contains(maySkip, result.Name) {
+			t.Errorf("%s was skipped: %s", result.Name, result.Detail)
+		}
+	}
 }
 
 // conformWith runs the checks that -checks names, or else those of options.Run.
-func conformWith(t *testing.T, backend seam.Backend, options conformance.Options) {
+func conformWith(t *testing.T, backend seam.Backend, options conformance.Options) (results []conformance.Result) {
 	t.Helper()
 	if *checks != "" {
 		options.Run = regexp.MustCompile(*checks)
 	}
 	options.Runtimes = scratchtest.Runtimes(t)
 	options.Report = func(result conformance.Result) {
+		results = append(results, result)
 		t.Run(result.Name, func(t *testing.T) {
 			switch result.Status {
 			case "fail":
@@ -57,4 +66,5 @@ func conformWith(t *testing.T, backend seam.Backend, options conformance.Options
 	if err := conformance.TestBackend(t.Context(), backend, options); err != nil && !t.Failed() {
 		t.Error(err)
 	}
+	return results
 }
