@@ -42,29 +42,30 @@ var failureChecks = []check{
 
 func checkFailure(reply scripted.Reply, want seam.Failure) func(*trial) {
 	return func(t *trial) {
-		run := t.run(seam.Request{}, reply)
-		t.expect(len(run.requests) > 0, "the model was never asked")
-		t.modelFailed(run.Result, want)
+		run := t.fail(reply, want)
 		t.equal("the output", run.Output, "")
+		t.expect(len(run.requests) > 0, "the model was never asked")
 	}
 }
 
-// modelFailed checks the end of a turn in which the model gave no answer.
-func (t *trial) modelFailed(result seam.Result, want seam.Failure) {
+// fail runs a turn that the model's reply must end as an error.
+func (t *trial) fail(reply scripted.Reply, want seam.Failure) run {
 	t.skipUnlessPromised(seam.CaveatEndings)
+	run := t.run(seam.Request{}, reply)
 	if !t.promises(seam.CaveatFailureClass) {
-		want = result.Failure
+		want = run.Failure
 	}
-	t.ended(result, seam.Errored, want)
+	t.ended(run.Result, seam.Errored, want)
+	return run
 }
 
 func checkUnreachable(t *trial) {
 	t.must(t.world.Model.Close())
-	t.modelFailed(t.run(seam.Request{}, done).Result, seam.FailureModel)
+	t.fail(done, seam.FailureModel)
 }
 
 func checkCutStream(t *trial) {
-	t.modelFailed(t.run(seam.Request{}, scripted.Reply{Text: partial, Ending: scripted.Disconnected}).Result, seam.FailureModel)
+	t.fail(scripted.Reply{Text: partial, Ending: scripted.Disconnected}, seam.FailureModel)
 }
 
 func checkCrash(t *trial) {
