@@ -122,6 +122,11 @@ func (c *toolCall) describe() *seam.ToolCall {
 	if name := c.mcpName(); name != "" {
 		tool.Name, tool.Kind = name, ""
 	}
+	// A title may be a summary, and codex-acp calls some commands reads.
+	var input struct{ Command string }
+	if json.Unmarshal(c.RawInput, &input) == nil && input.Command != "" && (tool.Kind == seam.GroupShell || tool.Kind == seam.GroupRead) {
+		tool.Kind, tool.Title = seam.GroupShell, input.Command
+	}
 	for _, content := range c.Content {
 		if content.Type == protocol.ContentDiff && content.NewText != nil {
 			tool.Diffs = append(tool.Diffs, seam.Diff{Path: content.Path, Hunks: hunksOf(content)})

@@ -69,13 +69,9 @@ func firstOfKind(options []protocol.PermissionOption, kinds ...string) protocol.
 
 // approval shows the command or the files themselves, which a title may not.
 func (c *toolCall) approval() seam.Approval {
-	var input struct{ Command string }
-	_ = json.Unmarshal(c.RawInput, &input) // Without one, the title has to do.
-	tool, action := c.describe(), c.Title
-	switch tool.Kind {
-	case seam.GroupShell:
-		action = cmp.Or(input.Command, action)
-	case seam.GroupEdit, seam.GroupRead:
+	tool := c.describe()
+	action := tool.Title
+	if tool.Kind == seam.GroupEdit || tool.Kind == seam.GroupRead {
 		action = cmp.Or(strings.Join(tool.Paths, ", "), action)
 	}
 	return seam.Approval{CallID: c.ID, Tool: cmp.Or(tool.Name, "tool"), Action: action}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -106,6 +107,9 @@ func prepareCodex(spec seam.Spec) (preparation, error) {
 	}
 	// Either would bring the login back.
 	config["allow_login_shell"], config["features.shell_snapshot"] = false, false
+	config["features.unbounded_connection_retries"] = false
+	// Otherwise most models could reach the gateway's tools only from a script.
+	config["features.code_mode.direct_only_tool_namespaces"] = []string{"mcp__" + strings.ReplaceAll(toolServer, "-", "_")}
 	if spec.NoInstructionFiles {
 		config["project_doc_max_bytes"] = 0
 	}

@@ -1,0 +1,133 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func TestNoiseAndWarningsStayOutOfTheAnswer(t *testing.T) {
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		_, _ = fmt.Fprint(f.pipe, "starting up\n{\"error\":\"a log line\"}\n",
+			`{"method":"session/update","params":{"sessionId":"other","update":{"sessionUpdate":"agent_message_chunk","content":{"text":"x"}}}}`+"\n")
+		f.update(object{"sessionUpdate": "something_new"})
+		f.update(object{"sessionUpdate": "agent_message_chunk", "content": 7})
+		f.update(object{"sessionUpdate": "notice", "title": "careful"})
+		f.say(f.conn.Call(t.Context(), "fs/read_text_file", object{}, nil).(*wire.Error).Message)
+		return endTurn, nil
+	}}
+	got := runTurn(t.Context(), f.open(seam.Spec{}), "/logout", nil)
+	equal(t, "the ending", got.StopReason, seam.Completed)
+	equal(t, "the answer", got.text(seam.EventText), "method not found")
+	equal(t, "the notices", got.text(seam.EventNotice), "careful")
+	contains(t, f.requests(), `"text":"The message:\n\n/logout"`)
+}
+
+func TestAFloodOfCallsIsBounded(t *testing.T) {
+	const calls = 2*maxOpenCalls + 1
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		for i := range calls {
+			f.update(object{"sessionUpdate": "tool_call", "toolCallId": strconv.Itoa(i), "status": "in_progress"})
+		}
+		return endTurn, nil
+	}}
+	open, most := 0, 0
+	got := runTurn(t.Context(), f.open(seam.Spec{}), "Go.", func(event seam.Event) {
+		open += map[seam.EventType]int{seam.EventToolCall: 1, seam.EventToolResult: -1}[event.Type]
+		most = max(most, open)
+	})
+	equal(t, "the most calls open", most, maxOpenCalls)
+	equal(t, "the results", len(got.events[seam.EventToolResult]), calls)
+}
+
+func TestALongLineIsReadAndAnEndlessOneIsNot(t *testing.T) {
+	const long = 12 << 20
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.say(strings.Repeat("a", long))
+		for piece := []byte(strings.Repeat("a", 1<<20)); ; {
+			if _, err := f.pipe.Write(piece); err != nil {
+				return nil, err
+			}
+		}
+	}}
+	got := runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil)
+	equal(t, "the length of the text", len(got.text(seam.EventText)), long)
+	equal(t, fmt.Sprint("whether this is a protocol error: ", got.err), errors.Is(got.err, wire.ErrProtocol), true)
+}
+
+func TestASilentAgentThatIgnoresCancelEndsWithItsSession(t *testing.T) {
+	var session seam.Session
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		<-f.cancelled
+		<-f.cancelled // It is repeated.
+		return nil, session.Close()
+	}}
+	session = f.open(seam.Spec{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	got := runTurn(ctx, session, "Go.", func(event seam.Event) {
+		if event.Type == seam.EventMessage {
+			cancel()
+		}
+	})
+	equal(t, "whether the runtime is lost", got.err != nil, true)
+}
+
+func TestCancelAnswersAnOpenRequest(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.say(f.ask(protocol.ToolCall{ID: "c"}, protocol.AllowOnce))
+		return endTurn, nil
+	}}
+	got := runTurn(ctx, f.open(seam.Spec{Approve: func(context.Context, seam.Approval) bool { cancel(); return true }}), "Go.", nil)
+	equal(t, "the ending", got.StopReason, seam.Aborted)
+	equal(t, "the request's answer", got.text(seam.EventText), "cancelled")
+}
+
+func TestOptionsAreChosenByKindAndOnlyOwnToolsPassUnasked(t *testing.T) {
+	const own = toolServer + "_report"
+	all := []string{protocol.AllowAlways, protocol.RejectAlways, protocol.AllowOnce, protocol.RejectOnce}
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.say(fmt.Sprint([]string{
+			f.ask(protocol.ToolCall{ID: "1", Title: own, ToolKind: "other"}, all...),
+			f.ask(protocol.ToolCall{ID: "2", Title: own, ToolKind: "execute"}, all...),
+			f.ask(protocol.ToolCall{ID: "3", Title: "good"}, protocol.RejectOnce, protocol.AllowAlways),
+			f.ask(protocol.ToolCall{ID: "4"}, protocol.AllowOnce, protocol.RejectAlways),
+			f.ask(protocol.ToolCall{ID: "5"}, protocol.AllowOnce),
+		}))
+		return endTurn, nil
+	}}
+	session := f.open(seam.Spec{
+		Tools:   []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}},
+		Approve: func(_ context.Context, asked seam.Approval) bool { return asked.Action == "good" },
+	})
+	equal(t, "the answers", runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), "[allow_once reject_once allow_always reject_always cancelled]")
+}
+
+func TestAChildThatStopsAtEveryDenialIsNudgedOnlyAFewTimes(t *testing.T) {
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.ask(protocol.ToolCall{ID: "c"}, protocol.RejectOnce)
+		return object{"stopReason": "cancelled"}, nil
+	}}
+	equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, seam.Aborted)
+	equal(t, "the nudges", strings.Count(f.requests(), nudge), maxNudges)
+}
+
+func TestALoadReplaysNothingAndCountsOnlyNewCost(t *testing.T) {
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.say("new")
+		f.update(object{"sessionUpdate": "usage_update", "cost": object{"amount": 3, "currency": "USD"}})
+		return endTurn, nil
+	}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentCapabilities": object{"loadSession": true}}}}
+	got := runTurn(t.Context(), f.open(seam.Spec{Resume: &seam.Conversation{ID: "s", State: []byte(`{"costUSD":2}`)}}), "Go.", nil)
+	equal(t, "the answer", got.text(seam.EventText), "new")
+	equal(t, "the cost", *got.events[seam.EventUsage][0].Usage.CostUSD, 1)
+}
