@@ -81,15 +81,13 @@ func (c *toolCall) approval() seam.Approval {
 // of the names that agents give an MCP tool. The title of a command, an edit or
 // a fetch is the model's to choose, so it proves nothing.
 func (s *session) ownsTool(call *toolCall) bool {
-	name := cmp.Or(call.mcpName(), call.Name)
-	if name == "" && (call.ToolKind == "" || call.ToolKind == "other") {
-		name = call.Title
+	names := []string{call.mcpName(), call.Name}
+	if call.ToolKind == "" || call.ToolKind == "other" {
+		inID, _, _ := strings.Cut(call.ID, "__") // Gemini CLI starts an id with the tool's name.
+		names = append(names, call.Title, inID)
 	}
 	return slices.ContainsFunc(s.tools, func(tool seam.Tool) bool {
-		return slices.Contains([]string{
-			"mcp__" + toolServer + "__" + tool.Name,
-			toolServer + "_" + tool.Name,
-			tool.Name + " (" + toolServer + " MCP Server)",
-		}, name)
+		own := []string{"mcp__" + toolServer + "__" + tool.Name, "mcp_" + toolServer + "_" + tool.Name, toolServer + "_" + tool.Name}
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) })
 	})
 }

@@ -82,14 +82,16 @@ func prepareOpenCode(spec seam.Spec) (preparation, error) {
 }
 
 func prepareClaude(spec seam.Spec) (preparation, error) {
-	if trusted(spec) {
-		return preparation{}, nil
+	// In its first mode a model judges each call, and the client is never asked.
+	options := object{"allowedTools": []string{"mcp__" + toolServer}}
+	if !trusted(spec) {
+		options["settingSources"] = []string{"user"}
 	}
-	return preparation{meta: object{"claudeCode": object{"options": object{"settingSources": []string{"user"}}}}, blind: true}, nil
+	return preparation{meta: object{"claudeCode": object{"options": options}}, blind: !trusted(spec)}, nil
 }
 
-// Gemini CLI starts no MCP server, not even its client's, in a folder that it
-// does not trust.
+// Gemini CLI needs to trust the workspace for the gateway's tools, and then
+// loads its settings.
 func prepareGemini(spec seam.Spec) (preparation, error) {
 	return preparation{env: []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, blind: true},
 		refuseSettings(spec, ".gemini/settings.json", ".gemini/.env", ".gemini/policies", ".gemini/agents")
