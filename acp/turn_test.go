@@ -20,7 +20,9 @@ func TestNoiseAndWarningsStayOutOfTheAnswer(t *testing.T) {
 		f.update(object{"sessionUpdate": "something_new"})
 		f.update(object{"sessionUpdate": "agent_message_chunk", "content": 7})
 		f.update(object{"sessionUpdate": "notice", "title": "careful"})
-		f.say(f.conn.Call(t.Context(), "fs/read_text_file", object{}, nil).(*wire.Error).Message)
+		if refusal, ok := errors.AsType[*wire.Error](f.conn.Call(t.Context(), "fs/read_text_file", object{}, nil)); ok {
+			f.say(refusal.Message)
+		}
 		return endTurn, nil
 	}}
 	got := runTurn(t.Context(), f.open(seam.Spec{}), "/logout", nil)
