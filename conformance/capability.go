@@ -119,7 +119,7 @@ func showsPicture(r *scripted.Request) bool {
 func checkSchema(t *trial) {
 	run := t.complete(outputSchema.request, scripted.Answer(verdict))
 	t.structured(run, verdict)
-	t.expect(run.sent("verdict") && len(run.requests) == 1, "the model was not shown the schema in one request")
+	t.expect(run.sent("verdict") && run.attempts() == 1, "the model was not shown the schema in one request")
 }
 
 func checkLooseSchema(t *trial) {
@@ -131,7 +131,7 @@ func checkLooseSchema(t *trial) {
 	} {
 		run := t.complete(seam.Request{Schema: json.RawMessage(schema)}, scripted.Answer(answer))
 		t.structured(run, answer)
-		t.expect(run.sent("findings") && len(run.requests) == 1, "the model was not shown the schema in one request")
+		t.expect(run.sent("findings") && run.attempts() == 1, "the model was not shown the schema in one request")
 	}
 }
 
@@ -140,7 +140,7 @@ var miss = scripted.Answer(`{"verdict":"undecided"}`)
 func checkSchemaRepair(t *trial) {
 	run := t.complete(outputSchema.request, miss, scripted.Answer(verdict))
 	t.structured(run, verdict)
-	t.equal("the number of model requests", len(run.requests), 2)
+	t.equal("the number of attempts", run.attempts(), 2)
 }
 
 func checkSchemaMiss(t *trial) {
@@ -150,6 +150,15 @@ func checkSchemaMiss(t *trial) {
 		t.equal("the structured answer", string(run.Structured), "")
 		t.expect(len(run.requests) > 1, "the model got no chance to repair its answer")
 	}
+}
+
+// attempts counts the model requests, less the one that a runtime makes after the
+// answer if a tool cannot end its turn.
+func (r run) attempts() int {
+	if last := len(r.requests) - 1; r.requests[last].Follows(string(r.Structured)) {
+		return last
+	}
+	return len(r.requests)
 }
 
 func (t *trial) structured(run run, want string) {

@@ -3,6 +3,7 @@ package scripted
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,9 +95,22 @@ func (r *Request) answerTool() (Tool, bool) {
 	return r.tool("structured_output")
 }
 
-// structure turns a structured answer into a call or into text, as r asks.
+// Follows reports whether r brings the result of a call that gave this structured answer.
+func (r *Request) Follows(answer string) bool {
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role != ToolResult {
+			var given, wanted any
+			return m.Call != "" && json.Unmarshal([]byte(m.Text), &given) == nil &&
+				json.Unmarshal([]byte(answer), &wanted) == nil && reflect.DeepEqual(given, wanted)
+		}
+	}
+	return false
+}
+
+// structure turns a structured answer into a call or into text, as r asks. Some
+// runtimes ask again after the call, and then get text, which ends the turn.
 func (r *Request) structure(reply Reply) Reply {
-	if tool, ok := r.answerTool(); ok && json.Valid([]byte(reply.Structured)) {
+	if tool, ok := r.answerTool(); ok && json.Valid([]byte(reply.Structured)) && !r.Follows(reply.Structured) {
 		reply.Calls = append(slices.Clip(reply.Calls), Named(tool.FullName(), json.RawMessage(reply.Structured)))
 	} else {
 		reply.Text = cmp.Or(reply.Structured, reply.Text)
