@@ -6,8 +6,8 @@
 // capability must take effect, and an undeclared one must be refused before
 // any model request. No account is needed and no hosted model is involved.
 //
-// The part of a check that one of the provider's caveats covers is skipped, with
-// the provider's reason. The rest of that check must still hold.
+// A check that fails as one of the provider's caveats foretold is reported as
+// skipped, with the provider's reason. No caveat excuses a core check.
 //
 // The runtime must find its model through ANTHROPIC_BASE_URL, DEEPSEEK_BASE_URL or
 // GOOGLE_GEMINI_BASE_URL, or in the configuration of Codex or OpenCode. The checks
@@ -50,6 +50,8 @@ type Options struct {
 type Result struct {
 	// Name never changes.
 	Name string `json:"name"`
+	// Group is "core", "lifecycle", "capability" or "continuation".
+	Group string `json:"group"`
 	// Why says what is at stake.
 	Why string `json:"why"`
 	// Status is "pass", "fail" or "skip".
@@ -64,9 +66,22 @@ const (
 	skipped = "skip"
 )
 
+// coreGroup holds what every backend must do.
+const coreGroup = "core"
+
+// fails reports whether r fails the run.
+func (r Result) fails() bool {
+	return r.Status == failed || r.Status == skipped && r.Group == coreGroup
+}
+
 // A check proves one behaviour, for any provider.
 type check struct {
 	name, why string
+	// group is "core", "lifecycle", "capability" or "continuation".
+	group string
+	// caveat, if the provider gives it, turns a failure into a skip. It never
+	// does so for a core check.
+	caveat seam.Caveat
 	// needs is what the provider must declare. If it does not, the check is that
 	// asking for it is refused.
 	needs *capability
@@ -75,8 +90,8 @@ type check struct {
 
 var checks = slices.Concat(coreChecks, failureChecks, capabilityChecks, filterChecks, permissionChecks, isolationChecks, continuationChecks)
 
-// TestBackend runs the checks on backend. It returns nil if none fails, and
-// otherwise an error that describes every failure.
+// TestBackend runs the checks on backend. It returns an error that describes
+// every check that failed and every core check that was skipped, or else nil.
 func TestBackend(ctx context.Context, backend seam.Backend, options Options) error {
 	selected := slices.DeleteFunc(slices.Clone(checks), func(c check) bool {
 		return options.Run != nil && !options.Run.MatchString(c.name)
@@ -108,7 +123,7 @@ func TestBackend(ctx context.Context, backend seam.Backend, options Options) err
 		if options.Report != nil {
 			options.Report(result)
 		}
-		if result.Status == failed {
+		if result.fails() {
 			failures = append(failures, fmt.Errorf("%s: %s\n\t%s", result.Name, result.Detail, result.Why))
 		}
 	}

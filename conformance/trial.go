@@ -46,7 +46,7 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options) Re
 	}()
 	<-ended
 
-	result := Result{Name: c.name, Why: c.why, Status: passed}
+	result := Result{Name: c.name, Group: c.group, Why: c.why, Status: passed}
 	if len(t.problems) > 0 {
 		result.Status, result.Detail = failed, strings.Join(t.problems, "\n")
 	} else if t.skipped != "" {
@@ -72,7 +72,17 @@ func (t *trial) perform(c check) {
 		t.refused(c.needs.request, seam.CodeUnsupportedCapability)
 		t.skip("not declared, and refused before any model request")
 	}
+	defer t.excuse(c) // Before the cleaning up, whose problems no caveat covers.
 	c.run(t)
+}
+
+// excuse turns the problems that the provider foretold into a skip.
+func (t *trial) excuse(c check) {
+	reason, given := t.declared.Caveats[c.caveat]
+	if given && c.group != coreGroup && len(t.problems) > 0 && t.ctx.Err() == nil {
+		t.skipped = fmt.Sprintf("the provider's caveat %q: %s Observed: %s", c.caveat, reason, strings.Join(t.problems, "; "))
+		t.problems = nil
+	}
 }
 
 func (t *trial) open() {
