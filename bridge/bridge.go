@@ -97,7 +97,7 @@ func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
 	case config.KindDshSDK:
 		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
 	case config.KindACP:
-		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: filepath.Join(g.home, "cache")}
+		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: filepath.Join(g.home, "cache", name)}
 		for level, mode := range row.Modes {
 			options.Modes[seam.Permission(level)] = mode
 		}

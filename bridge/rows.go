@@ -90,6 +90,18 @@ func (g *Gateway) check(o offer) error {
 	return err
 }
 
+// CheckChat refuses defaults with which no chat could start. If they name no
+// provider, it checks only the configuration.
+func (g *Gateway) CheckChat(defaults seam.Request) error {
+	_, settings, err := g.load()
+	if err != nil || defaults.Provider == "" {
+		return err
+	}
+	// A chat has no mode, and its cap is not its provider's to keep.
+	defaults.Mode, defaults.MaxDepth = "", nil
+	return settings.Check(defaults, g.env)
+}
+
 // withPermission drops the network from a request that becomes read-only, as a
 // row allows it only to a child that writes.
 func withPermission(request seam.Request, permission seam.Permission) seam.Request {

@@ -13,8 +13,9 @@ import (
 
 // ChatOptions describe a chat.
 type ChatOptions struct {
-	// Request has no prompt, mode or schema. To resume a chat only its Approve is
-	// used, and its Provider and Workspace, which must match if they are given.
+	// Request has no prompt, mode or schema. A resumed chat keeps its own
+	// settings. It takes only Approve, and a Permission that is narrower than its
+	// own; a Provider and a Workspace must match.
 	Request Request
 	// MCPServers are not stored, so give them again to resume.
 	MCPServers []MCPServer
@@ -91,8 +92,17 @@ func (s *Service) ResumeChat(ctx context.Context, door, id string, options ChatO
 	if workspace, _ := resolveWorkspace("", asked.Workspace); asked.Workspace != "" && workspace != row.Workspace || cmp.Or(asked.Provider, row.Provider) != row.Provider {
 		return nil, refuse(CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, row.Provider, row.Workspace)
 	}
+	started, err := descriptorOf(row)
+	if err != nil {
+		return nil, notResumable(row, err)
+	}
 	if _, err := c.activation(ctx); err != nil {
 		return nil, err
+	}
+	if asked.Permission != "" && !started.Permission.Within(asked.Permission) {
+		if _, err := c.Configure(ctx, ChatChange{Permission: asked.Permission}); err != nil {
+			return nil, cmp.Or(c.Close(), err)
+		}
 	}
 	return c, nil
 }

@@ -102,6 +102,13 @@ func TestChatSettingsChangeBetweenTurnsOrNotAtAll(t *testing.T) {
 		t.Errorf("the turn ran as %q", said)
 	}
 	r.start(r.as(chat.ID()), Request{Permission: WorkspaceWrite})
+
+	r.must(chat.Close())
+	chat, err = r.service.ResumeChat(t.Context(), "door", chat.ID(), ChatOptions{Request: Request{Permission: ReadOnly}})
+	r.must(err)
+	if said := r.prompt(chat, "three").Output; !strings.HasPrefix(said, "read-only ") {
+		t.Errorf("resumed at a narrower door, the turn ran as %q", said)
+	}
 }
 
 type probed struct {

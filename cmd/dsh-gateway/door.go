@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -15,7 +16,16 @@ import (
 // chatDoor completes a command that serves chats on standard input and output.
 func (a *app) chatDoor(command *cobra.Command, flags *requestFlags, serve func(context.Context, *seam.Service, io.ReadWriteCloser, seam.Request) error) *cobra.Command {
 	flags.addTo(command)
-	command.RunE = a.withGateway(hosting, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
+	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		env, inside, err := proc.DoorEnv()
+		if err != nil {
+			return usage("%v", err)
+		}
+		gateway, err := bridge.Open(bridge.Options{Home: a.home, Profile: a.profile, Env: env, Progress: a.progress()})
+		if err != nil {
+			return err
+		}
+		defer func() { _ = gateway.Close() }() // Chats are on disk as they go.
 		defaults, err := flags.withRow(gateway)
 		if err != nil {
 			return err
@@ -23,11 +33,15 @@ func (a *app) chatDoor(command *cobra.Command, flags *requestFlags, serve func(c
 		if defaults.Schema != nil || defaults.Images != nil {
 			return usage("--schema and --image belong to one task, and this door serves conversations; leave them out")
 		}
-		if _, err := gateway.Providers(); err != nil {
+		if err := gateway.CheckChat(defaults); err != nil {
 			return err
 		}
-		return serve(ctx, gateway.Service, stdio(), defaults)
-	})
+		if inside {
+			// The child's own tools come as an MCP server, and count its depth.
+			defaults.MaxDepth = new(0)
+		}
+		return serve(cmd.Context(), gateway.Service, stdio(), defaults)
+	}
 	return command
 }
 

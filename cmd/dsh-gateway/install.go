@@ -44,6 +44,12 @@ $DSH_GATEWAY_RUNTIMES or else runtimes/ in the gateway's home. First use does th
 			var rows [][]string
 			for _, name := range args {
 				runtime := runtimes.All[slices.Index(names, name)]
+				if runtime.Name == runtimes.Dsh.Name {
+					// Even an installed dsh is of no use with an old Node.js.
+					if _, err := runtime.Node(cmd.Context(), os.Environ()); err != nil {
+						return err
+					}
+				}
 				if err := runtime.Install(cmd.Context(), root, os.Environ(), a.progress()); err != nil {
 					return err
 				}

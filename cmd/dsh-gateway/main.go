@@ -80,7 +80,6 @@ type tenure int
 const (
 	owned    tenure = iota // its children stop when it ends
 	detached               // its children go on
-	hosting                // it owns roots, and their children
 )
 
 // withGateway makes a command's action out of a function that uses the gateway.
@@ -91,10 +90,7 @@ func (a *app) withGateway(children tenure, action func(context.Context, *bridge.
 			return err
 		}
 		options := bridge.Options{Home: home, Profile: a.profile, Progress: a.progress()}
-		switch children {
-		case hosting:
-			options.Home, options.Env = a.home, proc.RootEnv()
-		case detached:
+		if children == detached {
 			options.Detach = func() (io.ReadWriteCloser, error) {
 				return proc.Detach([]string{"own", "--home", home, "--profile", a.profile}, os.Environ())
 			}

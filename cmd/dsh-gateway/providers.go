@@ -88,6 +88,6 @@ func describeProvider(provider seam.ProviderStatus) [][]string {
 		{provider.Name, state},
 		{"  kind", provider.Kind},
 		{"  supports", strings.Join(capabilities, " ")},
-		{"  enforces", strings.Join(permissions, " ")},
+		{"  enforces", cmp.Or(strings.Join(permissions, " "), "nothing ("+string(seam.ProviderManaged)+")")},
 	}
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -39,15 +40,26 @@ func FindMarker(env []string) (Marker, bool) {
 	return Marker{Token: fields[0], Child: fields[1], Uncounted: fields[2] == "true", Home: fields[3]}, value != ""
 }
 
-// RootEnv returns the environment for a door whose sessions are roots. Such a door
-// may itself be a child's runtime, and is then like any other agent with
-// sub-agents of its own. Where depth is counted, RootEnv returns nil, so that the
-// door finds the marker and refuses.
-func RootEnv() []string {
-	if marker, _ := FindMarker(nil); marker.Uncounted {
-		return append(os.Environ(), environ.ChildMarker+"=")
+const (
+	// doorsVariable counts the doors that a process is below.
+	doorsVariable = "DSH_GATEWAY_DOORS"
+	maxDoors      = 3
+)
+
+// DoorEnv returns the environment for a door whose sessions are roots, and whether
+// it is inside a child. It may be that child's runtime, and is then like any agent
+// with sub-agents of its own. Where depth is counted, the environment is nil, so
+// that the door finds the marker and refuses.
+func DoorEnv() (env []string, inside bool, err error) {
+	above, _ := strconv.Atoi(os.Getenv(doorsVariable))
+	if above >= maxDoors {
+		return nil, true, fmt.Errorf("this door was started below %d others; check for a provider whose command serves that same provider", above)
 	}
-	return nil
+	marker, inside := FindMarker(nil)
+	if inside && !marker.Uncounted {
+		return nil, true, nil
+	}
+	return append(os.Environ(), environ.ChildMarker+"=", doorsVariable+"="+strconv.Itoa(above+1)), inside, nil
 }
 
 // Home returns the gateway's home for a process with this env, which may be nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
 )
@@ -65,14 +66,15 @@ func Connect(stream io.ReadWriteCloser, handler Handler) *Conn {
 	return connect(&objectStream{lines: NewLines(stream)}, handler)
 }
 
-// Serve is Connect for a door, which answers a malformed line with an error.
+// Serve is Connect for a door. It answers a malformed line with an error, and when
+// the input ends it gives open requests a moment to be answered.
 func Serve(stream io.ReadWriteCloser, handler Handler) *Conn {
-	return connect(&objectStream{lines: NewLines(stream), rejects: true}, handler)
+	return connect(&objectStream{lines: NewLines(stream), serves: true}, handler)
 }
 
 func connect(objects *objectStream, handler Handler) *Conn {
 	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
-	return &Conn{rpc: jsonrpc2.NewConn(context.Background(), objects, dispatcher(handler), quiet), stream: objects}
+	return &Conn{rpc: jsonrpc2.NewConn(context.Background(), objects, dispatcher{handler, &objects.answering}, quiet), stream: objects}
 }
 
 // Call sends a request and decodes its answer into result, unless that is nil.
@@ -128,7 +130,10 @@ func (c *Conn) Close() error {
 	return c.stream.Close()
 }
 
-type dispatcher Handler
+type dispatcher struct {
+	Handler
+	answering *sync.WaitGroup
+}
 
 func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	params := json.RawMessage("null")
@@ -141,7 +146,7 @@ func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *js
 		if d.Admit != nil {
 			ctx = d.Admit(ctx, request.Method, params)
 		}
-		go d.answer(ctx, conn, request, params)
+		d.answering.Go(func() { d.answer(ctx, conn, request, params) })
 	case d.Notify != nil:
 		d.Notify(request.Method, params)
 	}

@@ -7,12 +7,14 @@ import (
 	"io"
 	"reflect"
 	"sync"
+	"time"
 )
 
 // objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
 type objectStream struct {
-	lines   *Lines
-	rejects bool
+	lines     *Lines
+	serves    bool
+	answering sync.WaitGroup
 
 	closing  sync.Once
 	closeErr error
@@ -34,12 +36,25 @@ func (s *objectStream) ReadObject(message any) error {
 			s.skipped++
 		}
 		s.mu.Unlock()
+		if errors.Is(err, io.EOF) && s.serves {
+			s.linger()
+		}
 		if err != nil {
 			return err
 		}
-		if s.rejects {
+		if s.serves {
 			_ = s.lines.Reject(line) // A peer that cannot be written to soon ends its output.
 		}
+	}
+}
+
+// linger lets a client that has only stopped writing have its answers.
+func (s *objectStream) linger() {
+	answered := make(chan struct{})
+	go func() { s.answering.Wait(); close(answered) }()
+	select {
+	case <-answered:
+	case <-time.After(time.Second):
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 )
@@ -120,4 +121,27 @@ func TestCallEndsWithItsContextWhileThePeerReadsNothing(t *testing.T) {
 	if err := conn.Call(ctx, "m", nil, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestServeAnswersAllThatItWasSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var output strings.Builder
+		input := strings.NewReader("junk\n[]\n" + `{"id":-1,"method":"m"}` + "\n" + `{"id":null,"error":{}}` + "\n" + `{"id":"last","method":"m"}`)
+		<-Serve(struct {
+			io.ReadCloser
+			io.Writer
+		}{io.NopCloser(input), &output}, Handler{}).Done()
+		var got []string
+		for line := range strings.Lines(output.String()) {
+			var reply struct {
+				ID    any
+				Error struct{ Code int }
+			}
+			_ = json.Unmarshal([]byte(line), &reply)
+			got = append(got, fmt.Sprint(reply.ID, " ", reply.Error.Code))
+		}
+		if want := []string{"<nil> -32700", "<nil> -32600", "-1 -32600", "last -32601"}; !slices.Equal(got, want) {
+			t.Errorf("got %q", got)
+		}
+	})
 }
