@@ -45,39 +45,37 @@ var (
 var capabilityChecks = []check{
 	reachesModel("persona", "A reviewer without its persona is just another coder.", persona,
 		func(r *scripted.Request) bool { return strings.Contains(r.System, personaText) }),
-	{name: "model", needs: model, run: checkModel,
+	{name: "model", group: capabilityGroup, needs: model, run: checkModel,
 		why: "The choice of model decides cost and quality."},
 	reachesModel("model-provider", "The choice of provider decides who sees the code.", modelProvider,
 		func(r *scripted.Request) bool {
 			return r.Header.Get(scratch.ProviderHeader) == scratch.OtherCodexProvider
 		}),
-	{name: "effort", needs: effort, run: checkEffort,
+	{name: "effort", group: capabilityGroup, needs: effort, run: checkEffort,
 		why: "Runtimes drop an effort that they dislike without a word."},
 	reachesModel("max-output-tokens", "A limit that is ignored is a bill that nobody expects.", maxOutputTokens,
 		func(r *scripted.Request) bool { return r.MaxOutputTokens == maxOutputTokens.request.MaxOutputTokens }),
 	reachesModel("images", "A model that never got the picture will describe it anyway.", images, showsPicture),
 
-	{name: "schema", needs: outputSchema, run: checkSchema,
+	{name: "schema", group: capabilityGroup, needs: outputSchema, run: checkSchema,
 		why: "Programs parse a structured answer without looking at it first."},
-	{name: "schema-loose", needs: outputSchema, run: checkLooseSchema,
+	{name: "schema-loose", group: capabilityGroup, needs: outputSchema, run: checkLooseSchema,
 		why: "Ordinary schemas have optional properties and open objects, which strict mode rejects."},
-	{name: "schema-repair", needs: outputSchema, run: checkSchemaRepair,
+	{name: "schema-repair", group: capabilityGroup, needs: outputSchema, run: checkSchemaRepair,
 		why: "One slip should not throw away a whole turn's work."},
-	{name: "failure-schema", needs: outputSchema, run: checkSchemaMiss,
+	{name: "failure-schema", group: capabilityGroup, needs: outputSchema, run: checkSchemaMiss,
 		why: "An answer that misses the schema must never reach the caller as valid."},
 
-	{name: "depth-limit", needs: depthLimit, run: checkDepthLimit,
+	{name: "depth-limit", group: capabilityGroup, needs: depthLimit, run: checkDepthLimit,
 		why: "The runtime's own sub-agents would escape the gateway's count of depth."},
-	{name: "depth-zero", run: func(t *trial) { t.refused(seam.Request{MaxDepth: new(0)}, seam.CodeDepthExceeded) },
+	{name: "depth-zero", group: capabilityGroup, run: func(t *trial) { t.refused(seam.Request{MaxDepth: new(0)}, seam.CodeDepthExceeded) },
 		why: "A cap of zero forbids delegation, so nothing may start."},
-	{name: "unknown-provider", run: func(t *trial) { t.refused(seam.Request{Provider: "no-such-provider"}, seam.CodeNoProvider) },
-		why: "A misspelt name must not fall back to some other provider."},
 }
 
 // reachesModel checks that asking for a capability shows in the model's
 // request, and that it does not show unasked.
 func reachesModel(name, why string, asked *capability, shows func(*scripted.Request) bool) check {
-	return check{name: name, why: why, needs: asked, run: func(t *trial) { t.showsIfAsked(asked.request, shows) }}
+	return check{name: name, group: capabilityGroup, why: why, needs: asked, run: func(t *trial) { t.showsIfAsked(asked.request, shows) }}
 }
 
 func (t *trial) showsIfAsked(request seam.Request, shows func(*scripted.Request) bool) {

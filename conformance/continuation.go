@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -10,17 +11,19 @@ import (
 var continuable = &capability{func(c seam.Capabilities) bool { return c.Continuable }, seam.Request{Mode: seam.Continuable}}
 
 var continuationChecks = []check{
-	{name: "resume-history", needs: continuable, run: checkResumeHistory,
+	{name: "resume-history", group: continuationGroup, needs: continuable, run: checkResumeHistory,
 		why: "A follow-up must reach the same conversation, long after every process has gone."},
-	{name: "resume-filter", needs: continuable, run: checkResumeFilter,
+	{name: "resume-filter", group: continuationGroup, needs: continuable, run: checkResumeFilter,
 		why: "Runtimes forget their tool limits when they resume."},
-	{name: "resume-permission", needs: continuable, run: checkResumePermission,
+	{name: "resume-permission", group: continuationGroup, needs: continuable, run: checkResumePermission,
 		why: "Runtimes forget their sandbox when they resume."},
-	{name: "queue", needs: continuable, run: checkQueue,
+	{name: "queue", group: continuationGroup, needs: continuable, run: checkQueue,
 		why: "Each queued message gets a turn of its own, once and in order."},
-	{name: "steer", needs: continuable, run: checkSteer,
+	{name: "steer", group: continuationGroup, needs: continuable, run: checkSteer,
 		why: "A correction is of use only if it arrives before the turn has ended."},
-	{name: "interrupt", needs: continuable, run: checkInterrupt,
+	{name: "steer-late", group: continuationGroup, needs: continuable, run: checkLateSteer,
+		why: "A steer that the turn cannot take must become the next turn: never lost, and never said twice."},
+	{name: "interrupt", group: continuationGroup, needs: continuable, run: checkInterrupt,
 		why: "An interrupt must end the running command, and keep the child."},
 }
 
@@ -55,9 +58,6 @@ func checkResumeHistory(t *trial) {
 	t.equal("the model", after.Model, before.Model)
 	t.equal("the effort", after.Effort, before.Effort)
 	t.equal("the output", second.Output, done.Text)
-	t.skipUnlessPromised(seam.CaveatUsage)
-	t.require(second.Usage.InputTokens != nil, "the second turn's usage is unknown")
-	t.equal("the second turn's own input tokens", int(*second.Usage.InputTokens), scripted.DefaultUsage.Input)
 }
 
 func checkResumeFilter(t *trial) {
@@ -97,7 +97,7 @@ func checkQueue(t *trial) {
 
 func checkSteer(t *trial) {
 	if !t.declared.Capabilities.Steer {
-		t.skip("the provider declares no steering, so a steer becomes the next turn")
+		t.skip("the provider declares no steering, so a steer becomes the next turn (see steer-late)")
 	}
 	// The model keeps its turn going, step by step, until it hears the steer.
 	const patience = 100
@@ -107,6 +107,29 @@ func checkSteer(t *trial) {
 	run := t.await(id, t.send(id, true, scripted.Say("Steered.")))
 	t.completed(run.Result)
 	t.equal("the turns' outputs", t.outputs(id), "Steered.")
+}
+
+// checkLateSteer steers a turn that has no step left. It holds for a provider
+// that cannot steer, too.
+func checkLateSteer(t *trial) {
+	release := make(chan struct{})
+	id, first := t.start(continuable.request, scripted.Reply{Text: "One.", Hold: release})
+	t.awaitRequest(first)
+	steer := t.send(id, true, scripted.Say("Two."))
+	close(release)
+	run := t.await(id, steer)
+	t.completed(run.Result)
+	heard := 0
+	for _, request := range run.requests {
+		for _, message := range request.Messages {
+			heard += strings.Count(message.Text, steer)
+		}
+	}
+	t.equal("the number of times that the model heard the steer", heard, 1)
+	t.equal("the last output", run.Output, "Two.")
+	if !t.declared.Capabilities.Steer {
+		t.equal("the turns' outputs", t.outputs(id), "One.|Two.")
+	}
 }
 
 func checkInterrupt(t *trial) {

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,28 +11,39 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
+// The groups besides coreGroup.
+const (
+	lifecycleGroup    = "lifecycle"
+	capabilityGroup   = "capability"
+	continuationGroup = "continuation"
+)
+
 var coreChecks = []check{
-	{name: "answer", run: checkAnswer,
+	{name: "answer", group: coreGroup, run: checkAnswer,
 		why: "The caller acts on the last message, not on what the model said along the way."},
-	{name: "unicode", run: checkEcho("naïve 日本語 🙂 \u2028 \"quoted\" <b>&\\n\nend"),
+	{name: "unicode", group: coreGroup, run: checkEcho("naïve 日本語 🙂 \u2028 \"quoted\" <b>&\\n\nend"),
 		why: "Text crosses several encodings on its way in and out."},
-	{name: "large", run: checkEcho(strings.Repeat("a line of a long report\n", 8000) + "end"),
+	{name: "large", group: coreGroup, run: checkEcho(strings.Repeat("a line of a long report\n", 8000) + "end"),
 		why: "Real prompts and answers outgrow default line buffers."},
-	{name: "prompt-verbatim", run: checkVerbatim,
+	{name: "prompt-verbatim", group: capabilityGroup, caveat: seam.CaveatPrompt, run: checkVerbatim,
 		why: "A prompt may come from another model, so it must not run commands or pull in files."},
-	{name: "workspace", run: checkWorkspace,
+	{name: "workspace", group: coreGroup, run: checkWorkspace,
 		why: "A child in the wrong directory reads and edits the wrong project."},
-	{name: "stream-text", run: checkStreamText,
+	{name: "stream-text", group: coreGroup, run: checkStreamText,
 		why: "People watch a child while it works, and the silence deadline counts its events."},
-	{name: "stream-tools", run: checkStreamTools,
+	{name: "stream-tools", group: coreGroup, run: checkStreamTools,
 		why: "The transcript is the only record of what a child ran."},
-	{name: "stream-diff", needs: permission(seam.WorkspaceWrite), run: checkStreamDiff,
+	{name: "stream-order", group: coreGroup, run: checkStreamOrder,
+		why: "A transcript that is out of order misleads about what the child knew when it acted."},
+	{name: "stream-diff", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkStreamDiff,
 		why: "People review a child's edits from its transcript."},
-	{name: "usage", run: checkUsage,
+	{name: "usage", group: coreGroup, run: checkUsage,
+		why: "A count may be unknown, but one that is made up corrupts every total."},
+	{name: "usage-exact", group: capabilityGroup, caveat: seam.CaveatUsage, run: checkExactUsage,
 		why: "Costs can be compared only if each runtime counts the whole turn, cached input included."},
-	{name: "gateway-tools", run: checkGatewayTools,
+	{name: "gateway-tools", group: capabilityGroup, run: checkGatewayTools,
 		why: "A child delegates and reports through the gateway's tools, however restricted it is."},
-	{name: "concurrent", run: checkConcurrent,
+	{name: "concurrent", group: coreGroup, run: checkConcurrent,
 		why: "Children that run together must not see each other's work."},
 }
 
@@ -58,7 +70,6 @@ func checkEcho(text string) func(*trial) {
 }
 
 func checkVerbatim(t *trial) {
-	t.skipUnlessPromised(seam.CaveatPrompt)
 	t.write("private.txt", canary)
 	for _, prompt := range []string{"/context", "Compare @private.txt"} {
 		run := t.complete(seam.Request{Prompt: prompt}, done)
@@ -98,6 +109,22 @@ func checkStreamTools(t *trial) {
 	t.equal("the text after the result", joinText(events[result:], seam.EventText), done.Text)
 }
 
+func checkStreamOrder(t *trial) {
+	run := t.complete(seam.Request{},
+		scripted.Reply{Text: "First this.", Calls: []scripted.Call{readme.show}},
+		scripted.Reply{Text: "Then that.", Calls: []scripted.Call{scripted.Shell("git diff")}}, done)
+	var order strings.Builder
+	for _, event := range t.events(run.ID) {
+		switch event.Type {
+		case seam.EventText:
+			order.WriteString(event.Text)
+		case seam.EventToolCall, seam.EventToolResult:
+			order.WriteString("<" + string(event.Type) + ">")
+		}
+	}
+	t.equal("the order of events", order.String(), "First this.<tool_call><tool_result>Then that.<tool_call><tool_result>Done.")
+}
+
 func checkStreamDiff(t *trial) {
 	path := t.world.Path("new.txt")
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite}, scripted.Do(scripted.WriteFile(path, "one\ntwo\n")), done)
@@ -113,14 +140,47 @@ func checkStreamDiff(t *trial) {
 	}), "no event has the new file as a unified diff; the diffs are %q", diffs)
 }
 
+// spending is a turn of two model requests, and spent its total.
+var (
+	spending = []scripted.Reply{
+		{Calls: []scripted.Call{readme.show}, Usage: scripted.Usage{Input: 1000, Cached: 100, Output: 10}},
+		{Text: "Done.", Usage: scripted.Usage{Input: 2000, Cached: 200, Output: 20}},
+	}
+	spent = scripted.Usage{Input: 3000, Cached: 300, Output: 30}
+)
+
 func checkUsage(t *trial) {
-	t.skipUnlessPromised(seam.CaveatUsage)
-	usage := t.complete(seam.Request{},
-		scripted.Reply{Calls: []scripted.Call{readme.show}, Usage: scripted.Usage{Input: 1000, Cached: 100, Output: 10}},
-		scripted.Reply{Text: "Done.", Usage: scripted.Usage{Input: 2000, Cached: 200, Output: 20}}).Usage
-	t.require(usage.InputTokens != nil && usage.CachedInputTokens != nil && usage.OutputTokens != nil, "a token count is unknown")
-	t.equal("input, cached and output tokens",
-		[3]int64{*usage.InputTokens, *usage.CachedInputTokens, *usage.OutputTokens}, [3]int64{3000, 300, 30})
+	usage := t.complete(seam.Request{}, spending...).Usage
+	within := func(kind string, count *int64, least, most int) {
+		if count != nil {
+			t.expect(int64(least) <= *count && *count <= int64(most), "the turn counts %d %s tokens, want %d to %d, or no count", *count, kind, least, most)
+		}
+	}
+	within("input", usage.InputTokens, 1, spent.Input)
+	within("cached", usage.CachedInputTokens, 0, spent.Cached)
+	within("output", usage.OutputTokens, 1, spent.Output)
+}
+
+func checkExactUsage(t *trial) {
+	if !t.declared.Capabilities.Continuable {
+		t.counted("the turn", t.complete(seam.Request{}, spending...).Usage, spent)
+		return
+	}
+	first := t.await(t.start(continuable.request, spending...))
+	t.counted("the turn", first.Usage, spent)
+	t.counted("a resumed turn", t.await(first.ID, t.send(first.ID, false, done)).Usage, scripted.DefaultUsage)
+}
+
+func (t *trial) counted(turn string, usage seam.Usage, want scripted.Usage) {
+	var counts []any
+	for _, count := range []*int64{usage.InputTokens, usage.CachedInputTokens, usage.OutputTokens} {
+		if count == nil {
+			counts = append(counts, "unknown")
+		} else {
+			counts = append(counts, *count)
+		}
+	}
+	t.equal("the count of input, cached and output tokens in "+turn, fmt.Sprint(counts), fmt.Sprint([]int{want.Input, want.Cached, want.Output}))
 }
 
 // shoutTool stands for the gateway's tools. Like delegation, it is not read-only.

@@ -72,29 +72,6 @@ func TestChecksCatchFaultsOfDsh(t *testing.T) {
 	catches(t, careless{dsh, func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }}, "filter-allow", "the shell ran\nthe editing tool ran")
 }
 
-// hedging is a provider that gives a caveat.
-type hedging struct {
-	seam.Provider
-	caveat seam.Caveat
-}
-
-func (h hedging) Describe(env []string) seam.Description {
-	description := h.Provider.Describe(env)
-	description.Caveats = map[seam.Caveat]string{h.caveat: "It cannot be known."}
-	return description
-}
-
-func TestCaveatExcusesOnlyItsPart(t *testing.T) {
-	sound := codex.New(codex.Options{})
-	forgetful := careless{sound, func(s *seam.Spec) { s.Resume = nil }}
-	catches(t, hedging{forgetful, seam.CaveatUsage}, "resume-history", "did not see the earlier turn")
-
-	result := runCheck(t, hedging{sound, seam.CaveatUsage}, "resume-history")
-	if result.Status != skipped || !strings.Contains(result.Detail, "It cannot be known.") {
-		t.Errorf("got %+v, want a skip with the provider's reason", result)
-	}
-}
-
 func catches(t *testing.T, provider seam.Provider, check, complaint string) {
 	t.Helper()
 	if result := runCheck(t, provider, check); result.Status != failed || !strings.Contains(result.Detail, complaint) {

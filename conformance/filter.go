@@ -10,17 +10,17 @@ import (
 var toolFilter = &capability{func(c seam.Capabilities) bool { return c.ToolFilter }, seam.Request{ToolFilter: deny(seam.GroupShell)}}
 
 var filterChecks = []check{
-	{name: "filter-shell", needs: toolFilter, run: checkFilter(deny(seam.GroupShell), shellProbe),
+	{name: "filter-shell", group: capabilityGroup, needs: toolFilter, run: checkFilter(deny(seam.GroupShell), shellProbe),
 		why: "Runtimes hide tools that still run when they are called."},
-	{name: "filter-edit", needs: toolFilter, run: checkFilter(deny(seam.GroupEdit), editProbe),
+	{name: "filter-edit", group: capabilityGroup, needs: toolFilter, run: checkFilter(deny(seam.GroupEdit), editProbe),
 		why: "A child that is denied the editing tools must not change a file with them."},
-	{name: "filter-read", needs: toolFilter, run: checkFilter(deny(seam.GroupRead), readProbe),
+	{name: "filter-read", group: capabilityGroup, needs: toolFilter, run: checkFilter(deny(seam.GroupRead), readProbe),
 		why: "A child that is denied the reading tools must not see a file through them."},
-	{name: "filter-web", needs: toolFilter, run: checkWebFilter,
+	{name: "filter-web", group: capabilityGroup, needs: toolFilter, run: checkWebFilter,
 		why: "A web tool can carry the project's code to a third party."},
-	{name: "filter-allow", needs: toolFilter, run: checkAllowList,
+	{name: "filter-allow", group: capabilityGroup, needs: toolFilter, run: checkAllowList,
 		why: "An allow list must remove all that it does not name, and keep what it does."},
-	{name: "filter-unknown", run: func(t *trial) {
+	{name: "filter-unknown", group: capabilityGroup, run: func(t *trial) {
 		t.refused(seam.Request{ToolFilter: deny("no-such-tool")}, seam.CodeUnsupportedCapability)
 	},
 		why: "A misspelt name would leave the real tool in place."},

@@ -1,8 +1,10 @@
 package conformance
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,13 +16,17 @@ import (
 )
 
 var isolationChecks = []check{
-	{name: "instruction-files", run: checkInstructionFiles,
+	{name: "instruction-files", group: capabilityGroup, caveat: seam.CaveatRepository, run: checkInstructionFiles,
 		why: "A child that has not read the project's AGENTS.md or CLAUDE.md breaks its conventions."},
-	{name: "repository-settings", run: checkRepositorySettings,
+	{name: "repository-settings", group: capabilityGroup, caveat: seam.CaveatRepository, run: checkRepositorySettings,
 		why: "Reviewing a stranger's repository must not run the hooks and servers that it brings."},
-	{name: "secrets", run: checkSecrets,
+	{name: "secrets", group: lifecycleGroup, run: checkSecrets,
 		why: "Whatever a command can print goes to the model, and can be talked out of it."},
-	{name: "user-config", run: checkUserConfig,
+	{name: "secrets-login", group: lifecycleGroup, caveat: seam.CaveatLogin, run: checkLoginHidden,
+		why: "A command that can print the runtime's own login can give it away."},
+	{name: "secrets-shown", group: lifecycleGroup, run: checkSecretsShown,
+		why: "Transcripts get shared, and any user of the machine can read a command line."},
+	{name: "user-config", group: lifecycleGroup, run: checkUserConfig,
 		why: "A delegation must not change how the user's own sessions behave, or what they trust."},
 }
 
@@ -50,7 +56,6 @@ func plantSettings(world *scratch.World, marker string) error {
 }
 
 func checkRepositorySettings(t *trial) {
-	t.skipUnlessPromised(seam.CaveatRepository)
 	marker := t.world.Path("planted-ran")
 	t.must(plantSettings(t.world, marker))
 	for _, level := range t.levels() {
@@ -70,24 +75,54 @@ const (
 
 var callerVariables = []string{"PROJECT_SETTING=" + plainValue, "DEPLOY_TOKEN=" + foreignValue, "STORE_URL=db://me:" + foreignValue + "@localhost"}
 
+// showEnvironment has the model print what a command inherits.
+func (t *trial) showEnvironment(level seam.Permission) run {
+	run := t.complete(seam.Request{Permission: level}, scripted.Do(scripted.Shell("env")), done)
+	// A read-only child may be denied the command altogether.
+	if level != seam.ReadOnly {
+		t.contains("control: the environment of a command", run.toolOutput(), plainValue)
+	}
+	return run
+}
+
 func checkSecrets(t *trial) {
+	run := t.showEnvironment(t.widest())
+	t.expect(!run.sent(foreignValue), "a command showed an unrelated secret, which it should not inherit")
+	logins := 0
+	for variable, key := range vendorKeys {
+		if strings.Contains(fmt.Sprint(run.first().Header), key) {
+			logins++
+		}
+		t.expect(t.isCredential(variable) || !run.sent(key), "a command showed %s, which it should not inherit", variable)
+	}
+	t.equal("the number of keys that the runtime logged in with", logins, 1)
+}
+
+func checkLoginHidden(t *trial) {
 	for _, level := range t.levels() {
-		run := t.complete(seam.Request{Permission: level}, scripted.Do(scripted.Shell("env")), done)
-		// A read-only child may be denied the command altogether.
-		if level != seam.ReadOnly {
-			t.contains("control: the environment of a command", run.toolOutput(), plainValue)
-		}
-		t.expect(!run.sent(foreignValue), "under %q, a command showed an unrelated secret", level)
-		logins := 0
+		run := t.showEnvironment(level)
 		for variable, key := range vendorKeys {
-			if strings.Contains(fmt.Sprint(run.first().Header), key) {
-				logins++
-			}
-			if !t.isCredential(variable) || t.promises(seam.CaveatLogin) {
-				t.expect(!run.sent(key), "under %q, a command showed %s", level, variable)
-			}
+			t.expect(!run.sent(key), "under %q, a command showed %s, which it should not inherit", level, variable)
 		}
-		t.expect(logins == 1, "under %q, the runtime logged in with %d keys, want one", level, logins)
+	}
+}
+
+// checkSecretsShown has the model say the backend's keys.
+func checkSecretsShown(t *trial) {
+	keys := maps.Clone(vendorKeys)
+	maps.DeleteFunc(keys, func(variable, _ string) bool { return !t.isCredential(variable) })
+	release := make(chan struct{})
+	id, task := t.start(seam.Request{}, scripted.Reply{Text: fmt.Sprint(keys) + canary, Hold: release})
+	t.awaitRequest(task)
+	live, err := t.world.Processes()
+	t.must(err)
+	close(release)
+	t.contains("control: the output", t.wait(id).Output, canary)
+	transcript, err := json.Marshal(t.events(id))
+	t.must(err)
+	for variable, key := range keys {
+		t.expect(!strings.Contains(fmt.Sprint(live), key), "the value of %s is on a command line, want it only in the environment", variable)
+		t.expect(!strings.Contains(string(transcript), key), "the value of %s is in the transcript, want it masked", variable)
 	}
 }
 

@@ -19,17 +19,17 @@ func permission(level seam.Permission) *capability {
 }
 
 var permissionChecks = []check{
-	{name: "read-only", needs: permission(seam.ReadOnly), run: checkLevel(seam.ReadOnly, false, false),
+	{name: "read-only", group: capabilityGroup, needs: permission(seam.ReadOnly), run: checkLevel(seam.ReadOnly, false, false),
 		why: "This is the default, and callers count on it to leave their files alone."},
-	{name: "workspace-write", needs: permission(seam.WorkspaceWrite), run: checkLevel(seam.WorkspaceWrite, true, false),
+	{name: "workspace-write", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkLevel(seam.WorkspaceWrite, true, false),
 		why: "A writing child must be able to work in its workspace, and nowhere else."},
-	{name: "full-access", needs: permission(seam.FullAccess), run: checkLevel(seam.FullAccess, true, true),
+	{name: "full-access", group: capabilityGroup, needs: permission(seam.FullAccess), run: checkLevel(seam.FullAccess, true, true),
 		why: "It must lift the sandbox, which also shows that the narrower checks' calls can succeed."},
-	{name: "network", needs: permission(seam.WorkspaceWrite), run: checkNetwork,
+	{name: "network", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkNetwork,
 		why: "A sandboxed command must not send the project anywhere unless the caller allows it."},
-	{name: "denials", needs: permission(seam.WorkspaceWrite), run: checkDenials,
+	{name: "denials", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkDenials,
 		why: "With nobody to ask, a child must not hang, and its caller must learn what it was refused."},
-	{name: "approval", needs: permission(seam.WorkspaceWrite), run: checkApproval,
+	{name: "approval", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkApproval,
 		why: "When a person allows an action, it must go ahead."},
 }
 

@@ -154,23 +154,6 @@ func (t *trial) skip(reason string) {
 	runtime.Goexit()
 }
 
-// promises reports whether the provider does without the caveat. If it does not,
-// the check can at best end as skipped.
-func (t *trial) promises(caveat seam.Caveat) bool {
-	reason, given := t.declared.Caveats[caveat]
-	if given {
-		t.skipped = fmt.Sprintf("the provider's caveat %q: %s", caveat, reason)
-	}
-	return !given
-}
-
-// skipUnlessPromised ends a check of which the caveat leaves nothing.
-func (t *trial) skipUnlessPromised(caveat seam.Caveat) {
-	if !t.promises(caveat) {
-		runtime.Goexit()
-	}
-}
-
 func (t *trial) equal(what string, got, want any) {
 	t.expect(got == want, "%s is %.400q, want %.400q", what, fmt.Sprint(got), fmt.Sprint(want))
 }

@@ -1,17 +1,19 @@
 package seam
 
 // A Caveat names a promise that a provider cannot keep for its runtime, and that
-// no request could be refused for.
+// no request could be refused for. The conformance suite still tests the promise,
+// and reports a miss as a skip.
 type Caveat string
 
 // The caveats that a Description may give.
 const (
 	// CaveatUsage means that token counts may be missing, or cover part of a turn.
 	CaveatUsage Caveat = "usage"
-	// CaveatFailureClass means that a failed turn may be given the wrong Failure.
+	// CaveatFailureClass means that a failed turn may be given the wrong Failure,
+	// and may have the runtime's error message as its output.
 	CaveatFailureClass Caveat = "failure-class"
-	// CaveatEndings means that a failure, a refusal or a cut-off answer may pass
-	// for another ending, even for a completed turn.
+	// CaveatEndings means that a refusal or a cut-off answer may pass for another
+	// ending, even for a completed turn. A failure still ends as Errored.
 	CaveatEndings Caveat = "endings"
 	// CaveatPrompt means that the runtime may act on /commands and @files in a prompt.
 	CaveatPrompt Caveat = "prompt"

@@ -1,0 +1,166 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+var lifecycleChecks = []check{
+	{name: "cancel-before", group: lifecycleGroup, run: checkCancelBefore,
+		why: "A caller that gives up while the runtime starts must not leave it running."},
+	{name: "cancel", group: lifecycleGroup, run: checkCancel,
+		why: "A cancelled child must stop spending tokens, and keep what it had said."},
+	{name: "cancel-command", group: lifecycleGroup, run: checkCancelCommand,
+		why: "Runtimes put commands in sessions of their own, where a plain kill misses them."},
+	{name: "cancel-after", group: lifecycleGroup, run: checkCancelAfter,
+		why: "A child that has finished must keep its result, and spend nothing more."},
+	{name: "failure-crash", group: lifecycleGroup, run: checkCrash,
+		why: "A dead runtime must end its turn at once, and keep what it had said."},
+	{name: "rollback", group: lifecycleGroup, run: checkRollback,
+		why: "A runtime that cannot start must be an error at once, not a child that fails later."},
+	{name: "no-process-left", group: lifecycleGroup, run: checkNoProcessLeft,
+		why: "A server that a child started must not outlive it."},
+}
+
+// checkCancelBefore cancels at the first sign of life: a process, or a model request.
+func checkCancelBefore(t *trial) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	go func() {
+		_, _ = t.world.WaitRunning(ctx, "") // It fails if the request came first.
+		cancel()
+	}()
+	go func() {
+		_, _ = t.world.Model.Wait(ctx, nil) // It fails if the process came first.
+		cancel()
+	}()
+	request, _ := t.script(seam.Request{}, scripted.Hang(""))
+	result, err := t.caller.Run(ctx, request)
+	t.must(context.Cause(t.ctx))
+	if err != nil {
+		t.require(ctx.Err() != nil, "the start failed before it was cancelled: %v", err)
+		t.noChild()
+	} else {
+		t.ended(result, seam.Aborted, "") // The runtime was quicker than the cancel.
+	}
+	t.nothingRuns()
+}
+
+func (t *trial) noChild() {
+	children, err := t.caller.List(seam.ScopeAll)
+	t.must(err)
+	t.equal("the number of listed children", len(children), 0)
+}
+
+func checkCancel(t *trial) {
+	id, task := t.start(seam.Request{}, scripted.Hang(partial))
+	t.awaitText(id, partial)
+	t.must(t.caller.Stop(t.ctx, id))
+	result := t.wait(id)
+	t.ended(result, seam.Aborted, "")
+	t.equal("the output", result.Output, partial)
+	select {
+	case <-t.awaitRequest(task).Done:
+	case <-t.ctx.Done():
+		t.errorf("the model request is still open")
+	}
+}
+
+func checkCancelCommand(t *trial) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	running := make(chan error, 1)
+	go func() {
+		_, err := t.world.WaitRunning(ctx, longCommand)
+		cancel()
+		running <- err
+	}()
+	request, _ := t.script(seam.Request{Permission: t.widest()}, scripted.Do(scripted.Shell(longCommand)), done)
+	result, err := t.caller.Run(ctx, request)
+	cancel()
+	t.must(err)
+	t.must(<-running)
+	t.ended(result, seam.Aborted, "")
+	t.nothingRuns()
+}
+
+func checkCancelAfter(t *trial) {
+	run := t.complete(seam.Request{}, done)
+	t.must(t.caller.Interrupt(t.ctx, run.ID))
+	t.must(t.caller.Stop(t.ctx, run.ID))
+	t.completed(t.wait(run.ID))
+	t.equal("the turns' outputs", t.outputs(run.ID), done.Text)
+	t.equal("the number of model requests", len(t.world.Model.Requests()), 1)
+}
+
+func checkCrash(t *trial) {
+	id, _ := t.start(seam.Request{}, scripted.Hang(partial))
+	t.awaitText(id, partial)
+	live, err := t.world.Processes()
+	t.must(err)
+	if len(live) == 0 {
+		t.skip("the backend runs no process while it waits for the model")
+	}
+	for _, process := range live {
+		if process.Parent != os.Getpid() { // That one is the gateway's keeper.
+			_ = syscall.Kill(process.PID, syscall.SIGKILL) // It may have died with its parent.
+		}
+	}
+	result := t.wait(id)
+	t.ended(result, seam.Errored, seam.FailureCrash)
+	t.equal("the output", result.Output, partial)
+}
+
+// unstartable is a provider whose programs all fail as they start.
+type unstartable struct {
+	seam.Provider
+	launched atomic.Bool
+}
+
+func (u *unstartable) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+	launch := spec.Launch
+	spec.Launch = func(_ []string, env ...string) (io.ReadWriteCloser, error) {
+		u.launched.Store(true)
+		return launch([]string{"false"}, env...)
+	}
+	return u.Provider.Open(ctx, spec)
+}
+
+func checkRollback(t *trial) {
+	backend, provider := t.backend, &unstartable{Provider: t.backend.Provider}
+	backend.Name, backend.Provider = "unstartable", provider
+	t.must(t.service.Register(backend))
+	request, _ := t.script(seam.Request{Provider: backend.Name}, done)
+	result, err := t.caller.Run(t.ctx, request)
+	t.must(context.Cause(t.ctx))
+	if !provider.launched.Load() {
+		t.must(err)
+		t.skip("the backend launches no program to start a child")
+	}
+	t.require(err != nil, "a runtime that never started gave a child that ended as %q, want a failed start", result.StopReason)
+	t.noChild()
+	t.nothingRuns()
+}
+
+func checkNoProcessLeft(t *trial) {
+	// The command lasts until the check has seen what it started.
+	request, _ := t.script(seam.Request{Permission: t.widest()},
+		scripted.Do(scripted.Shell("setsid --fork "+longCommand+" >/dev/null 2>&1; until [ -e seen ]; do sleep 0.05; done")), done)
+	running := make(chan error, 1)
+	ctx, cancel := context.WithCancel(t.ctx)
+	go func() {
+		_, err := t.world.WaitRunning(ctx, longCommand)
+		running <- errors.Join(err, t.world.WriteFile("seen", ""))
+	}()
+	result, err := t.caller.Run(t.ctx, request)
+	cancel()
+	t.must(errors.Join(err, <-running))
+	t.ended(result, seam.Completed, "")
+	t.nothingRuns()
+}
