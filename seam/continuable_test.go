@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
@@ -143,6 +144,11 @@ func TestRuntimeThatDiedWhileIdleIsReplacedOnce(t *testing.T) {
 }
 
 func TestStopEndsChildrenFirstThoughOneResists(t *testing.T) {
+	// In a bubble, the grace period cannot run out while the test is still at work.
+	synctest.Test(t, stopWithResistance)
+}
+
+func stopWithResistance(t *testing.T) {
 	never := make(chan struct{})
 	defer close(never)
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {

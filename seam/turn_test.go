@@ -176,6 +176,19 @@ func TestDeadlines(t *testing.T) {
 	}
 }
 
+func TestSilenceIsAllowedWhileAChildIsLive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, obedient)
+		r.settings.Backends[0].SilenceTimeout = time.Second
+		r.must(r.service.Register(Backend{Name: "patient", Provider: r.fake, SilenceTimeout: 5 * time.Second}))
+		parent := r.start(r.Caller, Request{})
+		r.start(r.as(parent), Request{Provider: "patient"})
+		if result := r.result(parent); result.Failure != FailureTimeout || result.DurationMs < 5000 {
+			t.Errorf("got %+v", result)
+		}
+	})
+}
+
 func TestRunStopsItsChildWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
