@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"path/filepath"
@@ -18,6 +19,8 @@ const (
 	// Past either limit, the calls in progress are given up for failed.
 	maxOpenCalls = 1024
 	maxCallBytes = 64 << 20
+	// maxClosedCalls bounds the finished calls that are remembered.
+	maxClosedCalls = 1 << 14
 	// maxStreamed bounds the output that is gathered for one command.
 	maxStreamed = 64 << 10
 )
@@ -37,8 +40,12 @@ type toolCall struct {
 
 // callUpdated applies an update of size bytes. A pending call is not announced
 // yet, since agents begin with a placeholder for its title.
-func (t *turn) callUpdated(update protocol.ToolCall, meta json.RawMessage, size int) {
-	call := t.track(update, size)
+func (t *turn) callUpdated(update protocol.ToolUpdate, meta json.RawMessage, size int) {
+	// A late word on a finished call is no new call, but an id may be used again.
+	if update.Kind == protocol.UpdateToolProgress && t.calls[update.ID] == nil && t.closed[digest(update.ID)] {
+		return
+	}
+	call := t.track(update.ToolCall, size)
 	var terminal struct {
 		Output struct{ Data string } `json:"terminal_output_delta"`
 	}
@@ -60,7 +67,7 @@ func (t *turn) track(update protocol.ToolCall, size int) *toolCall {
 	call := t.calls[update.ID]
 	if call == nil {
 		call = &toolCall{ToolCall: update}
-		t.calls[update.ID] = call
+		t.calls[update.ID], t.pending = call, append(t.pending, call)
 	}
 	t.callBytes += max(size-call.size, 0)
 	call.size = max(call.size, size)
@@ -100,8 +107,39 @@ func (t *turn) closeCall(call *toolCall) {
 		tool.Diffs = nil
 	}
 	t.emit(seam.Event{Type: seam.EventToolResult, ID: call.ID, Tool: tool, Text: call.output()})
+	t.forget(call)
+	if len(t.closed) >= maxClosedCalls {
+		clear(t.closed)
+	}
+	t.closed[digest(call.ID)] = true
+}
+
+func (t *turn) forget(call *toolCall) {
 	t.callBytes -= call.size
 	delete(t.calls, call.ID)
+	t.pending = slices.DeleteFunc(t.pending, func(other *toolCall) bool { return other == call })
+}
+
+// digest stands for an id, which may be of any length.
+func digest(id string) [sha256.Size]byte { return sha256.Sum256([]byte(id)) }
+
+// announcePending keeps calls before the text that followed them. Announced
+// later, they would make an answer look like a remark on the way to a call.
+func (t *turn) announcePending() {
+	for _, call := range t.pending {
+		t.announce(call)
+	}
+	t.pending = nil
+}
+
+// dropPending is for a turn that was completed with calls that never began.
+func (t *turn) dropPending() {
+	for _, call := range slices.Clone(t.pending) {
+		if !call.announced {
+			t.emit(seam.Event{Type: seam.EventNotice, Text: "The agent ended its turn with this call still pending: " + prefix(call.describe().Title, maxRemark)})
+			t.forget(call)
+		}
+	}
 }
 
 // closeCalls ends, as failed, the calls that the agent has left open.
@@ -161,7 +199,7 @@ func (c *toolCall) mcpName() string {
 		Server, Tool string
 		Command      any
 	}
-	if json.Unmarshal(c.RawInput, &input) != nil || input.Command != nil || c.Title != input.Server+": "+input.Tool {
+	if c.ToolKind != "execute" || json.Unmarshal(c.RawInput, &input) != nil || input.Command != nil || c.Title != input.Server+": "+input.Tool {
 		return ""
 	}
 	return "mcp__" + input.Server + "__" + input.Tool
@@ -170,8 +208,8 @@ func (c *toolCall) mcpName() string {
 func (c *toolCall) output() string {
 	var texts []string
 	for _, content := range c.Content {
-		if content.Content.Text != "" {
-			texts = append(texts, content.Content.Text)
+		if text, _ := textOf(content.Content); text != "" {
+			texts = append(texts, text)
 		}
 	}
 	var raw string

@@ -75,6 +75,11 @@ func (p *provider) capabilities(known profile) (seam.Capabilities, error) {
 	if err := p.checkClaims(); err != nil {
 		return c, err
 	}
+	for _, level := range permissionLevels {
+		if mode := p.options.Modes[level]; mode != "" && !slices.Contains(known.Modes, mode) {
+			return c, fmt.Errorf("modes maps %s to %q, which the agent lacks; correct or remove it (the agent's modes are %q)", level, mode, known.Modes)
+		}
+	}
 	for name, capability := range claimables(&c) {
 		claim, stated := p.options.Capabilities[name]
 		if claim && !*capability.declared && capability.backing == byHandshake {

@@ -24,6 +24,8 @@ type fakeAgent struct {
 	t *testing.T
 	// answers are the results of methods other than the prompt, or their errors.
 	answers map[string]any
+	// modes are the row's.
+	modes map[seam.Permission]string
 	// play is the body of each prompt.
 	play func(*fakeAgent) (any, error)
 
@@ -105,7 +107,7 @@ func (f *fakeAgent) spec(spec seam.Spec) seam.Spec {
 
 func (f *fakeAgent) open(spec seam.Spec) seam.Session {
 	f.t.Helper()
-	session, err := New(Options{Command: os.Args[:1]}).Open(f.t.Context(), f.spec(spec))
+	session, err := New(Options{Command: os.Args[:1], Modes: f.modes}).Open(f.t.Context(), f.spec(spec))
 	must(f.t, err)
 	f.t.Cleanup(func() { _ = session.Close() })
 	return session

@@ -81,7 +81,10 @@ func (c *toolCall) approval() seam.Approval {
 // of the names that agents give an MCP tool. The title of a command, an edit or
 // a fetch is the model's to choose, so it proves nothing.
 func (s *session) ownsTool(call *toolCall) bool {
-	names := []string{call.mcpName(), call.Name}
+	names := []string{call.Name}
+	if strings.HasSuffix(s.handshake.AgentInfo.Name, "codex-acp") {
+		names = append(names, call.mcpName())
+	}
 	if call.ToolKind == "" || call.ToolKind == "other" {
 		inID, _, _ := strings.Cut(call.ID, "__") // Gemini CLI starts an id with the tool's name.
 		names = append(names, call.Title, inID)

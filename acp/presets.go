@@ -87,7 +87,12 @@ func prepareClaude(spec seam.Spec) (preparation, error) {
 	if !trusted(spec) {
 		options["settingSources"] = []string{"user"}
 	}
-	return preparation{meta: object{"claudeCode": object{"options": options}}, blind: !trusted(spec)}, nil
+	prepared := preparation{meta: object{"claudeCode": object{"options": options}}, blind: !trusted(spec)}
+	if !spec.Root {
+		// Otherwise the model would have to search for the gateway's tools first.
+		prepared.env = []string{"ENABLE_TOOL_SEARCH=false"}
+	}
+	return prepared, nil
 }
 
 // Gemini CLI needs to trust the workspace for the gateway's tools, and then

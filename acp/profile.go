@@ -18,6 +18,8 @@ type profile struct {
 	// Model and Effort are set if a new session had such an option.
 	Model  bool `json:"model"`
 	Effort bool `json:"effort"`
+	// Modes are those that a new session offered.
+	Modes []string `json:"modes"`
 }
 
 // A profileCache remembers profiles in memory and, if it has a dir, on disk.

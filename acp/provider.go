@@ -29,7 +29,8 @@ type Options struct {
 	// unready.
 	Capabilities map[string]bool
 	// Cache is a directory in which to remember handshakes. Without one they
-	// last as long as the provider.
+	// last as long as the provider. Providers that run one command in different
+	// environments need one each.
 	Cache string
 }
 

@@ -2,17 +2,11 @@ package acp
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/acptest"
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -54,35 +48,12 @@ func TestAFailedOpenSaysWhatToDo(t *testing.T) {
 	}
 }
 
-// Each real agent answers through the capture tool although every request is
-// denied, and is then resumed by another process.
-func TestPresetsCaptureAndResume(t *testing.T) {
-	for name := range presets {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			world := scratchtest.New(t, scripted.Steps(scripted.Do(scripted.Named("structured_output", object{"a": 1})), scripted.Say("done")))
-			spec := (&fakeAgent{t: t}).spec(seam.Spec{Env: world.Env, Instructions: "Be brief.", Schema: []byte(`{"type":"object"}`)})
-			spec.Workspace = world.Workspace
-			spec.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
-				process, err := proc.Start(proc.Command{Argv: argv, Dir: world.Workspace, Env: slices.Concat(world.Env, env)})
-				return acptest.Watch(t, process), err
-			}
-			run := func() *record {
-				session, err := New(Options{Preset: name}).Open(t.Context(), spec)
-				must(t, err)
-				defer func() { _ = session.Close() }()
-				got := runTurn(t.Context(), session, "Go.", nil)
-				must(t, got.err)
-				equal(t, "the ending after "+got.Diagnostic, got.StopReason, seam.Completed)
-				equal(t, "the text", got.text(seam.EventText), "done")
-				return got
-			}
-			first := run()
-			equal(t, "the structured answer", string(first.Structured), `{"a":1}`)
-			spec.Resume, spec.Schema = first.events[seam.EventSession][0].Conversation, nil
-			run()
-			requests := world.Model.Requests()
-			equal(t, "whether the model saw its first answer", requests[len(requests)-1].Said(scripted.Assistant, "done"), true)
-		})
-	}
+func TestAResumeCarriesThePersonaAndATurnItsImage(t *testing.T) {
+	offered := object{"sessionCapabilities": object{"resume": object{}, "systemPrompt": object{}}, "promptCapabilities": object{"image": true}}
+	f := &fakeAgent{t: t, play: func(*fakeAgent) (any, error) { return endTurn, nil },
+		answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentCapabilities": offered}}}
+	session := f.open(seam.Spec{Resume: &seam.Conversation{ID: "s"}, Instructions: "Be brief."})
+	_, err := session.Turn(t.Context(), seam.Message{Text: "Look.", Images: []seam.Image{{MediaType: "image/png", Data: []byte("png")}}}, func(seam.Event) {})
+	must(t, err)
+	contains(t, f.requests(), protocol.MethodResumeSession, `"mode":"append"`, `"text":"Be brief."`, `"text":"Look."`, `"data":"cG5n"`)
 }

@@ -71,7 +71,7 @@ func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Ev
 }
 
 func (s *session) finish(t *turn) {
-	t.cancel()
+	t.cancel(nil)
 	s.steering.Lock() // Whether a steer was taken in must be known before the turn ends.
 	s.mu.Lock()
 	t.closeCalls()

@@ -88,11 +88,26 @@ func (s *session) modeChanged(mode string) {
 	}
 }
 
+// guardMode ends the turn of a child whose agent has left the mode that confines
+// it. The caller holds mu.
+func (s *session) guardMode() {
+	if s.turn == nil || s.mode == "" || s.spec.Root || s.spec.Permission == seam.FullAccess {
+		return
+	}
+	if now := s.optionLocked(protocol.CategoryMode).Current; now != s.mode {
+		s.turn.cancel(fmt.Errorf("%w: it went from %q to %.100q, so check the workspace for changes", errLeftMode, s.mode, now))
+	}
+}
+
 // option returns the first option of a category, or an empty one. An agent's
 // modes stand in, with no ID, for an option that it lacks.
-func (s *session) option(category string) (option protocol.ConfigOption) {
+func (s *session) option(category string) protocol.ConfigOption {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.optionLocked(category)
+}
+
+func (s *session) optionLocked(category string) (option protocol.ConfigOption) {
 	if i := s.optionIndex(category); i >= 0 {
 		return s.options[i]
 	}
@@ -121,6 +136,7 @@ func (s *session) profile() profile {
 		Handshake: s.handshake,
 		Model:     s.option(protocol.CategoryModel).ID != "",
 		Effort:    s.option(protocol.CategoryEffort).ID != "",
+		Modes:     valuesOf(s.option(protocol.CategoryMode)),
 	}
 }
 

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"strings"
 	"time"
@@ -25,19 +26,24 @@ const (
 
 const nudge = "That request was denied. Do not retry it or work around it. Do what you can without it, and say in your answer what was denied."
 
-var errCommandsLeft = errors.New("the agent left a command running after the cancel")
+var (
+	errCommandsLeft = errors.New("the agent left a command running after the cancel")
+	errLeftMode     = errors.New("the agent left the mode that enforces its permission, and was stopped")
+)
 
 // A turn is the state of one call of Turn, guarded by the session's mu.
 type turn struct {
 	// ctx bounds the agent's requests.
 	ctx       context.Context
-	cancel    context.CancelFunc
+	cancel    context.CancelCauseFunc
 	emit      func(seam.Event)
 	messageID string
 
 	calls     map[string]*toolCall // those in progress
 	callBytes int
-	denied    bool // a request was denied, and the model has not spoken since
+	pending   []*toolCall                // those of calls that came after the last text
+	closed    map[[sha256.Size]byte]bool // by the digest of their ids
+	denied    bool                       // a request was denied, and the model has not spoken since
 	// failing is set once the agent has hinted at a failure. The text that
 	// follows is its complaint, not the model's answer.
 	failing   bool
@@ -45,11 +51,13 @@ type turn struct {
 }
 
 func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
-	ctx, cancel := context.WithCancel(ctx)
-	return &turn{ctx: ctx, cancel: cancel, emit: emit, messageID: messageID, calls: map[string]*toolCall{}}
+	ctx, cancel := context.WithCancelCause(ctx)
+	return &turn{ctx: ctx, cancel: cancel, emit: emit, messageID: messageID, calls: map[string]*toolCall{}, closed: map[[sha256.Size]byte]bool{}}
 }
 
 func (t *turn) accept() { t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID}) }
+
+func (t *turn) leftMode() bool { return errors.Is(context.Cause(t.ctx), errLeftMode) }
 
 func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
 	// The agent may have left its mode during the last turn.
@@ -74,11 +82,15 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
+	case t.leftMode():
+		return seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureProtocol}, context.Cause(t.ctx)
 	case err == nil && ctx.Err() != nil && t.runsCommand():
 		// Only the end of the process ends it. The next turn resumes.
 		return outcome, errCommandsLeft
 	case s.spec.Root && t.denied && outcome.StopReason == seam.Completed:
 		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent stopped at the denial."}, err
+	case outcome.StopReason == seam.Completed:
+		t.dropPending()
 	}
 	return outcome, err
 }
@@ -116,6 +128,9 @@ func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome,
 			t.accept()
 			continue
 		case <-cancelled:
+			if t.leftMode() {
+				return seam.Outcome{}, errLeftMode // It is ended, not asked to stop.
+			}
 		case <-again:
 		}
 		// An agent drops a cancel that reaches it before its work has begun. If

@@ -133,3 +133,67 @@ func TestALoadReplaysNothingAndCountsOnlyNewCost(t *testing.T) {
 	equal(t, "the answer", got.text(seam.EventText), "new")
 	equal(t, "the cost", *got.events[seam.EventUsage][0].Usage.CostUSD, 1)
 }
+
+func TestNoCallIsAnnouncedAfterTheAnswer(t *testing.T) {
+	call := func(status string) object {
+		return object{"sessionUpdate": "tool_call", "toolCallId": "c", "status": status}
+	}
+	finished := object{"sessionUpdate": "tool_call_update", "toolCallId": "c", "status": "completed"}
+	answer := protocol.Chunk{Kind: protocol.UpdateAgentMessage, Content: protocol.Text("answer")}
+	for name, row := range map[string]struct {
+		updates []any
+		want    string
+	}{
+		"a late update":    {[]any{call("completed"), answer, finished}, "tool_call tool_result text"},
+		"a late finish":    {[]any{call("pending"), answer, finished}, "tool_call text tool_result"},
+		"no finish":        {[]any{call("pending"), answer}, "tool_call text tool_result"},
+		"no start":         {[]any{answer, call("pending")}, "text notice"},
+		"an id used again": {[]any{call("completed"), call("in_progress"), finished, answer}, "tool_call tool_result tool_call tool_result text"},
+	} {
+		f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+			for _, update := range row.updates {
+				f.update(update)
+			}
+			return endTurn, nil
+		}}
+		var order []string
+		runTurn(t.Context(), f.open(seam.Spec{}), "Go.", func(event seam.Event) {
+			if event.Type != seam.EventSession && event.Type != seam.EventMessage && event.Type != seam.EventProgress {
+				order = append(order, string(event.Type))
+			}
+		})
+		equal(t, name, strings.Join(order, " "), row.want)
+	}
+}
+
+func TestEachPartOfAnAnswerIsTextOrANotice(t *testing.T) {
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		for _, block := range []protocol.ContentBlock{
+			{Type: protocol.BlockResource, Resource: &protocol.Resource{URI: "file:///a", Text: "See "}},
+			{Type: protocol.BlockResourceLink, URI: "file:///b"},
+			{Type: protocol.BlockResource, Resource: &protocol.Resource{URI: "file:///c", Blob: []byte{1}}},
+			protocol.Image("image/png", []byte{1}),
+		} {
+			f.update(protocol.Chunk{Kind: protocol.UpdateAgentMessage, Content: block})
+		}
+		return endTurn, nil
+	}}
+	got := runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil)
+	equal(t, "the answer", got.text(seam.EventText), "See file:///b")
+	contains(t, got.text(seam.EventNotice), `"resource"`, `"image"`)
+}
+
+func TestOnlyCodexNamesAToolInItsInput(t *testing.T) {
+	for agent, want := range map[string]string{"@agentclientprotocol/codex-acp": "allow_once cancelled", "other": "cancelled cancelled"} {
+		f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+			ask := func(kind string) string {
+				input := []byte(`{"server":"` + toolServer + `","tool":"report"}`)
+				return f.ask(protocol.ToolCall{ID: kind, ToolKind: kind, Title: toolServer + ": report", RawInput: input}, protocol.AllowOnce)
+			}
+			f.say(ask("execute") + " " + ask("edit"))
+			return endTurn, nil
+		}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentInfo": object{"name": agent}}}}
+		session := f.open(seam.Spec{Tools: []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}}})
+		equal(t, "the answers to "+agent, runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), want)
+	}
+}

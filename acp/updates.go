@@ -2,6 +2,7 @@ package acp
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
@@ -37,8 +38,10 @@ func (s *session) notified(method string, params json.RawMessage) {
 	switch head.Update.Kind {
 	case protocol.UpdateConfig:
 		s.options = updateIn[protocol.ConfigUpdate](params).ConfigOptions
+		s.guardMode()
 	case protocol.UpdateMode:
 		s.modeChanged(updateIn[protocol.ModeUpdate](params).ModeID)
+		s.guardMode()
 	case protocol.UpdateNotice:
 		notice := updateIn[protocol.Notice](params)
 		s.notice(strings.TrimSpace(notice.Title + "\n" + notice.Description))
@@ -89,7 +92,7 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 		chunk := updateIn[protocol.Chunk](params)
 		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: chunk.Content.Text})
 	case protocol.UpdateToolCall, protocol.UpdateToolProgress:
-		t.callUpdated(updateIn[protocol.ToolUpdate](params).ToolCall, head.Meta, len(params))
+		t.callUpdated(updateIn[protocol.ToolUpdate](params), head.Meta, len(params))
 	case protocol.UpdatePlan:
 		event := seam.Event{Type: seam.EventPlan}
 		for _, entry := range updateIn[protocol.Plan](params).Entries {
@@ -104,16 +107,31 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 }
 
 func (t *turn) said(chunk protocol.Chunk) {
-	text := chunk.Content.Text
-	if chunk.Content.Type == protocol.BlockResourceLink {
-		text = chunk.Content.URI
+	text, ok := textOf(chunk.Content)
+	if !ok {
+		t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("The agent's answer has a part of type %.40q, which is left out since it is not text.", chunk.Content.Type)})
+		return
 	}
 	if t.failing {
 		t.complaint.WriteString(prefix(text, maxRemark-t.complaint.Len()))
 		return
 	}
-	t.denied = t.denied && strings.TrimSpace(text) == ""
+	if strings.TrimSpace(text) != "" {
+		t.denied = false
+		t.announcePending()
+	}
 	t.emit(seam.Event{Type: seam.EventText, ID: chunk.MessageID, Text: text})
+}
+
+// textOf reports false for a block that has no form as text, such as an image.
+func textOf(block protocol.ContentBlock) (text string, ok bool) {
+	switch {
+	case block.Type == protocol.BlockResourceLink:
+		return block.URI, true
+	case block.Resource != nil:
+		return block.Resource.Text, block.Resource.Blob == nil
+	}
+	return block.Text, block.Type == protocol.BlockText || block.Type == ""
 }
 
 // statusUpdated watches for the only sign that codex-acp gives of a failed turn.
