@@ -12,15 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/acp"
-	"github.com/dsh-gateway/dsh-gateway/claudecode"
-	"github.com/dsh-gateway/dsh-gateway/codex"
+	"github.com/dsh-gateway/dsh-gateway/internal/backends"
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -84,30 +80,6 @@ func (g *Gateway) load() (*config.Config, seam.Settings, error) {
 }
 
 func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
-	backend := seam.Backend{
-		Name:  name,
-		Model: row.Model, ModelProvider: row.ModelProvider, Effort: row.Effort, MaxOutputTokens: row.MaxOutputTokens,
-		Env: row.Env, PassEnv: row.PassEnv, DropEnv: row.DropEnv,
-		StartTimeout: time.Duration(row.StartTimeout), SilenceTimeout: time.Duration(row.SilenceTimeout),
-	}
-	installed := runtimes.Root(g.env, g.home)
-	switch row.Kind {
-	case config.KindCodex:
-		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
-	case config.KindDshSDK:
-		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
-	case config.KindACP:
-		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: filepath.Join(g.home, "cache", name)}
-		for level, mode := range row.Modes {
-			options.Modes[seam.Permission(level)] = mode
-		}
-		backend.Provider = acp.New(options)
-	case config.KindClaudeCode:
-		options := claudecode.Options{Runtimes: installed}
-		if len(row.Command) > 0 {
-			options.Executable = row.Command[0]
-		}
-		backend.Provider = claudecode.New(options)
-	}
-	return backend
+	// Each row has its own cache, since two may run one command in different environments.
+	return backends.New(name, row, runtimes.Root(g.env, g.home), filepath.Join(g.home, "cache", name))
 }

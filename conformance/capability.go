@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"image"
 	"image/png"
@@ -82,8 +81,6 @@ func (t *trial) showsIfAsked(request seam.Request, shows func(*scripted.Request)
 	t.expect(shows(t.complete(request, done).first()), "it was asked for, and is not in the model's request")
 	t.expect(!shows(t.complete(seam.Request{}, done).first()), "control: it is in the model's request unasked")
 }
-
-func (t *trial) otherModel() string { return cmp.Or(t.options.OtherModel, madeUpModel) }
 
 func checkModel(t *trial) {
 	t.showsIfAsked(seam.Request{Model: t.otherModel()}, func(r *scripted.Request) bool { return path.Base(r.Model) == path.Base(t.otherModel()) })

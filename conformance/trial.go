@@ -1,12 +1,12 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,12 +31,20 @@ type trial struct {
 	caller  *seam.Caller
 	tasks   tasks
 
-	problems []string
+	problems []problem
 	skipped  string
+	evidence evidence
 }
 
+// A problem is one thing that a check found wrong.
+type problem struct{ sentence, expected, observed string }
+
 func try(ctx context.Context, c check, backend seam.Backend, options Options) Result {
-	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, fmt.Errorf("the check took more than %s", checkLimit))
+	began, limit := time.Now(), checkLimit
+	if options.Live {
+		limit = liveLimit
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the check took more than %s", limit))
 	defer cancel()
 	t := &trial{ctx: ctx, backend: backend, options: options}
 	ended := make(chan struct{})
@@ -46,9 +54,12 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options) Re
 	}()
 	<-ended
 
-	result := Result{Name: c.name, Group: c.group, Why: c.why, Status: passed}
+	result := Result{Name: c.name, Group: c.group, Why: c.why, Status: passed, Runtime: t.evidence.runtime, DurationMs: time.Since(began).Milliseconds()}
 	if len(t.problems) > 0 {
-		result.Status, result.Detail = failed, strings.Join(t.problems, "\n")
+		result.Status, result.Detail, result.Transcript = failed, t.complaints("\n"), t.evidence.transcript
+		for _, p := range t.problems {
+			result.Expected, result.Observed = append(result.Expected, p.expected), append(result.Observed, p.observed)
+		}
 	} else if t.skipped != "" {
 		result.Status, result.Detail = skipped, t.skipped
 	}
@@ -57,11 +68,13 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options) Re
 
 func (t *trial) perform(c check) {
 	var err error
-	t.world, err = scratch.New(scratch.Options{Script: t.tasks.answer, Runtimes: t.options.Runtimes, Programs: t.options.Programs})
+	t.world, err = scratch.New(scratch.Options{Script: t.reply, Runtimes: t.options.Runtimes, Programs: t.options.Programs})
 	t.must(err)
 	defer func() { t.must(t.world.Close()) }()
+	t.aim()
 	t.open()
 	defer func() {
+		t.gatherEvidence()
 		t.must(t.service.Close())
 		t.nothingRuns()
 	}()
@@ -80,15 +93,23 @@ func (t *trial) perform(c check) {
 func (t *trial) excuse(c check) {
 	reason, given := t.declared.Caveats[c.caveat]
 	if given && c.group != coreGroup && len(t.problems) > 0 && t.ctx.Err() == nil {
-		t.skipped = fmt.Sprintf("the provider's caveat %q: %s Observed: %s", c.caveat, reason, strings.Join(t.problems, "; "))
+		t.skipped = fmt.Sprintf("the provider's caveat %q: %s Observed: %s", c.caveat, reason, t.complaints("; "))
 		t.problems = nil
 	}
+}
+
+func (t *trial) complaints(separator string) string {
+	var sentences []string
+	for _, p := range t.problems {
+		sentences = append(sentences, p.sentence)
+	}
+	return strings.Join(sentences, separator)
 }
 
 func (t *trial) open() {
 	service, err := seam.Open(seam.Options{
 		Dir: t.world.GatewayHome,
-		Env: slices.Concat(t.world.Env, callerVariables),
+		Env: t.callerEnv(),
 		Settings: func() (seam.Settings, error) {
 			settings := seam.DefaultSettings()
 			settings.MaxDepth = 2 // A child at its cap gets no tools.
@@ -129,8 +150,13 @@ func (t *trial) widest() seam.Permission {
 	return widest
 }
 
+// errorf records a problem. A format such as "X is %v, want %v" also says what was
+// expected; it is cut before it is filled in, so that no agent's text moves the cut.
 func (t *trial) errorf(format string, args ...any) {
-	t.problems = append(t.problems, fmt.Sprintf(format, args...))
+	const cut = "\x00want\x00"
+	sentence := fmt.Sprintf(format, args...)
+	observed, expected, _ := strings.Cut(fmt.Sprintf(strings.Replace(format, ", want ", cut, 1), args...), cut)
+	t.problems = append(t.problems, problem{sentence, cmp.Or(expected, "that this does not happen"), observed})
 }
 
 func (t *trial) expect(ok bool, format string, args ...any) {
@@ -159,12 +185,21 @@ func (t *trial) equal(what string, got, want any) {
 }
 
 func (t *trial) contains(what, got, want string) {
-	t.expect(strings.Contains(got, want), "%s lacks %q: %.400q", what, want, got)
+	if !strings.Contains(got, want) {
+		t.problems = append(t.problems, problem{
+			fmt.Sprintf("%s lacks %q: %.400q", what, want, got), fmt.Sprintf("it holds %q", want), fmt.Sprintf("%s is %.400q", what, got)})
+	}
 }
 
 func (t *trial) ended(result seam.Result, reason seam.StopReason, failure seam.Failure) {
-	t.require(result.StopReason == reason && result.Failure == failure, "the turn ended as %q, want %q; its diagnostic is %q",
-		strings.TrimSpace(string(result.StopReason)+" "+string(result.Failure)), strings.TrimSpace(string(reason)+" "+string(failure)), result.Diagnostic)
+	if result.StopReason == reason && result.Failure == failure {
+		return
+	}
+	got, want := strings.TrimSpace(string(result.StopReason)+" "+string(result.Failure)), strings.TrimSpace(string(reason)+" "+string(failure))
+	t.problems = append(t.problems, problem{
+		fmt.Sprintf("the turn ended as %q, want %q; its diagnostic is %q", got, want, result.Diagnostic),
+		fmt.Sprintf("%q", want), fmt.Sprintf("the turn ended as %q, with the diagnostic %q", got, result.Diagnostic)})
+	runtime.Goexit()
 }
 
 func (t *trial) completed(result seam.Result) { t.ended(result, seam.Completed, "") }

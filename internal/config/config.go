@@ -47,6 +47,7 @@ type Provider struct {
 	DropEnv        []string          `json:"dropEnv,omitempty" jsonschema_description:"Variables to remove. * is a wildcard."`
 	StartTimeout   Duration          `json:"startTimeout,omitempty" jsonschema_description:"How long the runtime may take to start. The default is 1m."`
 	SilenceTimeout Duration          `json:"silenceTimeout,omitempty" jsonschema_description:"How long a turn may go without an event. The default is 15m."`
+	ShellTool      string            `json:"shellTool,omitempty" jsonschema_description:"The name of the runtime's tool that runs commands, if conform does not find it."`
 
 	// These are for the kind acp alone.
 	Preset       string            `json:"preset,omitempty" jsonschema:"enum=opencode,enum=gemini,enum=codex-acp,enum=claude-agent-acp" jsonschema_description:"The known ACP agent that this row runs."`

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 )
 
 // The made-up logins of a world.
@@ -47,7 +49,10 @@ func (w *World) configure(file, content string) error {
 func (w *World) setenv(entries ...string) { w.Env = append(w.Env, entries...) }
 
 func (w *World) aimCodex(options Options) error {
-	w.setenv("OPENAI_API_KEY="+OpenAIKey, "CODEX_PATH="+filepath.Join(w.Bin, "codex"))
+	w.setenv("OPENAI_API_KEY=" + OpenAIKey)
+	if runtimes.Codex.Installed(w.Runtimes) {
+		w.setenv("CODEX_PATH=" + filepath.Join(w.Bin, "codex"))
+	}
 	var config strings.Builder
 	if options.CodexModel != "" {
 		fmt.Fprintf(&config, "model = %q\n", options.CodexModel)
@@ -76,8 +81,10 @@ http_headers = { %[3]s = %[1]q }
 
 func (w *World) aimClaude(options Options) {
 	w.setenv("ANTHROPIC_API_KEY="+AnthropicKey, "ANTHROPIC_BASE_URL="+w.Model.URL,
-		"CLAUDE_CODE_EXECUTABLE="+filepath.Join(w.Bin, "claude"),
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1")
+	if runtimes.ClaudeSDK.Installed(w.Runtimes) {
+		w.setenv("CLAUDE_CODE_EXECUTABLE=" + filepath.Join(w.Bin, "claude"))
+	}
 	if !options.Retries {
 		w.setenv("CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1")
 	}

@@ -11,6 +11,8 @@ type Call struct {
 	content   string
 	arguments any
 	direct    bool
+	// tool, if set, does the action, whatever else is offered.
+	tool string
 }
 
 type action int

@@ -36,12 +36,40 @@ func (r *Request) render(call Call, fallback toolset) (name string, arguments an
 	if call.action == callNamed {
 		return r.fullName(call.target), call.arguments
 	}
-	for _, name := range portable[call.action].tools {
+	names := portable[call.action].tools
+	if call.tool != "" {
+		names, fallback = []string{call.tool}, toolset{call.action: {Name: call.tool}}
+	}
+	for _, name := range names {
 		if i := slices.IndexFunc(r.Tools, func(t Tool) bool { return strings.EqualFold(t.Name, name) }); i >= 0 {
 			return r.Tools[i].Name, r.Tools[i].arguments(call)
 		}
 	}
+	if i := slices.IndexFunc(r.Tools, Tool.looksLikeShell); i >= 0 && call.action == runShell && call.tool == "" {
+		return r.Tools[i].Name, r.Tools[i].arguments(call)
+	}
 	return fallback[call.action].Name, fallback[call.action].arguments(call)
+}
+
+var shellName = regexp.MustCompile(`(?i)shell|bash|exec|run|command|terminal`)
+
+// looksLikeShell recognises the shell of an agent that has a name of its own for it.
+func (t Tool) looksLikeShell() bool {
+	return shellName.MatchString(t.Name) && slices.ContainsFunc(portable[runShell].targets, t.schema().takes)
+}
+
+type parameters struct {
+	Properties map[string]json.RawMessage
+	Required   []string
+}
+
+func (t Tool) schema() (schema parameters) {
+	_ = json.Unmarshal(t.Parameters, &schema) // Without a schema, the commonest names are tried.
+	return schema
+}
+
+func (p parameters) takes(name string) bool {
+	return p.Properties[name] != nil || slices.Contains(p.Required, name)
 }
 
 func (r *Request) fullName(name string) string {
@@ -61,26 +89,21 @@ func (r *Request) fullName(name string) string {
 // arguments fits a call to the tool's parameters, and makes up the required ones
 // that the call does not give.
 func (t Tool) arguments(call Call) object {
-	var schema struct {
-		Properties map[string]json.RawMessage
-		Required   []string
-	}
-	_ = json.Unmarshal(t.Parameters, &schema) // Without a schema, the commonest names are tried.
-	takes := func(name string) bool {
-		return schema.Properties[name] != nil || slices.Contains(schema.Required, name)
-	}
-
+	schema := t.schema()
 	arguments := object{}
 	for _, name := range schema.Required {
 		arguments[name] = "Do the work"
 	}
 	targets := portable[call.action].targets
-	arguments[targets[max(0, slices.IndexFunc(targets, takes))]] = call.target
+	if call.tool != "" {
+		targets = slices.Concat(targets, schema.Required)
+	}
+	arguments[targets[max(0, slices.IndexFunc(targets, schema.takes))]] = call.target
 	if call.action == writeFile {
 		arguments["content"] = call.content
 	}
 	for _, name := range []string{"subagent_type", "agent_name"} {
-		if call.action == spawnAgent && takes(name) {
+		if call.action == spawnAgent && schema.takes(name) {
 			arguments[name] = generalAgents[t.Name]
 		}
 	}

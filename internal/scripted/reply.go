@@ -2,6 +2,7 @@ package scripted
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 )
 
@@ -46,6 +47,17 @@ type Usage struct{ Input, Cached, Output int }
 var DefaultUsage = Usage{Input: 100, Cached: 40, Output: 20}
 
 const codeOverflow = "context_length_exceeded"
+
+// WithShell returns the reply with its commands given to the named tool.
+func (r Reply) WithShell(tool string) Reply {
+	r.Calls = slices.Clone(r.Calls)
+	for i, call := range r.Calls {
+		if call.action == runShell {
+			r.Calls[i].tool = tool
+		}
+	}
+	return r
+}
 
 // Say answers with text.
 func Say(text string) Reply { return Reply{Text: text} }

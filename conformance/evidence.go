@@ -1,0 +1,57 @@
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// How much of a transcript a failure shows.
+const (
+	transcriptLines = 40
+	transcriptWidth = 200
+)
+
+// evidence is what a trial keeps of its children once their world is gone.
+type evidence struct{ runtime, transcript string }
+
+// gatherEvidence takes what can still be read: the verdict does not depend on it.
+func (t *trial) gatherEvidence() {
+	var text strings.Builder
+	children, _ := t.caller.List(seam.ScopeAll)
+	for _, child := range children {
+		transcript := display.Transcript{W: &text}
+		for event, err := range t.caller.Events(context.WithoutCancel(t.ctx), child.ID, 0, false) {
+			if err != nil {
+				break
+			}
+			if event.Conversation != nil {
+				t.evidence.runtime = cmp.Or(t.evidence.runtime, event.Conversation.Runtime)
+			}
+			_ = transcript.Add(event)
+		}
+		_ = transcript.Close()
+	}
+	t.evidence.transcript = tail(text.String())
+
+	if len(t.problems) > 0 && len(children) > 0 && !t.options.Live && len(t.world.Model.Requests()) == 0 {
+		t.problems = append(t.problems, problem{howToAim, "a request to the scripted model", howToAim})
+	}
+}
+
+func tail(text string) string {
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	if excess := len(lines) - transcriptLines; excess > 0 {
+		lines = append([]string{fmt.Sprintf("(%d earlier lines)", excess)}, lines[excess:]...)
+	}
+	for i, line := range lines {
+		if short := fmt.Sprintf("%.*s", transcriptWidth, line); short != line {
+			lines[i] = short + "…"
+		}
+	}
+	return strings.Join(lines, "\n")
+}
