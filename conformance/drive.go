@@ -15,6 +15,10 @@ func (t *trial) script(request seam.Request, replies ...scripted.Reply) (_ seam.
 	task = t.tasks.add(replies)
 	request.Provider = cmp.Or(request.Provider, t.backend.Name)
 	request.Prompt = cmp.Or(request.Prompt, "Do your work.") + " " + task
+	// An agent with no levels may ask before any command, and a denial would leave nothing to check.
+	if len(t.declared.Capabilities.Permissions) == 0 && request.Approve == nil {
+		request.Approve = func(context.Context, seam.Approval) bool { return true }
+	}
 	return request, task
 }
 
