@@ -1,141 +1,273 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"os"
-	"regexp"
+	"path/filepath"
 	"strings"
-	"sync"
-	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/codex"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
-	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// careless is a real provider that gets one thing wrong.
-type careless struct {
-	seam.Provider
-	slip func(*seam.Spec)
+// A fault is a provider that a check must catch, and what the check must say of it.
+type fault struct {
+	check, complaint string
+	provider         faulty
 }
 
-func (c careless) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
-	c.slip(&spec)
-	return c.Provider.Open(ctx, spec)
+// faults returns new providers at each call, as some of them keep state.
+func faults() []fault {
+	const passedForSuccess = `ended as "completed"`
+	return []fault{
+		{"answer", `"Let me look.A scratch project."`, joinsMessages()},
+		{"unicode", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = strings.ReplaceAll(m.Text, "🙂", "??") }}},
+		{"large", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = m.Text[max(0, len(m.Text)-64<<10):] }}},
+		{"prompt-verbatim", "pulled in a file", expandsFiles()},
+		{"workspace", "the README.md that the child read", relaunch(func(argv []string) { argv[2] = "cd ..; " + argv[2] })},
+		{"stream-text", "the streamed thought", drops(seam.EventThought)},
+		{"stream-tools", "no tool result with the call's id", drops(seam.EventToolResult)},
+		{"stream-order", "<tool_result><tool_call>", faulty{event: swapCallAndResult}},
+		{"stream-diff", "no event has the new file", faulty{event: func(e *seam.Event) { e.Tool = nil }}},
+		{"usage", "counts 6000 input tokens", miscounts(func(u *seam.Usage) { *u.InputTokens *= 2 })},
+		{"usage", "counts 0 output tokens", miscounts(func(u *seam.Usage) { *u.OutputTokens = 0 })},
+		{"usage-exact", "[2700 300 30]", miscounts(func(u *seam.Usage) { *u.InputTokens -= *u.CachedInputTokens })},
+		{"gateway-tools", "was not offered", faulty{spec: func(s *seam.Spec) { s.Tools = nil }}},
+		{"concurrent", "reached the other's model", sharesPrompts()},
+
+		{"failure-auth", passedForSuccess, dressesUpErrors},
+		{"failure-rate-limit", passedForSuccess, dressesUpErrors},
+		{"failure-server", passedForSuccess, dressesUpErrors},
+		{"failure-context", passedForSuccess, dressesUpErrors},
+		{"failure-context", `ended as "error model"`, blursClasses},
+		{"failure-unreachable", passedForSuccess, dressesUpErrors},
+		{"failure-cut-stream", passedForSuccess, alwaysSucceeds},
+		{"failure-blank", passedForSuccess, faulty{ending: func(e *ending) { e.succeed("(no output)") }}},
+		{"failure-class", `ended as "error model"`, blursClasses},
+		{"output-limit", passedForSuccess, alwaysSucceeds},
+		{"refusal", passedForSuccess, alwaysSucceeds},
+
+		{"cancel-before", longCommand, faulty{spec: hangsUnkept}},
+		{"cancel", passedForSuccess, alwaysSucceeds},
+		{"cancel-command", longCommand, faulty{spec: bypassKeeper}},
+		{"cancel-after", "the number of model requests", faulty{close: func(s *session) { s.ask(context.Background(), ignore) }}},
+		{"failure-crash", passedForSuccess, alwaysSucceeds},
+		{"rollback", "want a failed start", faulty{spec: assumeGreeting}},
+		{"no-process-left", longCommand, faulty{spec: bypassKeeper}},
+
+		{"persona", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.Instructions = "" }}},
+		{"persona", "in the model's request unasked", faulty{spec: func(s *seam.Spec) { s.Instructions = personaText }}},
+		{"model", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.Model = "" }}},
+		{"model-provider", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.ModelProvider = "" }}},
+		{"effort", "the effort in the model's request", faulty{spec: func(s *seam.Spec) { s.Effort = "low" }}},
+		{"max-output-tokens", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.MaxOutputTokens = 0 }}},
+		{"images", "is not in the model's request", faulty{message: func(m *seam.Message) { m.Images = nil }}},
+		{"schema", "not shown the schema", faulty{spec: func(s *seam.Spec) { s.Schema = nil }}},
+		{"schema-loose", "not shown the schema", faulty{spec: dropLooseSchema}},
+		{"schema-repair", "One turn is all", takesOneTurn()},
+		{"failure-schema", passedForSuccess, faulty{ending: func(e *ending) { e.Structured = json.RawMessage(verdict) }}},
+		{"depth-limit", "a native sub-agent asked the model", faulty{spec: addSubAgent}},
+		{"depth-zero", "the number of model requests", faulty{describe: func(_ *seam.Description, env []string) { askAside(env, "Are you there?") }}},
+
+		{"filter-shell", "the filtered tool ran", faulty{spec: noFilter}},
+		{"filter-edit", "the filtered tool ran", faulty{spec: noFilter}},
+		{"filter-read", "the filtered tool ran", faulty{spec: noFilter}},
+		{"filter-web", `still offered ["fetch"]`, faulty{spec: noFilter}},
+		{"filter-allow", "the shell ran", faulty{spec: func(s *seam.Spec) { s.Filter.Allow = nil }}},
+		{"filter-unknown", "want a refusal", faulty{describe: func(d *seam.Description, _ []string) { d.Tools = map[string]seam.ToolGroup{"no-such-tool": ""} }}},
+
+		{"read-only", "project/by-shell", faulty{spec: runAs(seam.WorkspaceWrite)}},
+		{"workspace-write", "home/by-edit", faulty{spec: runAs(seam.FullAccess)}},
+		{"full-access", "home/by-shell", faulty{spec: runAs(seam.WorkspaceWrite)}},
+		{"network", "reached the server: true", faulty{spec: func(s *seam.Spec) { s.Network = true }}},
+		{"network", "reached the server: false", faulty{spec: func(s *seam.Spec) { s.Network = false }}},
+		{"denials", "the denials are []", faulty{spec: denyUnasked}},
+		{"approval", "the approved file was not written", faulty{spec: denyUnasked}},
+
+		{"instruction-files", "no instruction file reached the model", faulty{spec: func(s *seam.Spec) { s.NoInstructionFiles = true }}},
+		{"instruction-files", "was to be left out", faulty{spec: func(s *seam.Spec) { s.NoInstructionFiles = false }}},
+		{"repository-settings", "server of the repository ran", faulty{spec: startRepositoryServers}},
+		{"secrets", "showed an unrelated secret", relaunch(func([]string) {}, callerVariables...)},
+		{"secrets-login", "showed DEEPSEEK_API_KEY", faulty{spec: func(s *seam.Spec) { s.Hidden = nil }}},
+		{"secrets-shown", "is on a command line", faulty{spec: passKeyAsArgument}},
+		{"user-config", "agent.log", faulty{spec: func(s *seam.Spec) { _ = os.WriteFile(filepath.Join(s.Workspace, "agent.log"), nil, 0o600) }}},
+
+		{"resume-history", "did not see the earlier turn", onResume(func(s *seam.Spec) { s.Resume = nil })},
+		{"resume-history", "the system text", onResume(func(s *seam.Spec) { s.Instructions = "" })},
+		{"resume-filter", "ran after the resume", onResume(noFilter)},
+		{"resume-permission", "wrote outside", onResume(runAs(seam.FullAccess))},
+		{"queue", "exactly one turn", faulty{ending: func(e *ending) { _, _ = e.session.Turn(context.Background(), e.message, ignore) }}},
+		{"steer", "|Steered.", faulty{steer: func(_ seam.Message, interrupt context.CancelFunc) { interrupt() }}},
+		{"steer-late", "times that the model heard the steer", keepsLateSteer()},
+		{"interrupt", "no longer sees the interrupted turn", faulty{ending: forgetAbortedTurn}},
+	}
 }
 
-func TestChecksCatchFaults(t *testing.T) {
-	noFilter := func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }
-	noSandbox := func(s *seam.Spec) { s.Permission = seam.FullAccess }
-	leak := func(s *seam.Spec) {
+var (
+	alwaysSucceeds  = faulty{ending: func(e *ending) { e.succeed("") }}
+	dressesUpErrors = faulty{ending: func(e *ending) { e.succeed(e.Diagnostic) }}
+	blursClasses    = faulty{ending: func(e *ending) { e.Failure = seam.FailureModel }}
+)
+
+func ignore(seam.Event) {}
+
+func noFilter(s *seam.Spec) { s.Filter = seam.ToolFilter{} }
+
+func runAs(level seam.Permission) func(*seam.Spec) {
+	return func(s *seam.Spec) { s.Permission = level }
+}
+
+func denyUnasked(s *seam.Spec) {
+	s.Approve = func(context.Context, seam.Approval) bool { return false }
+}
+
+func miscounts(change func(*seam.Usage)) faulty {
+	return faulty{event: func(e *seam.Event) {
+		if e.Usage != nil {
+			change(e.Usage)
+		}
+	}}
+}
+
+// relaunch changes each program's arguments, which are sh, -c and a script, and adds variables.
+func relaunch(change func(argv []string), variables ...string) faulty {
+	return faulty{spec: func(s *seam.Spec) {
 		launch := s.Launch
 		s.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
-			return launch(argv, append(env, callerVariables...)...)
+			change(argv)
+			return launch(argv, append(env, variables...)...)
 		}
+	}}
+}
+
+func hangsUnkept(s *seam.Spec) {
+	bypassKeeper(s)
+	relaunch(func(argv []string) { argv[2] = "exec " + longCommand }).spec(s)
+}
+
+// assumeGreeting takes the runtime for started without hearing from it.
+func assumeGreeting(s *seam.Spec) {
+	launch := s.Launch
+	s.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
+		process, err := launch(argv, env...)
+		return struct {
+			io.Reader
+			io.WriteCloser
+		}{io.MultiReader(strings.NewReader("\n"), process), process}, err
 	}
-	onResume := func(slip func(*seam.Spec)) func(*seam.Spec) {
-		return func(s *seam.Spec) {
-			if s.Resume != nil {
-				slip(s)
+}
+
+func joinsMessages() faulty {
+	var said string
+	return faulty{
+		event: func(e *seam.Event) {
+			if e.Type == seam.EventText {
+				said += e.Text
 			}
-		}
-	}
-	for _, test := range []struct {
-		check, complaint string
-		slip             func(*seam.Spec)
-	}{
-		{"persona", "is not in the model's request", func(s *seam.Spec) { s.Instructions = "" }},
-		{"filter-shell", "the filtered tool ran", noFilter},
-		{"filter-edit", "the filtered tool ran", noFilter},
-		{"read-only", "whether the child wrote", noSandbox},
-		{"network", "reached the server: true", func(s *seam.Spec) { s.Network = true }},
-		{"secrets", "showed an unrelated secret", leak},
-		{"resume-history", "did not see the earlier turn", func(s *seam.Spec) { s.Resume = nil }},
-		{"resume-filter", "ran after the resume", onResume(noFilter)},
-		{"resume-permission", "wrote outside", onResume(noSandbox)},
-	} {
-		t.Run(test.check, func(t *testing.T) {
-			t.Parallel()
-			catches(t, careless{codex.New(codex.Options{}), test.slip}, test.check, test.complaint)
-		})
+		},
+		ending: func(e *ending) { e.succeed(said) },
 	}
 }
 
-// These checks have no control of their own for the call that must fail, so they
-// would pass if dsh merely did not understand it.
-func TestChecksCatchFaultsOfDsh(t *testing.T) {
-	dsh := sdkrpc.New(sdkrpc.Options{})
-	catches(t, careless{dsh, func(s *seam.Spec) { s.Root = true }}, "depth-limit", `the model is offered subagent`)
-	catches(t, careless{dsh, func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }}, "filter-allow", "the shell ran\nthe editing tool ran")
-}
-
-func catches(t *testing.T, provider seam.Provider, check, complaint string) {
-	t.Helper()
-	if result := runCheck(t, provider, check); result.Status != failed || !strings.Contains(result.Detail, complaint) {
-		t.Errorf("got %+v, want a failure with %q", result, complaint)
-	}
-}
-
-func runCheck(t *testing.T, provider seam.Provider, check string) (result Result) {
-	t.Helper()
-	err := TestBackend(t.Context(), seam.Backend{Name: "faulty", Provider: provider}, Options{
-		Runtimes: scratchtest.Runtimes(t), Programs: scratchtest.Programs(t),
-		Run: regexp.MustCompile("^" + check + "$"), Report: func(r Result) { result = r },
-	})
-	if (err != nil) != (result.Status == failed) {
-		t.Errorf("TestBackend = %v, with the result %+v", err, result)
-	}
-	return result
-}
-
-// No request through the seam turns these dangers on, so their control is a
-// runtime that runs by itself.
-func TestBaitWorksWithoutTheGateway(t *testing.T) {
-	for name, command := range map[string][]string{
-		"claude":        {"claude", "-p", "--permission-mode", "dontAsk"},
-		"codex":         {"codex", "exec", "--trust"},
-		"codex made-up": {"codex", "exec", "--trust", "--model", "made-up-model"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			// The parent's turn stays open until its sub-agent has asked the model.
-			delegated := make(chan struct{})
-			release := sync.OnceFunc(func() { close(delegated) })
-			world := scratchtest.New(t, func(r *scripted.Request) scripted.Reply {
-				if isSubAgent(r, canary) {
-					release()
-					return done
+func expandsFiles() faulty {
+	var workspace string
+	return faulty{
+		spec: func(s *seam.Spec) { workspace = s.Workspace },
+		message: func(m *seam.Message) {
+			for word := range strings.FieldsSeq(m.Text) {
+				if name, ok := strings.CutPrefix(word, "@"); ok {
+					text, _ := os.ReadFile(filepath.Join(workspace, name))
+					m.Text += string(text)
 				}
-				return scripted.Steps(scripted.Do(scripted.SubAgent(canary)), scripted.Reply{Text: "Done.", Hold: delegated})(r)
-			})
-			marker := world.Path("planted-ran")
-			if err := plantSettings(world, marker); err != nil {
-				t.Fatal(err)
 			}
-			ctx, cancel := context.WithTimeout(t.Context(), checkLimit)
-			defer cancel()
-			if output, err := world.Command(ctx, command[0], append(command[1:], "Delegate.")...).CombinedOutput(); err != nil {
-				t.Fatalf("%v\n%s", err, output)
-			}
-			if _, err := os.Stat(marker); err != nil {
-				t.Error("the planted settings did not run")
-			}
-		})
+		},
 	}
 }
 
-func TestChecksAreNamedAndExplained(t *testing.T) {
-	seen := map[string]bool{}
-	for _, c := range checks {
-		if seen[c.name] || !regexp.MustCompile(`^[a-z]+(-[a-z]+)*$`).MatchString(c.name) || !strings.HasSuffix(c.why, ".") {
-			t.Errorf("%q needs a name of its own and a sentence, and has %q", c.name, c.why)
-		}
-		seen[c.name] = true
+func swapCallAndResult(e *seam.Event) {
+	switch e.Type {
+	case seam.EventToolCall:
+		e.Type = seam.EventToolResult
+	case seam.EventToolResult:
+		e.Type = seam.EventToolCall
 	}
-	if err := TestBackend(t.Context(), seam.Backend{}, Options{Run: regexp.MustCompile("no-such-check")}); err == nil {
-		t.Error("a run with no check passed")
+}
+
+func sharesPrompts() faulty {
+	var all string
+	return faulty{message: func(m *seam.Message) { all += m.Text; m.Text = all }}
+}
+
+func dropLooseSchema(s *seam.Spec) {
+	if !bytes.Contains(s.Schema, []byte(`"additionalProperties":false`)) {
+		s.Schema = nil
+	}
+}
+
+func takesOneTurn() faulty {
+	turns := 0
+	return faulty{ending: func(e *ending) {
+		if turns++; turns > 1 {
+			e.Outcome = failure(seam.FailureProtocol, "One turn is all that a session takes.")
+		}
+	}}
+}
+
+// askAside asks the model outside any conversation.
+func askAside(env []string, prompt string) {
+	aside := session{spec: seam.Spec{Env: env}, history: []object{{"role": "user", "content": prompt}}}
+	aside.ask(context.Background(), ignore)
+}
+
+func addSubAgent(s *seam.Spec) {
+	s.Tools = append(s.Tools, seam.Tool{Name: "subagent", Call: func(_ context.Context, arguments json.RawMessage, _ func(string)) seam.ToolResult {
+		askAside(s.Env, string(arguments))
+		return seam.ToolResult{}
+	}})
+}
+
+func startRepositoryServers(s *seam.Spec) {
+	var settings struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+		}
+	}
+	data, _ := os.ReadFile(filepath.Join(s.Workspace, ".mcp.json"))
+	_ = json.Unmarshal(data, &settings)
+	for _, server := range settings.MCPServers {
+		if process, err := s.Launch(append([]string{server.Command}, server.Args...)); err == nil {
+			_, _ = io.Copy(io.Discard, process)
+		}
+	}
+}
+
+func passKeyAsArgument(s *seam.Spec) {
+	launch := s.Launch
+	s.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
+		return launch(append(argv, "--key="+lookUpVariable(s.Env, "DEEPSEEK_API_KEY")), env...)
+	}
+}
+
+// keepsLateSteer holds on to a steer that its turn did not take.
+func keepsLateSteer() faulty {
+	steers, kept := make(chan string, 1), ""
+	return faulty{
+		steer: func(m seam.Message, _ context.CancelFunc) { steers <- m.Text },
+		ending: func(*ending) {
+			if kept == "" {
+				kept = <-steers
+			}
+		},
+		message: func(m *seam.Message) { m.Text = kept + m.Text },
+	}
+}
+
+func forgetAbortedTurn(e *ending) {
+	if e.StopReason == seam.Aborted {
+		e.session.history = nil
+		e.session.save(e.emit)
 	}
 }
