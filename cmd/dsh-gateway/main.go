@@ -62,7 +62,7 @@ func (a *app) root() *cobra.Command {
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
 		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.prune()}},
 		{"Serve:", []*cobra.Command{a.mcp(), a.acp(), a.sdk()}},
-		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.install(), a.config()}},
+		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.conform(), a.install(), a.config()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

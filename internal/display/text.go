@@ -45,12 +45,7 @@ func IsTerminal(stream any) bool {
 func obeys(w io.Writer) bool { return IsTerminal(w) && os.Getenv("TERM") != "dumb" }
 
 // Aside dims safe text that is bound for a terminal, so that the answer stands out.
-func Aside(w io.Writer, text string) string {
-	if !obeys(w) || os.Getenv("NO_COLOR") != "" {
-		return text
-	}
-	return ansi.Style{}.Faint().Styled(text)
-}
+func Aside(w io.Writer, text string) string { return Styled(w, ansi.Style{}.Faint(), text) }
 
 // Table writes rows of cells in aligned columns. The cells must be safe already.
 func Table(w io.Writer, rows [][]string) error {
