@@ -72,7 +72,7 @@ func Markdown(reports []*Report) []byte {
 		for _, check := range r.Checks {
 			if check.Failed() {
 				account := check.account(0)
-				page = fmt.Appendf(page, "\n### Failed: %s\n\n%[2]stext\n%[3]s%[2]s\n", check.Name, "``"+fence(account), account)
+				page = fmt.Appendf(page, "\n### Failed: %s\n\n%[2]stext\n%[3]s%[2]s\n", check.Name, max("```", fence(account)), account)
 			}
 		}
 	}
