@@ -18,7 +18,7 @@ var (
 	unknownCaveats = caveats{
 		seam.CaveatUsage:        "ACP does not say which tokens an agent must count.",
 		seam.CaveatFailureClass: "ACP has one error code for every failure of a model.",
-		seam.CaveatEndings:      "An agent may end a failed or cut-off turn as if it had finished.",
+		seam.CaveatEndings:      "An agent may end a cut-off or refused answer as if it had finished.",
 		seam.CaveatPrompt:       "An agent may expand the @files in a prompt.",
 		seam.CaveatRepository:   agentsSettings,
 		seam.CaveatLogin:        loginShows,
@@ -35,9 +35,10 @@ var (
 		seam.CaveatLogin:      loginShows,
 	}
 	claudeCaveats = caveats{
-		seam.CaveatEndings: "claude-agent-acp asks again after a cut-off or refused answer, and also gives an error as text.",
-		seam.CaveatPrompt:  "Claude Code expands the @files in a prompt.",
-		seam.CaveatLogin:   loginShows,
+		seam.CaveatFailureClass: "claude-agent-acp also gives an error as text, which stays in the failed turn's output.",
+		seam.CaveatEndings:      "claude-agent-acp replaces a cut-off answer with the text of its error.",
+		seam.CaveatPrompt:       "Claude Code expands the @files in a prompt.",
+		seam.CaveatLogin:        loginShows,
 	}
 )
 

@@ -41,6 +41,25 @@ func stopped(reason string) seam.Outcome {
 	return failedTurn(seam.FailureProtocol, `The agent ended the turn with the unknown reason "`+reason+`"`)
 }
 
+// guardAttempts ends OpenCode when the model's answers keep breaking off. It
+// would ask again at once and for ever, each time in a new message.
+func (s *session) guardAttempts(kind string, params json.RawMessage) {
+	if s.handshake.AgentInfo.Name != "OpenCode" {
+		return
+	}
+	switch t := s.turn; kind {
+	case protocol.UpdateToolCall:
+		t.attempts = 0
+	case protocol.UpdateAgentMessage, protocol.UpdateAgentThought:
+		if id := updateIn[protocol.Chunk](params).MessageID; id != t.latest {
+			t.latest, t.attempts = id, t.attempts+1
+		}
+		if t.attempts > maxAttempts {
+			t.cancel(haltError{seam.FailureModel, "The model's answer broke off again and again, so the agent was ended."})
+		}
+	}
+}
+
 // refused explains an error response.
 func (s *session) refused(refusal *wire.Error) seam.Outcome {
 	var data struct {
@@ -72,7 +91,7 @@ func (s *session) diagnose(code int64, name, text string) seam.Outcome {
 		return failedTurn(seam.FailureAuth, strings.TrimSuffix(text, ".")+". "+s.login())
 	case saysContext.MatchString(clues):
 		return failedTurn(seam.FailureContext, text)
-	case strings.HasSuffix(text, "reason: max_output_tokens"):
+	case strings.HasSuffix(text, "reason: max_output_tokens"), strings.Contains(name, "max_output_tokens"):
 		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
 	case strings.HasSuffix(text, "reason: content_filter"):
 		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}

@@ -1,10 +1,13 @@
 package acp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
@@ -105,8 +108,8 @@ func prepareGemini(spec seam.Spec) (preparation, error) {
 // codex-acp marks every workspace as trusted, whatever its client says.
 func prepareCodex(spec seam.Spec) (preparation, error) {
 	const variable = "CODEX_CONFIG"
-	config := object{}
-	if theirs := environ.Get(spec.Env, variable); theirs != "" && (json.Unmarshal([]byte(theirs), &config) != nil || config == nil) {
+	config, theirs := object{}, object{}
+	if json.Unmarshal([]byte(cmp.Or(environ.Get(spec.Env, variable), "{}")), &theirs) != nil {
 		return preparation{}, fmt.Errorf("%s must hold a JSON object; correct it or unset it", variable)
 	}
 	for _, name := range spec.Hidden {
@@ -124,12 +127,33 @@ func prepareCodex(spec seam.Spec) (preparation, error) {
 		// These act outside the sandbox.
 		config["features.hooks"], config["features.apps"], config["features.plugins"], config["notify"] = false, false, false, []string{}
 	}
-	data, err := json.Marshal(config)
+	data, err := json.Marshal(nested(theirs, config))
 	if err != nil {
 		return preparation{}, err
 	}
 	return preparation{env: []string{variable + "=" + string(data)}, blind: spec.NoInstructionFiles},
 		refuseSettings(spec, ".codex/config.toml", ".codex/hooks.json", ".codex/rules")
+}
+
+// nested merges layers of settings, and turns their dotted keys into tables.
+// codex-acp adds tables of its own, which overwrite such keys at random.
+func nested(layers ...object) object {
+	root := object{}
+	for _, layer := range layers {
+		for _, key := range slices.Sorted(maps.Keys(layer)) {
+			table, path := root, strings.Split(key, ".")
+			for _, name := range path[:len(path)-1] {
+				inner, ok := table[name].(object)
+				if !ok {
+					inner = object{}
+					table[name] = inner
+				}
+				table = inner
+			}
+			table[path[len(path)-1]] = layer[key]
+		}
+	}
+	return root
 }
 
 // refuseSettings fails if the repository has one of these files, for an agent

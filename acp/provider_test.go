@@ -57,3 +57,11 @@ func TestAResumeCarriesThePersonaAndATurnItsImage(t *testing.T) {
 	must(t, err)
 	contains(t, f.requests(), protocol.MethodResumeSession, `"mode":"append"`, `"text":"Be brief."`, `"text":"Look."`, `"data":"cG5n"`)
 }
+
+func TestCodexGetsTablesInWhichOurSettingsWin(t *testing.T) {
+	theirs := `CODEX_CONFIG={"model":"m","features":{"hooks":true,"a":true},"features.plugins":true,"features.b":true}`
+	prepared, err := prepareCodex(seam.Spec{Env: []string{theirs}, Workspace: t.TempDir(), Permission: seam.ReadOnly, Hidden: []string{"KEY"}})
+	must(t, err)
+	contains(t, prepared.env[0], `"model":"m"`, `"features":{"a":true,"apps":false,"b":true,`, `"hooks":false,"plugins":false,`,
+		`"shell_environment_policy":{"set":{"KEY":""}}`)
+}

@@ -101,7 +101,7 @@ func (s *session) report(emit func(seam.Event)) {
 // request returns the prompt for a message, after a preamble that may be empty.
 func (s *session) request(preamble string, message seam.Message) protocol.PromptRequest {
 	text := message.Text
-	switch command := strings.HasPrefix(strings.TrimSpace(text), "/"); {
+	switch command := strings.IndexAny(strings.TrimSpace(text), "/$") == 0; {
 	case preamble != "":
 		text = preamble + "\n\n" + text
 	case command && !s.spec.Root:

@@ -95,7 +95,8 @@ func (s *session) guardMode() {
 		return
 	}
 	if now := s.optionLocked(protocol.CategoryMode).Current; now != s.mode {
-		s.turn.cancel(fmt.Errorf("%w: it went from %q to %.100q, so check the workspace for changes", errLeftMode, s.mode, now))
+		s.turn.cancel(haltError{seam.FailureProtocol, fmt.Sprintf(
+			"The agent went from the mode %q to %.100q, and was ended. Check the workspace for changes that %s forbids.", s.mode, now, s.spec.Permission)})
 	}
 }
 

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -37,8 +36,8 @@ func TestAChildThatLeavesItsModeFailsAtOnce(t *testing.T) {
 		})
 		got := runTurn(t.Context(), f.open(seam.Spec{Permission: seam.ReadOnly}), "Go.", nil)
 		equal(t, "the ending", got.StopReason, seam.Errored)
-		equal(t, "whether the agent is given up", errors.Is(got.err, errLeftMode), true)
-		contains(t, fmt.Sprint(got.err), `from "plan" to "wide"`)
+		equal(t, "whether the agent is given up", got.err != nil, true)
+		contains(t, got.Diagnostic, `from the mode "plan" to "wide"`)
 	}
 }
 

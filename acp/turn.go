@@ -22,14 +22,21 @@ const (
 	steerGrace = 2 * time.Second
 	// maxNudges bounds how often one turn is taken up again after a denial.
 	maxNudges = 2
+	// maxAttempts bounds OpenCode's messages in a row with no call between them.
+	maxAttempts = 8
 )
 
 const nudge = "That request was denied. Do not retry it or work around it. Do what you can without it, and say in your answer what was denied."
 
-var (
-	errCommandsLeft = errors.New("the agent left a command running after the cancel")
-	errLeftMode     = errors.New("the agent left the mode that enforces its permission, and was stopped")
-)
+var errCommandsLeft = errors.New("the agent left a command running after the cancel")
+
+// A haltError cancels a turn whose agent is to be ended, not asked to stop.
+type haltError struct {
+	failure seam.Failure
+	cause   string
+}
+
+func (e haltError) Error() string { return e.cause }
 
 // A turn is the state of one call of Turn, guarded by the session's mu.
 type turn struct {
@@ -44,6 +51,13 @@ type turn struct {
 	pending   []*toolCall                // those of calls that came after the last text
 	closed    map[[sha256.Size]byte]bool // by the digest of their ids
 	denied    bool                       // a request was denied, and the model has not spoken since
+	// uncounted is set while no usage has followed the model's text.
+	uncounted bool
+	// restart goes into message ids, and changes when the agent takes back its text.
+	restart string
+	// attempts counts the messages since the last call, of which latest is one.
+	attempts int
+	latest   string
 	// failing is set once the agent has hinted at a failure. The text that
 	// follows is its complaint, not the model's answer.
 	failing   bool
@@ -57,7 +71,7 @@ func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn
 
 func (t *turn) accept() { t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID}) }
 
-func (t *turn) leftMode() bool { return errors.Is(context.Cause(t.ctx), errLeftMode) }
+func (t *turn) halted() (haltError, bool) { return errors.AsType[haltError](context.Cause(t.ctx)) }
 
 func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
 	// The agent may have left its mode during the last turn.
@@ -81,9 +95,9 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case t.leftMode():
-		return seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureProtocol}, context.Cause(t.ctx)
+	switch halt, halted := t.halted(); {
+	case halted:
+		return failedTurn(halt.failure, halt.cause), halt
 	case err == nil && ctx.Err() != nil && t.runsCommand():
 		// Only the end of the process ends it. The next turn resumes.
 		return outcome, errCommandsLeft
@@ -128,8 +142,8 @@ func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome,
 			t.accept()
 			continue
 		case <-cancelled:
-			if t.leftMode() {
-				return seam.Outcome{}, errLeftMode // It is ended, not asked to stop.
+			if halt, halted := t.halted(); halted {
+				return seam.Outcome{}, halt
 			}
 		case <-again:
 		}
@@ -147,7 +161,7 @@ func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *w
 	if t.ctx.Err() == nil {
 		t.accept()
 	}
-	if response.Usage != nil {
+	if response.Usage != nil && *response.Usage != (protocol.Usage{}) { // Zeros stand for unknown.
 		t.emit(seam.Event{Type: seam.EventUsage, Usage: usageOf(*response.Usage)})
 	}
 	switch {
@@ -158,6 +172,9 @@ func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *w
 		return s.refused(refusal)
 	case t.failing:
 		return s.diagnose(0, "", t.complaint.String())
+	case t.uncounted && response.StopReason == protocol.StopEndTurn && s.handshake.AgentInfo.Name == "gemini-cli":
+		// It ends a broken stream like a whole one, but counts only a whole one.
+		return failedTurn(seam.FailureModel, "The model's answer broke off before its end")
 	}
 	return stopped(response.StopReason)
 }

@@ -197,3 +197,30 @@ func TestOnlyCodexNamesAToolInItsInput(t *testing.T) {
 		equal(t, "the answers to "+agent, runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), want)
 	}
 }
+
+func TestARetriedAnswerIsANewMessage(t *testing.T) {
+	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+		f.say("half")
+		f.update(object{"sessionUpdate": "agent_message_chunk", "content": protocol.Text("who"), "_meta": object{"retry": true, "reset": true}})
+		f.say("le")
+		return endTurn, nil
+	}}
+	pieces := runTurn(t.Context(), f.open(seam.Spec{}), "$logout", nil).events[seam.EventText]
+	equal(t, "which pieces share a message", []bool{pieces[0].ID == pieces[1].ID, pieces[1].ID == pieces[2].ID}, []bool{false, true})
+	contains(t, f.requests(), `"text":"The message:\n\n$logout"`)
+}
+
+func TestOpenCodeMaySpeakOftenOnlyBetweenCalls(t *testing.T) {
+	for calls, want := range map[bool]seam.StopReason{true: seam.Completed, false: seam.Errored} {
+		f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
+			for i := range maxAttempts + 1 {
+				if calls {
+					f.update(object{"sessionUpdate": "tool_call", "toolCallId": strconv.Itoa(i), "status": "completed"})
+				}
+				f.update(protocol.Chunk{Kind: protocol.UpdateAgentMessage, MessageID: strconv.Itoa(i), Content: protocol.Text("So")})
+			}
+			return endTurn, nil
+		}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentInfo": object{"name": "OpenCode"}}}}
+		equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, want)
+	}
+}

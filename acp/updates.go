@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -49,6 +50,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 		s.used(updateIn[protocol.UsageUpdate](params))
 	default:
 		if s.turn != nil {
+			s.guardAttempts(head.Update.Kind, params)
 			s.turn.updated(head.Update, params)
 		}
 	}
@@ -72,6 +74,7 @@ func (s *session) used(update protocol.UsageUpdate) {
 	if s.turn == nil {
 		return
 	}
+	s.turn.uncounted = false
 	event := seam.Event{Type: seam.EventUsage, Context: &seam.ContextUse{Used: update.Used, Size: update.Size}}
 	// An agent that does not know the price reports zero.
 	if cost := update.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
@@ -87,7 +90,7 @@ func (s *session) used(update protocol.UsageUpdate) {
 func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 	switch head.Kind {
 	case protocol.UpdateAgentMessage:
-		t.said(updateIn[protocol.Chunk](params))
+		t.said(updateIn[protocol.Chunk](params), head.Meta)
 	case protocol.UpdateAgentThought:
 		chunk := updateIn[protocol.Chunk](params)
 		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: chunk.Content.Text})
@@ -106,7 +109,12 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 	}
 }
 
-func (t *turn) said(chunk protocol.Chunk) {
+func (t *turn) said(chunk protocol.Chunk, meta json.RawMessage) {
+	// Gemini CLI starts its answer afresh when it has retried a request.
+	var retry struct{ Reset bool }
+	if json.Unmarshal(meta, &retry) == nil && retry.Reset {
+		t.restart = rand.Text()
+	}
 	text, ok := textOf(chunk.Content)
 	if !ok {
 		t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("The agent's answer has a part of type %.40q, which is left out since it is not text.", chunk.Content.Type)})
@@ -117,10 +125,10 @@ func (t *turn) said(chunk protocol.Chunk) {
 		return
 	}
 	if strings.TrimSpace(text) != "" {
-		t.denied = false
+		t.denied, t.uncounted = false, true
 		t.announcePending()
 	}
-	t.emit(seam.Event{Type: seam.EventText, ID: chunk.MessageID, Text: text})
+	t.emit(seam.Event{Type: seam.EventText, ID: chunk.MessageID + t.restart, Text: text})
 }
 
 // textOf reports false for a block that has no form as text, such as an image.

@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
@@ -13,12 +14,16 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// essentials are the checks for the agents that are too slow to start for all of
-// them. The -checks flag selects others.
-var essentials = regexp.MustCompile(`^(answer|stream-tools|gateway-tools|schema|cancel|resume-history)$`)
+// essentials selects checks for an agent that is too slow to start for all of
+// them, with more that are particular to it. The flag "-checks ." runs the whole.
+func essentials(more ...string) *regexp.Regexp {
+	names := append([]string{"reach", "stream-tools", "gateway-tools", "schema", "failure-cut-stream", "resume-history"}, more...)
+	return regexp.MustCompile("^(" + strings.Join(names, "|") + ")$")
+}
 
 func TestOpenCode(t *testing.T) {
-	conformPreset(t, "opencode", conformance.Options{OtherModel: scratch.OtherOpenCodeModel})
+	run := essentials("model", "effort", "images", "failure-auth", "interrupt", "repository-settings")
+	conformPreset(t, "opencode", conformance.Options{OtherModel: scratch.OtherOpenCodeModel, Run: run})
 }
 
 func TestCodexACP(t *testing.T) {
@@ -26,11 +31,12 @@ func TestCodexACP(t *testing.T) {
 }
 
 func TestClaudeACP(t *testing.T) {
-	conformPreset(t, "claude-agent-acp", conformance.Options{OtherModel: "sonnet", Run: essentials})
+	run := essentials("cancel", "failure-auth", "prompt-verbatim", "repository-settings")
+	conformPreset(t, "claude-agent-acp", conformance.Options{OtherModel: "sonnet", Run: run})
 }
 
 func TestGemini(t *testing.T) {
-	conformPreset(t, "gemini", conformance.Options{OtherModel: "gemini-2.5-pro", Run: essentials})
+	conformPreset(t, "gemini", conformance.Options{OtherModel: "gemini-2.5-pro", Run: essentials("cancel", "repository-settings")})
 }
 
 func conformPreset(t *testing.T, preset string, options conformance.Options) {
