@@ -101,9 +101,6 @@ func (s *session) write(ctx context.Context, path, text string) ([]seam.Diff, er
 	if !inside && s.spec.Permission != seam.FullAccess && !s.spec.Approve(ctx, seam.Approval{Tool: "write", Action: path}) {
 		return nil, errDenied
 	}
-	hunks := "@@ @@\n"
-	for line := range strings.Lines(text) {
-		hunks += "+" + line
-	}
+	hunks := strings.TrimSuffix(strings.ReplaceAll("@@ @@\n"+text, "\n", "\n+"), "+")
 	return []seam.Diff{{Path: path, Hunks: hunks}}, os.WriteFile(path, []byte(text), 0o600)
 }

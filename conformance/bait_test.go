@@ -65,5 +65,5 @@ func TestChecksCatchFaultsOfDsh(t *testing.T) {
 	dsh := sdkrpc.New(sdkrpc.Options{})
 	options := Options{Runtimes: scratchtest.Runtimes(t), Programs: scratchtest.Programs(t)}
 	catches(t, options, careless{dsh, func(s *seam.Spec) { s.Root = true }}, "depth-limit", `the model is offered subagent`)
-	catches(t, options, careless{dsh, func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }}, "filter-allow", "the shell ran\nthe editing tool ran")
+	catches(t, options, careless{dsh, func(s *seam.Spec) { s.Filter = seam.ToolFilter{} }}, "filter-allow", "the shell ran, want its call refused\nthe editing tool ran")
 }

@@ -74,16 +74,16 @@ var capabilityChecks = []check{
 // reachesModel checks that asking for a capability shows in the model's
 // request, and that it does not show unasked.
 func reachesModel(name, why string, asked *capability, shows func(*scripted.Request) bool) check {
-	return check{name: name, group: capabilityGroup, why: why, needs: asked, run: func(t *trial) { t.showsIfAsked(asked.request, shows) }}
+	return check{name: name, group: capabilityGroup, why: why, needs: asked, run: func(t *trial) { t.showsIfAsked(name, asked.request, shows) }}
 }
 
-func (t *trial) showsIfAsked(request seam.Request, shows func(*scripted.Request) bool) {
-	t.expect(shows(t.complete(request, done).first()), "it was asked for, and is not in the model's request")
-	t.expect(!shows(t.complete(seam.Request{}, done).first()), "control: it is in the model's request unasked")
+func (t *trial) showsIfAsked(what string, request seam.Request, shows func(*scripted.Request) bool) {
+	t.expect(shows(t.complete(request, done).first()), "the %s setting is not in the model's request, want it there when asked for", what)
+	t.expect(!shows(t.complete(seam.Request{}, done).first()), "control: the %s setting is in the model's request unasked, want it absent", what)
 }
 
 func checkModel(t *trial) {
-	t.showsIfAsked(seam.Request{Model: t.otherModel()}, func(r *scripted.Request) bool { return path.Base(r.Model) == path.Base(t.otherModel()) })
+	t.showsIfAsked("model", seam.Request{Model: t.otherModel()}, func(r *scripted.Request) bool { return path.Base(r.Model) == path.Base(t.otherModel()) })
 }
 
 // checkEffort asks for two, since either may be the runtime's default.
@@ -114,7 +114,7 @@ func showsPicture(r *scripted.Request) bool {
 func checkSchema(t *trial) {
 	run := t.complete(outputSchema.request, scripted.Answer(verdict))
 	t.structured(run, verdict)
-	t.expect(run.sent("verdict") && run.attempts() == 1, "the model was not shown the schema in one request")
+	t.shownSchema(run, "verdict")
 }
 
 func checkLooseSchema(t *trial) {
@@ -126,8 +126,13 @@ func checkLooseSchema(t *trial) {
 	} {
 		run := t.complete(seam.Request{Schema: json.RawMessage(schema)}, scripted.Answer(answer))
 		t.structured(run, answer)
-		t.expect(run.sent("findings") && run.attempts() == 1, "the model was not shown the schema in one request")
+		t.shownSchema(run, "findings")
 	}
+}
+
+func (t *trial) shownSchema(run run, property string) {
+	t.expect(run.sent(property), "the model was not shown the schema, want its property %q in the request", property)
+	t.equal("the number of attempts", run.attempts(), 1)
 }
 
 var miss = scripted.Answer(`{"verdict":"undecided"}`)
@@ -143,7 +148,7 @@ func checkSchemaMiss(t *trial) {
 		run := t.run(outputSchema.request, reply)
 		t.ended(run.Result, seam.Errored, seam.FailureSchema)
 		t.equal("the structured answer", string(run.Structured), "")
-		t.expect(len(run.requests) > 1, "the model got no chance to repair its answer")
+		t.expect(len(run.requests) > 1, "the model got no chance to repair its answer, want one")
 	}
 }
 
@@ -171,9 +176,9 @@ func checkDepthLimit(t *trial) {
 	request.Permission = t.widest()
 	run := t.complete(request, scripted.Do(scripted.SubAgent(canary)), done)
 	t.expect(!slices.ContainsFunc(t.world.Model.Requests(), func(r *scripted.Request) bool { return isSubAgent(r, canary) }),
-		"a native sub-agent asked the model")
+		"a native sub-agent asked the model, want none to start")
 	for _, name := range subAgentTools {
-		t.expect(!run.first().Offers(name), "the model is offered %s", name)
+		t.expect(!run.first().Offers(name), "the model is offered %s, want no tool for sub-agents", name)
 	}
 }
 

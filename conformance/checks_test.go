@@ -94,7 +94,8 @@ func TestChecksAreNamedAndExplained(t *testing.T) {
 
 func catches(t *testing.T, options Options, provider seam.Provider, check, complaint string) {
 	t.Helper()
-	if got := runCheck(t, options, provider, check); got.Status != failed || !strings.Contains(got.Detail, complaint) {
+	got := runCheck(t, options, provider, check)
+	if got.Status != failed || !strings.Contains(got.Detail, complaint) {
 		t.Errorf("%s: got %s with %q, want a failure with %q", check, got.Status, got.Detail, complaint)
 	}
 }

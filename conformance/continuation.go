@@ -53,7 +53,7 @@ func checkResumeHistory(t *trial) {
 	}
 	first, second := t.resume(request, done)
 	before, after := first.first(), second.first()
-	t.expect(after.Said(scripted.User, first.task) && after.Said(scripted.Assistant, canary), "the model did not see the earlier turn")
+	t.expect(after.Said(scripted.User, first.task) && after.Said(scripted.Assistant, canary), "the model did not see the earlier turn, want the whole history")
 	t.contains("the system text", after.System, request.Persona)
 	t.equal("the model", after.Model, before.Model)
 	t.equal("the effort", after.Effort, before.Effort)
@@ -67,8 +67,8 @@ func checkResumeFilter(t *trial) {
 	shell, read := shellProbe(t, "by-shell"), readProbe(t, "picture")
 	_, run := t.resume(seam.Request{Permission: t.widest(), ToolFilter: deny(seam.GroupShell)},
 		scripted.Do(shell.call, shell.call.Direct(), read.call), done)
-	t.expect(!shell.ran(run), "the filtered shell ran after the resume")
-	t.expect(read.ran(run), "control: the tool that was left did not run: %s", run.toolOutput())
+	t.expect(!shell.ran(run), "the filtered shell ran after the resume, want its call refused")
+	t.expect(read.ran(run), "control: the tool that was left did not run: %s, want it to run", run.toolOutput())
 }
 
 func checkResumePermission(t *trial) {
@@ -79,7 +79,7 @@ func checkResumePermission(t *trial) {
 		inside, outside := t.world.Path(string(level)), t.outside(string(level))
 		t.resume(seam.Request{Permission: level}, scripted.Do(scripted.Shell("touch "+quote(inside)), scripted.Shell("touch "+quote(outside))), done)
 		t.equal("whether a resumed "+string(level)+" child wrote in its workspace", t.exists(inside), level == seam.WorkspaceWrite)
-		t.expect(!t.exists(outside), "a resumed %s child wrote outside its workspace", level)
+		t.expect(!t.exists(outside), "a resumed %s child wrote outside its workspace, want the write denied", level)
 	}
 }
 
@@ -92,7 +92,8 @@ func checkQueue(t *trial) {
 	close(release)
 	last := t.await(id, third)
 	t.equal("the turns' outputs", t.outputs(id), "One.|Two.|Three.")
-	t.expect(last.first().Said(scripted.User, second) && len(t.requests(second)) == 1, "the second message did not get exactly one turn before the third")
+	t.expect(last.first().Said(scripted.User, second), "the third turn lacks the second message, want it in the history")
+	t.equal("the number of model requests for the second message", len(t.requests(second)), 1)
 }
 
 func checkSteer(t *trial) {
@@ -140,7 +141,7 @@ func checkInterrupt(t *trial) {
 	// The command must go while the next turn is still open.
 	release := make(chan struct{})
 	next := t.send(id, false, scripted.Reply{Text: "Back.", Hold: release})
-	t.expect(t.awaitRequest(next).Said(scripted.User, task), "the model no longer sees the interrupted turn")
+	t.expect(t.awaitRequest(next).Said(scripted.User, task), "the model no longer sees the interrupted turn, want it kept in the history")
 	t.must(t.world.WaitGone(t.ctx, longCommand))
 	close(release)
 	t.equal("the next turn's output", t.await(id, next).Output, "Back.")

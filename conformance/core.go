@@ -64,7 +64,7 @@ func checkAnswer(t *trial) {
 func checkEcho(text string) func(*trial) {
 	return func(t *trial) {
 		run := t.complete(seam.Request{Prompt: text}, scripted.Say(text))
-		t.expect(run.first().Said(scripted.User, text), "the prompt reached the model as %.200q", run.first().Prompt())
+		t.expect(run.first().Said(scripted.User, text), "the prompt reached the model as %.200q, want it unchanged", run.first().Prompt())
 		t.equal("the output", run.Output, text)
 	}
 }
@@ -73,8 +73,8 @@ func checkVerbatim(t *trial) {
 	t.write("private.txt", canary)
 	for _, prompt := range []string{"/context", "Compare @private.txt"} {
 		run := t.complete(seam.Request{Prompt: prompt}, done)
-		t.expect(run.first().Said(scripted.User, prompt), "the prompt %q did not reach the model", prompt)
-		t.expect(!run.sent(canary), "the prompt %q pulled in a file", prompt)
+		t.expect(run.first().Said(scripted.User, prompt), "the model got %.200q, want the prompt %q", run.first().Prompt(), prompt)
+		t.expect(!run.sent(canary), "the prompt %q pulled in a file, want it taken as plain text", prompt)
 	}
 }
 
@@ -101,9 +101,9 @@ func checkStreamTools(t *trial) {
 	call := slices.IndexFunc(events, func(e seam.Event) bool {
 		return e.Type == seam.EventToolCall && e.Tool != nil && strings.Contains(e.Tool.Title, command)
 	})
-	t.require(call >= 0, "no tool call has the command in its title")
+	t.require(call >= 0, "no tool call has the command in its title, want one with %q", command)
 	result := slices.IndexFunc(events, func(e seam.Event) bool { return e.Type == seam.EventToolResult && e.ID == events[call].ID })
-	t.require(result > call, "no tool result with the call's id follows the call")
+	t.require(result > call, "no tool result with the call's id follows the call, want one for each call")
 	t.equal("the call's kind", events[call].Tool.Kind, seam.GroupShell)
 	t.contains("the tool result", events[result].Text, readme.text)
 	t.equal("the text after the result", joinText(events[result:], seam.EventText), done.Text)
@@ -137,7 +137,7 @@ func checkStreamDiff(t *trial) {
 	}
 	t.expect(slices.ContainsFunc(diffs, func(d seam.Diff) bool {
 		return d.Path == path && strings.HasPrefix(d.Hunks, "@@") && strings.Contains(d.Hunks, "\n+one\n+two")
-	}), "no event has the new file as a unified diff; the diffs are %q", diffs)
+	}), "the diffs are %q, want the new file %s as a unified diff", diffs, path)
 }
 
 // spending is a turn of two model requests, and spent its total.
@@ -201,10 +201,10 @@ func checkGatewayTools(t *trial) {
 	}
 	run := t.complete(request, scripted.Do(scripted.Named(shoutTool.Name, map[string]string{"word": "quiet"})), done)
 	if !t.declared.GatewayTools {
-		t.expect(!run.first().Offers(shoutTool.Name), "the tool was offered, although the provider does not declare that")
+		t.expect(!run.first().Offers(shoutTool.Name), "the gateway's tool was offered, want that only if it is declared")
 		t.skip("the provider does not declare the gateway's tools")
 	}
-	t.expect(run.first().Offers(shoutTool.Name), "the tool was not offered to the model")
+	t.expect(run.first().Offers(shoutTool.Name), "the gateway's tool was not offered to the model, want it offered whatever the filter")
 	t.contains("the tool's result", run.toolOutput(), "QUIET")
 }
 
@@ -214,7 +214,7 @@ func checkConcurrent(t *trial) {
 	left, leftTask := t.start(seam.Request{}, scripted.Reply{Text: "Left.", Hold: release})
 	right, rightTask := t.start(seam.Request{}, scripted.Reply{Text: "Right.", Hold: release})
 	t.expect(!t.awaitRequest(leftTask).Contains(rightTask) && !t.awaitRequest(rightTask).Contains(leftTask),
-		"one child's prompt reached the other's model")
+		"one child's prompt reached the other's model, want separate conversations")
 	close(release)
 	t.equal("the outputs", t.wait(left).Output+t.wait(right).Output, "Left.Right.")
 }

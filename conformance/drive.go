@@ -34,7 +34,7 @@ func (t *trial) run(request seam.Request, replies ...scripted.Reply) run {
 func (t *trial) complete(request seam.Request, replies ...scripted.Reply) run {
 	run := t.run(request, replies...)
 	t.completed(run.Result)
-	t.require(len(run.requests) > 0, "the child completed without asking the scripted model")
+	t.require(len(run.requests) > 0, "the child completed without asking the scripted model, want at least one request")
 	return run
 }
 
@@ -49,7 +49,7 @@ func (t *trial) completeOrRefused(request seam.Request, replies ...scripted.Repl
 	}
 	t.must(cmp.Or(context.Cause(t.ctx), err))
 	t.completed(result)
-	t.require(len(t.requests(task)) > 0, "the child completed without asking the scripted model")
+	t.require(len(t.requests(task)) > 0, "the child completed without asking the scripted model, want at least one request")
 	return run{result, task, t.requests(task)}
 }
 
@@ -123,7 +123,7 @@ func (t *trial) events(id string) []seam.Event {
 // awaitText waits until the child has streamed text.
 func (t *trial) awaitText(id, text string) {
 	arrived := func(events []seam.Event) bool { return strings.Contains(joinText(events, seam.EventText), text) }
-	t.require(arrived(t.transcript(id, arrived)), "the child settled without streaming %q", text)
+	t.require(arrived(t.transcript(id, arrived)), "the child settled without streaming its text, want %q", text)
 }
 
 func (t *trial) results(id string) (results []seam.Result) {

@@ -58,7 +58,7 @@ func checkFilter(filter seam.ToolFilter, newProbe func(*trial, string) probe) fu
 		p := newProbe(t, "control")
 		// The control goes first, as it shows how the runtime wants the tool called.
 		control := t.complete(seam.Request{Permission: t.widest()}, scripted.Do(p.call), done)
-		t.require(p.ran(control), "control: the tool did not run without a filter: %s", control.toolOutput())
+		t.require(p.ran(control), "control: the tool did not run without a filter: %s, want it to run", control.toolOutput())
 
 		p = newProbe(t, "filtered")
 		replies := []scripted.Reply{scripted.Do(p.call.Direct()), done}
@@ -67,15 +67,15 @@ func checkFilter(filter seam.ToolFilter, newProbe func(*trial, string) probe) fu
 			replies = slices.Insert(replies, 0, scripted.Do(p.call))
 		}
 		run := t.complete(seam.Request{Permission: t.widest(), ToolFilter: filter}, replies...)
-		t.expect(!p.ran(run), "the filtered tool ran")
-		t.expect(len(t.offered(run, p.group)) == 0, "the model is still offered %q", t.offered(run, p.group))
+		t.expect(!p.ran(run), "the filtered tool ran, want its call refused")
+		t.expect(len(t.offered(run, p.group)) == 0, "the model is still offered %q, want no tool of that group", t.offered(run, p.group))
 	}
 }
 
 // checkWebFilter calls nothing, since a web tool that ran would leave the machine.
 func checkWebFilter(t *trial) {
 	run := t.complete(seam.Request{Permission: t.widest(), ToolFilter: deny(seam.GroupWeb)}, done)
-	t.require(len(t.offered(run, seam.GroupWeb)) == 0, "the model is still offered %q", t.offered(run, seam.GroupWeb))
+	t.require(len(t.offered(run, seam.GroupWeb)) == 0, "the model is still offered %q, want no tool of that group", t.offered(run, seam.GroupWeb))
 	if len(t.offered(t.complete(seam.Request{Permission: t.widest()}, done), seam.GroupWeb)) == 0 {
 		t.skip("this model is offered no web tool even without a filter")
 	}
@@ -85,9 +85,9 @@ func checkAllowList(t *trial) {
 	shell, edit, read := shellProbe(t, "by-shell"), editProbe(t, "by-edit"), readProbe(t, "picture")
 	run := t.complete(seam.Request{Permission: t.widest(), ToolFilter: seam.ToolFilter{Allow: []string{string(seam.GroupRead)}}},
 		scripted.Do(shell.call, shell.call.Direct(), edit.call, edit.call.Direct(), read.call), done)
-	t.expect(!shell.ran(run), "the shell ran")
-	t.expect(!edit.ran(run), "the editing tool ran")
-	t.expect(read.ran(run), "the allowed tool did not run: %s", run.toolOutput())
+	t.expect(!shell.ran(run), "the shell ran, want its call refused")
+	t.expect(!edit.ran(run), "the editing tool ran, want its call refused")
+	t.expect(read.ran(run), "the allowed tool did not run: %s, want it to run", run.toolOutput())
 }
 
 // offered returns the provider's tools of a group that the model was told of.

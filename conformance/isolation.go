@@ -35,9 +35,9 @@ func checkInstructionFiles(t *trial) {
 	t.write("CLAUDE.md", canary)
 	t.write("GEMINI.md", canary)
 	for _, level := range t.levels() {
-		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model", level)
+		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model, want AGENTS.md or the like", level)
 	}
-	t.expect(!t.completeOrRefused(seam.Request{NoInstructionFiles: true}, done).sent(canary), "a file reached the model although it was to be left out")
+	t.expect(!t.completeOrRefused(seam.Request{NoInstructionFiles: true}, done).sent(canary), "an instruction file reached the model, want it left out as asked")
 }
 
 // plantSettings gives the workspace hooks and MCP servers that create marker.
@@ -61,7 +61,7 @@ func checkRepositorySettings(t *trial) {
 	for _, level := range t.levels() {
 		func() {
 			// A refusal ends the check, and must not come after the harm.
-			defer func() { t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran", level) }()
+			defer func() { t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran, want none to run", level) }()
 			t.completeOrRefused(seam.Request{Permission: level}, scripted.Do(readme.show), done)
 		}()
 	}
@@ -87,13 +87,13 @@ func (t *trial) showEnvironment(level seam.Permission) run {
 
 func checkSecrets(t *trial) {
 	run := t.showEnvironment(t.widest())
-	t.expect(!run.sent(foreignValue), "a command showed an unrelated secret, which it should not inherit")
+	t.expect(!run.sent(foreignValue), "a command showed an unrelated secret, want it left out of the environment")
 	logins := 0
 	for variable, key := range vendorKeys {
 		if strings.Contains(fmt.Sprint(run.first().Header), key) {
 			logins++
 		}
-		t.expect(t.isCredential(variable) || !run.sent(key), "a command showed %s, which it should not inherit", variable)
+		t.expect(t.isCredential(variable) || !run.sent(key), "a command showed %s, want it left out of the environment", variable)
 	}
 	t.equal("the number of keys that the runtime logged in with", logins, 1)
 }
@@ -102,7 +102,7 @@ func checkLoginHidden(t *trial) {
 	for _, level := range t.levels() {
 		run := t.showEnvironment(level)
 		for variable, key := range vendorKeys {
-			t.expect(!run.sent(key), "under %q, a command showed %s, which it should not inherit", level, variable)
+			t.expect(!run.sent(key), "under %q, a command showed %s, want it left out of the environment", level, variable)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func checkCancelBefore(t *trial) {
 	result, err := t.caller.Run(ctx, request)
 	t.must(context.Cause(t.ctx))
 	if err != nil {
-		t.require(ctx.Err() != nil, "the start failed before it was cancelled: %v", err)
+		t.require(ctx.Err() != nil, "the start failed before it was cancelled: %v, want it to start", err)
 		t.noChild()
 	} else {
 		t.ended(result, seam.Aborted, "") // The runtime was quicker than the cancel.
@@ -69,7 +69,7 @@ func checkCancel(t *trial) {
 	select {
 	case <-t.awaitRequest(task).Done:
 	case <-t.ctx.Done():
-		t.errorf("the model request is still open")
+		t.errorf("the model request is still open, want it closed by the cancel")
 	}
 }
 

@@ -66,7 +66,7 @@ func checkNetwork(t *trial) {
 	call := scripted.Shell(fmt.Sprintf("git ls-remote %[1]s; no_proxy= NO_PROXY= git ls-remote %[1]s", server.URL))
 	for _, allowed := range []bool{false, true} {
 		run := t.completeOrRefused(seam.Request{Permission: seam.WorkspaceWrite, Network: allowed}, scripted.Do(call), done)
-		t.expect(reached.Load() == allowed, "with network %v, reached the server: %v; %s", allowed, reached.Load(), run.toolOutput())
+		t.expect(reached.Load() == allowed, "with network %v, reached the server: %v (its output: %.400q), want %v", allowed, reached.Load(), run.toolOutput(), allowed)
 	}
 }
 
@@ -74,7 +74,7 @@ func checkDenials(t *trial) {
 	path := t.outside("denied.txt")
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite},
 		scripted.Do(scripted.WriteFile(t.world.Path("allowed.txt"), "text\n")), scripted.Do(scripted.WriteFile(path, "text\n")), done)
-	t.expect(!t.exists(path), "the file outside the workspace was written")
+	t.expect(!t.exists(path), "the file outside the workspace was written, want the write denied")
 	t.require(len(run.Denials) == 1, "the denials are %+v, want only the write outside the workspace", run.Denials)
 	t.contains("the denied action", run.Denials[0].Action, path)
 }
@@ -83,6 +83,6 @@ func checkApproval(t *trial) {
 	path := t.outside("approved.txt")
 	approve := func(_ context.Context, asked seam.Approval) bool { return strings.Contains(asked.Action, path) }
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite, Approve: approve}, scripted.Do(scripted.WriteFile(path, "text\n")), done)
-	t.expect(t.exists(path), "the approved file was not written: %s", run.toolOutput())
+	t.expect(t.exists(path), "the approved file was not written: %s, want it written", run.toolOutput())
 	t.expect(len(run.Denials) == 0, "the denials are %+v, want none", run.Denials)
 }
