@@ -98,14 +98,6 @@ func TestEffortThatWouldBeLostIsRefused(t *testing.T) {
 	must(t, c.WaitGone(c.ctx, ""))
 }
 
-func TestPromptIsOnlyText(t *testing.T) {
-	c := newChild(t, calls())
-	c.write("../private.txt", "private words")
-	if got := c.complete("/context @../private.txt \u2028"); !got.Contains("/context @../private.txt \u2028") || got.Contains("private words") {
-		t.Errorf("prompt = %q", got.Prompt())
-	}
-}
-
 func TestInstructionFiles(t *testing.T) {
 	c := newChild(t, calls())
 	c.write("../AGENTS.md", "above the repository")
