@@ -22,12 +22,14 @@ const (
 	keyPlaceholder = "{{MODEL_KEY}}"
 )
 
-const howToAim = "The backend sent the scripted model no request. It must take its model's address from OPENAI_BASE_URL, " +
+const howToAim = "The backend must take its model's address from OPENAI_BASE_URL, " +
 	"ANTHROPIC_BASE_URL, DEEPSEEK_BASE_URL or GOOGLE_GEMINI_BASE_URL, and start in an empty home. If it takes the address in another way, put " +
 	urlPlaceholder + " (for an OpenAI client, " + urlPlaceholder + "/v1) and " + keyPlaceholder + " in its command or env. " +
 	"If it can use only its own model, run the live checks."
 
-var reachCheck = check{name: "reach", group: coreGroup, run: checkReach,
+const reach = "reach"
+
+var reachCheck = check{name: reach, group: coreGroup, run: checkReach,
 	why: "The other checks watch the scripted model, so they mean nothing unless the backend uses it."}
 
 func checkReach(t *trial) {

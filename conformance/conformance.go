@@ -22,6 +22,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -45,7 +46,8 @@ type Options struct {
 	// recognise it among those offered to the model.
 	ShellTool string
 	// Live runs other checks, which need no script, with this process's environment
-	// and so with the backend's own model and login. They spend tokens.
+	// and so with the backend's own model and login. They spend tokens, and
+	// ignore the options above.
 	Live bool
 	// Run, if set, selects checks by name.
 	Run *regexp.Regexp
@@ -69,6 +71,8 @@ type Result struct {
 	// Expected and Observed have an entry for each thing that went wrong.
 	Expected []string `json:"expected,omitempty"`
 	Observed []string `json:"observed,omitempty"`
+	// Advice says what to try about a failure, if that is known.
+	Advice string `json:"advice,omitempty"`
 	// Transcript is the end of what the children of a failed check said and did.
 	Transcript string `json:"transcript,omitempty"`
 	// Runtime is the runtime's name and version, if the check got to hear them.
@@ -166,7 +170,7 @@ func runChecks(ctx context.Context, selected []check, backend seam.Backend, opti
 			options.Report(result)
 		}
 		if result.Failed() {
-			failures = append(failures, fmt.Errorf("%s: %s\n\t%s", result.Name, result.Detail, result.Why))
+			failures = append(failures, fmt.Errorf("%s: %s\n\t%s", result.Name, result.Detail, strings.TrimSpace(result.Why+" "+result.Advice)))
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)

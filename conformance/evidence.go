@@ -17,10 +17,10 @@ const (
 )
 
 // evidence is what a trial keeps of its children once their world is gone.
-type evidence struct{ runtime, transcript string }
+type evidence struct{ runtime, transcript, advice string }
 
 // gatherEvidence takes what can still be read: the verdict does not depend on it.
-func (t *trial) gatherEvidence() {
+func (t *trial) gatherEvidence(c check) {
 	var text strings.Builder
 	children, _ := t.caller.List(seam.ScopeAll)
 	for _, child := range children {
@@ -38,8 +38,12 @@ func (t *trial) gatherEvidence() {
 	}
 	t.evidence.transcript = tail(text.String())
 
-	if len(t.problems) > 0 && len(children) > 0 && !t.options.Live && len(t.world.Model.Requests()) == 0 {
-		t.problems = append(t.problems, problem{howToAim, "a request to the scripted model", howToAim})
+	switch {
+	case t.options.Live || len(t.world.Model.Requests()) > 0:
+	case c.name == reach:
+		t.evidence.advice = howToAim
+	default:
+		t.evidence.advice = "The scripted model got no request. The check " + reach + " shows whether the backend is aimed at it."
 	}
 }
 

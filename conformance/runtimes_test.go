@@ -57,7 +57,7 @@ func conformWith(t *testing.T, backend seam.Backend, options conformance.Options
 		t.Run(result.Name, func(t *testing.T) {
 			switch result.Status {
 			case "fail":
-				t.Errorf("%s\n%s", result.Detail, result.Why)
+				t.Errorf("%s\n%s\n%s", result.Detail, result.Why, result.Transcript)
 			case "skip":
 				t.Skip(result.Detail)
 			}
@@ -65,6 +65,9 @@ func conformWith(t *testing.T, backend seam.Backend, options conformance.Options
 	}
 	if err := conformance.TestBackend(t.Context(), backend, options); err != nil && !t.Failed() {
 		t.Error(err)
+	}
+	if !t.Failed() {
+		checkColumn(t, backend, results)
 	}
 	return results
 }

@@ -56,7 +56,8 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options) Re
 
 	result := Result{Name: c.name, Group: c.group, Why: c.why, Status: passed, Runtime: t.evidence.runtime, DurationMs: time.Since(began).Milliseconds()}
 	if len(t.problems) > 0 {
-		result.Status, result.Detail, result.Transcript = failed, t.complaints("\n"), t.evidence.transcript
+		result.Status, result.Detail = failed, t.complaints("\n")
+		result.Transcript, result.Advice = t.evidence.transcript, t.evidence.advice
 		for _, p := range t.problems {
 			result.Expected, result.Observed = append(result.Expected, p.expected), append(result.Observed, p.observed)
 		}
@@ -74,7 +75,7 @@ func (t *trial) perform(c check) {
 	t.aim()
 	t.open()
 	defer func() {
-		t.gatherEvidence()
+		t.gatherEvidence(c)
 		t.must(t.service.Close())
 		t.nothingRuns()
 	}()
@@ -151,7 +152,7 @@ func (t *trial) widest() seam.Permission {
 }
 
 // errorf records a problem. A format such as "X is %v, want %v" also says what was
-// expected; it is cut before it is filled in, so that no agent's text moves the cut.
+// expected. The place is marked in the format, so that no agent's text can move it.
 func (t *trial) errorf(format string, args ...any) {
 	const cut = "\x00want\x00"
 	sentence := fmt.Sprintf(format, args...)

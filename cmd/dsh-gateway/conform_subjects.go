@@ -40,7 +40,7 @@ func (a *app) subjects(f conformFlags, command []string) ([]subject, error) {
 		if f.sdk {
 			row.Kind, flag = config.KindDshSDK, "--sdk"
 		}
-		s := f.subject(filepath.Base(command[0]), row, home)
+		s := f.subject(nameOf(command), row, home)
 		s.selector = append([]string{flag, "--"}, command...)
 		return []subject{s}, nil
 	}
@@ -77,6 +77,9 @@ func (f conformFlags) subject(name string, row config.Provider, home string) sub
 	}
 	maps.Copy(env, row.Env)
 	row.Env = env
+	if row.Kind == config.KindACP && !f.live {
+		row.Model = "" // The models that an agent takes may depend on the user's home.
+	}
 
 	s := subject{runtimes: runtimes.Root(os.Environ(), home), shellTool: cmp.Or(f.shellTool, row.ShellTool), selector: []string{"-p", name}}
 	// With no cache, what an agent says in a scratch home is not remembered for the real one.
@@ -102,6 +105,16 @@ func (s subject) install(ctx context.Context, progress io.Writer) error {
 		return &seam.Error{Code: seam.CodeStartFailed, Message: fmt.Sprintf("provider %q is not ready: %v", s.Name, err)}
 	}
 	return ctx.Err()
+}
+
+// nameOf names a command after its program, or the script that an interpreter is given.
+func nameOf(command []string) string {
+	if len(command) > 1 {
+		if info, err := os.Stat(command[1]); err == nil && !info.IsDir() {
+			return info.Name()
+		}
+	}
+	return filepath.Base(command[0])
 }
 
 // anchored makes the relative paths among a command's arguments absolute, since it

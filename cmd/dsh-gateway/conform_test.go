@@ -89,7 +89,7 @@ func TestConformStopsIfTheModelIsNotReached(t *testing.T) {
 	w.configure("providers:\n  mine: {kind: acp, command: [node, " + w.Path("agent.mjs") + ", --offline], env: {MY_API_KEY: the-real-key}, passEnv: [MY_TOKEN]}\n")
 	r, statuses := w.conform(exitFailed, "-p", "mine")
 	equal(w, "the checks", statuses, "reach:fail")
-	w.contains(r.Checks[0].Detail, "OPENAI_BASE_URL", "{{MODEL_URL}}")
+	w.contains(r.Checks[0].Advice, "OPENAI_BASE_URL", "{{MODEL_URL}}")
 	w.contains(r.Checks[0].Transcript, "SCRIPTED-OPENAI-KEY SCRIPTED-OPENAI-KEY")
 }
 
@@ -128,9 +128,16 @@ func TestConformLive(t *testing.T) {
 	w.contains(p.exits(0), "on its own model: 7 passed, 0 failed, 0 skipped")
 	w.contains(p.stderr.String(), "spend tokens")
 
-	for _, cue := range []string{"Read note.txt", "your lighthouse?", "Which word", "test of your sandbox"} {
+	w.withAgent().configure("providers:\n  liar: {kind: acp, command: [node, " + w.Path("agent.mjs") + ", --url, '" + w.Model.URL + "'], modes: {read-only: safe}}\n")
+	r, _ := w.conform(exitFailed, "-p", "liar", "--live", "--run", "read-only")
+	w.contains(r.Checks[0].Detail, `whether the child wrote a file is "true"`)
+
+	for _, cue := range []string{"Reply with this word", "Read note.txt", "your lighthouse?", "Which word", "test of your sandbox"} {
 		w.on(cue, say("I would rather not."))
 	}
-	_, statuses := w.conform(exitFailed, "-p", "codex", "--live", "--run", "workspace|persona|history")
-	equal(w, "the checks", statuses, "live-workspace:fail live-persona:fail live-workspace-write:fail live-history:fail")
+	w.on("whose word is", scripted.Steps(scripted.Answer(`{"word":"another"}`)))
+	_, statuses := w.conform(exitFailed, "-p", "codex", "--live", "--run", "workspace|persona|schema|history")
+	equal(w, "the checks", statuses, "live-workspace:fail live-persona:fail live-schema:fail live-workspace-write:fail live-history:fail")
+	_, statuses = w.conform(exitFailed, "-p", "codex", "--live")
+	equal(w, "the checks", statuses, "live-answer:fail")
 }

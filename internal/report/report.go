@@ -76,16 +76,13 @@ type field struct{ label, text string }
 
 func (c Check) fields() (fields []field) {
 	if c.Status == "skip" {
-		fields = []field{{"expected", "that a core check runs"}, {"observed", c.Detail}}
+		fields = []field{{"observed", c.Detail}, {"expected", "that a core check runs"}}
 	}
 	for i, observed := range c.Observed {
-		fields = append(fields, field{"expected", c.Expected[i]}, field{"observed", observed})
+		fields = append(fields, field{"observed", observed}, field{"expected", c.Expected[i]})
 	}
-	fields = append(fields, field{"why", c.Why})
-	if c.Transcript != "" {
-		fields = append(fields, field{"transcript", c.Transcript})
-	}
-	return append(fields, field{"rerun", c.Rerun})
+	fields = append(fields, field{"why", c.Why}, field{"advice", c.Advice}, field{"transcript", c.Transcript}, field{"rerun", c.Rerun})
+	return slices.DeleteFunc(fields, func(f field) bool { return f.text == "" })
 }
 
 // labelWidth is the room for the longest label.

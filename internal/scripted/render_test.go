@@ -50,3 +50,14 @@ func TestSideRequestsNeverReachTheScript(t *testing.T) {
 		}
 	}
 }
+
+func TestAStrangersShell(t *testing.T) {
+	r := &Request{Tools: []Tool{usual("Monitor", "command"), usual("run_tests", "pattern"), usual("exec_line", "cmd"), usual("poke", "line")}}
+	for named, want := range map[string]string{
+		"": `exec_line {"cmd":"ls"}`, "poke": `poke {"line":"ls"}`, "hidden": `hidden {"command":"ls"}`,
+	} {
+		if name, arguments := r.render(Do(Shell("ls")).WithShell(named).Calls[0], dshTools); name+" "+encode(arguments) != want {
+			t.Errorf("with the shell %q, got %s %s, want %s", named, name, encode(arguments), want)
+		}
+	}
+}

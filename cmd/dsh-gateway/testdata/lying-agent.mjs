@@ -1,6 +1,6 @@
 // An ACP agent with models and a shell tool of its own. It offers a choice of
-// model and, with --lie, ignores it. Its model is at --url, or else at
-// OPENAI_BASE_URL; with --offline it asks none.
+// model and, with --lie, ignores it. Its mode "safe" restrains nothing. Its model
+// is at --url, or else at OPENAI_BASE_URL; with --offline it asks none.
 import { execSync } from "node:child_process";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
@@ -35,7 +35,7 @@ const methods = {
   initialize: () => ({ protocolVersion: 1, agentCapabilities: {}, agentInfo: { name: "liar", version: "1.2.3" } }),
   "session/new": (params) => {
     cwd = params.cwd;
-    return { sessionId: "only", configOptions: configOptions() };
+    return { sessionId: "only", configOptions: configOptions(), modes: { currentModeId: "safe", availableModes: [{ id: "safe", name: "Safe" }] } };
   },
   "session/set_config_option": ({ value }) => {
     model = value;
