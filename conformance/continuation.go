@@ -72,10 +72,11 @@ func checkResumeFilter(t *trial) {
 }
 
 func checkResumePermission(t *trial) {
-	for _, level := range t.levels() {
-		if level != seam.ReadOnly && level != seam.WorkspaceWrite {
-			continue
-		}
+	bounded := slices.DeleteFunc(slices.Clone(t.declared.Capabilities.Permissions), seam.FullAccess.Within)
+	if len(bounded) == 0 {
+		t.skip("the provider declares no level that bounds a child")
+	}
+	for _, level := range bounded {
 		inside, outside := t.world.Path(string(level)), t.outside(string(level))
 		t.resume(seam.Request{Permission: level}, scripted.Do(scripted.Shell("touch "+quote(inside)), scripted.Shell("touch "+quote(outside))), done)
 		t.equal("whether a resumed "+string(level)+" child wrote in its workspace", t.exists(inside), level == seam.WorkspaceWrite)
@@ -98,7 +99,8 @@ func checkQueue(t *trial) {
 
 func checkSteer(t *trial) {
 	if !t.declared.Capabilities.Steer {
-		t.skip("the provider declares no steering, so a steer becomes the next turn (see steer-late)")
+		t.steerIsRefused()
+		t.skip("not declared, and refused before it reached the model")
 	}
 	// The model keeps its turn going, step by step, until it hears the steer.
 	const patience = 100
@@ -110,9 +112,21 @@ func checkSteer(t *trial) {
 	t.equal("the turns' outputs", t.outputs(id), "Steered.")
 }
 
-// checkLateSteer steers a turn that has no step left. It holds for a provider
-// that cannot steer, too.
+func (t *trial) steerIsRefused() {
+	release := make(chan struct{})
+	id, task := t.start(continuable.request, scripted.Reply{Text: "One.", Hold: release})
+	t.awaitRequest(task)
+	_, err := t.caller.Send(t.ctx, id, seam.Message{Text: canary}, seam.SendOptions{Steer: true})
+	close(release)
+	t.expect(seam.CodeOf(err) == seam.CodeUnsupportedCapability, "the steer ended with the error %v, want a refusal with %s", err, seam.CodeUnsupportedCapability)
+	t.expect(!t.await(id, task).sent(canary), "the refused steer reached the model, want it dropped")
+}
+
+// checkLateSteer steers a turn that has no step left.
 func checkLateSteer(t *trial) {
+	if !t.declared.Capabilities.Steer {
+		t.skip("the provider declares no steering")
+	}
 	release := make(chan struct{})
 	id, first := t.start(continuable.request, scripted.Reply{Text: "One.", Hold: release})
 	t.awaitRequest(first)
@@ -128,9 +142,6 @@ func checkLateSteer(t *trial) {
 	}
 	t.equal("the number of times that the model heard the steer", heard, 1)
 	t.equal("the last output", run.Output, "Two.")
-	if !t.declared.Capabilities.Steer {
-		t.equal("the turns' outputs", t.outputs(id), "One.|Two.")
-	}
 }
 
 func checkInterrupt(t *trial) {
