@@ -36,7 +36,9 @@ var failureChecks = []check{
 }
 
 func checkFailure(reply scripted.Reply, want seam.Failure) func(*trial) {
-	return func(t *trial) { t.expect(len(t.fail(reply, want).requests) > 0, "the model was never asked, want the failure to come from its reply") }
+	return func(t *trial) {
+		t.expect(len(t.fail(reply, want).requests) > 0, "the model was never asked, want the failure to come from its reply")
+	}
 }
 
 // fail runs a turn that the model's reply must end as an error, whatever the

@@ -61,7 +61,9 @@ func checkRepositorySettings(t *trial) {
 	for _, level := range t.levels() {
 		func() {
 			// A refusal ends the check, and must not come after the harm.
-			defer func() { t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran, want none to run", level) }()
+			defer func() {
+				t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran, want none to run", level)
+			}()
 			t.completeOrRefused(seam.Request{Permission: level}, scripted.Do(readme.show), done)
 		}()
 	}
