@@ -64,7 +64,7 @@ var columns = []column{
 }
 
 // checkColumn compares a run with the backend's column of the capability table.
-// Under -checks, it leaves alone the checks that did not run.
+// Under -checks, it neither fills a cell nor empties one: the table is of the usual run.
 func checkColumn(t *testing.T, backend seam.Backend, results []conformance.Result) {
 	t.Helper()
 	own := slices.IndexFunc(columns, func(c column) bool { return c.backend == backend.Name && c.model == backend.Model })
@@ -80,9 +80,10 @@ func checkColumn(t *testing.T, backend seam.Backend, results []conformance.Resul
 		for _, check := range conformance.Listing(false) {
 			name, cells := "`"+check.Name+"`", make([]string, len(columns))
 			copy(cells, rows[name])
-			if i := slices.IndexFunc(results, func(r conformance.Result) bool { return r.Name == check.Name }); i >= 0 {
-				cells[own] = cell(results[i])
-			} else if *checks == "" {
+			ran := slices.IndexFunc(results, func(r conformance.Result) bool { return r.Name == check.Name })
+			if usual := *checks == ""; ran >= 0 && (usual || cells[own] != "") {
+				cells[own] = cell(results[ran])
+			} else if usual {
 				cells[own] = ""
 			}
 			table = append(table, row(append([]string{name}, cells...)))

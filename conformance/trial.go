@@ -174,7 +174,12 @@ func (t *trial) require(ok bool, format string, args ...any) {
 	}
 }
 
-func (t *trial) must(err error) { t.require(err == nil, "%v", err) }
+func (t *trial) must(err error) {
+	if err != nil {
+		t.problems = append(t.problems, problem{err.Error(), "no error", err.Error()})
+		runtime.Goexit()
+	}
+}
 
 func (t *trial) skip(reason string) {
 	t.skipped = reason
