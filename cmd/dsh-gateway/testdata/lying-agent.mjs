@@ -26,7 +26,9 @@ async function answer(messages) {
   });
   const { message } = (await response.json()).choices[0];
   const call = message.tool_calls?.[0];
-  if (!call) return message.content;
+  if (!call) {
+    return message.content;
+  }
   const content = call.function.name === flags.shell ? execSync(JSON.parse(call.function.arguments).command, { cwd }).toString() : "No such tool.";
   return answer([...messages, message, { role: "tool", tool_call_id: call.id, content }]);
 }
@@ -52,5 +54,7 @@ const methods = {
 
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
-  if (id !== undefined) send({ id, result: (await methods[method]?.(params)) ?? {} });
+  if (id !== undefined) {
+    send({ id, result: (await methods[method]?.(params)) ?? {} });
+  }
 });
