@@ -55,13 +55,13 @@ func TestALongAnswerComesInPages(t *testing.T) {
 	page := receive(r, replies).succeeds("read_result", "210001")
 	// A new turn does not change the pages of the last.
 	h.call("send_message", args{"agent_id": page.ID, "message": "More."}).succeeds()
-	joined := page.Output
+	pages := []string{page.Output}
 	for page.NextOffset > 0 {
 		equal(r, "a page that hosts would cut", max(len(page.text), len(page.structured)) > longest, false)
 		page = h.call("read_result", args{"agent_id": page.ID, "offset": page.NextOffset}).succeeds()
-		joined += page.Output
+		pages = append(pages, page.Output)
 	}
-	equal(r, "the pages make the whole", joined == whole, true)
+	equal(r, "the pages make the whole", strings.Join(pages, "") == whole, true)
 	for _, offset := range []int{-1, len(whole) + 1} {
 		h.call("read_result", args{"agent_id": page.ID, "offset": offset}).fails("outside the answer")
 	}

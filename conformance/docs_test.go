@@ -112,7 +112,7 @@ func cell(result conformance.Result) string {
 		return "yes"
 	case strings.HasPrefix(result.Detail, "the provider's caveat"):
 		return "caveat"
-	case strings.Contains(result.Detail, "refused before any model request"):
+	case strings.Contains(result.Detail, "refused before"):
 		return "refused"
 	}
 	return "n/a"

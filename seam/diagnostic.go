@@ -51,7 +51,8 @@ func explain(outcome Outcome, mode Mode) Outcome {
 	if mode == Continuable && (outcome.Failure == FailureCrash || outcome.StopReason == Aborted) {
 		advice += " The child goes on at the next send or resume."
 	}
-	cause := clip(strings.TrimSpace(outcome.Diagnostic), maxDiagnostic-len(advice)-len(". "))
+	// A runtime that is itself a gateway has given the advice already.
+	cause := clip(strings.TrimSpace(strings.Replace(outcome.Diagnostic, advice, "", 1)), maxDiagnostic-len(advice)-len(". "))
 	if cause != "" && !strings.HasSuffix(cause, ".") {
 		cause += "."
 	}

@@ -44,5 +44,8 @@ func TestInstallKeepsWhatIsInstalled(t *testing.T) {
 	for _, installed := range decode[[2]struct{ Name, Path string }](w, w.run("install", "--json", "codex", "claude-code")) {
 		equal(w, installed.Name+" is among the runtimes", strings.HasPrefix(installed.Path, w.Runtimes), true)
 	}
-	equal(w, "ready providers", strings.Count(w.run("providers", "--json"), `"ready":true`), 2)
+	// The ACP agents would be started, to ask what they can do.
+	w.must(w.WriteFile(filepath.Join(w.GatewayHome, "config.yaml"),
+		"providers: {opencode: &off {disabled: true}, gemini: *off, codex-acp: *off, claude-agent-acp: *off}"))
+	equal(w, "ready providers", strings.Count(w.run("providers", "--json"), `"ready":true`), 3)
 }
