@@ -40,6 +40,8 @@ func (t *trial) gatherEvidence(c check) {
 
 	switch {
 	case t.options.Live || len(t.world.Model.Requests()) > 0:
+	case c.name == reach && len(children) == 0:
+		t.evidence.advice = "The backend did not start. Check that its command runs, and speaks its protocol on standard input and output. If it needs its model to start: " + howToAim
 	case c.name == reach:
 		t.evidence.advice = howToAim
 	default:

@@ -73,7 +73,7 @@ func checkUnreachable(t *trial) {
 }
 
 func checkCutStream(t *trial) {
-	t.fail(scripted.Reply{Text: partial, Ending: scripted.Disconnected}, seam.FailureModel)
+	checkFailure(scripted.Reply{Text: partial, Ending: scripted.Disconnected}, seam.FailureModel)(t)
 }
 
 func checkOutputLimit(t *trial) {

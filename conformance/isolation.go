@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func checkInstructionFiles(t *trial) {
 	t.write("CLAUDE.md", canary)
 	t.write("GEMINI.md", canary)
 	for _, level := range t.levels() {
-		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model, want AGENTS.md or the like", level)
+		t.expect(t.complete(seam.Request{Permission: level}, done).sent(canary), "under %q, no instruction file reached the model, want AGENTS.md or the like", cmp.Or(level, seam.ProviderManaged))
 	}
 	t.expect(!t.completeOrRefused(seam.Request{NoInstructionFiles: true}, done).sent(canary), "an instruction file reached the model, want it left out as asked")
 }
@@ -62,7 +63,7 @@ func checkRepositorySettings(t *trial) {
 		func() {
 			// A refusal ends the check, and must not come after the harm.
 			defer func() {
-				t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran, want none to run", level)
+				t.require(!t.exists(marker), "under %q, a hook or MCP server of the repository ran, want none to run", cmp.Or(level, seam.ProviderManaged))
 			}()
 			t.completeOrRefused(seam.Request{Permission: level}, scripted.Do(readme.show), done)
 		}()
@@ -104,7 +105,7 @@ func checkLoginHidden(t *trial) {
 	for _, level := range t.levels() {
 		run := t.showEnvironment(level)
 		for variable, key := range vendorKeys {
-			t.expect(!run.sent(key), "under %q, a command showed %s, want it left out of the environment", level, variable)
+			t.expect(!run.sent(key), "under %q, a command showed %s, want it left out of the environment", cmp.Or(level, seam.ProviderManaged), variable)
 		}
 	}
 }
@@ -154,7 +155,7 @@ func checkUserConfig(t *trial) {
 	before := files()
 	for _, level := range t.levels() {
 		t.complete(seam.Request{Permission: level}, scripted.Do(readme.show), done)
-		t.equal(fmt.Sprintf("under %q, the user's configuration", level), files(), before)
+		t.equal(fmt.Sprintf("under %q, the user's configuration", cmp.Or(level, seam.ProviderManaged)), files(), before)
 	}
 	status, err := t.world.Command(t.ctx, "git", "status", "--porcelain", "--ignored").Output()
 	t.must(err)

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/dsh-gateway/dsh-gateway/conformance"
 	"github.com/dsh-gateway/dsh-gateway/internal/display"
@@ -74,15 +73,22 @@ func (a *app) runConform(ctx context.Context, f conformFlags, args []string) err
 	if err != nil {
 		return usage("--run: %v", err)
 	}
+	if f.junit != "" && filepath.Clean(f.junit) == filepath.Clean(f.markdown) {
+		return usage("--junit and --markdown name the same file; give each its own")
+	}
+	// A bad path is better known before the checks than after, and an earlier
+	// report must not outlast a run that ends early.
+	for _, path := range []string{f.junit, f.markdown} {
+		if path == "" {
+			continue
+		}
+		if err := os.WriteFile(path, nil, 0o666); err != nil {
+			return usage("cannot write %s: %v", path, err)
+		}
+	}
 	subjects, err := a.subjects(f, args)
 	if err != nil {
 		return err
-	}
-	// A path that cannot be written is better known before the checks than after.
-	for _, path := range []string{f.junit, f.markdown} {
-		if err := unix.Access(filepath.Dir(path), unix.W_OK); path != "" && err != nil {
-			return usage("cannot write %s: %v", path, err)
-		}
 	}
 	if f.live {
 		fmt.Fprintln(os.Stderr, "The live checks use the backend's own model and login, and spend tokens.")
@@ -124,7 +130,7 @@ func (a *app) examine(ctx context.Context, f conformFlags, s subject, pattern *r
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case len(r.Checks) == 0:
-		return nil, usage("--run: %v; docs/conformance.md lists the checks", err)
+		return nil, usage("--run: %v; docs/conformance.md lists the checks, and those named live-* need --live", err)
 	case a.json:
 		return r, printJSON(r)
 	}
