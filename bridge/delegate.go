@@ -19,21 +19,28 @@ type delegateArguments struct {
 	Cwd          string          `json:"cwd,omitempty" jsonschema_description:"Absolute path of the directory to work in. Give it whenever the agent is to write."`
 	Background   bool            `json:"run_in_background,omitempty" jsonschema_description:"Return the agent's id at once. Use it to run several agents side by side, then call wait_agent once."`
 	Permission   seam.Permission `json:"permission,omitempty"`
+	Fork         string          `json:"fork,omitempty" jsonschema_description:"The id of an earlier agent of yours, of any kind. The new agent starts with that one's finished turns and in its directory, but with its own permission: the way from a review to a fix."`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Model        string          `json:"model,omitempty" jsonschema_description:"Only if the user named a model."`
 	Effort       string          `json:"effort,omitempty" jsonschema_description:"Reasoning effort, such as low, medium or high. Only if the user asked."`
 }
 
 func (b *toolbox) delegationTool(r row) seam.Tool {
-	tool := seam.Tool{Name: r.name, Description: r.describe()}
+	tool := seam.Tool{Name: r.name, Description: r.describe(b.ofChild)}
 	return define(b, tool, r.adjustSchema, func(ctx context.Context, c call, arguments delegateArguments) (seam.ToolResult, error) {
 		return c.delegate(ctx, r.name, arguments)
 	})
 }
 
-func (r row) describe() string {
+// describe tells a child, or else an outside host, what the new agent will know.
+func (r row) describe(toChild bool) string {
 	text := cmp.Or(r.description, fmt.Sprintf("Delegate a task to a separate %s agent.", r.provider.Name))
-	if !r.provider.Capabilities.InheritsParentContext {
+	switch inherits := r.provider.Capabilities.InheritsParentContext; {
+	case inherits && toChild:
+		text += " The agent starts with your finished turns, but knows nothing of the turn that you are in: put the latest request and what you have found since in the prompt."
+	case inherits:
+		text += " The gateway cannot see this conversation, so this tool works only with fork, to carry on from an earlier agent."
+	default:
 		text += " The agent sees the workspace but nothing of this conversation, so the prompt must stand alone."
 	}
 	text += " The call waits and returns the agent's answer and id. If it says that the agent is still running, call wait_agent; never start the task again."
@@ -56,6 +63,7 @@ func (r row) adjustSchema(schema *jsonschema.Schema) {
 	declared := r.provider.Capabilities
 	for name, offered := range map[string]bool{
 		"permission": permission.Enum != nil, "output_schema": declared.OutputSchema, "model": declared.Model, "effort": declared.Effort,
+		"fork": declared.Fork,
 	} {
 		if !offered {
 			schema.Properties.Delete(name)
@@ -97,13 +105,21 @@ func (c call) request(ctx context.Context, name string, arguments delegateArgume
 	if arguments.Permission != "" && !arguments.Permission.Within(r.maxPermission) {
 		return seam.Request{}, unauthorized("%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
 	}
-	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Model: arguments.Model, Effort: arguments.Effort}
+	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Fork: arguments.Fork, Model: arguments.Model, Effort: arguments.Effort}
 	if schema := arguments.OutputSchema; schema != nil && string(schema) != "null" {
 		asked.Schema, asked.Mode = schema, seam.OneShot
 	}
 	request := withPermission(merged(asked, r.request), cmp.Or(arguments.Permission, r.request.Permission))
+	if request.Fork != "" && request.Workspace == "" {
+		// The seam would choose the same, but after the check below.
+		source, err := c.Get(request.Fork)
+		if err != nil {
+			return seam.Request{}, err
+		}
+		request.Workspace = source.Workspace
+	}
 	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
-	if writes && !c.bounded {
+	if writes && !c.ofChild {
 		err = c.checkWritable(request.Workspace)
 	}
 	return request, err

@@ -20,6 +20,9 @@ type toolbox struct {
 	// locate finds out who is calling, and from where.
 	locate func(context.Context) (place, error)
 	offer  offer
+	// ofChild is set for a child's tools. The seam bounds a child itself, and has
+	// its transcript.
+	ofChild bool
 	// waitLimit, unless zero, bounds how long a call blocks.
 	waitLimit time.Duration
 	// stopsAbandoned stops the child of a foreground call that is cancelled. It
@@ -35,8 +38,6 @@ type place struct {
 	*seam.Caller
 	// roots is nil if the host has named none.
 	roots []string
-	// bounded is set if the seam bounds the caller itself.
-	bounded bool
 }
 
 // A call is one use of a tool.
@@ -49,7 +50,7 @@ type call struct {
 
 // childTools is the seam's factory for the tools of a child.
 func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
-	box := &toolbox{gateway: g, locate: func(context.Context) (place, error) { return place{Caller: child, bounded: true}, nil }}
+	box := &toolbox{gateway: g, ofChild: true, locate: func(context.Context) (place, error) { return place{Caller: child}, nil }}
 	if !reach.Children {
 		return []seam.Tool{box.reportTool()}
 	}

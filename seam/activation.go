@@ -173,7 +173,7 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 }
 
 func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
-	if err := a.openRuntime(a.ctx); err != nil {
+	if err := a.openFirst(); err != nil {
 		return err
 	}
 	stopped := false
@@ -258,6 +258,7 @@ func (a *activation) takeTurn() error {
 	if err != nil || len(batch) == 0 {
 		return err
 	}
+	message.Text, a.plan.seed = a.plan.seed.preface()+message.Text, nil
 	t := a.newTurn()
 	result := t.run(message)
 	if !a.published.Load() {

@@ -18,6 +18,7 @@ type plan struct {
 	filter      ToolFilter    // with native names only
 	schema      *outputSchema // nil if none was asked for
 	mcpServers  []MCPServer
+	seed        *seed // nil but for the start of a fork
 }
 
 // Check reports whether the provider could run the request, whoever asked and
@@ -38,6 +39,7 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 	request.ModelProvider = cmp.Or(request.ModelProvider, p.backend.ModelProvider)
 	request.Effort = cmp.Or(request.Effort, p.backend.Effort)
 	request.MaxOutputTokens = cmp.Or(request.MaxOutputTokens, p.backend.MaxOutputTokens)
+	request.AutoReview = request.AutoReview || p.backend.AutoReview
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
@@ -60,8 +62,26 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 	request.Prompt, request.Images = "", nil
 	p.descriptor = descriptor{
 		Version: descriptorVersion, Kind: p.description.Kind, Profile: s.Profile, Request: request,
-		Permission: declared.permissionFor(request), Capabilities: declared,
+		Permission: declared.permissionFor(request), Capabilities: declared, InProcess: p.description.InProcess, Reviewed: request.AutoReview,
 	}
+	return p, nil
+}
+
+// planBelow is plan, with what a child inherits.
+func (s Settings) planBelow(parent descriptor, request Request, env []string) (*plan, error) {
+	// On the parent's own provider, its choices also beat that provider's defaults.
+	if parent.InProcess && request.Provider == parent.Request.Provider {
+		request = parent.handDown(request)
+	}
+	p, err := s.plan(request, env)
+	if err != nil {
+		return nil, err
+	}
+	if parent.InProcess && p.InProcess {
+		p.Request = parent.handDown(p.Request)
+	}
+	p.Reviewed = p.Reviewed || parent.Reviewed
+	p.Request.AutoReview = p.Reviewed && p.Capabilities.AutoReview
 	return p, nil
 }
 
@@ -92,9 +112,15 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 			"the child would have depth %d, and maxDepth is %d; do the work without delegating, or have the user raise maxDepth", child.Depth, depthCap)
 	}
 
-	p, err := settings.plan(request, c.service.options.Env)
+	p, err := settings.planBelow(parent, request, c.service.options.Env)
 	if err != nil {
 		return nil, nil, err
+	}
+	source, err := c.source(request, p.Capabilities)
+	if err != nil {
+		return nil, nil, err
+	} else if source != nil {
+		p.Request.Fork, request.Workspace = source.ID, cmp.Or(request.Workspace, source.Workspace)
 	}
 	if child.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
 		return nil, nil, err

@@ -20,6 +20,8 @@ var needs = []struct {
 	{"effort", func(r Request) bool { return r.Effort != "" }, func(c Capabilities) bool { return c.Effort }},
 	{"maxOutputTokens", func(r Request) bool { return r.MaxOutputTokens != 0 }, func(c Capabilities) bool { return c.MaxOutputTokens }},
 	{"images", func(r Request) bool { return len(r.Images) > 0 }, func(c Capabilities) bool { return c.Images }},
+	{"fork", func(r Request) bool { return r.Fork != "" }, func(c Capabilities) bool { return c.Fork }},
+	{"autoReview", func(r Request) bool { return r.AutoReview }, func(c Capabilities) bool { return c.AutoReview }},
 	{"continuable", func(r Request) bool { return r.Mode == Continuable }, func(c Capabilities) bool { return c.Continuable }},
 }
 

@@ -45,8 +45,8 @@ func chatRoot(door string) string { return string(ChatMode) + ":" + door }
 // its chats apart from those of others.
 func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions) (*Chat, error) {
 	request := options.Request
-	if request.Prompt != "" || request.Images != nil || request.Schema != nil {
-		return nil, refuse(CodeInvalidRequest, "a chat starts with no prompt, image or output schema; leave those out")
+	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" {
+		return nil, refuse(CodeInvalidRequest, "a chat starts with no prompt, image, output schema or fork; leave those out")
 	}
 	if _, err := s.Describe(ctx, request.Provider); err != nil {
 		return nil, err
@@ -61,6 +61,9 @@ func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions)
 	p, err := settings.plan(request, s.options.Env)
 	if err != nil {
 		return nil, err
+	}
+	if p.Capabilities.InheritsParentContext {
+		return nil, noParentContext(request.Provider)
 	}
 	workspace, err := resolveWorkspace(s.Person(".").workspace, request.Workspace)
 	if err != nil {

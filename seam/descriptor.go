@@ -1,6 +1,7 @@
 package seam
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -23,8 +24,11 @@ type descriptor struct {
 	// chose it, it also follows the global setting down.
 	Cap       int  `json:"cap"`
 	CapChosen bool `json:"capChosen,omitempty"`
-	// Capabilities are the provider's at the start.
+	// Reviewed is set at and below a child that asked for auto review.
+	Reviewed bool `json:"reviewed,omitempty"`
+	// These are the provider's at the start.
 	Capabilities Capabilities `json:"capabilities"`
+	InProcess    bool         `json:"inProcess,omitempty"`
 }
 
 func descriptorOf(child *store.Child) (d descriptor, err error) {
@@ -48,9 +52,24 @@ func (d descriptor) capNow(settings Settings) int {
 // persists reports whether the runtime is to save the conversation.
 func (d descriptor) persists() bool { return d.Request.Mode != OneShot && d.Capabilities.Continuable }
 
+// handDown fills what a child's request leaves open with the parent's choice of
+// model. A model belongs to its endpoint, and an effort to its model.
+func (d descriptor) handDown(request Request) Request {
+	parent := d.Request
+	request.MaxOutputTokens = cmp.Or(request.MaxOutputTokens, parent.MaxOutputTokens)
+	if request.ModelProvider = cmp.Or(request.ModelProvider, parent.ModelProvider); request.ModelProvider != parent.ModelProvider {
+		return request
+	}
+	if request.Model = cmp.Or(request.Model, parent.Model); request.Model == parent.Model {
+		request.Effort = cmp.Or(request.Effort, parent.Effort)
+	}
+	return request
+}
+
 // asRequested returns a request that asks of a provider what the descriptor does.
 func (d descriptor) asRequested() Request {
 	request := d.Request
+	request.Fork = "" // It is long done.
 	if request.Mode == ChatMode {
 		request.Mode, request.Network = "", request.Network && d.Permission != ReadOnly
 	}
@@ -67,6 +86,9 @@ func (d descriptor) instructions() string {
 		text.WriteString(d.Request.Persona + "\n\n")
 	}
 	text.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	if d.Request.Fork != "" {
+		text.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
+	}
 	if d.Permission != ProviderManaged {
 		fmt.Fprintf(&text, "Your permission is %s. ", d.Permission)
 	}

@@ -11,7 +11,7 @@ type EventType string
 // Events that providers emit.
 const (
 	// EventMessage says that the runtime took in the message with this ID.
-	// The seam adds its Text and who it is From.
+	// The seam adds its Text, who it is From, and its Images without their data.
 	EventMessage EventType = "message"
 	// EventText is a piece of an assistant message. Pieces with the same ID
 	// make one message, and the last message is the answer.
@@ -58,6 +58,7 @@ type Event struct {
 	ID           string        `json:"id,omitempty"`
 	From         string        `json:"from,omitempty"`
 	Text         string        `json:"text,omitempty"`
+	Images       []Image       `json:"images,omitempty"`
 	Tool         *ToolCall     `json:"tool,omitempty"`
 	Plan         []PlanStep    `json:"plan,omitempty"`
 	Usage        *Usage        `json:"usage,omitempty"`

@@ -74,6 +74,9 @@ func forModel(tx *store.Tx, envelope *store.Message) Message {
 func takeIn(tx *store.Tx, envelope *store.Message) Message {
 	message := forModel(tx, envelope)
 	event := Event{Type: EventMessage, ID: message.ID, From: envelope.Sender, Text: message.Text}
+	for _, image := range message.Images {
+		event.Images = append(event.Images, Image{MediaType: image.MediaType})
+	}
 	if envelope.Kind == kindNotice {
 		event.From = fromGateway
 	}

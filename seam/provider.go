@@ -101,6 +101,10 @@ type Description struct {
 	MCPTransports []string
 	// Caveats says, in a sentence each, which promises the provider cannot keep.
 	Caveats map[Caveat]string
+	// InProcess marks a provider that is the agent itself. It keeps no
+	// conversation, and gets Spec.History instead. Its children inherit its
+	// model, and the programs that it launches get none of Spec.Hidden.
+	InProcess bool
 	// Unprobed is set while the capabilities await a Prober's Probe.
 	Unprobed bool
 	// Unready says why the runtime cannot start as things are, and the remedy.
@@ -124,9 +128,15 @@ type Capabilities struct {
 	// Continuable means that Open honours Spec.Resume.
 	Continuable bool `json:"continuable"`
 	// Steer means that the provider's sessions are Steerers.
-	Steer                 bool `json:"steer"`
-	Fork                  bool `json:"fork"`
+	Steer bool `json:"steer"`
+	// Fork means that a child may start from another's turns. The seam can retell
+	// them in the first message, so this asks nothing more of a provider.
+	Fork bool `json:"fork"`
+	// InheritsParentContext makes a child a fork of its parent, unless it is
+	// asked to be one of another.
 	InheritsParentContext bool `json:"inheritsParentContext"`
+	// AutoReview means that Open honours Spec.AutoReview.
+	AutoReview bool `json:"autoReview"`
 	// Permissions are the levels that the provider enforces.
 	Permissions []Permission `json:"permissions"`
 }
@@ -137,6 +147,14 @@ type Spec struct {
 	// Resume is the conversation to go on with, as last reported in an
 	// EventSession. If it cannot be loaded, Open fails. Nil starts a new one.
 	Resume *Conversation
+	// Fork is another child's conversation, on the same kind of provider. The new
+	// one is to hold its history up to its Checkpoint, and nothing else of it. If
+	// Open fails, the seam opens again without Fork and retells the history.
+	Fork *Conversation
+	// History is what an InProcess provider's model has seen so far: whole
+	// messages, thoughts, tool calls and their results. A turn that was cut may
+	// have left a call with no result.
+	History []Event
 	// Persist asks the runtime to save the conversation for a later Resume.
 	Persist bool
 	// Root marks a person's own agent, as in an editor, instead of a delegated
@@ -180,6 +198,12 @@ type Spec struct {
 	Effort          string
 	MaxOutputTokens int
 
+	// AutoReview asks for a second model to vet each call that acts.
+	AutoReview bool
+	// Orders returns the task and the later messages of a person or the parent:
+	// all that can authorize an action, as reports and forked turns cannot.
+	Orders func() []string
+
 	// Approve decides a request to go beyond Permission, and records it. It may
 	// wait for a person.
 	Approve func(context.Context, Approval) bool
@@ -214,6 +238,9 @@ type Conversation struct {
 	// Reopen is the command that opens the conversation in the runtime's own
 	// client.
 	Reopen []string `json:"reopen,omitempty"`
+	// Checkpoint marks the end of a turn, in a form that only the provider reads.
+	// To report one, as each turn ends, is to promise to honour Spec.Fork.
+	Checkpoint string `json:"checkpoint,omitempty"`
 	// State is anything else that the provider needs to resume. It is stored,
 	// so it holds no secret.
 	State json.RawMessage `json:"state,omitempty"`
@@ -231,7 +258,7 @@ type Message struct {
 type Image struct {
 	// MediaType is set by the seam, from the data.
 	MediaType string `json:"mediaType"`
-	Data      []byte `json:"data"`
+	Data      []byte `json:"data,omitempty"`
 }
 
 // A Tool is one of the gateway's tools for a model, bound to its caller.

@@ -19,6 +19,7 @@ type Backend struct {
 	ModelProvider   string
 	Effort          string
 	MaxOutputTokens int
+	AutoReview      bool
 
 	// Env sets variables for the runtime. PassEnv lets variables through that
 	// look like credentials, and DropEnv removes others; both hold path.Match

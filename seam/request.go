@@ -31,6 +31,9 @@ type Request struct {
 	Mode Mode `json:"mode,omitempty"`
 	// Workspace defaults to the caller's, and a relative path starts there.
 	Workspace string `json:"cwd,omitempty"`
+	// Fork is the id of a child whose ended turns the new one starts with. It
+	// takes nothing else from that child, but for the default Workspace.
+	Fork string `json:"fork,omitempty"`
 
 	// Permission defaults to the narrowest level that the provider enforces,
 	// which must be ReadOnly if it enforces any.
@@ -38,6 +41,9 @@ type Request struct {
 	// Network lets commands under WorkspaceWrite reach the network.
 	Network    bool       `json:"network,omitempty"`
 	ToolFilter ToolFilter `json:"toolFilter,omitzero"`
+	// AutoReview has a second model vet each acting call of this child, and of
+	// all its descendants whose providers can do so. It only ever denies.
+	AutoReview bool `json:"autoReview,omitempty"`
 	// MaxDepth caps the depth of this child and all its descendants. A root's
 	// own children have depth 1.
 	MaxDepth *int `json:"maxDepth,omitempty"`

@@ -78,16 +78,28 @@ func (a *activation) spec(r *runtime) (Spec, error) {
 		Instructions: a.plan.instructions(), NoInstructionFiles: request.NoInstructionFiles,
 		Permission: a.plan.Permission, Network: request.Network && a.plan.Permission != ReadOnly, Filter: a.plan.filter, Tools: a.tools(), Schema: request.Schema,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
-		Approve: a.approve,
-		Launch:  func(argv []string, env ...string) (io.ReadWriteCloser, error) { return a.launch(r, argv, env) },
+		AutoReview: request.AutoReview, Orders: a.orders, Approve: a.approve,
+		Launch: func(argv []string, env ...string) (io.ReadWriteCloser, error) { return a.launch(r, argv, env) },
+	}
+	if seed := a.plan.seed; seed != nil {
+		if spec.Fork = seed.checkpoint; seed.Native {
+			spec.History = withoutNotices(seed.Turns)
+		}
 	}
 	var err error
 	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.resumed && !a.published.Load() {
 		return spec, err
 	}
 	hadTurn := false
-	err = a.service.viewChild(a.child.ID, func(_ *store.Tx, child *store.Child) {
-		spec.Resume, hadTurn = conversationOf(child), child.ResultSeq != 0
+	err = a.service.db.View(func(tx *store.Tx) error {
+		child, err := find(tx, a.child.ID)
+		if err != nil {
+			return err
+		}
+		if spec.Resume, hadTurn = conversationOf(child), child.ResultSeq != 0; a.plan.InProcess {
+			spec.History, err = remembered(tx, child)
+		}
+		return err
 	})
 	switch {
 	case err != nil, a.isChat() && spec.Resume == nil && (spec.Persist || !hadTurn): // It has nothing to lose.
@@ -111,7 +123,11 @@ func (a *activation) launch(r *runtime, argv, extraEnv []string) (io.ReadWriteCl
 	// From here on a gateway could be started inside the child. Without the
 	// socket such a gateway refuses, which is no reason to fail the child.
 	r.listening.Do(func() { _ = r.keep(a.listen) })
-	return r.launch(proc.Command{Argv: argv, Dir: a.child.Workspace, Env: a.env, Lease: a.lease}, extraEnv)
+	env := a.env
+	if a.plan.InProcess {
+		env = environ.Policy{Pass: []string{"*"}, Drop: a.logins}.Apply(env)
+	}
+	return r.launch(proc.Command{Argv: argv, Dir: a.child.Workspace, Env: env, Lease: a.lease}, extraEnv)
 }
 
 func (r *runtime) launch(command proc.Command, extraEnv []string) (io.ReadWriteCloser, error) {
@@ -124,15 +140,29 @@ func (r *runtime) launch(command proc.Command, extraEnv []string) (io.ReadWriteC
 		return nil, fmt.Errorf("%w; install it, or give its full path", err)
 	}
 	command.Argv = append([]string{path}, command.Argv[1:]...)
-	var process io.ReadWriteCloser
+	process := &launchedProcess{runtime: r}
 	err = r.keep(func() (_ io.Closer, err error) {
-		process, err = proc.Start(command)
+		process.Process, err = proc.Start(command)
 		return process, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return process, nil
+}
+
+// A launchedProcess is forgotten once it is closed, as a session may run thousands.
+type launchedProcess struct {
+	*proc.Process
+	runtime *runtime
+}
+
+func (p *launchedProcess) Close() error {
+	err := p.Process.Close()
+	p.runtime.mu.Lock()
+	defer p.runtime.mu.Unlock()
+	p.runtime.launched = slices.DeleteFunc(p.runtime.launched, func(c io.Closer) bool { return c == p })
+	return err
 }
 
 // keep starts something that close is to end.
@@ -161,12 +191,13 @@ func (a *activation) closeRuntime() {
 func (r *runtime) close() {
 	r.mu.Lock()
 	r.closed = true
+	running := slices.Clone(r.launched)
 	r.mu.Unlock()
 	if r.session != nil {
 		withinGrace(func() { _ = r.session.Close() })
 	}
 	var closing sync.WaitGroup
-	for _, launched := range r.launched {
+	for _, launched := range running {
 		closing.Go(func() { _ = launched.Close() })
 	}
 	closing.Wait()

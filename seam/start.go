@@ -29,8 +29,10 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		return Receipt{}, err
 	}
 	if description.Unprobed && s.inside != nil {
-		if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
-			return Receipt{}, err
+		if request.Workspace != "" || request.Fork == "" {
+			if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
+				return Receipt{}, err
+			}
 		}
 		return c.handOver(ctx, order{Start: &request})
 	}
@@ -49,8 +51,17 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		request.Workspace = child.Workspace
 		return c.handOver(ctx, order{Start: &request})
 	}
+	if err := s.takeSeed(p); err != nil {
+		return Receipt{}, err
+	}
 	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
-	if _, err := s.activate(ctx, p, child, errand{deliver: func(tx *store.Tx, _ *store.Child) { post(tx, envelope, first) }}); err != nil {
+	deliver := func(tx *store.Tx, child *store.Child) {
+		if p.seed != nil {
+			p.seed.plant(tx, child)
+		}
+		post(tx, envelope, first)
+	}
+	if _, err := s.activate(ctx, p, child, errand{deliver: deliver}); err != nil {
 		return Receipt{}, err
 	}
 	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil

@@ -61,7 +61,7 @@ func latestResult(tx *store.Tx, child *store.Child) Result {
 // secret. It shares nothing that the provider could change later.
 func scrubbed(event Event, secrets environ.Masker) Event {
 	mask := secrets.Replace
-	event.Time, event.Result, event.Text = time.Now().UTC(), nil, mask(event.Text)
+	event.Time, event.Result, event.Images, event.Text = time.Now().UTC(), nil, nil, mask(event.Text)
 	if event.Type == EventToolResult {
 		event.Text = clip(event.Text, maxToolText)
 	}

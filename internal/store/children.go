@@ -69,6 +69,7 @@ func (tx *Tx) Redescribe(c *Child) {
 func (tx *Tx) Delete(c *Child) {
 	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
 	tx.exec("DELETE FROM events WHERE child = ?", c.ID)
+	tx.exec("DELETE FROM seeds WHERE child = ?", c.ID)
 	tx.exec("DELETE FROM messages WHERE recipient = ?1 OR sender = ?1", c.ID)
 	tx.touch(c.ID, c.Parent)
 }

@@ -48,6 +48,11 @@ func (tx *Tx) Pending(recipient string) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' ORDER BY seq", recipient)
 }
 
+// Taken returns the messages of one kind that recipient has taken, oldest first.
+func (tx *Tx) Taken(recipient, kind string) []*Message {
+	return tx.messages("WHERE recipient = ? AND kind = ? AND state = 'taken' ORDER BY seq", recipient, kind)
+}
+
 // NextWaiting returns recipient's oldest waiting messages, up to limit.
 func (tx *Tx) NextWaiting(recipient string, limit int) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' AND state = ? ORDER BY seq LIMIT ?", recipient, Waiting, limit)

@@ -67,6 +67,11 @@ CREATE TABLE events (
 	body  TEXT NOT NULL
 ) STRICT;
 CREATE INDEX events_by_child ON events (child, seq);
+
+CREATE TABLE seeds (
+	child TEXT PRIMARY KEY,
+	body  TEXT NOT NULL
+) STRICT;
 `}
 
 func (db *DB) migrate() error {
