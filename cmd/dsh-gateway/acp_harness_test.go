@@ -94,7 +94,8 @@ func (x acpExchange) text(kind string) string {
 	return text.String()
 }
 
-func (x acpExchange) said() string { return x.text("agent_message_chunk") }
+// said returns the agent's words, and then its error if it gave one.
+func (x acpExchange) said() string { return x.text("agent_message_chunk") + x.Error.Message }
 
 // calls describes the updates of tool calls, one a line.
 func (x acpExchange) calls() string {

@@ -36,16 +36,21 @@ const (
 	noExitSleep = "GORACE=atexit_sleep_ms=0"
 )
 
-// cues is a model that plays the script whose cue is in the latest user message
-// that holds one. The script sees the conversation from that message on.
+// cues is a model that plays the script whose cue the user said last: a runtime
+// may join a failed prompt to the next. The script sees the conversation from
+// that message on.
 type cues map[string]scripted.Script
 
 func (c cues) reply(r *scripted.Request) scripted.Reply {
 	for _, message := range slices.Backward(r.Messages) {
-		for cue, script := range c {
-			if message.Role == scripted.User && strings.Contains(message.Text, cue) {
-				return script(r.Since(cue))
+		last, at := "", -1
+		for _, cue := range slices.Sorted(maps.Keys(c)) {
+			if i := strings.LastIndex(message.Text, cue); message.Role == scripted.User && i > at {
+				last, at = cue, i
 			}
+		}
+		if at >= 0 {
+			return c[last](r.Since(last))
 		}
 	}
 	return scripted.Fail(400, "The test has no cue for this request.")
