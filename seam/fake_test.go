@@ -1,6 +1,7 @@
 package seam
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 
 var everything = Capabilities{
 	OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true, Effort: true,
-	MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Permissions: permissionLevels,
+	MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true, AutoReview: true, Permissions: permissionLevels,
 }
 
 // A fakeTurn is what a fake provider does with one message.
@@ -39,6 +40,8 @@ func (f fakeTurn) hang() (Outcome, error) {
 
 // A fake is an in-memory provider.
 type fake struct {
+	kind         string // defaults to "fake"
+	inProcess    bool
 	capabilities Capabilities
 	open         func(context.Context, Spec) error // may be nil
 	closed       func(Spec)                        // may be nil
@@ -47,7 +50,7 @@ type fake struct {
 
 func (f *fake) Describe([]string) Description {
 	return Description{
-		Kind: "fake", Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
+		Kind: cmp.Or(f.kind, "fake"), InProcess: f.inProcess, Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
 		Tools: map[string]ToolGroup{"sh": GroupShell, "cat": GroupRead, "grep": GroupRead, "todo": ""},
 	}
 }
