@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,7 +24,7 @@ func (reference) Describe([]string) seam.Description {
 		Kind: "reference", Tools: referenceTools, Credentials: []string{"DEEPSEEK_API_KEY"}, GatewayTools: true,
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true,
-			Effort: true, MaxOutputTokens: true, Images: true, Continuable: true, Steer: true,
+			Effort: true, MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true,
 			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
 		},
 	}
@@ -31,8 +32,8 @@ func (reference) Describe([]string) seam.Description {
 
 func (reference) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
 	s := &session{spec: spec}
-	if spec.Resume != nil {
-		if err := json.Unmarshal(spec.Resume.State, &s.history); err != nil {
+	if from := cmp.Or(spec.Resume, spec.Fork); from != nil {
+		if err := json.Unmarshal(from.State, &s.history); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +111,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 
 func (s *session) save(emit func(seam.Event)) {
 	if s.spec.Persist {
-		emit(seam.Event{Type: seam.EventSession, Conversation: &seam.Conversation{State: encodeJSON(s.history)}})
+		emit(seam.Event{Type: seam.EventSession, Conversation: &seam.Conversation{State: encodeJSON(s.history), Checkpoint: "end"}})
 	}
 }
 

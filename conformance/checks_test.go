@@ -21,6 +21,14 @@ func TestReferencePassesEveryCheck(t *testing.T) {
 	}
 }
 
+func TestBackendThatInheritsIsGivenASource(t *testing.T) {
+	t.Parallel()
+	options := Options{Run: regexp.MustCompile("^(reach|cancel-before|rollback|depth-zero|resume-history|parent-context)$")}
+	if err := TestBackend(t.Context(), seam.Backend{Name: "heir", Provider: faulty{describe: inherit}}, options); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestChecksCatchFaults(t *testing.T) {
 	t.Parallel()
 	for _, fault := range faults() {
@@ -75,7 +83,7 @@ func TestCaveatsExcuseOnlyTheirChecks(t *testing.T) {
 
 func TestWhatIsNotDeclaredIsSkipped(t *testing.T) {
 	modest := faulty{describe: func(d *seam.Description, _ []string) { d.Capabilities = seam.Capabilities{Continuable: true} }}
-	for check, reason := range map[string]string{"steer": "refused", "steer-late": "no steering", "resume-permission": "no level", "read-only": "refused"} {
+	for check, reason := range map[string]string{"steer": "refused", "steer-late": "no steering", "resume-permission": "no level", "read-only": "refused", "fork-history": "refused"} {
 		if got := runCheck(t, Options{}, modest, check); got.Status != skipped || !strings.Contains(got.Detail, reason) {
 			t.Errorf("%s: got %s with %q, want a skip with %q", check, got.Status, got.Detail, reason)
 		}

@@ -19,7 +19,7 @@ func (t *trial) script(request seam.Request, replies ...scripted.Reply) (_ seam.
 	if len(t.declared.Capabilities.Permissions) == 0 && request.Approve == nil {
 		request.Approve = func(context.Context, seam.Approval) bool { return true }
 	}
-	return request, task
+	return t.sourced(request), task
 }
 
 // run runs a child until it has settled.

@@ -102,6 +102,20 @@ func faults() []fault {
 		{"steer", "|Steered.", faulty{steer: func(_ seam.Message, interrupt context.CancelFunc) { interrupt() }}},
 		{"steer-late", "times that the model heard the steer", keepsLateSteer()},
 		{"interrupt", "no longer sees the interrupted turn", faulty{ending: forgetAbortedTurn}},
+
+		{"fork-history", "did not see the source's turn", onFork(func(s *seam.Spec) { s.Fork = nil })},
+		{"fork-history", "a turn that the source has not ended", sharesPrompts()},
+		{"fork-history", "the source's history changed", sharesPrompts()},
+		{"fork-history", "resumed with another history", onResume(func(s *seam.Spec) { s.Resume = nil })},
+		{"fork-history", "tokens in the fork's turn", miscounts(func(u *seam.Usage) { *u.InputTokens *= 2 })},
+		{"fork-persona", "saw the source's persona", onFork(func(s *seam.Spec) { s.Instructions += personaText })},
+		{"fork-persona", "the fork's system text", onFork(func(s *seam.Spec) { s.Instructions = "" })},
+		{"fork-limits", "filtered tool ran", onFork(noFilter)},
+		{"fork-limits", "wrote outside", onFork(runAs(seam.FullAccess))},
+		{"fork-limits", "could not write in its workspace", onFork(runAs(seam.ReadOnly))},
+		{"fork-failed", "did not see the source's turn", faulty{message: dropForkedTurns}},
+		{"parent-context", `parent's answer is "false"`, faulty{describe: inherit, message: dropForkedTurns}},
+		{"parent-context", `parent's answer is "true"`, faulty{spec: func(s *seam.Spec) { s.Instructions += originAnswer }}},
 	}
 }
 
@@ -271,3 +285,8 @@ func forgetAbortedTurn(e *ending) {
 		e.session.save(e.emit)
 	}
 }
+
+func inherit(d *seam.Description, _ []string) { d.Capabilities.InheritsParentContext = true }
+
+// dropForkedTurns keeps only the prompt of a fork's first message.
+func dropForkedTurns(m *seam.Message) { m.Text = m.Text[strings.LastIndex(m.Text, "Do your work."):] }

@@ -101,6 +101,14 @@ func onResume(slip func(*seam.Spec)) faulty {
 	}}
 }
 
+func onFork(slip func(*seam.Spec)) faulty {
+	return faulty{spec: func(s *seam.Spec) {
+		if s.Fork != nil {
+			slip(s)
+		}
+	}}
+}
+
 func drops(kind seam.EventType) faulty {
 	return faulty{event: func(e *seam.Event) {
 		if e.Type == kind {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
@@ -28,8 +29,10 @@ type trial struct {
 	// tools are the gateway's, for the children that start from now on.
 	tools   []seam.Tool
 	service *seam.Service
-	caller  *seam.Caller
-	tasks   tasks
+	caller  driver
+	// newest is the child that was last given its tools, as a caller.
+	newest atomic.Pointer[seam.Caller]
+	tasks  tasks
 
 	problems []problem
 	skipped  string
@@ -116,13 +119,16 @@ func (t *trial) open() {
 			settings.MaxDepth = 2 // A child at its cap gets no tools.
 			return settings, nil
 		},
-		Tools: func(*seam.Caller, seam.Reach) []seam.Tool { return t.tools },
+		Tools: func(child *seam.Caller, _ seam.Reach) []seam.Tool {
+			t.newest.Store(child)
+			return t.tools
+		},
 	})
 	t.must(err)
-	if err := service.Register(t.backend); err != nil {
+	if err := errors.Join(service.Register(t.backend), service.Register(seam.Backend{Name: originName, Provider: origin{}})); err != nil {
 		t.must(errors.Join(err, service.Close()))
 	}
-	t.service, t.caller = service, service.Person(t.world.Workspace)
+	t.service, t.caller = service, driver{service.Person(t.world.Workspace)}
 }
 
 // reopen leaves nothing of the service but its files.
