@@ -23,6 +23,7 @@ type activation struct {
 	plan    *plan
 	child   *store.Child // for its fixed fields only
 	resumed bool         // the child had been live before
+	id      string
 	dir     runDir
 	lease   *proc.Lease
 	token   string // proves that a forwarded call comes from inside this child
@@ -95,8 +96,9 @@ func (a *activation) reply(err error) { a.answerOnce.Do(func() { a.answer <- err
 // claim takes the lease first, so that no record of the activation is ever
 // without one.
 func (a *activation) claim(needed func(*store.Tx) bool) (err error) {
-	id := newID()
-	a.dir = a.service.runDir(id)
+	a.id = newID()
+	a.dir = a.service.runDir(a.id)
+	a.service.leases.Store(a.id, nil)
 	if err = os.MkdirAll(a.dir.scratch(), 0o700); err == nil {
 		a.lease, err = proc.NewLease(a.dir.lease())
 	}
@@ -114,11 +116,11 @@ func (a *activation) claim(needed func(*store.Tx) bool) (err error) {
 				return errOvertaken
 			}
 		}
-		return claim(tx, &child, id, a.plan.settings)
+		return claim(tx, &child, a.id, a.plan.settings)
 	}
 	if err = a.service.db.Update(try); CodeOf(err) == CodeActivationLimit {
 		// The dead may be holding slots.
-		if err = a.service.recover((*store.Tx).Live); err == nil {
+		if err = a.service.recoverAll(); err == nil {
 			err = a.service.db.Update(try)
 		}
 	}
@@ -129,6 +131,7 @@ func (a *activation) claim(needed func(*store.Tx) bool) (err error) {
 // next process to look finds a crash.
 func (a *activation) release() {
 	a.cancel(nil)
+	a.service.leases.Delete(a.id)
 	if a.lease != nil {
 		_ = a.lease.Close()
 	}
@@ -218,7 +221,9 @@ const stopPatience = 10 * time.Second
 func (a *activation) awaitWork() (work bool, err error) {
 	s, id := a.service, a.child.ID
 	var stoppingSince time.Time
-	err = s.awaitOthers(context.Background(), []string{id}, func() (done bool, err error) {
+	ticker := time.NewTicker(probeInterval) // For a.ctx, dead children and the end of patience.
+	defer ticker.Stop()
+	err = s.awaitOr(context.Background(), []string{id}, ticker.C, func() (done bool, err error) {
 		if a.ctx.Err() != nil && stoppingSince.IsZero() {
 			if err := a.events.update(func(tx *store.Tx, child *store.Child) { stop(tx, child) }); err != nil {
 				return false, err

@@ -7,13 +7,9 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
 
-const (
-	// probeInterval bounds how late a waiter notices a crash, which wakes nobody.
-	probeInterval = 100 * time.Millisecond
-	// cancelGrace is how long a provider has to return once it is cancelled.
-	// After that its runtime is killed.
-	cancelGrace = 2 * time.Second
-)
+// cancelGrace is how long a provider has to return once it is cancelled. After
+// that its runtime is killed.
+const cancelGrace = 2 * time.Second
 
 // await calls look at once, and again whenever one of the store's topics may
 // have changed, until look is done or fails, or ctx ends.
@@ -23,12 +19,12 @@ func (s *Service) await(ctx context.Context, topics []string, look func() (done 
 
 // awaitOthers is await for a look that depends on other processes being alive.
 func (s *Service) awaitOthers(ctx context.Context, topics []string, look func() (done bool, err error)) error {
-	probe := time.NewTicker(probeInterval)
-	defer probe.Stop()
-	return s.awaitOr(ctx, topics, probe.C, look)
+	defer s.keepVigil()()
+	return s.await(ctx, topics, look)
 }
 
-func (s *Service) awaitOr(ctx context.Context, topics []string, probe <-chan time.Time, look func() (bool, error)) error {
+// awaitOr is await that also looks at each tick.
+func (s *Service) awaitOr(ctx context.Context, topics []string, tick <-chan time.Time, look func() (bool, error)) error {
 	changed, stop := s.db.Watch(topics...)
 	defer stop()
 	for {
@@ -37,7 +33,7 @@ func (s *Service) awaitOr(ctx context.Context, topics []string, probe <-chan tim
 		}
 		select {
 		case <-changed:
-		case <-probe:
+		case <-tick:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -33,7 +33,7 @@ func (c *Caller) order(ctx context.Context, id string, give func(*store.Tx, *sto
 	s := c.service
 	var ordered []*store.Child
 	// First, or a child that crashed would seem to have been stopped.
-	if err := s.recover((*store.Tx).Live); err != nil {
+	if err := s.recoverAll(); err != nil {
 		return err
 	}
 	err := s.db.Update(func(tx *store.Tx) error {

@@ -75,7 +75,7 @@ const (
 
 // List returns children in the order of their creation. It wakes none of them.
 func (c *Caller) List(scope Scope) ([]Child, error) {
-	if err := c.service.recover((*store.Tx).Live); err != nil {
+	if err := c.service.recoverAll(); err != nil {
 		return nil, err
 	}
 	listed := []Child{}
@@ -108,7 +108,7 @@ func (c *Caller) List(scope Scope) ([]Child, error) {
 
 // Get describes one child.
 func (c *Caller) Get(id string) (detail Detail, err error) {
-	if err := c.service.recover((*store.Tx).Live); err != nil {
+	if err := c.service.recoverAll(); err != nil {
 		return Detail{}, err
 	}
 	err = c.service.db.View(func(tx *store.Tx) error {

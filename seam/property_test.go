@@ -257,7 +257,7 @@ func (m *machine) check(t *rapid.T) {
 	defer cancel()
 	var difference error
 	err := s.awaitOthers(ctx, m.ids(), func() (bool, error) {
-		err := errors.Join(s.recover((*store.Tx).Live), s.db.View(func(tx *store.Tx) error { difference = m.difference(tx); return nil }))
+		err := errors.Join(s.recoverAll(), s.db.View(func(tx *store.Tx) error { difference = m.difference(tx); return nil }))
 		return difference == nil, err
 	})
 	m.mu.Lock()

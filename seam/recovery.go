@@ -28,7 +28,12 @@ func (d runDir) remove() { _ = os.RemoveAll(string(d)) }
 // dead reports whether the child is recorded as live while its owner and its
 // runtime are both gone. The kernel decides that, so no timeout is involved.
 func (s *Service) dead(child *store.Child) bool {
-	return child.Activation != "" && !proc.Held(s.runDir(child.Activation).lease())
+	return child.Activation != "" && s.ownerless(child.Activation)
+}
+
+func (s *Service) ownerless(activation string) bool {
+	_, ours := s.leases.Load(activation)
+	return !ours && !proc.Held(s.runDir(activation).lease())
 }
 
 // recover buries the dead. Whoever is about to rely on a child being live calls
@@ -42,8 +47,12 @@ func (s *Service) recover(suspects func(*store.Tx) []*store.Child) error {
 	if err != nil || !found {
 		return err
 	}
+	return s.buryDead()
+}
+
+func (s *Service) buryDead() error {
 	var buried []runDir
-	err = s.db.Update(func(tx *store.Tx) error {
+	err := s.db.Update(func(tx *store.Tx) error {
 		// Deepest first, so that a parent's end takes account of its children's.
 		for _, listed := range tx.Live() {
 			if child := tx.Child(listed.ID); child != nil && s.dead(child) {

@@ -49,6 +49,9 @@ type Service struct {
 	mu         sync.Mutex
 	registered []Backend
 
+	leases sync.Map // has a key for each activation of this service
+	vigil  vigil
+
 	// lifetime ends with Close; owned counts the activations that it must wait for.
 	lifetime context.Context
 	end      context.CancelFunc

@@ -54,7 +54,11 @@ func (c *Caller) Wait(ctx context.Context, ids []string, options WaitOptions) (w
 		limit, cancel = context.WithTimeout(ctx, options.Timeout)
 		defer cancel()
 	}
-	err = s.awaitOthers(limit, append([]string{c.id}, exact...), func() (over bool, err error) {
+	topics := exact
+	if !options.resultsOnly {
+		topics = append([]string{c.id}, exact...)
+	}
+	err = s.awaitOthers(limit, topics, func() (over bool, err error) {
 		if err := s.recover(these(exact...)); err != nil {
 			return false, err
 		}

@@ -85,6 +85,14 @@ func (tx *Tx) ByPrefix(prefix string, limit int) []*Child {
 // Live returns the children that have an activation, deepest first.
 func (tx *Tx) Live() []*Child { return tx.children("WHERE activation != '' ORDER BY depth DESC") }
 
+// Activations returns the ids of all activations.
+func (tx *Tx) Activations() (ids []string) {
+	for _, id := range query(tx, func(id *string) []any { return []any{id} }, "SELECT activation FROM children WHERE activation != ''") {
+		ids = append(ids, *id)
+	}
+	return ids
+}
+
 // LiveUnder returns parent's own children that have an activation.
 func (tx *Tx) LiveUnder(parent string) []*Child {
 	return tx.children("WHERE activation != '' AND parent = ?", parent)

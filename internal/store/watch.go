@@ -32,6 +32,9 @@ func (db *DB) Watch(topics ...string) (changed <-chan struct{}, stop func()) {
 	return signal, func() { w.remove(signal, topics) }
 }
 
+// WakeAll has every watcher look.
+func (db *DB) WakeAll() { db.watchers.wake([]string{elsewhere}) }
+
 // elsewhere is the topic of every write by another process.
 const elsewhere = "*"
 
@@ -82,7 +85,7 @@ func (db *DB) poll(idle <-chan struct{}) {
 		// Watchers meet any error for themselves when they look.
 		if err := db.sql.QueryRow("PRAGMA data_version").Scan(&current); err != nil || current != seen {
 			seen = current
-			db.watchers.wake([]string{elsewhere})
+			db.WakeAll()
 		}
 	}
 }
