@@ -80,6 +80,9 @@ func (f conformFlags) subject(name string, row config.Provider, home string) sub
 	if row.Kind == config.KindACP && !f.live {
 		row.Model = "" // The models that an agent takes may depend on the user's home.
 	}
+	if row.InProcess() && !f.live {
+		row = backends.Scripted(row)
+	}
 
 	s := subject{runtimes: runtimes.Root(os.Environ(), home), shellTool: cmp.Or(f.shellTool, row.ShellTool), selector: []string{"-p", name}}
 	// With no cache, what an agent says in a scratch home is not remembered for the real one.

@@ -8,6 +8,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/inprocess"
 	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -17,7 +18,7 @@ import (
 func New(name string, row config.Provider, installed, cache string) seam.Backend {
 	backend := seam.Backend{
 		Name:  name,
-		Model: row.Model, ModelProvider: row.ModelProvider, Effort: row.Effort, MaxOutputTokens: row.MaxOutputTokens,
+		Model: row.Model, ModelProvider: row.Endpoint(name), Effort: row.Effort, MaxOutputTokens: row.MaxOutputTokens, AutoReview: row.AutoReview,
 		Env: row.Env, PassEnv: row.PassEnv, DropEnv: row.DropEnv,
 		StartTimeout: time.Duration(row.StartTimeout), SilenceTimeout: time.Duration(row.SilenceTimeout),
 	}
@@ -26,6 +27,11 @@ func New(name string, row config.Provider, installed, cache string) seam.Backend
 		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
 	case config.KindDshSDK:
 		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
+	case config.KindSpawn, config.KindFork:
+		backend.Provider = inprocess.New(inprocess.Options{
+			Fork: row.Kind == config.KindFork, Endpoints: row.Endpoints, Endpoint: backend.ModelProvider,
+			Shell: row.Shell, MaxSteps: row.MaxSteps, ReviewerModel: row.ReviewerModel,
+		})
 	case config.KindACP:
 		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: cache}
 		for level, mode := range row.Modes {

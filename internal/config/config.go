@@ -9,6 +9,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/inprocess"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -21,6 +22,8 @@ const (
 	KindCodex      = "codex"
 	KindClaudeCode = "claude-code"
 	KindDshSDK     = "dsh-sdk"
+	KindSpawn      = "spawn"
+	KindFork       = "fork"
 )
 
 // Config is the effective configuration. The struct tags give both the keys and
@@ -38,7 +41,7 @@ type Config struct {
 
 // A Provider is one row of providers.
 type Provider struct {
-	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk,enum=acp" jsonschema_description:"The adapter."`
+	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk,enum=acp,enum=spawn,enum=fork" jsonschema_description:"The adapter."`
 	Disabled bool     `json:"disabled,omitempty" jsonschema_description:"Removes the row."`
 	Command  []string `json:"command,omitempty" jsonschema_description:"The runtime's program and arguments, instead of the usual ones."`
 	ModelOptions
@@ -53,6 +56,20 @@ type Provider struct {
 	Preset       string            `json:"preset,omitempty" jsonschema:"enum=opencode,enum=gemini,enum=codex-acp,enum=claude-agent-acp" jsonschema_description:"The known ACP agent that this row runs."`
 	Modes        map[string]string `json:"modes,omitempty" jsonschema_description:"For each permission level that an ACP agent enforces, the id of its mode that does so."`
 	Capabilities map[string]bool   `json:"capabilities,omitempty" jsonschema_description:"What an ACP agent can or cannot do, where its handshake does not tell."`
+
+	InProcessOptions
+	// Endpoints are what a row of the kind spawn or fork can reach.
+	Endpoints inprocess.Endpoints `json:"-"`
+}
+
+// InProcessOptions are the keys for the kinds spawn and fork alone.
+type InProcessOptions struct {
+	BaseURL       string          `json:"baseURL,omitempty" jsonschema_description:"The address of a server that speaks Chat Completions, up to /chat/completions."`
+	APIKeyEnv     string          `json:"apiKeyEnv,omitempty" jsonschema_description:"The variable that holds the key for baseURL. Without it, no key is sent."`
+	Shell         inprocess.Shell `json:"shell,omitempty" jsonschema:"enum=local,enum=sandbox" jsonschema_description:"Where commands run. The default is sandbox below full access."`
+	MaxSteps      int             `json:"maxSteps,omitempty" jsonschema:"minimum=1" jsonschema_description:"The most model requests in one turn. The default is 200."`
+	AutoReview    bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts."`
+	ReviewerModel string          `json:"reviewerModel,omitempty" jsonschema_description:"The reviewer's model, on the child's endpoint. The default is the child's own."`
 }
 
 // A Tool is one row of tools.
@@ -68,6 +85,7 @@ type Tool struct {
 	ToolFilter     seam.ToolFilter `json:"toolFilter,omitzero" jsonschema_description:"Tools to allow or deny: shell, read, edit, web, or native names."`
 	MaxDepth       *int            `json:"maxDepth,omitempty" jsonschema:"minimum=0" jsonschema_description:"Replaces the global maxDepth at a root, and can only tighten it below."`
 	NoInstructions bool            `json:"noInstructions,omitempty" jsonschema_description:"Leaves out the workspace's AGENTS.md and CLAUDE.md."`
+	AutoReview     bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts. For spawn and fork."`
 	Timeout        Duration        `json:"timeout,omitempty" jsonschema_description:"How long each of the child's turns may take."`
 	ModelOptions
 

@@ -31,9 +31,12 @@ func Load(home, profile string, env []string) (*Config, error) {
 	limits := seam.DefaultSettings()
 	c := &Config{
 		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses,
-		Providers: map[string]Provider{KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK}},
-		Tools:     map[string]Tool{},
-		places:    map[string]string{},
+		Providers: map[string]Provider{
+			KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK},
+			KindSpawn: {Kind: KindSpawn}, KindFork: {Kind: KindFork},
+		},
+		Tools:  map[string]Tool{},
+		places: map[string]string{},
 	}
 	for _, preset := range []string{"opencode", "gemini", "codex-acp", "claude-agent-acp"} {
 		c.Providers[preset] = Provider{Kind: KindACP, Preset: preset}
@@ -58,7 +61,7 @@ func Load(home, profile string, env []string) (*Config, error) {
 	if err := c.settleProviders(home, env); err != nil {
 		return nil, err
 	}
-	return c, c.settleTools()
+	return c, cmp.Or(c.settleEndpoints(), c.settleTools())
 }
 
 func (c *Config) overlayBundle(profile, file string) error {
@@ -104,6 +107,8 @@ func (c *Config) settleProviders(home string, env []string) error {
 			return c.Errorf(key, "an ACP agent needs a command, such as command: [my-agent, --acp]")
 		case row.Kind != KindACP && (row.Preset != "" || row.Modes != nil || row.Capabilities != nil):
 			return c.Errorf(key, "preset, modes and capabilities are for the kind acp; remove them")
+		case !row.InProcess() && row.InProcessOptions != InProcessOptions{}:
+			return c.Errorf(key, "baseURL, apiKeyEnv, shell, maxSteps, autoReview and reviewerModel are for the kinds spawn and fork; remove them")
 		case row.Kind == KindClaudeCode && len(row.Command) > 1:
 			return c.Errorf(key+".command", "the Claude Agent SDK takes a program without arguments; put them in a script")
 		}
