@@ -52,7 +52,7 @@ func (p provider) Describe(env []string) seam.Description {
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, ModelProvider: true, Effort: true, Images: true,
-			Continuable: true, Steer: true,
+			Continuable: true, Steer: true, Fork: true,
 			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
 		},
 		Tools: map[string]seam.ToolGroup{

@@ -109,6 +109,7 @@ func (s *session) finish(t *turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.closeCalls()
+	s.markEnd(t)
 	s.turn = nil
 }
 

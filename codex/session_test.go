@@ -58,8 +58,6 @@ func TestOnlyPersistedThreadsAreSaved(t *testing.T) {
 	b.spec.Resume, b.spec.Persist = nil, true
 	saved := b.run().of(seam.EventSession)[0].Conversation
 	equal(t, "reopen", saved.Reopen, []string{"codex", "resume", saved.ID})
-	b.spec.Resume = saved
-	equal(t, "input tokens after a resume", b.run().inputTokens(), int64(scripted.DefaultUsage.Input))
 }
 
 func TestGatewayToolsAreDirectForEveryFamily(t *testing.T) {

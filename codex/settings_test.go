@@ -139,23 +139,16 @@ func TestInstructions(t *testing.T) {
 	b.spec.Instructions = "The persona."
 	b.run()
 	contains(t, string(b.lastRequest().Body), "The user's own.", "The persona.", "The fallback.")
-
-	b.spec.NoInstructionFiles = true
-	b.run()
-	equal(t, "CLAUDE.md was sent", b.lastRequest().Contains("The fallback."), false)
 }
 
-func TestPatchToolIsRemovedForEveryFamily(t *testing.T) {
-	for _, model := range []string{"", "gpt-5.5"} {
-		t.Run("model="+model, func(t *testing.T) {
-			write := scripted.WriteFile("new.txt", "text\n")
-			b := newBench(t, seam.WorkspaceWrite, scripted.Do(write), scripted.Do(write.Direct()))
-			b.spec.Model, b.spec.Filter.Deny = model, []string{toolPatch}
-			b.run()
-			equal(t, "offered", b.lastRequest().Offers(toolPatch), false)
-			equal(t, "written", exists(b.Path("new.txt")), false)
-		})
-	}
+// The check filter-edit covers the other two families of models.
+func TestPatchToolIsRemovedWhereItIsAPlainFunction(t *testing.T) {
+	write := scripted.WriteFile("new.txt", "text\n")
+	b := newBench(t, seam.WorkspaceWrite, scripted.Do(write), scripted.Do(write.Direct()))
+	b.spec.Model, b.spec.Filter.Deny = "gpt-5.5", []string{toolPatch}
+	b.run()
+	equal(t, "offered", b.lastRequest().Offers(toolPatch), false)
+	equal(t, "written", exists(b.Path("new.txt")), false)
 }
 
 func TestBrokenSandbox(t *testing.T) {

@@ -15,15 +15,17 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// resumeState is what a resume needs beyond the Spec.
+// resumeState is what a resume or a fork needs beyond the Spec.
 type resumeState struct {
 	ModelProvider string `json:"modelProvider"`
+	Legacy        legacy `json:"legacy"`
 }
 
 // open starts an app-server, and in it the thread that spec describes.
 func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, error) {
+	state := resumeState{Legacy: legacyOf(spec)}
 	if from := spec.Resume; from != nil {
-		var state resumeState
+		state = resumeState{}
 		_ = json.Unmarshal(from.State, &state) // Without one, the user's default provider applies.
 		spec.ModelProvider = cmp.Or(spec.ModelProvider, state.ModelProvider)
 		if spec.Model = cmp.Or(spec.Model, from.Model); spec.Model == from.Model {
@@ -41,7 +43,7 @@ func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, e
 	}
 	s := &session{spec: spec, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
-	switch err := s.load(ctx, launch); {
+	switch err := s.load(ctx, launch, state.Legacy); {
 	case errors.Is(err, errNoLogin):
 		s.loggedOut = true
 	case err != nil:
@@ -54,7 +56,7 @@ func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, e
 	return s, nil
 }
 
-func (s *session) load(ctx context.Context, launch launcher) error {
+func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) error {
 	if err := s.handshake(ctx); err != nil {
 		return err
 	}
@@ -64,6 +66,11 @@ func (s *session) load(ctx context.Context, launch launcher) error {
 	}
 	required, config := restrictions(s.spec, user), preferences(s.spec, user)
 	wanted := cmp.Or(s.spec.ModelProvider, user.ModelProvider, openAI)
+	if s.spec.Fork != nil {
+		if err := checkFork(s.spec, wanted); err != nil {
+			return err
+		}
+	}
 	modelProvider, err := s.login(ctx, user, wanted, config)
 	if err != nil {
 		return err
@@ -83,7 +90,12 @@ func (s *session) load(ctx context.Context, launch launcher) error {
 	if err := s.loadThread(ctx, user, modelProvider, config); err != nil {
 		return err
 	}
-	s.conversation.State, _ = json.Marshal(resumeState{ModelProvider: wanted}) // Cannot fail.
+	if s.spec.Fork != nil {
+		if err := s.instruct(ctx, user); err != nil {
+			return err
+		}
+	}
+	s.conversation.State, _ = json.Marshal(resumeState{ModelProvider: wanted, Legacy: handedDown}) // Cannot fail.
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -109,8 +121,8 @@ func (s *session) handshake(ctx context.Context) error {
 	return s.conn.Notify(ctx, "initialized", object{})
 }
 
-// loadThread starts or resumes the thread. Codex forgets config and the sandbox
-// on resume, and keeps the instructions and the tools.
+// loadThread starts, resumes or forks the thread. The last two forget config and
+// the sandbox, and keep the instructions and the tools.
 func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider string, config settings) error {
 	method, params := "thread/start", object{
 		"cwd": s.spec.Workspace, "config": config, "modelProvider": modelProvider,
@@ -122,11 +134,16 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 	if s.spec.Model != "" {
 		params["model"] = s.spec.Model
 	}
-	if s.spec.Resume != nil {
+	if s.spec.Resume == nil {
+		params["ephemeral"], params["developerInstructions"] = !s.spec.Persist, s.instructions(user)
+	}
+	switch {
+	case s.spec.Resume != nil:
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", s.spec.Resume.ID, true
-	} else {
-		params["ephemeral"] = !s.spec.Persist
-		params["developerInstructions"] = s.instructions(user)
+	case s.spec.Fork != nil:
+		method, params["threadId"], params["excludeTurns"] = "thread/fork", s.spec.Fork.ID, true
+		params["lastTurnId"] = s.spec.Fork.Checkpoint
+	default:
 		params["dynamicTools"] = dynamicTools(s.spec.Tools)
 	}
 	var reply struct {
