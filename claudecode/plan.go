@@ -32,6 +32,8 @@ type sdkOptions struct {
 	Env                    map[string]string `json:"env"`
 	SessionID              string            `json:"sessionId,omitempty"`
 	Resume                 string            `json:"resume,omitempty"`
+	ForkSession            bool              `json:"forkSession,omitempty"`
+	ResumeSessionAt        string            `json:"resumeSessionAt,omitempty"`
 	PersistSession         bool              `json:"persistSession"`
 	Model                  string            `json:"model,omitempty"`
 	Effort                 string            `json:"effort,omitempty"`
@@ -84,7 +86,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 	if err := p.setSettings(spec); err != nil {
 		return nil, err
 	}
-	if spec.Root {
+	if spec.Root || isFork(spec) {
 		p.Options.SystemPrompt.Snapshot = new(false)
 	}
 	if spec.Root && spec.Permission != seam.FullAccess {
@@ -111,12 +113,16 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 func (p *plan) setConversation(spec seam.Spec) error {
 	o := &p.Options
 	o.Model, o.Effort = spec.Model, spec.Effort
-	if was := spec.Resume; was == nil {
+	switch was := spec.Resume; {
+	case spec.Fork != nil:
+		if err := o.forkFrom(spec.Fork); err != nil {
+			return err
+		}
+	case was == nil:
 		o.SessionID = uuid.NewString()
-	} else {
-		// Claude Code takes anything else for a title to search for.
-		if uuid.Validate(was.ID) != nil {
-			return fmt.Errorf("%q is not the id of a Claude Code session", was.ID)
+	default:
+		if err := checkSessionID(was.ID); err != nil {
+			return err
 		}
 		o.Resume = was.ID
 		// An alias may have moved since, but only a root's person chooses anew.
@@ -130,10 +136,21 @@ func (p *plan) setConversation(spec seam.Spec) error {
 	return nil
 }
 
+// checkSessionID refuses what Claude Code would take for a title to search for.
+func checkSessionID(id string) error {
+	if uuid.Validate(id) != nil {
+		return fmt.Errorf("%q is not the id of a Claude Code session", id)
+	}
+	return nil
+}
+
 func (p *plan) setSettings(spec seam.Spec) error {
 	user, err := readUserSettings(spec.Env)
 	if err != nil {
 		return err
+	}
+	if spec.Fork != nil {
+		p.Options.Model = cmp.Or(spec.Model, usualModel(spec.Env, user))
 	}
 	hidden := hiddenVariables(spec, user)
 	if p.Options.Env, err = p.environment(spec, user, hidden); err != nil {
@@ -180,9 +197,12 @@ func (p *plan) check(spec seam.Spec, got setup) error {
 	return nil
 }
 
-func (p *plan) conversation(got setup) seam.Conversation {
-	c := seam.Conversation{ID: cmp.Or(p.Options.Resume, p.Options.SessionID), Model: got.Applied.Model, Effort: got.Applied.Effort}
+func (p *plan) conversation(spec seam.Spec, got setup) seam.Conversation {
+	c := seam.Conversation{ID: cmp.Or(p.Options.SessionID, p.Options.Resume), Model: got.Applied.Model, Effort: got.Applied.Effort}
 	c.Runtime = strings.TrimSpace("Claude Code " + got.Version)
+	if isFork(spec) {
+		c.State = forkedState
+	}
 	if p.Options.PersistSession {
 		c.Reopen = []string{cmp.Or(p.Options.Executable, "claude"), "--resume", c.ID}
 	}

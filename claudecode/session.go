@@ -27,10 +27,11 @@ var errNoTurn = errors.New("the turn has ended")
 
 // A session is the connection to one sidecar.
 type session struct {
-	spec    seam.Spec
-	conn    *wire.Conn
-	tools   *tunnel
-	choices seam.Choices
+	spec         seam.Spec
+	conn         *wire.Conn
+	tools        *tunnel
+	choices      seam.Choices
+	conversation seam.Conversation
 
 	mu      sync.Mutex
 	turn    *turn        // Nil between turns.
@@ -69,18 +70,19 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 		return err
 	}
 	s.choices = got.choices()
-	// Claude Code's totals carry over a resume.
+	// Claude Code's totals carry over a resume and a fork.
 	var before struct {
 		Session struct {
 			Models totals `json:"model_usage"`
 		}
 	}
-	known := s.spec.Resume == nil || s.conn.Call(ctx, "usage", nil, &before) == nil
+	known := plan.Options.Resume == "" || s.conn.Call(ctx, "usage", nil, &before) == nil
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.meter = meter{last: before.Session.Models, known: known}
-	s.opening = []seam.Event{{Type: seam.EventSession, Conversation: new(plan.conversation(got))}}
+	s.conversation = plan.conversation(s.spec, got)
+	s.opening = []seam.Event{{Type: seam.EventSession, Conversation: new(s.conversation)}}
 	for _, notice := range plan.notices {
 		s.opening = append(s.opening, seam.Event{Type: seam.EventNotice, Text: notice})
 	}
@@ -224,6 +226,7 @@ func (s *session) onMessage(m *sdkMessage) {
 	}
 	t.take(m)
 	if len(t.unfinished) == 0 && !t.running {
+		s.markEnd(t)
 		s.turn = nil
 		close(t.done)
 	}

@@ -28,6 +28,8 @@ type turn struct {
 	window  window
 	run     run
 	outcome seam.Outcome
+	// lastEntry is the uuid of the latest message in the session's file.
+	lastEntry string
 }
 
 // A pending message is one that Claude Code has not finished with.
@@ -81,8 +83,10 @@ func (t *turn) take(m *sdkMessage) {
 	case "stream_event":
 		t.reply.onStream(m)
 	case "assistant":
+		t.lastEntry = m.UUID
 		t.onAssistant(m)
 	case "user":
+		t.lastEntry = m.UUID
 		t.onToolResults(m)
 	case "system":
 		t.onSystem(m)

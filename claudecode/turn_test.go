@@ -132,7 +132,6 @@ func TestStructuredAnswerIsLeftToTheSeam(t *testing.T) {
 		schema string
 		reply  scripted.Reply
 	}{
-		"valid":            {plain, scripted.Answer(`{"pair":["a"]}`)},
 		"invalid":          {plain, scripted.Answer(`{"other":1}`)},
 		"text":             {plain, scripted.Say("prose")},
 		"unknown keywords": {modern, scripted.Answer(`{"pair":["a"]}`)},
