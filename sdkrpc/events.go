@@ -20,6 +20,7 @@ type notification struct {
 	SessionID, Status string
 	Event             struct {
 		Type string
+		Seq  int64
 		Data json.RawMessage
 	}
 	ChildSessionID string
@@ -105,7 +106,7 @@ func (s *session) sessionEvent(t *turn, n notification) {
 	own := n.SessionID == s.conversation.ID
 	t.emit(seam.Event{Type: seam.EventProgress})
 	if own {
-		s.ownEvent(t, n.Event.Type, data)
+		s.ownEvent(t, n.Event.Type, n.Event.Seq, data)
 	}
 	switch n.Event.Type {
 	case "tool/call":
@@ -134,7 +135,7 @@ func (s *session) sessionEvent(t *turn, n notification) {
 	}
 }
 
-func (s *session) ownEvent(t *turn, eventType string, data eventData) {
+func (s *session) ownEvent(t *turn, eventType string, seq int64, data eventData) {
 	switch eventType {
 	case "agent/inbox/spliced":
 		// The seam sends one prompt at a time, so its receipt need not be awaited.
@@ -171,7 +172,7 @@ func (s *session) ownEvent(t *turn, eventType string, data eventData) {
 	case "request/context":
 		s.window = data.ContextWindow
 	case "turn/end":
-		t.outcome = new(data.Reason.outcome())
+		t.outcome, t.lastSeq = new(data.Reason.outcome()), seq
 	}
 }
 

@@ -127,7 +127,7 @@ func (s *pinnedSession) openAgent(ctx context.Context) error {
 	}
 	err := s.conn.Call(ctx, "session/open", object{
 		"sessionId": s.conversation.ID, "resume": s.spec.Resume != nil, "cwd": s.box.workspace, "permission": s.spec.Permission,
-		"route": s.route, "instructions": s.spec.Instructions, "deny": s.denied, "tools": tools,
+		"route": s.route, "instructions": s.spec.Instructions, "deny": s.denied, "tools": tools, "fork": s.forkParams(),
 	}, nil)
 	if err != nil {
 		return fmt.Errorf("dsh could not open the session: %w", plainly(err))

@@ -49,6 +49,7 @@ func (s *pinnedSession) Turn(ctx context.Context, message seam.Message, emit fun
 			return seam.Outcome{}, err
 		}
 	}
+	s.markEnd(t)
 	outcome := s.conclude(t)
 	if s.capture != nil {
 		outcome.Structured = s.capture.Take()

@@ -45,7 +45,7 @@ func (p pinnedProvider) Describe(env []string) seam.Description {
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, Effort: true, MaxOutputTokens: true, Images: true,
-			Continuable: true, Steer: true,
+			Continuable: true, Steer: true, Fork: true,
 			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
 		},
 		Tools:         maps.Clone(nativeTools),

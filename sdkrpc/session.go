@@ -39,6 +39,7 @@ type turn struct {
 	recorded bool          // the message is in the conversation
 	idle     bool          // dsh has come to rest since it got the message
 	outcome  *seam.Outcome // how dsh's latest turn ended
+	lastSeq  int64         // the number of the event that said so
 	gaveUp   *seam.Outcome // the failure that dsh has retried too often
 
 	reply     int                     // counts the model's responses

@@ -33,7 +33,7 @@ func (p stockProvider) Describe(env []string) seam.Description {
 	_, unready := p.program(env)
 	return seam.Description{
 		Kind:         providerKind,
-		Capabilities: seam.Capabilities{Model: true, ModelProvider: true, MaxOutputTokens: true},
+		Capabilities: seam.Capabilities{Model: true, ModelProvider: true, MaxOutputTokens: true, Fork: true},
 		Credentials:  credentials(env),
 		Caveats: map[seam.Caveat]string{
 			seam.CaveatRepository: "The server decides which of a repository's instruction files and skills it loads.",

@@ -1,14 +1,18 @@
 // A dsh plugin that holds one session for the gateway. It sends the SDK
 // protocol's notifications and adds what that protocol lacks: options, resume,
-// steer, cancel, approvals and tools. Every decision is the gateway's.
+// fork, steer, cancel, approvals and tools. Every decision is the gateway's.
+
+import { readSeed } from "./seed.mjs";
 
 /** @import { Peer } from "./peer.mjs" */
+/** @import { Fork } from "./seed.mjs" */
 /** @import { Agent, Context, Execution, Message, Route, Session } from "./types.mjs" */
 
 /**
  * @typedef {object} Open
  * @property {string} sessionId
  * @property {boolean} resume
+ * @property {Fork | null} fork
  * @property {string} cwd
  * @property {string} permission
  * @property {Route} route
@@ -83,7 +87,7 @@ function serveSession(ctx, peer) {
       const options = { agentOptions: open.route, setup: (/** @type {Context} */ scope) => equip(scope, peer, open) };
       ({ agent } = await (open.resume
         ? ctx.agents.resume({ ...options, resumeSessionId: open.sessionId })
-        : ctx.agents.create({ ...options, sessionId: open.sessionId, meta: { cwd: open.cwd } })));
+        : ctx.agents.create({ ...options, sessionId: open.sessionId, ...(await beginning(open)) })));
       // A saved session remembers its queue and its permission.
       agent.inbox.clear();
       agent.session.append("sandbox/mode", { mode: open.permission });
@@ -106,6 +110,18 @@ function serveSession(ctx, peer) {
       ctx.jobs.list(agent).forEach(({ id }) => ctx.jobs.kill(id, agent));
     },
   });
+}
+
+/**
+ * What a new session starts with.
+ * @param {Open} open
+ */
+async function beginning({ cwd, fork }) {
+  if (!fork) {
+    return { meta: { cwd } };
+  }
+  const seed = await readSeed(fork);
+  return { seed, meta: { cwd, parentSession: fork.sessionId, seedLength: seed.length } };
 }
 
 /**

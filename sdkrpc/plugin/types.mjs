@@ -2,6 +2,7 @@
 
 /** @typedef {{id?: string, insert?: unknown[]}} Patch */
 /** @typedef {{id: string, header: {cwd: string}, append: (type: string, data: object) => void}} Session */
+/** @typedef {{type: string, data: {source?: {kind: string}}}} SessionEvent */
 /** @typedef {{id: string, role: "user", source: {kind: "user"}, content: object[]}} Message */
 /** @typedef {{provider: string, model: string, reasoningEffort?: string, maxTokens?: number}} Route */
 /** @typedef {{id: string, name: string, inputModalities?: string[], reasoning?: {efforts: {id: string}[]}}} Model */

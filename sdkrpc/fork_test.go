@@ -1,0 +1,32 @@
+package sdkrpc
+
+import (
+	"net/http"
+	"path/filepath"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func TestOneShotForkOfAFailedTurn(t *testing.T) {
+	b := newBench(t, map[string][]scripted.Reply{"Look.": {scripted.Do(scripted.Shell("cat README.md")), scripted.Fail(http.StatusUnauthorized, "No.")}, "Go on.": {scripted.Say("Done.")}})
+	b.write("AGENTS.md", "Indent with tabs.")
+	b.write("pier/AGENTS.md", "Mind the gap.")
+	source, err := b.run(t.Context(), seam.Request{Prompt: "Look.", Mode: seam.Continuable, Persona: "You keep a lighthouse."})
+	ended(t, source, err, seam.Errored, seam.FailureAuth)
+
+	fork, err := b.run(t.Context(), seam.Request{Prompt: "Go on.", Fork: source.ID, Workspace: "pier", Persona: "You pilot a ferry."})
+	ended(t, fork, err, seam.Completed, "")
+	sent := b.lastRequest()
+	contains(t, sent.LastResult(), "Scratch project") // A retold result would be the user's text.
+	contains(t, string(sent.Body), "ferry", "Mind the gap.")
+	equal(t, "the source's persona", sent.Contains("lighthouse"), false)
+	saved, _ := filepath.Glob(filepath.Join(b.DshHome, "sessions", "*", "*"))
+	equal(t, "saved sessions", len(saved), 1)
+
+	fork, err = b.run(t.Context(), seam.Request{Prompt: "Go on.", Fork: source.ID, NoInstructionFiles: true})
+	ended(t, fork, err, seam.Completed, "")
+	contains(t, b.lastRequest().Messages[0].Text, "Scratch project")
+	equal(t, "an instruction file", b.lastRequest().Contains("tabs"), false)
+}
