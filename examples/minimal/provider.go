@@ -24,7 +24,7 @@ type provider struct{}
 func (provider) Describe([]string) seam.Description {
 	return seam.Description{
 		Kind:         "minimal",
-		Capabilities: seam.Capabilities{Persona: true, Model: true, DepthLimit: true},
+		Capabilities: seam.Capabilities{Persona: true, Model: true, DepthLimit: true, Fork: true},
 		Credentials:  []string{"DEEPSEEK_API_KEY"},
 	}
 }
