@@ -32,14 +32,8 @@ func Load(workspace string) (prompt string, notices []string) {
 	for _, dir := range dirs {
 		for _, name := range names {
 			path := filepath.Join(dir, name)
-			text, cut, err := read(dirs[0], path)
-			switch {
-			case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-			case err != nil:
-				notices = append(notices, fmt.Sprintf("%s was left out: %v", path, err))
-			case cut:
-				notices = append(notices, fmt.Sprintf("%s was cut to its first %d KiB", path, maxBytes>>10))
-			}
+			text, notice := File(dirs[0], path)
+			notices = append(notices, notice...)
 			// One file is often a link to the other, or a copy.
 			if text != "" && !slices.Contains(texts, text) {
 				texts = append(texts, text)
@@ -48,6 +42,20 @@ func Load(workspace string) (prompt string, notices []string) {
 		}
 	}
 	return strings.Join(sections, "\n\n"), notices
+}
+
+// File returns the text of a file within root, and a notice if that is not all of
+// it. A file that is not there is empty.
+func File(root, path string) (text string, notices []string) {
+	text, cut, err := read(root, path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case err != nil:
+		notices = []string{fmt.Sprintf("%s was left out: %v", path, err)}
+	case cut:
+		notices = []string{fmt.Sprintf("%s was cut to its first %d KiB", path, maxBytes>>10)}
+	}
+	return text, notices
 }
 
 // Dirs lists the directories from the repository's root down to workspace.
