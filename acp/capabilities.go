@@ -28,13 +28,13 @@ type claimable struct {
 func claimables(c *seam.Capabilities) map[string]claimable {
 	return map[string]claimable{
 		"outputSchema": {&c.OutputSchema, byClaim}, "depthLimit": {&c.DepthLimit, byClaim},
-		"model": {&c.Model, byClaim}, "effort": {&c.Effort, byClaim},
+		"model": {&c.Model, byClaim}, "effort": {&c.Effort, byClaim}, "fork": {&c.Fork, byClaim},
 
 		"persona": {&c.Persona, byHandshake}, "images": {&c.Images, byHandshake},
 		"continuable": {&c.Continuable, byHandshake}, "steer": {&c.Steer, byHandshake},
 
 		"toolFilter": {&c.ToolFilter, byNothing}, "modelProvider": {&c.ModelProvider, byNothing},
-		"maxOutputTokens": {&c.MaxOutputTokens, byNothing}, "fork": {&c.Fork, byNothing},
+		"maxOutputTokens":       {&c.MaxOutputTokens, byNothing},
 		"inheritsParentContext": {&c.InheritsParentContext, byNothing},
 	}
 }
@@ -63,6 +63,7 @@ func (p *provider) capabilities(known profile) (seam.Capabilities, error) {
 	offered := known.Handshake.AgentCapabilities
 	c := seam.Capabilities{
 		OutputSchema: true, // Every agent must take a stdio MCP server.
+		Fork:         true, // The seam gives the source's turns as text.
 		Persona:      offered.Session.SystemPrompt != nil,
 		Model:        known.Model,
 		Effort:       known.Effort,

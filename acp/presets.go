@@ -27,6 +27,9 @@ type preset struct {
 	login string
 	// modes holds only levels that the tests prove against the real agent.
 	modes map[seam.Permission]string
+	// selfApproving is a mode in which a model answers the requests for permission,
+	// and asking the one that takes its place.
+	selfApproving, asking string
 	// caveats are those that the real agent has shown.
 	caveats caveats
 	// prepare keeps the repository's own settings from running.
@@ -70,6 +73,8 @@ var presets = map[string]preset{
 		login:       "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
 		prepare:     prepareClaude,
 		caveats:     claudeCaveats,
+
+		selfApproving: "auto", asking: "default",
 	},
 }
 
@@ -85,7 +90,7 @@ func prepareOpenCode(spec seam.Spec) (preparation, error) {
 }
 
 func prepareClaude(spec seam.Spec) (preparation, error) {
-	// In its first mode a model judges each call, and the client is never asked.
+	// In some of its modes the client is never asked, and so could not allow these.
 	options := object{"allowedTools": []string{"mcp__" + toolServer}}
 	if !trusted(spec) {
 		options["settingSources"] = []string{"user"}

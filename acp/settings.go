@@ -30,8 +30,14 @@ func (s *session) configure(ctx context.Context, modes map[seam.Permission]strin
 	return s.chooseMode(ctx)
 }
 
+// chooseMode sets the mode of the child's level. Without one it leaves the user's
+// own, unless a model would then approve actions in the caller's place.
 func (s *session) chooseMode(ctx context.Context) error {
-	return s.choose(ctx, "mode", protocol.CategoryMode, s.mode)
+	mode := s.mode
+	if mode == "" && !trusted(s.spec) && s.option(protocol.CategoryMode).Current == s.preset.selfApproving {
+		mode = s.preset.asking
+	}
+	return s.choose(ctx, "mode", protocol.CategoryMode, mode)
 }
 
 // choose gives the option of a category a value, unless that is empty.

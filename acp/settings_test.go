@@ -54,6 +54,20 @@ func TestARootMayLeaveItsModeUntilTheNextTurn(t *testing.T) {
 	contains(t, f.requests(), protocol.MethodSetMode)
 }
 
+func TestNoModelApprovesInTheCallersPlace(t *testing.T) {
+	for _, test := range []struct {
+		first   string
+		root    bool
+		changed bool
+	}{{"auto", false, true}, {"plan", false, false}, {"auto", true, false}} {
+		modes := object{"currentModeId": test.first, "availableModes": []object{{"id": "auto"}, {"id": "default"}, {"id": "plan"}}}
+		f := &fakeAgent{t: t, answers: object{protocol.MethodNewSession: object{"sessionId": "s", "modes": modes}}}
+		p := New(Options{Preset: "claude-agent-acp", Command: os.Args[:1]})
+		must(t, p.(seam.Prober).Probe(t.Context(), f.spec(seam.Spec{Root: test.root, Permission: seam.ProviderManaged})))
+		equal(t, fmt.Sprintf("whether the asking mode was set for %+v", test), strings.Contains(f.requests(), `"modeId":"default"`), test.changed)
+	}
+}
+
 func TestARowThatNamesAMissingModeIsUnready(t *testing.T) {
 	for mode, want := range map[string]string{"plan": "<nil>", "plna": `"plna", which the agent lacks`} {
 		p := New(Options{Command: os.Args[:1], Modes: map[seam.Permission]string{seam.ReadOnly: mode}})

@@ -17,6 +17,9 @@ const (
 	maxRemark = 8 << 10
 )
 
+// emptySubject is the bold heading that Gemini CLI puts before a thought that has none.
+const emptySubject = "****\n"
+
 // updateIn decodes a notification as far as it can: a field of the wrong type
 // stays empty.
 func updateIn[Update any](params json.RawMessage) Update {
@@ -93,7 +96,7 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 		t.said(updateIn[protocol.Chunk](params), head.Meta)
 	case protocol.UpdateAgentThought:
 		chunk := updateIn[protocol.Chunk](params)
-		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: chunk.Content.Text})
+		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: strings.TrimPrefix(chunk.Content.Text, emptySubject)})
 	case protocol.UpdateToolCall, protocol.UpdateToolProgress:
 		t.callUpdated(updateIn[protocol.ToolUpdate](params), head.Meta, len(params))
 	case protocol.UpdatePlan:
