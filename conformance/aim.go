@@ -3,6 +3,7 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -95,6 +96,23 @@ func (t *trial) callerEnv() []string {
 
 func (t *trial) reply(r *scripted.Request) scripted.Reply {
 	return t.tasks.answer(r).WithShell(t.options.ShellTool)
+}
+
+// shellAdvice is empty unless the shell tool that was named was never offered to the model.
+func (t *trial) shellAdvice() string {
+	var offered []string
+	for _, r := range t.world.Model.Requests() {
+		for _, tool := range r.Tools {
+			offered = append(offered, tool.Name)
+		}
+	}
+	isNamed := func(name string) bool { return strings.EqualFold(name, t.options.ShellTool) }
+	if t.options.ShellTool == "" || slices.ContainsFunc(offered, isNamed) {
+		return ""
+	}
+	slices.Sort(offered)
+	return fmt.Sprintf("The backend offered its model no tool named %q. Correct --shell-tool or the row's shellTool; it offered %q.",
+		t.options.ShellTool, slices.Compact(offered))
 }
 
 // otherModel returns a model to ask for that is not the backend's default.

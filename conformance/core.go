@@ -23,7 +23,7 @@ var coreChecks = []check{
 		why: "The caller acts on the last message, not on what the model said along the way."},
 	{name: "unicode", group: coreGroup, run: checkEcho("naïve 日本語 🙂 \u2028 \"quoted\" <b>&\\n\nend"),
 		why: "Text crosses several encodings on its way in and out."},
-	{name: "large", group: coreGroup, run: checkEcho(strings.Repeat("a line of a long report\n", 8000) + "end"),
+	{name: "large", group: coreGroup, run: checkEcho(longReport()),
 		why: "Real prompts and answers outgrow default line buffers."},
 	{name: "prompt-verbatim", group: capabilityGroup, caveat: seam.CaveatPrompt, run: checkVerbatim,
 		why: "A prompt may come from another model, so it must not run commands or pull in files."},
@@ -67,6 +67,15 @@ func checkEcho(text string) func(*trial) {
 		t.expect(run.first().Said(scripted.User, text), "the prompt reached the model as %.200q, want it unchanged", run.first().Prompt())
 		t.equal("the output", run.Output, text)
 	}
+}
+
+// longReport has no two lines alike, since a runtime may stop a model that repeats itself.
+func longReport() string {
+	var report strings.Builder
+	for line := range 8000 {
+		fmt.Fprintf(&report, "line %d of a long report\n", line)
+	}
+	return report.String() + "end"
 }
 
 func checkVerbatim(t *trial) {
@@ -203,6 +212,9 @@ func checkGatewayTools(t *trial) {
 	if !t.declared.GatewayTools {
 		t.expect(!run.first().Offers(shoutTool.Name), "the gateway's tool was offered, want that only if it is declared")
 		t.skip("the provider does not declare the gateway's tools")
+	}
+	if t.declared.Kind == "acp" {
+		t.evidence.advice = "The gateway's tools come from a stdio MCP server. The agent must start each server in the session's mcpServers, offer its tools to the model, and pass their calls on."
 	}
 	t.expect(run.first().Offers(shoutTool.Name), "the gateway's tool was not offered to the model, want it offered whatever the filter")
 	t.contains("the tool's result", run.toolOutput(), "QUIET")
