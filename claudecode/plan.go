@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -95,7 +96,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 		}
 	}
 	if !spec.NoInstructionFiles {
-		files, notices := instructionFiles(spec.Workspace)
+		files, notices := instructions.Load(spec.Workspace)
 		p.notices = append(p.notices, notices...)
 		p.Options.SystemPrompt.add(files)
 	}

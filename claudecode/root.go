@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -30,7 +31,7 @@ func (p *plan) addUserFiles(spec seam.Spec) error {
 	if !spec.NoInstructionFiles {
 		path := filepath.Join(config, "CLAUDE.md")
 		// It is the user's own, so it may link anywhere.
-		text, notice := loadInstructions(string(filepath.Separator), path)
+		text, notice := instructions.File(string(filepath.Separator), path)
 		if text != "" {
 			p.Options.SystemPrompt.add(fmt.Sprintf("# The user's instructions from %s\n\n%s", path, text))
 		}
