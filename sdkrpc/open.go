@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -22,7 +23,11 @@ import (
 var pluginFiles embed.FS
 
 func openPinned(ctx context.Context, spec seam.Spec, found installation) (seam.Session, error) {
-	box, err := newSandbox(ctx, spec)
+	bounds, err := sandbox.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	box, err := newCommandSandbox(ctx, spec, bounds)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +43,7 @@ func openPinned(ctx context.Context, spec seam.Spec, found installation) (seam.S
 		return nil, err
 	}
 
-	s := &pinnedSession{session: session{workspace: spec.Workspace}, spec: spec, box: box, denied: deniedTools(spec)}
+	s := &pinnedSession{session: session{workspace: spec.Workspace}, spec: spec, bounds: bounds, box: box, denied: deniedTools(spec)}
 	s.conversation.ID = uuid.NewString()
 	if spec.Resume != nil {
 		s.conversation.ID = spec.Resume.ID
@@ -126,7 +131,7 @@ func (s *pinnedSession) openAgent(ctx context.Context) error {
 		tools[i] = object{"name": tool.Name, "description": tool.Description, "parameters": tool.InputSchema}
 	}
 	err := s.conn.Call(ctx, "session/open", object{
-		"sessionId": s.conversation.ID, "resume": s.spec.Resume != nil, "cwd": s.box.workspace, "permission": s.spec.Permission,
+		"sessionId": s.conversation.ID, "resume": s.spec.Resume != nil, "cwd": s.bounds.Workspace, "permission": s.spec.Permission,
 		"route": s.route, "instructions": s.spec.Instructions, "deny": s.denied, "tools": tools, "fork": s.forkParams(),
 	}, nil)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -20,7 +21,8 @@ const recordGrace = time.Second
 type pinnedSession struct {
 	session
 	spec    seam.Spec
-	box     sandbox
+	bounds  sandbox.Bounds
+	box     commandSandbox
 	denied  []string         // the native tools that the filter took away
 	capture *capture.Capture // nil without a schema
 	route   route

@@ -66,7 +66,7 @@ func TestMissingLogin(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	b := newBench(t, nil)
-	_, err := b.run(t.Context(), seam.Request{Prompt: "Go.", Effort: "medium"})
+	_, err := b.run(t.Context(), seam.Request{Prompt: "Go.", Effort: "medium", Permission: seam.FullAccess})
 	refused(t, err, seam.CodeUnsupportedCapability, `"medium"`, "off, low, high, max")
 
 	program := func(name, script string) {

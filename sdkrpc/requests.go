@@ -67,7 +67,7 @@ func (s *pinnedSession) admit(q question) string {
 	if q.Target == "" {
 		return "file_path must name a file"
 	}
-	if reason := s.box.forbidsWriting(q.Target); reason != "" && !s.approve(q, q.Target, reason) {
+	if _, reason := s.bounds.Writable(q.Target); reason != "" && !s.approve(q, q.Target, reason) {
 		return "writing " + q.Target + " was denied: " + reason
 	}
 	return ""
