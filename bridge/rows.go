@@ -29,7 +29,7 @@ func requestOf(tool config.Tool) seam.Request {
 	return seam.Request{
 		Provider: tool.Provider, Mode: tool.Mode, Persona: tool.Persona, Permission: tool.Permission, Network: tool.Network,
 		ToolFilter: tool.ToolFilter, MaxDepth: tool.MaxDepth, NoInstructionFiles: tool.NoInstructions, Timeout: time.Duration(tool.Timeout),
-		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens,
+		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens, AutoReview: tool.AutoReview,
 	}
 }
 

@@ -35,6 +35,7 @@ type activation struct {
 
 	published atomic.Bool
 	events    *recorder
+	fresh     bool     // the runtime is to begin a conversation, not resume one
 	env       []string // the runtime's
 	logins    []string // the names in env of its own credentials
 	secrets   environ.Masker
@@ -67,11 +68,11 @@ func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e e
 	if err := s.adopt(); err != nil {
 		return nil, err
 	}
-	a := &activation{service: s, plan: p, child: child, resumed: child.Published, token: rand.Text(), answer: make(chan error, 1)}
+	a := &activation{service: s, child: child, resumed: child.Published, token: rand.Text(), answer: make(chan error, 1)}
 	a.released, a.jobs = make(chan struct{}), make(chan func())
 	a.ctx, a.cancel = context.WithCancelCause(s.lifetime)
 	a.events = &recorder{db: s.db, child: child.ID, fail: a.cancel}
-	a.prepareEnvironment()
+	a.follow(p, !a.resumed)
 	if err := a.claim(e.needed); err != nil {
 		a.release()
 		return nil, err
@@ -263,9 +264,7 @@ func (a *activation) takeTurn() error {
 	if err != nil || len(batch) == 0 {
 		return err
 	}
-	message.Text, a.plan.seed = a.plan.seed.preface()+message.Text, nil
-	t := a.newTurn()
-	result := t.run(message)
+	t, result := a.runTurn(message)
 	if !a.published.Load() {
 		return cmp.Or(t.failure, context.Cause(a.ctx), errInterrupted)
 	}

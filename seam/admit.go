@@ -18,7 +18,10 @@ type plan struct {
 	filter      ToolFilter    // with native names only
 	schema      *outputSchema // nil if none was asked for
 	mcpServers  []MCPServer
-	seed        *seed // nil but for the start of a fork
+
+	// These last until the first turn.
+	seed      *seed // nil but for a fork
+	fallbacks []*plan
 }
 
 // Check reports whether the provider could run the request, whoever asked and
@@ -62,9 +65,10 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 	request.Prompt, request.Images = "", nil
 	p.descriptor = descriptor{
 		Version: descriptorVersion, Kind: p.description.Kind, Profile: s.Profile, Request: request,
-		Permission: declared.permissionFor(request), Capabilities: declared, InProcess: p.description.InProcess, Reviewed: request.AutoReview,
+		Permission: declared.permissionFor(request), Capabilities: declared, InProcess: p.description.InProcess,
+		Reviewed: request.AutoReview, Budgeted: request.BudgetTokens > 0,
 	}
-	return p, nil
+	return p, p.countable()
 }
 
 // planBelow is plan, with what a child inherits.
@@ -80,9 +84,14 @@ func (s Settings) planBelow(parent descriptor, request Request, env []string) (*
 	if parent.InProcess && p.InProcess {
 		p.Request = parent.handDown(p.Request)
 	}
-	p.Reviewed = p.Reviewed || parent.Reviewed
+	return p, p.submitTo(parent)
+}
+
+// submitTo puts the plan under the review and the budget that hold for another.
+func (p *plan) submitTo(other descriptor) error {
+	p.Reviewed, p.Budgeted = p.Reviewed || other.Reviewed, p.Budgeted || other.Budgeted
 	p.Request.AutoReview = p.Reviewed && p.Capabilities.AutoReview
-	return p, nil
+	return p.countable()
 }
 
 // admit applies every rule that needs no slot, and returns the child to be.
@@ -133,6 +142,12 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 	home, _ := filepath.EvalSymlinks(c.service.options.Dir) // It holds the open store.
 	if c.role != rolePerson && p.Permission == WorkspaceWrite && (contains(child.Workspace, home) || contains(home, child.Workspace)) {
 		return nil, nil, refuse(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, home)
+	}
+	if c.role == roleChild && request.Trace != "" {
+		return nil, nil, refuse(CodeUnauthorized, "a trace is written outside your permission, so a child cannot ask for one; start it without")
+	}
+	if err := p.planFallbacks(c.service.options.Env); err != nil {
+		return nil, nil, err
 	}
 	child.Mode = string(p.Request.Mode)
 	if p.Request.Mode == OneShot {

@@ -24,8 +24,9 @@ type descriptor struct {
 	// chose it, it also follows the global setting down.
 	Cap       int  `json:"cap"`
 	CapChosen bool `json:"capChosen,omitempty"`
-	// Reviewed is set at and below a child that asked for auto review.
+	// These are set at and below a child that asked for auto review, or a budget.
 	Reviewed bool `json:"reviewed,omitempty"`
+	Budgeted bool `json:"budgeted,omitempty"`
 	// These are the provider's at the start.
 	Capabilities Capabilities `json:"capabilities"`
 	InProcess    bool         `json:"inProcess,omitempty"`

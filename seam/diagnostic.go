@@ -22,7 +22,7 @@ var failureAdvice = map[Failure]string{
 
 var stopAdvice = map[StopReason]string{
 	Aborted:   "Its work was cut short; check the workspace for half-done changes.",
-	MaxTokens: "The answer was cut at the output token limit; raise the limit, or ask for less.",
+	MaxTokens: "Raise the limit, or ask for less.",
 	Refusal:   "The model declined the task; reword it, or use another model.",
 }
 
@@ -30,6 +30,9 @@ var stopAdvice = map[StopReason]string{
 func explain(outcome Outcome, mode Mode) Outcome {
 	if outcome.StopReason == Completed {
 		return Outcome{StopReason: Completed, Structured: outcome.Structured}
+	}
+	if outcome.StopReason == MaxTokens && blank(outcome.Diagnostic) {
+		outcome.Diagnostic = "The answer was cut at the output token limit."
 	}
 	advice, known := stopAdvice[outcome.StopReason]
 	switch {

@@ -38,6 +38,8 @@ type Child struct {
 	Updated time.Time `json:"updated"`
 	// DurationMs is the time that it has been live, in all.
 	DurationMs int64 `json:"durationMs"`
+	// Usage is what all its turns have spent, without its children's.
+	Usage Usage `json:"usage"`
 	// Activity is the last thing that its running turn began.
 	Activity string `json:"activity,omitempty"`
 	// Unread is set if the caller has yet to take a notice about it.
@@ -142,7 +144,7 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 	child := Child{
 		ID: row.ID, Depth: row.Depth, Provider: row.Provider, Mode: Mode(row.Mode), Label: row.Label, State: Settled,
 		StopReason: StopReason(row.StopReason), Workspace: row.Workspace, Created: time.UnixMilli(row.CreatedMs).UTC(), DurationMs: row.SpentMs,
-		Updated: time.UnixMilli(row.SinceMs).UTC(),
+		Updated: time.UnixMilli(row.SinceMs).UTC(), Usage: usageOf(row),
 	}
 	if row.Parent != row.Root {
 		child.Parent = row.Parent

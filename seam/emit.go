@@ -62,6 +62,10 @@ func (t *turn) note(event Event) {
 		t.endStream()
 	}
 	event = scrubbed(event, t.a.secrets)
+	if event.Type == EventUsage {
+		event.From = t.a.plan.Request.Provider
+	}
+	t.acted = t.acted || hasEffect(event, t.a.plan.Permission)
 	t.sum.add(event)
 	t.a.events.add(event)
 	if t.observe != nil {

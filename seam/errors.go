@@ -16,6 +16,7 @@ const (
 	CodeUnsupportedSchema     Code = "UNSUPPORTED_SCHEMA"
 	CodeDepthExceeded         Code = "DEPTH_EXCEEDED"
 	CodeActivationLimit       Code = "ACTIVATION_LIMIT_REACHED"
+	CodeBudgetExceeded        Code = "BUDGET_EXCEEDED"
 	CodeUnauthorized          Code = "UNAUTHORIZED"
 	CodeNotFound              Code = "NOT_FOUND"
 	CodeNotResumable          Code = "NOT_RESUMABLE"

@@ -26,7 +26,7 @@ const (
 	// EventPlan replaces the agent's Plan.
 	EventPlan EventType = "plan"
 	// EventUsage adds Usage to the turn's total, and may say how full the
-	// Context is.
+	// Context is. The seam adds the provider that it is From.
 	EventUsage EventType = "usage"
 	// EventApproval records a decided Approval. Providers emit it only for
 	// denials that the runtime made without calling Spec.Approve.

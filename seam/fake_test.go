@@ -43,6 +43,7 @@ type fake struct {
 	kind         string // defaults to "fake"
 	inProcess    bool
 	capabilities Capabilities
+	caveats      map[Caveat]string
 	open         func(context.Context, Spec) error // may be nil
 	closed       func(Spec)                        // may be nil
 	turn         func(fakeTurn) (Outcome, error)
@@ -50,7 +51,7 @@ type fake struct {
 
 func (f *fake) Describe([]string) Description {
 	return Description{
-		Kind: cmp.Or(f.kind, "fake"), InProcess: f.inProcess, Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
+		Kind: cmp.Or(f.kind, "fake"), InProcess: f.inProcess, Caveats: f.caveats, Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
 		Tools: map[string]ToolGroup{"sh": GroupShell, "cat": GroupRead, "grep": GroupRead, "todo": ""},
 	}
 }

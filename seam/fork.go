@@ -105,6 +105,9 @@ func (a *activation) openFirst() error {
 
 // plant stores the seed with its child, and says in the transcript how it went.
 func (s *seed) plant(tx *store.Tx, child *store.Child) {
+	if s == nil {
+		return
+	}
 	tx.SetSeed(child.ID, encode(s))
 	text := "Forked from " + s.Source
 	switch {

@@ -1,6 +1,7 @@
 package seam
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -47,8 +48,11 @@ func claim(tx *store.Tx, child *store.Child, activation string, limits Settings)
 	return nil
 }
 
-// checkOpen refuses new work in a subtree that is being stopped.
+// checkOpen refuses new work in a subtree that is being stopped, or has overspent.
 func checkOpen(tx *store.Tx, child *store.Child) error {
+	if top, says := overspent(tx, child); top != nil {
+		return &Error{Code: CodeBudgetExceeded, Message: says}
+	}
 	for above := child; above != nil; above = tx.Child(above.Parent) {
 		if above.Stopping {
 			return refuse(CodeUnauthorized, "%s is being stopped, and takes no new work at or below it; try again once it has settled", above.ID)
@@ -137,6 +141,10 @@ func endTurn(tx *store.Tx, child *store.Child, result Result) {
 	if result.Failure == FailureCrash {
 		// Someone must look at the cut turn's effects before more work is done.
 		hold(tx, child)
+	}
+	if result.StopReason == Aborted {
+		_, says := overspent(tx, child)
+		result.Diagnostic = cmp.Or(says, result.Diagnostic)
 	}
 	child.ResultSeq = record(tx, child.ID, Event{Type: EventResult, Result: &result})
 	child.Phase, child.StopReason, child.Interrupted, child.Blocked = phaseIdle, string(result.StopReason), false, false

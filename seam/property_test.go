@@ -256,7 +256,9 @@ func (m *machine) check(t *rapid.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var difference error
-	err := s.awaitOthers(ctx, m.ids(), func() (bool, error) {
+	ticker := time.NewTicker(probeInterval) // What a child has heard is not in the store.
+	defer ticker.Stop()
+	err := s.awaitOr(ctx, m.ids(), ticker.C, func() (bool, error) {
 		err := errors.Join(s.recoverAll(), s.db.View(func(tx *store.Tx) error { difference = m.difference(tx); return nil }))
 		return difference == nil, err
 	})

@@ -177,7 +177,7 @@ type Spec struct {
 	Hidden []string
 
 	// Instructions is text to add to the runtime's system prompt: the persona,
-	// and what the child is told of its scope.
+	// and then, but for a root, one paragraph on the child's scope.
 	Instructions string
 	// NoInstructionFiles leaves out the workspace's AGENTS.md and CLAUDE.md.
 	NoInstructionFiles bool
@@ -207,6 +207,10 @@ type Spec struct {
 	// Approve decides a request to go beyond Permission, and records it. It may
 	// wait for a person.
 	Approve func(context.Context, Approval) bool
+
+	// Trace, unless nil, takes each message that the provider exchanges with its
+	// runtime or model by other means than Launch.
+	Trace func(sent bool, message string)
 
 	// Launch starts a program in Workspace, with Env plus the given NAME=value
 	// entries, and returns its standard input and output. The program runs

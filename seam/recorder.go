@@ -58,6 +58,7 @@ func (r *recorder) update(change func(*store.Tx, *store.Child)) error {
 		batch := r.batch
 		r.batch, r.bytes = nil, 0
 		r.mu.Unlock()
+		charge(tx, r.child, batch)
 		child, err := find(tx, r.child)
 		if err != nil {
 			return err

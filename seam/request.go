@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -61,6 +62,16 @@ type Request struct {
 	Effort          string `json:"effort,omitempty"`
 	MaxOutputTokens int    `json:"maxOutputTokens,omitempty"`
 
+	// Fallback names the providers to try in turn if the first turn meets a rate
+	// limit or quota before it has had any effect. They keep the rest of the
+	// request, but for the four options above.
+	Fallback []string `json:"fallback,omitempty"`
+	// BudgetTokens, unless zero, stops the child and its descendants once their
+	// input and output tokens add up to more.
+	BudgetTokens int64 `json:"budgetTokens,omitempty"`
+	// Trace is the absolute path of a file to append the runtime's traffic to.
+	Trace string `json:"trace,omitempty"`
+
 	// Timeout, unless zero, bounds each of the child's turns.
 	Timeout time.Duration `json:"timeoutNs,omitempty"`
 
@@ -82,8 +93,10 @@ func (r Request) validate() error {
 		problem = "an output schema belongs to a one-shot child; drop the schema, or run the child once"
 	case r.Network && (r.Permission == "" || r.Permission == ReadOnly):
 		problem = "network access needs the permission workspace-write"
-	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.Timeout < 0:
-		problem = "the maximum depth, the output token limit and the timeout cannot be negative"
+	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0:
+		problem = "the maximum depth, the limits on tokens and the timeout cannot be negative"
+	case r.Trace != "" && !filepath.IsAbs(r.Trace):
+		problem = "the path of the trace must be absolute"
 	case len(r.Persona) > maxPersona:
 		problem = "the persona is larger than 256 KiB; put long material in the prompt or a file"
 	default:

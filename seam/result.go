@@ -66,6 +66,9 @@ type Result struct {
 	Workspace  string     `json:"cwd"`
 	Denials    []Approval `json:"denials"`
 	DurationMs int64      `json:"durationMs"`
+	// Attempts lists every provider that was tried, if there was more than one.
+	// Usage and DurationMs then cover them all.
+	Attempts []Attempt `json:"attempts,omitempty"`
 }
 
 // Usage counts what a turn spent. What is unknown is nil, not zero.

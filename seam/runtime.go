@@ -28,7 +28,9 @@ type runtime struct {
 	launched []io.Closer
 }
 
-func (a *activation) prepareEnvironment() {
+// follow sets the plan that the next runtime is opened by.
+func (a *activation) follow(p *plan, fresh bool) {
+	a.plan, a.fresh = p, fresh
 	policy := a.plan.backend.policy(a.plan.description)
 	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Dir, Uncounted: !a.plan.Capabilities.DepthLimit}
 	a.env = slices.Clip(append(policy.Apply(a.service.options.Env), "PWD="+a.child.Workspace, marker.Entry()))
@@ -39,6 +41,9 @@ func (a *activation) prepareEnvironment() {
 func (a *activation) openRuntime(asker context.Context) error {
 	r := &runtime{}
 	spec, err := a.spec(r)
+	if err == nil {
+		spec, err = a.traced(spec, r)
+	}
 	if err != nil {
 		return err
 	}
@@ -57,7 +62,7 @@ func (a *activation) openRuntime(asker context.Context) error {
 		r.close()
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	a.runtime = r
+	a.runtime, a.fresh = r, false
 	return nil
 }
 
@@ -87,7 +92,7 @@ func (a *activation) spec(r *runtime) (Spec, error) {
 		}
 	}
 	var err error
-	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || !a.resumed && !a.published.Load() {
+	if spec.Scratch, err = os.MkdirTemp(a.dir.scratch(), ""); err != nil || a.fresh {
 		return spec, err
 	}
 	hadTurn := false

@@ -24,11 +24,15 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
-	description, err := s.Describe(ctx, request.Provider)
-	if err != nil {
-		return Receipt{}, err
+	unprobed := false
+	for _, provider := range append([]string{request.Provider}, request.Fallback...) {
+		description, err := s.Describe(ctx, provider)
+		if err != nil {
+			return Receipt{}, err
+		}
+		unprobed = unprobed || description.Unprobed
 	}
-	if description.Unprobed && s.inside != nil {
+	if unprobed && s.inside != nil {
 		if request.Workspace != "" || request.Fork == "" {
 			if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
 				return Receipt{}, err
@@ -40,10 +44,8 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 	if err != nil {
 		return Receipt{}, err
 	}
-	// Installed here, where someone sees the progress. From inside a child, whose
-	// environment is not the user's, that is left to the owner.
-	if s.inside == nil {
-		if err := s.install(ctx, p.backend, p.description); err != nil {
+	for _, each := range append([]*plan{p}, p.fallbacks...) {
+		if err := s.prepare(ctx, each); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -51,20 +53,30 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		request.Workspace = child.Workspace
 		return c.handOver(ctx, order{Start: &request})
 	}
-	if err := s.takeSeed(p); err != nil {
-		return Receipt{}, err
-	}
 	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
 	deliver := func(tx *store.Tx, child *store.Child) {
-		if p.seed != nil {
-			p.seed.plant(tx, child)
-		}
+		p.seed.plant(tx, child)
 		post(tx, envelope, first)
 	}
 	if _, err := s.activate(ctx, p, child, errand{deliver: deliver}); err != nil {
 		return Receipt{}, err
 	}
 	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil
+}
+
+// prepare gets what a plan needs before its runtime can open.
+func (s *Service) prepare(ctx context.Context, p *plan) error {
+	// Installed here, where someone sees the progress. From inside a child, whose
+	// environment is not the user's, that is left to the owner.
+	if s.inside == nil {
+		if err := s.install(ctx, p.backend, p.description); err != nil {
+			return err
+		}
+	}
+	if !s.ownsChildren() {
+		return nil
+	}
+	return s.takeSeed(p)
 }
 
 // Run starts a child and returns its result once it has settled. If ctx ends

@@ -78,6 +78,7 @@ func (t *turn) steered(id string) {
 		if m := tx.Message(child.ID, id); m != nil && m.State != store.Taken {
 			takeIn(tx, m)
 			t.sum.add(Event{Type: EventMessage})
+			t.acted = true // Another provider would not get the message.
 		}
 	})
 }

@@ -23,6 +23,7 @@ type turn struct {
 
 	// These may be read once run has returned.
 	begun   bool  // the runtime accepted the message
+	acted   bool  // running it again could repeat an effect
 	failure error // why the turn was cut short, if it was
 
 	mu       sync.Mutex

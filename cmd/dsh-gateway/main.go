@@ -60,7 +60,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
-		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.prune()}},
+		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.usage(), a.prune()}},
 		{"Serve:", []*cobra.Command{a.mcp(), a.acp(), a.sdk()}},
 		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.conform(), a.install(), a.config()}},
 	} {

@@ -47,6 +47,9 @@ func (f *requestFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&r.ModelProvider, "model-provider", "", "which `endpoint` of the runtime's configuration to use")
 	flags.StringVar(&r.Effort, "effort", "", "reasoning effort, a `level` such as low or high")
 	flags.IntVar(&r.MaxOutputTokens, "max-output-tokens", 0, "the most tokens in one model response")
+	flags.StringSliceVar(&r.Fallback, "fallback", nil, "`providers` to try in turn at a rate limit or quota, unless the child has already acted")
+	flags.Int64Var(&r.BudgetTokens, "budget-tokens", 0, "stop the child and its descendants once they have spent more `tokens` than this")
+	flags.StringVar(&r.Trace, "trace", "", "append the runtime's traffic to this `file`, with credentials masked")
 	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer, such as 10m")
 }
 
@@ -68,9 +71,11 @@ func (f *requestFlags) defaults() (_ seam.Request, err error) {
 	if f.command.Flags().Changed("max-depth") {
 		request.MaxDepth = &f.maxDepth
 	}
-	if request.Workspace != "" {
-		if request.Workspace, err = environ.Abs(os.Environ(), request.Workspace); err != nil {
-			return request, err
+	for _, path := range []*string{&request.Workspace, &request.Trace} {
+		if *path != "" {
+			if *path, err = environ.Abs(os.Environ(), *path); err != nil {
+				return request, err
+			}
 		}
 	}
 	if f.command.Flags().Changed("schema") {

@@ -80,6 +80,9 @@ func Summary(result seam.Result) string {
 	if cost := result.Usage.CostUSD; cost != nil {
 		summary += fmt.Sprintf(", $%.4f", *cost)
 	}
+	if len(result.Attempts) > 0 {
+		summary += fmt.Sprintf(", on %s after trying %s", result.Provider, result.Attempts[0].Provider)
+	}
 	if n := len(result.Denials); n > 0 {
 		summary += fmt.Sprintf(", %d denied", n)
 	}

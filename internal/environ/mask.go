@@ -2,6 +2,7 @@ package environ
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,6 +42,20 @@ func (p Policy) Masker(env []string) Masker {
 	}
 	m.Replacer = strings.NewReplacer(pairs...)
 	return m
+}
+
+var stringField = regexp.MustCompile(`"([\w-]+)"\s*:\s*"(?:[^"\\]|\\.)+"`)
+
+// MaskFields hides the strings that JSON holds under names such as "apiKey", for
+// a runtime may have credentials that are in no variable.
+func MaskFields(json string) string {
+	return stringField.ReplaceAllStringFunc(json, func(field string) string {
+		name, _, _ := strings.Cut(field[1:], `"`)
+		if credentialName.MatchString(strings.ReplaceAll(name, "-", "_")) {
+			return `"` + name + `":"` + Mask + `"`
+		}
+		return field
+	})
 }
 
 // unfinished returns the length of the longest end of text that starts a secret.

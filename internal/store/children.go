@@ -1,8 +1,10 @@
 package store
 
+import "strings"
+
 // A Child is one row of the catalog.
 type Child struct {
-	// These never change, but for a chat's Label and Descriptor.
+	// These never change, but for those that Redescribe writes.
 	ID         string
 	Parent     string // a child's id, or Root
 	Root       string
@@ -28,12 +30,12 @@ type Child struct {
 	Stopping     bool
 	Blocked      bool // its turn is waiting for its children or a person
 	Conversation string
+	Usage        string // the total of its usage events
 }
 
 const (
 	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms"
-	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation"
-	twelveValues    = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage"
 	selectChildren  = "SELECT " + fixedColumns + ", " + changingColumns + " FROM children "
 )
 
@@ -42,8 +44,10 @@ func (c *Child) fixed() []any {
 }
 
 func (c *Child) changing() []any {
-	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation}
+	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation, &c.Usage}
 }
+
+func placeholders(values []any) string { return "(?" + strings.Repeat(", ?", len(values)-1) + ")" }
 
 func (tx *Tx) children(clauses string, args ...any) []*Child {
 	return query(tx, func(c *Child) []any { return append(c.fixed(), c.changing()...) }, selectChildren+clauses, args...)
@@ -51,18 +55,18 @@ func (tx *Tx) children(clauses string, args ...any) []*Child {
 
 // Insert adds a child with its fixed fields; Save sets the others.
 func (tx *Tx) Insert(c *Child) {
-	tx.exec("INSERT INTO children ("+fixedColumns+") VALUES "+twelveValues, c.fixed()...)
+	tx.exec("INSERT INTO children ("+fixedColumns+") VALUES "+placeholders(c.fixed()), c.fixed()...)
 }
 
 // Save writes the fields that change.
 func (tx *Tx) Save(c *Child) {
-	tx.exec("UPDATE children SET ("+changingColumns+") = "+twelveValues+" WHERE id = ?", append(c.changing(), c.ID)...)
+	tx.exec("UPDATE children SET ("+changingColumns+") = "+placeholders(c.changing())+" WHERE id = ?", append(c.changing(), c.ID)...)
 	tx.touch(c.ID, c.Parent)
 }
 
-// Redescribe writes a child's label and descriptor.
+// Redescribe writes a child's provider, label and descriptor.
 func (tx *Tx) Redescribe(c *Child) {
-	tx.exec("UPDATE children SET label = ?, descriptor = ? WHERE id = ?", c.Label, c.Descriptor, c.ID)
+	tx.exec("UPDATE children SET provider = ?, label = ?, descriptor = ? WHERE id = ?", c.Provider, c.Label, c.Descriptor, c.ID)
 }
 
 // Delete removes a child with its transcript and all its mail.

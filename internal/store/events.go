@@ -34,3 +34,8 @@ func (tx *Tx) Events(child string, after int64, limit int) []*Event {
 func (tx *Tx) LastEvent(child string, after int64, eventType, orType string) *Event {
 	return first(tx.events("WHERE child = ? AND seq > ? AND type IN (?, ?) ORDER BY seq DESC LIMIT 1", child, after, eventType, orType))
 }
+
+// UsageEvents returns a child's events of the type "usage".
+func (tx *Tx) UsageEvents(child string) []*Event {
+	return tx.events("WHERE child = ? AND type = 'usage'", child)
+}

@@ -36,7 +36,8 @@ CREATE TABLE children (
 	interrupted  INTEGER NOT NULL DEFAULT 0,
 	stopping     INTEGER NOT NULL DEFAULT 0,
 	blocked      INTEGER NOT NULL DEFAULT 0,
-	conversation TEXT NOT NULL DEFAULT ''
+	conversation TEXT NOT NULL DEFAULT '',
+	usage        TEXT NOT NULL DEFAULT ''
 ) STRICT;
 CREATE INDEX children_by_parent ON children (parent);
 CREATE INDEX children_live ON children (parent) WHERE activation != '';
@@ -67,6 +68,7 @@ CREATE TABLE events (
 	body  TEXT NOT NULL
 ) STRICT;
 CREATE INDEX events_by_child ON events (child, seq);
+CREATE INDEX events_usage ON events (child) WHERE type = 'usage';
 
 CREATE TABLE seeds (
 	child TEXT PRIMARY KEY,

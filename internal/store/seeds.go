@@ -2,7 +2,7 @@ package store
 
 // SetSeed stores the turns that a child was forked with.
 func (tx *Tx) SetSeed(child, body string) {
-	tx.exec("INSERT INTO seeds (child, body) VALUES (?, ?)", child, body)
+	tx.exec("REPLACE INTO seeds (child, body) VALUES (?, ?)", child, body)
 }
 
 // Seed returns what SetSeed stored, or "".
