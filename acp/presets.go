@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -168,7 +169,7 @@ func refuseSettings(spec seam.Spec, names ...string) error {
 		return nil
 	}
 	home, _ := filepath.EvalSymlinks(environ.Get(spec.Env, "HOME")) // With none, no directory is spared.
-	for _, dir := range projectDirs(spec.Workspace) {
+	for _, dir := range instructions.Dirs(spec.Workspace) {
 		for _, name := range names {
 			if path := filepath.Join(dir, name); dir != home && exists(path) {
 				return unsupported("this agent would run whatever %s sets up, unasked; choose another provider, "+
@@ -177,20 +178,6 @@ func refuseSettings(spec seam.Spec, names ...string) error {
 		}
 	}
 	return nil
-}
-
-// projectDirs returns the directories from the repository's root down to the
-// workspace, or the workspace alone if it is in no repository.
-func projectDirs(workspace string) []string {
-	var dirs []string
-	for dir := workspace; ; dir = filepath.Dir(dir) {
-		if dirs = append([]string{dir}, dirs...); exists(filepath.Join(dir, ".git")) {
-			return dirs
-		}
-		if dir == filepath.Dir(dir) {
-			return []string{workspace}
-		}
-	}
 }
 
 func exists(path string) bool {
