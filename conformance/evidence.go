@@ -39,7 +39,9 @@ func (t *trial) gatherEvidence(c check) {
 	t.evidence.transcript = tail(text.String())
 
 	switch {
-	case t.options.Live || len(t.world.Model.Requests()) > 0:
+	case t.options.Live:
+	case len(t.world.Model.Requests()) > 0:
+		t.evidence.advice = cmp.Or(t.evidence.advice, t.shellAdvice())
 	case c.name == reach && len(children) == 0:
 		t.evidence.advice = "The backend did not start. Check that its command runs, and speaks its protocol on standard input and output. If it needs its model to start: " + howToAim
 	case c.name == reach:

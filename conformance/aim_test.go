@@ -1,0 +1,27 @@
+package conformance
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func TestAdvice(t *testing.T) {
+	ignoresServers := faulty{
+		describe: func(d *seam.Description, _ []string) { d.Kind = "acp" },
+		spec:     func(s *seam.Spec) { s.Tools = nil },
+	}
+	for _, test := range []struct {
+		check, shell string
+		provider     faulty
+		want         string
+	}{
+		{"workspace", "poke", faulty{}, `no tool named "poke"`},
+		{"gateway-tools", "", ignoresServers, "mcpServers"},
+	} {
+		if got := runCheck(t, Options{ShellTool: test.shell}, test.provider, test.check); !strings.Contains(got.Advice, test.want) {
+			t.Errorf("%s: got %s with the advice %q, want %q in it", test.check, got.Status, got.Advice, test.want)
+		}
+	}
+}
