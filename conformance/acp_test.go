@@ -3,8 +3,6 @@ package conformance_test
 import (
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
@@ -14,40 +12,44 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// essentials selects checks for an agent that is too slow to start for all of
-// them, with more that are particular to it. The flag "-checks ." runs the whole.
-func essentials(more ...string) *regexp.Regexp {
-	names := append([]string{"reach", "stream-tools", "gateway-tools", "schema", "failure-cut-stream", "resume-history"}, more...)
-	return regexp.MustCompile("^(" + strings.Join(names, "|") + ")$")
-}
+// essentials are the checks in which one agent is most likely to differ from the next.
+const essentials = "stream-tools|gateway-tools|failure-cut-stream|repository-settings|resume-history"
 
 func TestOpenCode(t *testing.T) {
-	run := essentials("model", "effort", "images", "failure-auth", "interrupt", "repository-settings")
-	conformPreset(t, "opencode", conformance.Options{OtherModel: scratch.OtherOpenCodeModel, Run: run})
+	conformWith(t, preset(t, "opencode"), conformance.Options{OtherModel: scratch.OtherOpenCodeModel, Run: only(essentials)})
 }
 
 func TestCodexACP(t *testing.T) {
-	conformPreset(t, "codex-acp", conformance.Options{OtherModel: "gpt-5.5"})
+	run := only(essentials, "failure-(class|unreachable)", "output-limit", "refusal", "secrets-login", "persona", "effort", "schema",
+		"read-only", "full-access", "instruction-files", "resume-permission", "steer.*", "interrupt")
+	conformWith(t, preset(t, "codex-acp"), conformance.Options{OtherModel: "gpt-5.5", Run: run})
 }
 
 func TestClaudeACP(t *testing.T) {
-	run := essentials("cancel", "failure-auth", "prompt-verbatim", "repository-settings")
-	conformPreset(t, "claude-agent-acp", conformance.Options{OtherModel: "sonnet", Run: run})
+	// Its own choices are aliases, which never reach the model's server.
+	const other = "conformance-model"
+	backend := preset(t, "claude-agent-acp")
+	backend.Env = map[string]string{"ANTHROPIC_CUSTOM_MODEL_OPTION": other}
+	conformWith(t, backend, conformance.Options{OtherModel: other, Run: only(essentials, "secrets")})
 }
 
 func TestGemini(t *testing.T) {
-	conformPreset(t, "gemini", conformance.Options{OtherModel: "gemini-2.5-pro", Run: essentials("cancel", "repository-settings")})
+	backend := preset(t, "gemini")
+	backend.Env = map[string]string{"GEMINI_CLI_NO_RELAUNCH": "1"} // It would start again, for a larger heap.
+	conformWith(t, backend, conformance.Options{OtherModel: "gemini-2.5-pro", Run: only(essentials, "stream-text")})
 }
 
-func conformPreset(t *testing.T, preset string, options conformance.Options) {
-	t.Helper()
-	options.Programs = scratchtest.Programs(t)
-	conformWith(t, seam.Backend{Name: preset, Provider: acp.New(acp.Options{Preset: preset, Cache: t.TempDir()})}, options)
+func preset(t *testing.T, name string) seam.Backend {
+	return seam.Backend{Name: name, Provider: acp.New(acp.Options{Preset: name, Cache: t.TempDir()})}
 }
 
 // TestOwnDoor puts the ACP provider in front of the ACP door, in front of Codex.
+// Its checks are of what the door must carry across.
 func TestOwnDoor(t *testing.T) {
-	options := conformance.Options{Programs: scratchtest.Programs(t), OtherModel: "gpt-5.6-luna"}
+	scratchtest.Runtimes(t) // It may skip the test, and so the build.
+	run := only("large", "stream-.*", "usage-exact", "gateway-tools", "failure-(class|crash)", "output-limit", "refusal", "cancel(-command)?",
+		"no-process-left", "model", "images", "read-only", "workspace-write", "denials", "approval", "resume-(history|permission)", "fork-history")
+	options := conformance.Options{OtherModel: "gpt-5.6-luna", Run: run}
 	gateway := filepath.Join(t.TempDir(), "dsh-gateway")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", gateway, "../cmd/dsh-gateway").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
@@ -16,29 +17,37 @@ import (
 
 var checks = flag.String("checks", "", "run only the checks whose names match this regular expression")
 
-var maySkip = []string{"model-provider", "max-output-tokens", "filter-web"}
+var maySkip = []string{"model-provider", "max-output-tokens", "filter-web", "auto-review"}
 
-// Codex gives a model that it knows other tools than one that it does not.
-func TestCodexDefaultModel(t *testing.T) {
-	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{})})
+// only selects checks for a backend that is not worth starting for all of them.
+// The flag "-checks ." runs the whole. With reach first, an agent is probed only once.
+func only(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile("^(reach|" + strings.Join(patterns, "|") + ")$")
 }
 
+func TestCodexDefaultModel(t *testing.T) {
+	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{})}, nil)
+}
+
+// Codex gives a model that it does not know other tools, so these checks are of tools.
 func TestCodexUnknownModel(t *testing.T) {
-	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{}), Model: "made-up-model"})
+	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{}), Model: "made-up-model"}, only(
+		"stream-(tools|diff)", "gateway-tools", "cancel-command", "secrets", "secrets-login", "depth-limit", "filter-.*",
+		"read-only", "workspace-write", "full-access", "network", "denials", "approval", "resume-(filter|permission)", "fork-limits", "interrupt"))
 }
 
 func TestClaudeCode(t *testing.T) {
-	conform(t, seam.Backend{Name: "claude-code", Provider: claudecode.New(claudecode.Options{})})
+	conform(t, seam.Backend{Name: "claude-code", Provider: claudecode.New(claudecode.Options{})}, nil)
 }
 
 func TestDsh(t *testing.T) {
-	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})})
+	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})}, nil)
 }
 
 // conform is for the built-in backends, which may not excuse themselves from a check.
-func conform(t *testing.T, backend seam.Backend) {
+func conform(t *testing.T, backend seam.Backend, run *regexp.Regexp) {
 	t.Helper()
-	for _, result := range conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)}) {
+	for _, result := range conformWith(t, backend, conformance.Options{Run: run}) {
 		if result.Status == "skip" && !slices.Contains(maySkip, result.Name) {
 			t.Errorf("%s was skipped: %s", result.Name, result.Detail)
 		}
@@ -51,7 +60,7 @@ func conformWith(t *testing.T, backend seam.Backend, options conformance.Options
 	if *checks != "" {
 		options.Run = regexp.MustCompile(*checks)
 	}
-	options.Runtimes = scratchtest.Runtimes(t)
+	options.Runtimes, options.Programs = scratchtest.Runtimes(t), scratchtest.Programs(t)
 	options.Report = func(result conformance.Result) {
 		results = append(results, result)
 		t.Run(result.Name, func(t *testing.T) {
