@@ -143,6 +143,18 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"tools:\n" + strings.Repeat("- ", 50_000) + "":       `nested more than 32 levels`,
 		"#" + strings.Repeat("x", maxFileSize):               `larger than the limit of 256 KiB`,
 
+		"providers: {codex: {autoReview: true}}":                                     `are for the kinds spawn and fork`,
+		"providers: {spawn: {command: [x]}}":                                         `has no command`,
+		"providers: {spawn: {shell: docker}}":                                        `must be one of local, sandbox`,
+		"providers: {spawn: {apiKeyEnv: KEY}}":                                       `give the row its baseURL too`,
+		"providers: {fork: {modelProvider: deepsek}}":                                `the nearest is "deepseek"`,
+		"providers: {spawn: {baseURL: 'localhost:11434'}}":                           `must be an address such as`,
+		"providers: {spawn: {baseURL: 'http://me:pw@localhost'}}":                    `with no login`,
+		"providers: {spawn: {baseURL: 'http://localhost', apiKeyEnv: sk-1}}":         `not the key itself`,
+		"providers: {spawn: {baseURL: 'http://localhost', modelProvider: deepseek}}": `its own endpoint`,
+
+		"providers: {spawn: {baseURL: 'http://localhost', apiKeyEnv: DEEPSEEK_API_KEY, env: {DEEPSEEK_API_KEY: k}}}": `could be sent this row's key`,
+
 		"tools: {t: {provider: codex, permission: workspace-write, maxPermission: read-only}}": `is above maxPermission`,
 	} {
 		_, err := load(t, "", text)
