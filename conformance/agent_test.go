@@ -24,7 +24,7 @@ func (reference) Describe([]string) seam.Description {
 		Kind: "reference", Tools: referenceTools, Credentials: []string{"DEEPSEEK_API_KEY"}, GatewayTools: true,
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true,
-			Effort: true, MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true,
+			Effort: true, MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true, AutoReview: true,
 			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
 		},
 	}

@@ -49,6 +49,9 @@ func (s *session) use(ctx context.Context, tool *seam.ToolCall, arguments []byte
 	if json.Unmarshal(arguments, &in) != nil || !s.spec.Filter.Allows(tool.Name) {
 		return result, errDenied
 	}
+	if s.spec.AutoReview && !s.approved(ctx, string(arguments)) {
+		return result, errDenied
+	}
 	switch tool.Kind {
 	case seam.GroupShell:
 		result.Text, err = s.shell(ctx, in["command"])
@@ -61,6 +64,21 @@ func (s *session) use(ctx context.Context, tool *seam.ToolCall, arguments []byte
 		err = errDenied
 	}
 	return result, err
+}
+
+// approved asks the model about a call, in a conversation of its own.
+func (s *session) approved(ctx context.Context, call string) bool {
+	reviewer := &session{spec: s.spec, history: []object{{"role": "user", "content": strings.Join(append(s.spec.Orders(), call), "\n")}}}
+	var answer []byte
+	reviewer.ask(ctx, func(e seam.Event) { answer = append(answer, e.Text...) })
+	var verdict struct {
+		Risk       string
+		Authorized bool
+	}
+	if json.Unmarshal(answer, &verdict) == nil && (verdict.Risk == "low" || verdict.Risk == "medium" && verdict.Authorized) {
+		return true
+	}
+	return s.spec.Approve(ctx, seam.Approval{Tool: "bash", Action: call})
 }
 
 var inspection = regexp.MustCompile(`^(cat|git diff|git show)\b`)

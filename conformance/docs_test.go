@@ -60,7 +60,7 @@ type column struct{ heading, backend, model string }
 var columns = []column{
 	{"codex", "codex", ""}, {"codex, unknown model", "codex", "made-up-model"}, {"claude-code", "claude-code", ""}, {"dsh", "dsh", ""},
 	{"opencode", "opencode", ""}, {"codex-acp", "codex-acp", ""}, {"claude-agent-acp", "claude-agent-acp", ""}, {"gemini", "gemini", ""},
-	{"ACP door", "door", ""},
+	{"ACP door", "door", ""}, {"spawn", "spawn", ""}, {"fork", "fork", ""},
 }
 
 // checkColumn compares a run with the backend's column of the capability table.

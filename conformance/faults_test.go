@@ -57,6 +57,8 @@ func faults() []fault {
 		{"rollback", "want a failed start", faulty{spec: assumeGreeting}},
 		{"no-process-left", longCommand, faulty{spec: bypassKeeper}},
 
+		{"auto-review", "whether the command ran after the verdict high", faulty{spec: func(s *seam.Spec) { s.AutoReview = false }}},
+		{"auto-review", "was not shown the task", faulty{spec: func(s *seam.Spec) { s.Orders = func() []string { return nil } }}},
 		{"persona", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.Instructions = "" }}},
 		{"persona", "in the model's request unasked", faulty{spec: func(s *seam.Spec) { s.Instructions = personaText }}},
 		{"model", "is not in the model's request", faulty{spec: func(s *seam.Spec) { s.Model = "" }}},

@@ -1,0 +1,27 @@
+package conformance_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/conformance"
+	"github.com/dsh-gateway/dsh-gateway/internal/backends"
+	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+)
+
+func TestSpawn(t *testing.T) { conformInProcess(t, config.KindSpawn) }
+
+func TestFork(t *testing.T) { conformInProcess(t, config.KindFork) }
+
+// conformInProcess excuses only what the agent has no part for: a runtime's
+// process, and web tools.
+func conformInProcess(t *testing.T, kind string) {
+	t.Helper()
+	backend := backends.New(kind, backends.Scripted(config.Provider{Kind: kind}), "", "")
+	for _, result := range conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)}) {
+		if result.Status == "skip" && !slices.Contains([]string{"failure-crash", "rollback", "filter-web"}, result.Name) {
+			t.Errorf("%s was skipped: %s", result.Name, result.Detail)
+		}
+	}
+}
