@@ -57,7 +57,8 @@ func (a *app) subjects(f conformFlags, command []string) ([]subject, error) {
 	var ready []subject
 	for _, name := range names {
 		s := f.subject(name, c.Providers[name], home)
-		if err := s.Provider.Describe(s.env()).Unready; err != nil {
+		usual := subject{Backend: backends.New(name, c.Providers[name], s.runtimes, "")} // With no made-up key.
+		if err := usual.Provider.Describe(usual.env()).Unready; err != nil {
 			fmt.Fprintln(os.Stderr, display.Line(fmt.Sprintf("Left out %s, which is not ready: %v", name, err)))
 			continue
 		}

@@ -28,6 +28,9 @@ func New(name string, row config.Provider, installed, cache string) seam.Backend
 	case config.KindDshSDK:
 		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
 	case config.KindSpawn, config.KindFork:
+		if row.BaseURL != "" || name == config.KindSpawn {
+			backend.Model = "" // It is the default of one endpoint, and must not follow a child to another.
+		}
 		backend.Provider = inprocess.New(inprocess.Options{
 			Fork: row.Kind == config.KindFork, Endpoints: row.Endpoints, Endpoint: backend.ModelProvider,
 			Shell: row.Shell, MaxSteps: row.MaxSteps, ReviewerModel: row.ReviewerModel,

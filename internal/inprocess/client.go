@@ -31,11 +31,13 @@ const (
 type client struct {
 	route
 	http *http.Client
+	// trace, unless nil, gets each request's body and each line of its response.
+	trace func(sent bool, message string)
 }
 
-func newClient(r route) *client {
+func newClient(r route, trace func(bool, string)) *client {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second, IdleConnTimeout: time.Minute}
-	return &client{r, &http.Client{Transport: transport, CheckRedirect: stayPut}}
+	return &client{r, &http.Client{Transport: transport, CheckRedirect: stayPut}, trace}
 }
 
 // stayPut keeps a redirect from taking a key, or the conversation, elsewhere.
@@ -134,11 +136,17 @@ func (c *client) ask(ctx context.Context, q question, emit func(seam.Event)) (*r
 }
 
 func (c *client) try(ctx context.Context, body []byte, r *reply) *fault {
+	if c.trace != nil {
+		c.trace(true, string(bytes.TrimSpace(body)))
+	}
 	response, err := c.send(ctx, http.MethodPost, "/chat/completions", body)
 	if err != nil {
 		return &fault{message: err.Error()}
 	}
 	defer func() { _ = response.Body.Close() }()
+	if c.trace != nil {
+		response.Body = &tracedBody{ReadCloser: response.Body, trace: c.trace}
+	}
 	if response.StatusCode != http.StatusOK {
 		return rejection(response)
 	}

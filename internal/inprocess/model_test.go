@@ -155,6 +155,12 @@ func TestAKeyGoesOnlyToItsEndpoint(t *testing.T) {
 	equal(t, "the number of requests", len(other.Requests())+len(r.Model.Requests()), 4)
 }
 
+func TestATraceHoldsBothDirections(t *testing.T) {
+	r := newRig(t, Options{}, scripted.Steps(scripted.Do(scripted.ViewImage("README.md")), scripted.Fail(400, "It broke.")))
+	r.run(seam.Request{Prompt: "Look around.", Trace: r.Path("trace")})
+	contains(t, read(r.Path("trace")), "Look around.", "[DONE]", "It broke.")
+}
+
 // These are the shapes that the scripted model never sends.
 func TestServersDialects(t *testing.T) {
 	stream := func(chunks ...string) string {
@@ -185,7 +191,7 @@ func TestServersDialects(t *testing.T) {
 			_, _ = w.Write([]byte(c.body))
 		}))
 		var seen string
-		reply, outcome := newClient(route{url: server.URL}).ask(t.Context(), question{}, func(e seam.Event) {
+		reply, outcome := newClient(route{url: server.URL}, nil).ask(t.Context(), question{}, func(e seam.Event) {
 			if e.Usage != nil {
 				e.Text = fmt.Sprint(*e.Usage.InputTokens)
 			}

@@ -113,3 +113,8 @@ func (chat) respond(out *stream, r *Request, reply Reply) {
 }
 
 func (chat) failure(reply Reply) object { return responses{}.failure(reply) }
+
+// listChatModels answers as DeepSeek does.
+func listChatModels(w http.ResponseWriter, _ *http.Request) {
+	(&stream{w: w}).whole(http.StatusOK, object{"object": "list", "data": []object{{"id": "deepseek-flash"}, {"id": "deepseek-v4-pro"}}})
+}

@@ -69,6 +69,7 @@ func Start(script Script) (*Server, error) {
 	mux.Handle("POST /v1/messages", s.handler(Messages, messages{}))
 	mux.Handle("POST /v1/chat/completions", s.handler(Chat, chat{}))
 	mux.Handle("POST /chat/completions", s.handler(Chat, chat{}))
+	mux.HandleFunc("GET /models", listChatModels)
 	mux.Handle("POST /v1beta/models/{call}", s.handler(Gemini, gemini{}))
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // It returns when Close is called.
