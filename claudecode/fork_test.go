@@ -60,7 +60,7 @@ func TestForkTakesTheHistoryAndNothingElse(t *testing.T) {
 		if !strings.HasPrefix(r.Model, "claude-") || strings.Contains(r.Model, "haiku") {
 			t.Errorf("%s runs %s, want the default model", what, r.Model)
 		}
-		if input := c.eventsOf(seam.EventUsage)[0].Usage.InputTokens; input == nil || *input != int64(scripted.DefaultUsage.Input) {
+		if input := c.spent().Usage.InputTokens; input == nil || *input != int64(scripted.DefaultUsage.Input) {
 			t.Errorf("%s does not count its own tokens alone", what)
 		}
 		must(t, c.session.Close())

@@ -117,6 +117,20 @@ func (c *child) eventsOf(kind seam.EventType) []seam.Event {
 	return slices.DeleteFunc(slices.Clone(c.events), func(event seam.Event) bool { return event.Type != kind })
 }
 
+// spent is the turn's last report of usage, with the earlier ones' tokens added.
+func (c *child) spent() seam.Event {
+	reports := c.eventsOf(seam.EventUsage)
+	var input, cached, output int64
+	for _, report := range reports {
+		input += *report.Usage.InputTokens
+		cached += *report.Usage.CachedInputTokens
+		output += *report.Usage.OutputTokens
+	}
+	last := reports[len(reports)-1]
+	last.Usage = &seam.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &output, CostUSD: last.Usage.CostUSD}
+	return last
+}
+
 // answer joins the pieces of the last assistant message.
 func (c *child) answer() (text string) {
 	id := ""

@@ -18,9 +18,12 @@ type sdkMessage struct {
 	// Type stream_event.
 	Event struct {
 		Type    string
-		Message struct{ ID string }
-		Usage   responseUsage
-		Delta   struct {
+		Message struct {
+			ID    string
+			Usage responseUsage
+		}
+		Usage responseUsage
+		Delta struct {
 			Text, Thinking string
 			StopReason     string `json:"stop_reason"`
 		}

@@ -58,7 +58,7 @@ func TestRootKeepsItsFeatures(t *testing.T) {
 			if shown := c.eventsOf(seam.EventToolCall); len(shown) != 3 || shown[1].Tool.Title != "touch made" {
 				t.Errorf("calls = %+v", shown)
 			}
-			if use := c.eventsOf(seam.EventUsage)[0].Context; use == nil || use.Used != 120 || use.Size < 100_000 {
+			if use := c.spent().Context; use == nil || use.Used != 120 || use.Size < 100_000 {
 				t.Errorf("context = %+v", use)
 			}
 			if runtime := c.eventsOf(seam.EventSession)[0].Conversation.Runtime; !strings.HasPrefix(runtime, "Claude Code 2.") {

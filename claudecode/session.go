@@ -221,6 +221,10 @@ func (s *session) onMessage(m *sdkMessage) {
 			t.emit(event)
 		}
 		s.opening = nil
+	case m.Agent == "" && m.Event.Type == "message_start":
+		s.meter.response = m.Event.Message.Usage
+	case m.Agent == "" && m.Event.Type == "message_delta":
+		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.count(m.Event.Usage))})
 	case m.Type == "result":
 		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.advance(m.ModelUsage)), Context: t.window.use(m.ModelUsage)})
 	}

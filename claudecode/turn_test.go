@@ -51,7 +51,10 @@ func TestEventsDescribeTheWork(t *testing.T) {
 	if c.answer() != "all done" || len(c.eventsOf(seam.EventThought)) == 0 || len(c.eventsOf(seam.EventToolCall)) != 3 {
 		t.Errorf("events = %+v", c.events)
 	}
-	usage := c.eventsOf(seam.EventUsage)[0].Usage
+	if first := c.eventsOf(seam.EventUsage)[0].Usage; *first.InputTokens != 100 || *first.OutputTokens != 20 {
+		t.Error("the first response was not counted as it ended")
+	}
+	usage := c.spent().Usage
 	if *usage.InputTokens != 400 || *usage.CachedInputTokens != 160 || *usage.OutputTokens != 80 {
 		t.Errorf("tokens = %d in, %d cached, %d out", *usage.InputTokens, *usage.CachedInputTokens, *usage.OutputTokens)
 	}
@@ -160,7 +163,7 @@ func TestResumeKeepsHistoryModelAndCountsOnlyNewCost(t *testing.T) {
 	c := newChild(t, scripted.Steps(scripted.Say("noted")))
 	c.spec.Persist, c.spec.Model = true, "sonnet"
 	first := c.complete("remember walnut")
-	cost := *c.eventsOf(seam.EventUsage)[0].Usage.CostUSD
+	cost := *c.spent().Usage.CostUSD
 	c.spec.Resume = c.eventsOf(seam.EventSession)[0].Conversation
 	must(t, c.session.Close())
 
@@ -170,7 +173,7 @@ func TestResumeKeepsHistoryModelAndCountsOnlyNewCost(t *testing.T) {
 	if !second.Contains("remember walnut") || second.Model != first.Model || second.Effort != first.Effort {
 		t.Errorf("resumed with %s at %s, began with %s at %s", second.Model, second.Effort, first.Model, first.Effort)
 	}
-	if usage := c.eventsOf(seam.EventUsage)[0].Usage; cost == 0 || math.Abs(*usage.CostUSD-cost) > 1e-9 || *usage.InputTokens != 100 {
+	if usage := c.spent().Usage; cost == 0 || math.Abs(*usage.CostUSD-cost) > 1e-9 || *usage.InputTokens != 100 {
 		t.Errorf("second turn: $%v for %d tokens; first: $%v", *usage.CostUSD, *usage.InputTokens, cost)
 	}
 
@@ -184,7 +187,7 @@ func TestGuessedCostIsUnknown(t *testing.T) {
 	c := newChild(t, scripted.Steps(scripted.Say("hi")))
 	c.spec.Model = "made-up"
 	c.complete("hello")
-	if usage := c.eventsOf(seam.EventUsage)[0].Usage; usage.CostUSD != nil || *usage.OutputTokens != 20 {
+	if usage := c.spent().Usage; usage.CostUSD != nil || *usage.OutputTokens != 20 {
 		t.Errorf("usage = %+v", usage)
 	}
 }

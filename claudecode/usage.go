@@ -44,10 +44,22 @@ func (w *window) use(now totals) *seam.ContextUse {
 	return &seam.ContextUse{Used: w.input + w.output, Size: size}
 }
 
-// A meter turns running totals into the usage of each result.
+// A meter counts each response as it ends, so that a budget can stop a turn. A
+// result's running totals then give the cost, and whatever was not streamed.
 type meter struct {
 	last  totals
 	known bool // Whether last can be trusted.
+
+	response              responseUsage // As its stream began.
+	input, cached, output int64         // Counted since the last result.
+}
+
+// count takes the usage at the end of a response, which may repeat that of its start.
+func (m *meter) count(end responseUsage) seam.Usage {
+	cached := max(m.response.Read, end.Read)
+	input := cached + max(m.response.Input, end.Input) + max(m.response.Written, end.Written)
+	m.input, m.cached, m.output = m.input+input, m.cached+cached, m.output+end.Output
+	return seam.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &end.Output}
 }
 
 func (m *meter) advance(now totals) seam.Usage {
@@ -71,6 +83,7 @@ func (m *meter) advance(now totals) seam.Usage {
 		cost += is.CostUSD - was.CostUSD
 		guessed = guessed || is.CostBasis == "unknown" && is.CostUSD != was.CostUSD
 	}
+	input, cached, output = max(0, input-before.input), max(0, cached-before.cached), max(0, output-before.output)
 	usage := seam.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &output}
 	if !guessed {
 		usage.CostUSD = &cost
