@@ -13,28 +13,31 @@ import (
 // in the provider's hands, where it could reach a later turn.
 func (t *turn) steer(session Session, accepted <-chan struct{}) (stop func() error) {
 	steerer, ok := session.(Steerer)
-	if !ok || !t.a.plan.Capabilities.Steer {
+	if !ok || !t.a.plan.Capabilities.Steer || t.a.plan.Request.Mode == OneShot {
 		return func() error { return nil }
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
-	done := make(chan struct{})
+	done := make(chan error, 1)
 	go func() {
-		defer close(done)
+		var err error
 		select {
 		case <-ctx.Done():
 		case <-accepted:
-			// Whatever ends the steering, what is left becomes the next turn.
-			_ = t.a.service.await(ctx, []string{t.a.child.ID}, func() (bool, error) { return false, t.offerNext(ctx, steerer) })
+			err = t.a.service.await(ctx, []string{t.a.child.ID}, func() (bool, error) { return false, t.offerNext(ctx, steerer) })
 		}
+		done <- err
 	}()
 	return func() error {
 		cancel()
-		if !withinGrace(func() { <-done }) {
-			return errors.New("it did not finish taking a steer")
+		// Whatever else has ended the steering, what is left becomes the next turn.
+		if err := <-done; errors.Is(err, errSteerStuck) {
+			return err
 		}
 		return nil
 	}
 }
+
+var errSteerStuck = errors.New("it did not finish taking a steer")
 
 // offerNext offers one message. Marking it wakes the caller for the next.
 func (t *turn) offerNext(ctx context.Context, steerer Steerer) error {
@@ -61,14 +64,18 @@ func (t *turn) offerNext(ctx context.Context, steerer Steerer) error {
 	if err != nil || offered == nil {
 		return err
 	}
-	if err = steerer.Steer(ctx, message); err != nil {
+	refusal, abandoned := patiently(ctx, func() (error, error) { return steerer.Steer(ctx, message), nil })
+	if abandoned != nil {
+		return errSteerStuck
+	}
+	if refusal != nil {
 		_ = t.a.events.update(func(tx *store.Tx, child *store.Child) { // A failure cancels the turn.
 			if m := tx.Message(child.ID, message.ID); m != nil && m.State == store.Offered {
 				tx.Mark(m, store.Waiting)
 			}
 		})
 	}
-	return err
+	return refusal
 }
 
 // steered records that the turn took in a message that it was offered.

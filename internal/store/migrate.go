@@ -89,8 +89,8 @@ func (db *DB) migrate() error {
 	if err != nil || format == len(migrations) {
 		return err
 	}
-	if _, err := db.sql.Exec("PRAGMA journal_mode = WAL"); err != nil {
-		return db.explain(err)
+	if err := db.use(func(tx *Tx) error { tx.exec("PRAGMA journal_mode = WAL"); return nil }); err != nil {
+		return err
 	}
 	return db.Update(func(tx *Tx) error {
 		for _, migration := range migrations[format:] {

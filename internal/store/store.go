@@ -4,12 +4,9 @@
 package store
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -24,7 +21,7 @@ const FileName = "state.db"
 // A DB is an open store. It is safe for concurrent use.
 type DB struct {
 	path     string
-	sql      *sql.DB
+	conn     *connection
 	watchers watchers
 }
 
@@ -69,27 +66,22 @@ func (db *DB) connect() (err error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	address := url.URL{Scheme: "file", Path: db.path,
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"}
-	if db.sql, err = sql.Open("sqlite", address.String()); err == nil {
-		// With one connection, data_version moves only for others' writes.
-		db.sql.SetMaxOpenConns(1)
-	}
+	db.conn, err = dial(db.path)
 	return err
 }
 
 // Close closes the database.
-func (db *DB) Close() error { return db.sql.Close() }
+func (db *DB) Close() error { return db.conn.close() }
 
 // View runs read in a transaction that sees one state of the store.
 func (db *DB) View(read func(*Tx) error) error {
-	return db.transact(&sql.TxOptions{ReadOnly: true}, read)
+	return db.transact("BEGIN", read)
 }
 
 // Update runs change as the only writer among all processes. If it returns nil
 // its changes are on disk; otherwise there are none.
 func (db *DB) Update(change func(*Tx) error) error {
-	return db.transact(nil, func(tx *Tx) error {
+	return db.transact("BEGIN IMMEDIATE", func(tx *Tx) error {
 		// A newer gateway may have migrated the store since it was opened.
 		tx.checkVersion()
 		if tx.err != nil {
@@ -99,23 +91,38 @@ func (db *DB) Update(change func(*Tx) error) error {
 	})
 }
 
-func (db *DB) transact(options *sql.TxOptions, work func(*Tx) error) error {
-	inner, err := db.sql.BeginTx(context.Background(), options)
-	if err != nil {
-		return db.explain(err)
-	}
-	defer func() { _ = inner.Rollback() }()
-	tx := &Tx{sql: inner}
-	if err := work(tx); tx.err != nil {
+func (db *DB) transact(begin string, work func(*Tx) error) error {
+	return db.use(func(tx *Tx) error {
+		if tx.exec(begin); tx.err != nil {
+			return nil
+		}
+		committed := false
+		defer func() {
+			if !committed {
+				(&Tx{conn: tx.conn}).exec("ROLLBACK") // It fails if SQLite has rolled back by itself.
+			}
+		}()
+		if err := work(tx); err != nil {
+			return err
+		}
+		tx.exec("COMMIT")
+		if committed = tx.err == nil; committed {
+			db.watchers.wake(tx.touched)
+		}
+		return nil
+	})
+}
+
+// use gives work the connection to itself. An error of the database beats work's own.
+func (db *DB) use(work func(*Tx) error) error {
+	db.conn.mu.Lock()
+	defer db.conn.mu.Unlock()
+	tx := &Tx{conn: db.conn}
+	err := work(tx)
+	if tx.err != nil {
 		return db.explain(tx.err)
-	} else if err != nil {
-		return err
 	}
-	if err := inner.Commit(); err != nil {
-		return db.explain(err)
-	}
-	db.watchers.wake(tx.touched)
-	return nil
+	return err
 }
 
 // explain adds the path and the remedy to an error of the database.

@@ -108,7 +108,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	db := open(t, t.TempDir())
 	must(t, add(db, "a", ""))
 	// SQLite reports its limit on pages as it does a full disk.
-	_, err := db.sql.Exec("PRAGMA max_page_count = 1")
+	err := db.use(func(tx *Tx) error { tx.exec("PRAGMA max_page_count = 1"); return nil })
 	must(t, err)
 	if err := add(db, "b", strings.Repeat("x", 1<<20)); err == nil || !strings.Contains(err.Error(), "free some space") {
 		t.Errorf("got %v", err)

@@ -5,18 +5,26 @@ import "database/sql"
 // A Tx is a transaction. Its methods return no errors: after the first one they
 // do nothing and return zero values, and the transaction fails with that error.
 type Tx struct {
-	sql     *sql.Tx
+	conn    *connection
 	err     error
 	touched []string // the topics to wake after a commit
 }
 
+func (tx *Tx) prepare(statement string) (prepared *sql.Stmt) {
+	if tx.err == nil {
+		prepared, tx.err = tx.conn.prepare(statement)
+	}
+	return prepared
+}
+
 // exec returns the row id of an insertion.
 func (tx *Tx) exec(statement string, args ...any) (id int64) {
+	prepared := tx.prepare(statement)
 	if tx.err != nil {
 		return 0
 	}
 	var result sql.Result
-	if result, tx.err = tx.sql.Exec(statement, args...); tx.err == nil {
+	if result, tx.err = prepared.Exec(args...); tx.err == nil {
 		id, tx.err = result.LastInsertId()
 	}
 	return id
@@ -26,10 +34,11 @@ func (tx *Tx) touch(topics ...string) { tx.touched = append(tx.touched, topics..
 
 // query scans each row into the fields that fields lists for a new T.
 func query[T any](tx *Tx, fields func(*T) []any, statement string, args ...any) []*T {
+	prepared := tx.prepare(statement)
 	if tx.err != nil {
 		return nil
 	}
-	rows, err := tx.sql.Query(statement, args...)
+	rows, err := prepared.Query(args...)
 	tx.err = err
 	if err != nil {
 		return nil

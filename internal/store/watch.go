@@ -83,7 +83,8 @@ func (db *DB) poll(idle <-chan struct{}) {
 		}
 		var current int64
 		// Watchers meet any error for themselves when they look.
-		if err := db.sql.QueryRow("PRAGMA data_version").Scan(&current); err != nil || current != seen {
+		err := db.use(func(tx *Tx) error { current = scalar[int64](tx, "PRAGMA data_version"); return nil })
+		if err != nil || current != seen {
 			seen = current
 			db.WakeAll()
 		}
