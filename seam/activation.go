@@ -14,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/worktree"
 )
 
 // An activation is this process's hold on a live child. Its goroutine is the
@@ -58,6 +59,8 @@ type errand struct {
 	// needed is asked when a settled child is claimed, as another process may
 	// have run the errand meanwhile.
 	needed func(*store.Tx) bool
+	// ready, unless nil, is called once the runtime is up, and may call it all off.
+	ready func() error
 	// deliver runs in the transaction that records that the runtime is up.
 	deliver func(*store.Tx, *store.Child)
 }
@@ -78,7 +81,7 @@ func (s *Service) activate(ctx context.Context, p *plan, child *store.Child, e e
 		return nil, err
 	}
 	go func() {
-		err := a.run(e.deliver)
+		err := a.run(e)
 		a.release()
 		a.reply(err)
 	}()
@@ -141,9 +144,9 @@ func (a *activation) release() {
 	a.service.owned.Done()
 }
 
-func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
+func (a *activation) run(e errand) error {
 	defer a.closeRuntime()
-	if err := a.start(deliver); err != nil {
+	if err := a.start(e); err != nil {
 		return a.rollBack(err)
 	}
 	if a.isChat() {
@@ -161,6 +164,7 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 			// The runtime goes first, so that a settled child has no process. If
 			// a message arrives meanwhile, the loop opens it again.
 			a.closeRuntime()
+			a.tidy()
 			err = a.events.update(func(tx *store.Tx, child *store.Child) {
 				if settled = child.Stopping || finished(tx, child); settled {
 					settle(tx, child)
@@ -176,15 +180,23 @@ func (a *activation) run(deliver func(*store.Tx, *store.Child)) error {
 	return nil
 }
 
-func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
+func (a *activation) start(e errand) error {
+	if err := a.furnish(); err != nil {
+		return err
+	}
 	if err := a.openFirst(); err != nil {
 		return err
+	}
+	if e.ready != nil {
+		if err := e.ready(); err != nil {
+			return err
+		}
 	}
 	stopped := false
 	err := a.events.update(func(tx *store.Tx, child *store.Child) {
 		if stopped = child.Stopping; !stopped {
 			open(tx, child)
-			deliver(tx, child)
+			e.deliver(tx, child)
 		}
 	})
 	if stopped {
@@ -200,6 +212,11 @@ func (a *activation) start(deliver func(*store.Tx, *store.Child)) error {
 // rollBack undoes a start or a resume that failed, and returns its refusal.
 func (a *activation) rollBack(cause error) error {
 	a.closeRuntime()
+	if a.resumed {
+		a.tidy()
+	} else {
+		_ = worktree.Remove(a.service.treeDir(a.child.ID)) // Prune takes what stays.
+	}
 	if err := a.events.update(abandon); err != nil {
 		return err
 	}
@@ -248,7 +265,11 @@ func (a *activation) awaitWork() (work bool, err error) {
 // takeTurn runs the next message, unless it is held back at the last moment.
 func (a *activation) takeTurn() error {
 	if a.runtime == nil {
-		if err := a.openRuntime(a.ctx); err != nil {
+		err := a.service.restore(a.ctx, a.child.Workspace)
+		if err == nil {
+			err = a.openRuntime(a.ctx)
+		}
+		if err != nil {
 			return a.events.update(func(tx *store.Tx, child *store.Child) {
 				failTurn(tx, child, a.conclude(Outcome{}, fmt.Errorf("the conversation cannot be resumed: %w", err)))
 			})
@@ -268,6 +289,7 @@ func (a *activation) takeTurn() error {
 	if !a.published.Load() {
 		return cmp.Or(t.failure, context.Cause(a.ctx), errInterrupted)
 	}
+	result = a.survey(result)
 	return a.events.update(func(tx *store.Tx, child *store.Child) {
 		if !t.begun {
 			giveBack(tx, child, batch)

@@ -22,6 +22,7 @@ type plan struct {
 	// These last until the first turn.
 	seed      *seed // nil but for a fork
 	fallbacks []*plan
+	tree      *treePlan // nil unless a worktree is to be made
 }
 
 // Check reports whether the provider could run the request, whoever asked and
@@ -129,9 +130,9 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 	if err != nil {
 		return nil, nil, err
 	} else if source != nil {
-		p.Request.Fork, request.Workspace = source.ID, cmp.Or(request.Workspace, source.Workspace)
+		p.Request.Fork = source.ID
 	}
-	if child.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
+	if child.Workspace, err = c.place(p, request.Workspace, source); err != nil {
 		return nil, nil, err
 	}
 	p.Cap, p.CapChosen = depthCap, parent.CapChosen || atRoot && request.MaxDepth != nil
@@ -139,13 +140,13 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 	if err := p.narrows(parent); err != nil {
 		return nil, nil, err
 	}
-	home, _ := filepath.EvalSymlinks(c.service.options.Dir) // It holds the open store.
-	if c.role != rolePerson && p.Permission == WorkspaceWrite && (contains(child.Workspace, home) || contains(home, child.Workspace)) {
-		return nil, nil, refuse(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, home)
+	if c.role != rolePerson && p.Permission == WorkspaceWrite && c.reachesHome(child.Workspace) {
+		return nil, nil, refuse(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, c.service.home())
 	}
 	if c.role == roleChild && request.Trace != "" {
 		return nil, nil, refuse(CodeUnauthorized, "a trace is written outside your permission, so a child cannot ask for one; start it without")
 	}
+	c.service.moveIn(p, child)
 	if err := p.planFallbacks(c.service.options.Env); err != nil {
 		return nil, nil, err
 	}
@@ -235,7 +236,8 @@ func (s *Service) replan(ctx context.Context, child *store.Child) (*plan, error)
 		return nil, refuse(CodeNotResumable, "child %s ran on %s as %s, and provider %q is now %s as %s; restore its configuration",
 			child.ID, d.Kind, d.Permission, child.Provider, p.Kind, p.Permission)
 	}
-	if workspace, _ := resolveWorkspace("", child.Workspace); workspace != child.Workspace {
+	// A worktree is checked once it has been brought back.
+	if workspace, _ := resolveWorkspace("", child.Workspace); workspace != child.Workspace && s.treeOwner(child.Workspace) == "" {
 		return nil, refuse(CodeNotResumable, "the working directory of child %s, %s, has gone or moved; restore it", child.ID, child.Workspace)
 	}
 	p.descriptor = d

@@ -45,8 +45,8 @@ func chatRoot(door string) string { return string(ChatMode) + ":" + door }
 // its chats apart from those of others.
 func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions) (*Chat, error) {
 	request := options.Request
-	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" || request.Fallback != nil {
-		return nil, refuse(CodeInvalidRequest, "a chat starts with no prompt, image, output schema, fork or fallback; leave those out")
+	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" || request.Fallback != nil || request.Worktree {
+		return nil, refuse(CodeInvalidRequest, "a chat starts with no prompt, image, output schema, fork, fallback or worktree; leave those out")
 	}
 	if _, err := s.Describe(ctx, request.Provider); err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type descriptor struct {
 	// These are set at and below a child that asked for auto review, or a budget.
 	Reviewed bool `json:"reviewed,omitempty"`
 	Budgeted bool `json:"budgeted,omitempty"`
+	// Worktree is the child's own, without its files.
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// These are the provider's at the start.
 	Capabilities Capabilities `json:"capabilities"`
 	InProcess    bool         `json:"inProcess,omitempty"`
@@ -90,6 +92,10 @@ func (d descriptor) instructions() string {
 	if d.Request.Fork != "" {
 		text.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
 	}
+	if d.Worktree != nil {
+		fmt.Fprintf(&text, "You work in %q, a copy of %q without the files that git ignores: take any path that you are given to mean the copy. "+
+			"Your edits are collected from there, so do not commit them. ", d.Worktree.Path, d.Worktree.Checkout)
+	}
 	if d.Permission != ProviderManaged {
 		fmt.Fprintf(&text, "Your permission is %s. ", d.Permission)
 	}
@@ -102,7 +108,7 @@ func resultOf(child *store.Child) Result {
 	result := Result{ID: child.ID, Provider: child.Provider, Depth: child.Depth, Workspace: child.Workspace, Denials: []Approval{}}
 	// A child with a damaged record still gets its result.
 	if d, err := descriptorOf(child); err == nil {
-		result.Permission = d.Permission
+		result.Permission, result.Worktree = d.Permission, d.Worktree
 		if !d.Capabilities.DepthLimit || d.Request.Mode == ChatMode {
 			result.DepthLimit = string(ProviderManaged)
 		}

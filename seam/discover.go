@@ -56,6 +56,8 @@ type Detail struct {
 	Permission   Permission    `json:"permission"`
 	MaxDepth     int           `json:"maxDepth"`
 	Conversation *Conversation `json:"conversation,omitempty"`
+	// Worktree is the child's own, if it has one. Result or Caller.Diff has its files.
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// WaitingMessages counts the messages that no turn has taken yet.
 	WaitingMessages int `json:"waitingMessages"`
 	// Result is that of its last ended turn.
@@ -121,7 +123,7 @@ func (c *Caller) Get(id string) (detail Detail, err error) {
 		child, d := summarize(tx, row)
 		child.Unread = c.unread(tx)[row.ID]
 		detail = Detail{
-			Child: child, Request: d.Request, Permission: d.Permission, MaxDepth: d.Cap,
+			Child: child, Request: d.Request, Permission: d.Permission, MaxDepth: d.Cap, Worktree: d.Worktree,
 			Conversation: conversationOf(row), WaitingMessages: len(tx.Pending(row.ID)),
 		}
 		if row.ResultSeq != 0 {

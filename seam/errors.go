@@ -17,6 +17,7 @@ const (
 	CodeDepthExceeded         Code = "DEPTH_EXCEEDED"
 	CodeActivationLimit       Code = "ACTIVATION_LIMIT_REACHED"
 	CodeBudgetExceeded        Code = "BUDGET_EXCEEDED"
+	CodeConflict              Code = "CONFLICT"
 	CodeUnauthorized          Code = "UNAUTHORIZED"
 	CodeNotFound              Code = "NOT_FOUND"
 	CodeNotResumable          Code = "NOT_RESUMABLE"

@@ -40,7 +40,7 @@ func (p *plan) planFallbacks(env []string) error {
 		if err := next.submitTo(p.descriptor); err != nil {
 			return err
 		}
-		next.Cap, next.CapChosen = p.Cap, p.CapChosen
+		next.Cap, next.CapChosen, next.Worktree = p.Cap, p.CapChosen, p.Worktree
 		p.fallbacks = append(p.fallbacks, next)
 	}
 	return nil

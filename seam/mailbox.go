@@ -92,6 +92,9 @@ func noticeText(tx *store.Tx, child *store.Child) string {
 	if result.Diagnostic != "" {
 		text.WriteString(" " + result.Diagnostic)
 	}
+	if tree := result.Worktree; tree != nil && len(tree.Files) > 0 {
+		fmt.Fprintf(&text, "\nFiles changed in its worktree: %d. read_changes shows the patch, and apply_changes brings it in.", len(tree.Files))
+	}
 	switch size := len(result.Output); {
 	case size == 0:
 		text.WriteString("\nIt left no closing message.")

@@ -1,12 +1,14 @@
 package seam
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/worktree"
 )
 
 // PruneOptions say which trees to delete.
@@ -15,24 +17,44 @@ type PruneOptions struct {
 	OlderThan time.Duration
 	// Chats deletes chats too. They are spared otherwise, as an editor lists them.
 	Chats bool
+	// Unapplied deletes worktrees with changes that were never applied, too.
+	Unapplied bool
 	// DryRun deletes nothing.
 	DryRun bool
 }
 
-// Prune deletes the settled trees of every workspace, with their transcripts and
-// results, and returns the ids of their children. It spares a tree in which a
-// sent message still waits. Only a person may prune.
-func (c *Caller) Prune(options PruneOptions) ([]string, error) {
+// Pruned lists the ids of children.
+type Pruned struct {
+	Deleted []string `json:"pruned"`
+	// Unapplied are those whose trees stay for the work in their worktrees.
+	Unapplied []string `json:"unapplied"`
+}
+
+// Prune deletes the settled trees of every workspace, with their transcripts,
+// results and worktrees. It spares a tree in which a sent message still waits, or
+// a worktree holds unapplied work or is in use. Only a person may prune.
+func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
 	if c.role != rolePerson {
-		return nil, refuse(CodeUnauthorized, "only a person may prune; ask the user to")
+		return Pruned{}, refuse(CodeUnauthorized, "only a person may prune; ask the user to")
 	}
 	s := c.service
 	children, err := c.List(ScopeAll)
 	if err != nil {
-		return nil, err
+		return Pruned{}, err
 	}
 	cutoff := time.Now().Add(-options.OlderThan).UnixMilli()
-	pruned := []string{}
+	pruned := Pruned{Deleted: []string{}, Unapplied: []string{}}
+	spared := map[string]bool{}
+	// Ahead of the transactions, which git would hold up.
+	for _, child := range children {
+		switch {
+		case s.treeOwner(child.Workspace) != child.ID || child.State != Settled || child.Updated.UnixMilli() > cutoff:
+		case s.inUse(child.ID, ""):
+			spared[child.ID] = true
+		case !options.Unapplied && s.holdsWork(child.ID):
+			spared[child.ID], pruned.Unapplied = true, append(pruned.Unapplied, child.ID)
+		}
+	}
 	// A few trees at a time, so that running children get their turn to write.
 	for batch := range slices.Chunk(children, 100) {
 		var ids []string
@@ -41,7 +63,7 @@ func (c *Caller) Prune(options PruneOptions) ([]string, error) {
 				if top.Parent != "" || top.Mode == ChatMode && !options.Chats {
 					continue
 				}
-				for _, child := range prunable(tx, top, cutoff) {
+				for _, child := range prunable(tx, top, cutoff, spared) {
 					ids = append(ids, child.ID)
 					if !options.DryRun {
 						tx.Delete(child)
@@ -53,20 +75,43 @@ func (c *Caller) Prune(options PruneOptions) ([]string, error) {
 		if err != nil {
 			return pruned, err
 		}
-		pruned = append(pruned, ids...)
+		pruned.Deleted = append(pruned.Deleted, ids...)
 	}
-	if !options.DryRun {
-		s.sweepRunDirs()
+	if options.DryRun {
+		return pruned, nil
 	}
-	return pruned, nil
+	s.sweepRunDirs()
+	return pruned, s.sweepTrees(options.Unapplied)
+}
+
+// holdsWork reports whether a worktree has unapplied changes, or may have.
+func (s *Service) holdsWork(id string) (holds bool) {
+	err := s.inspect(id, func(_ *worktree.Tree, diff worktree.Diff) error {
+		holds = diff.Unapplied && len(diff.Changes) > 0
+		return nil
+	})
+	return holds || err != nil && CodeOf(err) != CodeNotFound
+}
+
+// sweepTrees removes the worktrees that have no child. One that is being made has
+// its child already.
+func (s *Service) sweepTrees(unapplied bool) (err error) {
+	entries, _ := os.ReadDir(s.treeDirs()) // There may be none yet.
+	for _, entry := range entries {
+		id := entry.Name()
+		if CodeOf(s.viewChild(id, func(*store.Tx, *store.Child) {})) == CodeNotFound && (unapplied || !s.holdsWork(id)) {
+			err = errors.Join(err, worktree.Remove(s.treeDir(id)))
+		}
+	}
+	return err
 }
 
 // prunable returns the whole tree, or nothing.
-func prunable(tx *store.Tx, top Child, cutoff int64) []*store.Child {
+func prunable(tx *store.Tx, top Child, cutoff int64, spared map[string]bool) []*store.Child {
 	tree := append(these(top.ID)(tx), tx.Descendants(top.ID)...)
 	sent := func(m *store.Message) bool { return m.Kind == kindMessage }
 	for _, child := range tree {
-		if child.Phase != phaseSettled || child.SinceMs > cutoff || slices.ContainsFunc(tx.Pending(child.ID), sent) {
+		if child.Phase != phaseSettled || child.SinceMs > cutoff || spared[child.ID] || slices.ContainsFunc(tx.Pending(child.ID), sent) {
 			return nil
 		}
 	}

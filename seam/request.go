@@ -33,8 +33,12 @@ type Request struct {
 	// Workspace defaults to the caller's, and a relative path starts there.
 	Workspace string `json:"cwd,omitempty"`
 	// Fork is the id of a child whose ended turns the new one starts with. It
-	// takes nothing else from that child, but for the default Workspace.
+	// takes nothing else from that child, but for the default Workspace. If that
+	// is in a worktree, the new child gets a copy of it, changes included.
 	Fork string `json:"fork,omitempty"`
+	// Worktree has the child work in a copy of the git checkout that holds
+	// Workspace, uncommitted work included. See Caller.Diff and Caller.Apply.
+	Worktree bool `json:"worktree,omitempty"`
 
 	// Permission defaults to the narrowest level that the provider enforces,
 	// which must be ReadOnly if it enforces any.

@@ -66,6 +66,8 @@ type Result struct {
 	Workspace  string     `json:"cwd"`
 	Denials    []Approval `json:"denials"`
 	DurationMs int64      `json:"durationMs"`
+	// Worktree is set if the child has one of its own.
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// Attempts lists every provider that was tried, if there was more than one.
 	// Usage and DurationMs then cover them all.
 	Attempts []Attempt `json:"attempts,omitempty"`

@@ -113,7 +113,7 @@ func (c *Caller) deliver(ctx context.Context, d delivery) (receipt Receipt, err 
 		if err := s.install(ctx, p.backend, p.description); err != nil {
 			return Receipt{}, notResumable(cold, err)
 		}
-		if _, err := s.activate(ctx, p, cold, errand{d.bringsWork, accept}); !errors.Is(err, errOvertaken) {
+		if _, err := s.activate(ctx, p, cold, errand{needed: d.bringsWork, deliver: accept}); !errors.Is(err, errOvertaken) {
 			return receipt, err
 		}
 	}

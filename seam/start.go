@@ -2,6 +2,8 @@ package seam
 
 import (
 	"context"
+	"errors"
+	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
@@ -18,7 +20,44 @@ type Receipt struct {
 
 // Start returns a child whose runtime has accepted its first turn, or leaves
 // nothing behind. ctx bounds the start, not the child.
-func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, err error) {
+func (c *Caller) Start(ctx context.Context, request Request) (Receipt, error) {
+	return c.start(ctx, request, func() error { return nil })
+}
+
+// StartAll starts all of the children or none. No model is called until every
+// runtime is up or, if another process is to own them, every request is admitted.
+// A child whose sibling fails after that is stopped.
+func (c *Caller) StartAll(ctx context.Context, requests []Request) ([]Receipt, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	receipts := make([]Receipt, len(requests))
+	var pending, starting sync.WaitGroup
+	pending.Add(len(requests))
+	for i, request := range requests {
+		starting.Go(func() {
+			arrive := sync.OnceFunc(pending.Done)
+			defer arrive()
+			var err error
+			if receipts[i], err = c.start(ctx, request, func() error { arrive(); pending.Wait(); return ctx.Err() }); err != nil {
+				fail(err)
+			}
+		})
+	}
+	starting.Wait()
+	if ctx.Err() == nil {
+		return receipts, nil
+	}
+	err := context.Cause(ctx)
+	for _, receipt := range receipts {
+		if receipt.ID != "" {
+			err = errors.Join(err, c.Stop(context.WithoutCancel(ctx), receipt.ID))
+		}
+	}
+	return nil, err
+}
+
+// start calls ready as late as it can before the first turn.
+func (c *Caller) start(ctx context.Context, request Request, ready func() error) (Receipt, error) {
 	s := c.service
 	first, err := Message{Text: request.Prompt, Images: request.Images}.checked()
 	if err != nil {
@@ -33,12 +72,7 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		unprobed = unprobed || description.Unprobed
 	}
 	if unprobed && s.inside != nil {
-		if request.Workspace != "" || request.Fork == "" {
-			if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
-				return Receipt{}, err
-			}
-		}
-		return c.handOver(ctx, order{Start: &request})
+		return c.startElsewhere(ctx, request, ready)
 	}
 	p, child, err := c.admit(request)
 	if err != nil {
@@ -50,18 +84,30 @@ func (c *Caller) Start(ctx context.Context, request Request) (receipt Receipt, e
 		}
 	}
 	if !s.ownsChildren() {
-		request.Workspace = child.Workspace
-		return c.handOver(ctx, order{Start: &request})
+		return c.startElsewhere(ctx, request, ready)
 	}
 	envelope := &store.Message{Recipient: child.ID, Sender: c.id, Kind: kindMessage}
 	deliver := func(tx *store.Tx, child *store.Child) {
 		p.seed.plant(tx, child)
 		post(tx, envelope, first)
 	}
-	if _, err := s.activate(ctx, p, child, errand{deliver: deliver}); err != nil {
+	if _, err := s.activate(ctx, p, child, errand{ready: ready, deliver: deliver}); err != nil {
 		return Receipt{}, err
 	}
 	return Receipt{ID: child.ID, MessageID: envelope.ID}, nil
+}
+
+// startElsewhere hands the request to an owner, whose directory is another.
+func (c *Caller) startElsewhere(ctx context.Context, request Request, ready func() error) (_ Receipt, err error) {
+	if request.Workspace != "" || request.Fork == "" {
+		if request.Workspace, err = resolveWorkspace(c.workspace, request.Workspace); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if err := ready(); err != nil {
+		return Receipt{}, err
+	}
+	return c.handOver(ctx, order{Start: &request})
 }
 
 // prepare gets what a plan needs before its runtime can open.

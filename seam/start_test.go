@@ -229,3 +229,24 @@ func TestLimits(t *testing.T) {
 	crash(doomed)
 	r.start(r.Caller, Request{Mode: Continuable})
 }
+
+func TestStartAllCallsNoModelUnlessAllCanStart(t *testing.T) {
+	r := newRig(t, func(f fakeTurn) (Outcome, error) {
+		t.Errorf("a turn began: %s", f.Text)
+		return f.say("Spent.")
+	})
+	opened := make(chan struct{})
+	r.fake.open = func(_ context.Context, spec Spec) error {
+		if spec.Model == "" {
+			close(opened)
+			return nil
+		}
+		<-opened
+		return refuse(CodeUnsupportedCapability, "no sandbox")
+	}
+	_, err := r.StartAll(t.Context(), []Request{withDefaults(Request{}), withDefaults(Request{Model: "other"})})
+	refused(t, err, CodeUnsupportedCapability, "no sandbox")
+	if children, err := r.List(ScopeAll); err != nil || len(children) > 0 {
+		t.Errorf("left %v, %v", children, err)
+	}
+}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,28 +16,33 @@ func (a *app) prune() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete old, settled trees",
-		Long: `Delete the settled trees of every directory, with their transcripts and results.
-A tree in which a sent message still waits is spared.`,
+		Long: `Delete the settled trees of every directory, with their transcripts, results and
+worktrees. A tree is spared if a sent message still waits in it, or a worktree
+holds work that has not been applied.`,
 		Example: "  dsh-gateway prune --older-than 24h --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
 			if options.OlderThan < 0 {
 				return usage("--older-than cannot be negative; 0 deletes every settled tree")
 			}
-			ids, err := me.Prune(options)
+			pruned, err := me.Prune(options)
 			if err != nil {
 				return err
 			}
-			return a.report(map[string]any{"pruned": ids}, func() error {
+			if len(pruned.Unapplied) > 0 {
+				a.notef("spared for their unapplied work, which --unapplied deletes too: %s", strings.Join(pruned.Unapplied, " "))
+			}
+			return a.report(pruned, func() error {
 				if options.DryRun {
-					return printText(fmt.Sprintf("children that would be deleted: %d", len(ids)))
+					return printText(fmt.Sprintf("children that would be deleted: %d", len(pruned.Deleted)))
 				}
-				return printText(fmt.Sprintf("children deleted: %d", len(ids)))
+				return printText(fmt.Sprintf("children deleted: %d", len(pruned.Deleted)))
 			})
 		}),
 	}
 	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees that were live more recently; a week is 168h")
 	command.Flags().BoolVar(&options.Chats, "chats", false, "also delete the sessions of editors and SDK clients")
+	command.Flags().BoolVar(&options.Unapplied, "unapplied", false, "also delete worktrees whose changes were never applied")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count them")
 	return command
 }

@@ -1,0 +1,201 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Conflicts are the paths where the checkout's changes collide with a tree's.
+type Conflicts []string
+
+func (c Conflicts) Error() string { return "conflicts in " + strings.Join(c, ", ") }
+
+// The modes of git's trees.
+const (
+	modeAbsent     = "000000"
+	modePlain      = "100644"
+	modeExecutable = "100755"
+	modeLink       = "120000"
+)
+
+// A version is a file at one time. A link's content is its target.
+type version struct{ mode, content string }
+
+var absent = version{mode: modeAbsent}
+
+func (v version) regular() bool { return v.mode == modePlain || v.mode == modeExecutable }
+
+// An edit takes a file from one version to another.
+type edit struct {
+	path     string
+	from, to version
+}
+
+// Apply brings into the checkout what it has not been given yet, all or nothing,
+// and returns that. vet is asked about the full path of each file first. The
+// error is Conflicts if the two sides cannot be merged.
+func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change, error) {
+	t := d.tree
+	if resolved, _ := filepath.EvalSymlinks(t.Checkout); resolved != t.Checkout {
+		return nil, fmt.Errorf("the checkout %s has gone or moved; put it back", t.Checkout)
+	}
+	changes, err := t.changes(ctx, t.Applied, d.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := t.edits(ctx, d.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range edits {
+		if err := vet(filepath.Join(t.Checkout, e.path)); err != nil {
+			return nil, err
+		}
+	}
+	checkout, err := lock(t.Checkout) // Against another tree's Apply.
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = checkout.Close() }()
+	if edits, err = t.rebase(ctx, edits); err != nil {
+		return nil, err
+	}
+	before := t.Applied
+	t.Applied = d.snapshot
+	if err := write(t.Origin, edits, t.save); err != nil {
+		t.Applied = before
+		return nil, err
+	}
+	return changes, nil
+}
+
+// edits returns what leads from the applied snapshot to this one.
+func (t *Tree) edits(ctx context.Context, snapshot string) (edits []edit, err error) {
+	g := t.git(t.dir)
+	fields, err := g.fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", t.Applied, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	var ids strings.Builder
+	for record := range slices.Chunk(fields, 2) {
+		raw := strings.Fields(record[0][1:]) // Two modes, two ids and a letter.
+		edits = append(edits, edit{path: record[1], from: version{mode: raw[0]}, to: version{mode: raw[1]}})
+		ids.WriteString(raw[2] + "\n" + raw[3] + "\n")
+	}
+	blobs, err := g.run(ctx, ids.String(), "cat-file", "--batch=%(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	for i := range edits {
+		for _, v := range []*version{&edits[i].from, &edits[i].to} {
+			var header string
+			if header, blobs, _ = strings.Cut(blobs, "\n"); v.mode == modeAbsent {
+				continue
+			}
+			size, err := strconv.Atoi(header)
+			if err != nil {
+				return nil, fmt.Errorf("the repository no longer has the base of %q; copy the files from %s", edits[i].path, t.Path())
+			}
+			v.content, blobs = blobs[:size], blobs[size+len("\n"):]
+		}
+	}
+	return edits, nil
+}
+
+// rebase returns edits that make the same changes to the checkout as it is now.
+func (t *Tree) rebase(ctx context.Context, edits []edit) (rebased []edit, err error) {
+	disk, deleted := newDisk(t.Checkout), map[string]bool{}
+	for _, e := range edits {
+		deleted[e.path] = e.to == absent
+	}
+	var conflicts Conflicts
+	for _, e := range edits {
+		ours, err := disk.read(e.path)
+		if err != nil {
+			return nil, err
+		}
+		merged, clean, err := t.merge(ctx, e.from, ours, e.to)
+		switch {
+		case err != nil:
+			return nil, err
+		case !clean, ours == absent && merged != absent && disk.blocks(e.path, deleted):
+			conflicts = append(conflicts, e.path)
+		case merged != ours:
+			rebased = append(rebased, edit{e.path, ours, merged})
+		}
+	}
+	if conflicts != nil {
+		return nil, conflicts
+	}
+	return rebased, nil
+}
+
+// pick merges two values that have no parts.
+func pick[T comparable](base, ours, theirs T) (merged T, clean bool) {
+	if ours == base {
+		return theirs, true
+	}
+	return ours, theirs == base || theirs == ours
+}
+
+func (t *Tree) merge(ctx context.Context, base, ours, theirs version) (merged version, clean bool, err error) {
+	if merged, clean = pick(base, ours, theirs); clean || !base.regular() || !ours.regular() || !theirs.regular() {
+		return merged, clean, nil
+	}
+	merged.mode, _ = pick(base.mode, ours.mode, theirs.mode) // With two modes, two sides agree.
+	if merged.content, clean = pick(base.content, ours.content, theirs.content); clean {
+		return merged, true, nil
+	}
+	dir := filepath.Join(t.dir, "merge")
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := writeFiles(dir, map[string]string{"base": base.content, "ours": ours.content, "theirs": theirs.content}); err != nil {
+		return merged, false, err
+	}
+	// The status counts the conflicts, and is 255 for a binary file.
+	if merged.content, err = t.git(dir).run(ctx, "", "merge-file", "--stdout", "ours", "base", "theirs"); status(err) > 0 {
+		return merged, false, nil
+	}
+	return merged, err == nil, err
+}
+
+func (d disk) read(name string) (version, error) {
+	info, full := d.stat(name), filepath.Join(d.top, name)
+	switch {
+	case !isFile(info):
+		return absent, nil
+	case !info.Mode().IsRegular():
+		target, err := os.Readlink(full)
+		return version{modeLink, target}, err
+	}
+	content, err := os.ReadFile(full)
+	if info.Mode()&0o100 != 0 {
+		return version{modeExecutable, string(content)}, err
+	}
+	return version{modePlain, string(content)}, err
+}
+
+// blocks reports whether something that is not being deleted stands in the way of
+// a new file: a file or link above it, or a directory with files in its place.
+func (d disk) blocks(name string, deleted map[string]bool) bool {
+	for above := path.Dir(name); !d.isDir(above); above = path.Dir(above) {
+		if d.stat(above) != nil && !deleted[above] {
+			return true
+		}
+	}
+	if !d.isDir(name) {
+		return d.stat(name) != nil
+	}
+	return fs.WalkDir(os.DirFS(d.top), name, func(below string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !deleted[below] {
+			return fs.ErrExist
+		}
+		return err
+	}) != nil
+}

@@ -1,0 +1,193 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Locate finds the checkout that dir, a path with no links in it, is part of.
+func Locate(ctx context.Context, env []string, dir string) (o Origin, err error) {
+	g := userGit(env, dir)
+	if o.Checkout, err = g.line(ctx, "rev-parse", "--show-toplevel"); status(err) != 0 {
+		return o, fmt.Errorf("%s is not in a git checkout: %w; run git init there, or do without a worktree", dir, err)
+	} else if err != nil {
+		return o, err
+	}
+	if o.Subdir, err = filepath.Rel(o.Checkout, dir); err != nil || !filepath.IsLocal(o.Subdir) {
+		return o, fmt.Errorf("the repository of %s has its files elsewhere, in %s; work there", dir, o.Checkout)
+	}
+	if o.Subdir == "." {
+		return o, nil
+	}
+	ignored, err := g.optional(ctx, "check-ignore", ".")
+	if ignored != "" {
+		return o, fmt.Errorf("git ignores %s, so no change there would be kept; work in another directory, or do without a worktree", dir)
+	}
+	return o, err
+}
+
+// Create makes a tree at dir from the checkout as it is, less what git ignores
+// and the directory omit. After an error, dir is for the caller to Remove.
+func Create(ctx context.Context, env []string, dir string, origin Origin, omit string) (State, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return State{}, err
+	}
+	t, err := hold(env, dir)
+	if err != nil {
+		return State{}, err
+	}
+	defer t.Close()
+	t.Origin = origin
+	if err := t.borrow(ctx); err != nil {
+		return State{}, err
+	}
+	names, err := list(ctx, origin.Checkout, func(dir string) git { return userGit(env, dir) })
+	if err != nil {
+		return State{}, err
+	}
+	if relative, err := filepath.Rel(origin.Checkout, omit); err == nil {
+		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, relative+"/") })
+	}
+	if t.Applied, err = t.git(origin.Checkout).snapshot(ctx, names); err != nil {
+		return State{}, err
+	}
+	if err := t.commitBase(ctx); err != nil {
+		return State{}, err
+	}
+	return t.State, t.finish(ctx, t.Base)
+}
+
+// Fork makes a tree at dir with the same base as t, and its changes so far.
+func (t *Tree) Fork(ctx context.Context, dir string) (State, error) {
+	snapshot, err := t.capture(ctx)
+	if err != nil {
+		return State{}, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return State{}, err
+	}
+	fork, err := hold(t.env, dir)
+	if err != nil {
+		return State{}, err
+	}
+	defer fork.Close()
+	fork.State = t.State
+	if err := os.CopyFS(fork.store(), os.DirFS(t.store())); err != nil {
+		return State{}, err
+	}
+	return fork.State, fork.finish(ctx, snapshot)
+}
+
+// verbatim overrides every attribute that converts a file, or hides its diff.
+const verbatim = "* -text -eol -filter -ident -working-tree-encoding !diff\n"
+
+// leftovers is where Claude Code stages its writes.
+const leftovers = "**/.claude/.cc-writes/\n"
+
+// borrow makes the store, with the objects, refs and ignore rules of the checkout.
+func (t *Tree) borrow(ctx context.Context) (err error) {
+	g := userGit(t.env, t.Checkout)
+	var common, format, refs, excludes string
+	for _, query := range []struct {
+		answer *string
+		args   []string
+	}{
+		{&common, []string{"rev-parse", "--path-format=absolute", "--git-common-dir"}},
+		{&format, []string{"rev-parse", "--show-object-format"}},
+		{&t.Head, []string{"rev-parse", "--quiet", "--verify", "HEAD^{commit}"}},
+		{&refs, []string{"for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"}},
+		{&excludes, []string{"config", "--path", "core.excludesFile"}},
+	} {
+		if *query.answer, err = g.optional(ctx, query.args...); err != nil {
+			return err
+		}
+	}
+	files := map[string]string{
+		"HEAD":            "ref: refs/heads/none\n",
+		"config":          "[core]\n\trepositoryFormatVersion = 1\n\tprotectHFS = true\n[extensions]\n\tobjectFormat = " + format + "\n",
+		"refs/.keep":      "",
+		"info/attributes": verbatim,
+		"info/exclude":    readOptional(excludes) + "\n" + readOptional(filepath.Join(common, "info/exclude")) + "\n" + leftovers,
+		// Git follows only a few links of a chain, and a tree may be made from a tree.
+		alternates: absoluteLines(readOptional(filepath.Join(common, alternates))) + filepath.Join(common, "objects") + "\n",
+	}
+	if refs != "" {
+		files["packed-refs"] = refs + "\n"
+	}
+	if shallow := readOptional(filepath.Join(common, "shallow")); shallow != "" {
+		files["shallow"] = shallow
+	}
+	return writeFiles(t.store(), files)
+}
+
+const alternates = "objects/info/alternates"
+
+func absoluteLines(text string) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text+"\n")), func(line string) bool { return !filepath.IsAbs(line) }), "")
+}
+
+// readOptional returns "" for what is no readable, regular file.
+func readOptional(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+func writeFiles(dir string, files map[string]string) (err error) {
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+	}
+	return err
+}
+
+// commitBase makes a commit of the first snapshot, unless Head is one.
+func (t *Tree) commitBase(ctx context.Context) (err error) {
+	g := t.git(t.dir)
+	args, known := []string{"commit-tree", "-m", "Uncommitted work in the checkout", t.Applied}, ""
+	if t.Head != "" {
+		if tree, err := g.line(ctx, "rev-parse", t.Head+"^{tree}"); err != nil || tree == t.Applied {
+			t.Base = t.Head
+			return err
+		}
+		args, known = append(args, "-p", t.Head), "^"+t.Head+"\n"
+	}
+	if t.Base, err = g.line(ctx, args...); err != nil {
+		return err
+	}
+	// What was only staged is borrowed, and the checkout may soon collect it.
+	if _, err = g.run(ctx, t.Base+"\n"+known, "pack-objects", "--revs", "--quiet", "--window=0", filepath.Join(t.store(), "objects/pack/pack")); err != nil {
+		return err
+	}
+	_, err = g.line(ctx, "prune-packed")
+	return err
+}
+
+// finish makes the agent's repository and the copy.
+func (t *Tree) finish(ctx context.Context, snapshot string) error {
+	files := map[string]string{"HEAD": t.Base + "\n", "refs/.keep": ""}
+	for _, name := range []string{"config", "info/attributes", "info/exclude", "packed-refs", "shallow", alternates} {
+		if text := readOptional(filepath.Join(t.store(), name)); text != "" {
+			files[name] = text
+		}
+	}
+	files[alternates] += filepath.Join(t.store(), "objects") + "\n"
+	if err := writeFiles(t.repository(), files); err != nil {
+		return err
+	}
+	if err := t.fill(ctx, snapshot); err != nil {
+		return err
+	}
+	// From the store's index, which knows that the files are fresh.
+	if _, err := t.git(t.Path()).line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Base); err != nil {
+		return err
+	}
+	return t.save()
+}

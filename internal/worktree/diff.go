@@ -1,0 +1,49 @@
+package worktree
+
+import "context"
+
+// A Change is what happened to one file.
+type Change struct {
+	Path   string
+	Status string
+	From   string // the earlier path of a renamed file
+}
+
+var statuses = map[byte]string{'A': "added", 'D': "deleted", 'M': "modified", 'T': "modified", 'R': "renamed"}
+
+// A Diff is how a tree differed from its base at one moment.
+type Diff struct {
+	Changes []Change
+	// Unapplied is set if the checkout has not been given all of it.
+	Unapplied bool
+
+	tree     *Tree
+	snapshot string
+}
+
+// Diff looks at the copy as it is now.
+func (t *Tree) Diff(ctx context.Context) (Diff, error) {
+	snapshot, err := t.capture(ctx)
+	if err != nil {
+		return Diff{}, err
+	}
+	changes, err := t.changes(ctx, t.Base, snapshot)
+	return Diff{Changes: changes, Unapplied: snapshot != t.Applied, tree: t, snapshot: snapshot}, err
+}
+
+// Patch returns the changes in the form that git apply takes.
+func (d Diff) Patch(ctx context.Context) (string, error) {
+	return d.tree.git(d.tree.dir).run(ctx, "", "diff-tree", "--patch", "--binary", "--find-renames", d.tree.Base, d.snapshot)
+}
+
+func (t *Tree) changes(ctx context.Context, from, to string) (changes []Change, err error) {
+	fields, err := t.git(t.dir).fields(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", from, to)
+	for len(fields) > 0 {
+		change, n := Change{Status: statuses[fields[0][0]], Path: fields[1]}, 2
+		if fields[0][0] == 'R' {
+			change.From, change.Path, n = fields[1], fields[2], 3
+		}
+		changes, fields = append(changes, change), fields[n:]
+	}
+	return changes, err
+}

@@ -1,0 +1,173 @@
+// Package worktree gives an agent a copy of a git checkout to work in, and brings
+// its changes back.
+//
+// A tree is a directory with three parts:
+//
+//	files/NAME  the copy, whose .git file points to
+//	git         the agent's repository, with the checkout's history and refs
+//	store       this package's repository, which holds the snapshots
+//
+// Both repositories borrow the checkout's objects and never write to it. A
+// worktree that git itself links would share branches, stash, hooks and settings
+// with the checkout. Files are read and written only through the store, which has
+// no settings and overrides all attributes, so that they are taken byte for byte
+// and no filter, hook or driver can run.
+package worktree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// An Origin is a directory in a checkout.
+type Origin struct {
+	// Checkout is the top of the working tree, and Subdir the way down from it.
+	Checkout string `json:"checkout"`
+	Subdir   string `json:"subdir"`
+}
+
+// Dir returns the directory itself.
+func (o Origin) Dir() string { return filepath.Join(o.Checkout, o.Subdir) }
+
+// PathIn returns where a tree at dir has its copy of the checkout.
+func (o Origin) PathIn(dir string) string {
+	return filepath.Join(dir, "files", filepath.Base(o.Checkout))
+}
+
+// State is what a tree remembers.
+type State struct {
+	Origin
+	// Head is the checkout's commit, if it had one. Base is the commit that the
+	// tree started as: Head with all that was uncommitted.
+	Head string `json:"head"`
+	Base string `json:"base"`
+	// Applied is the snapshot that the checkout already has: at first, Base's.
+	Applied string `json:"applied"`
+}
+
+// A Tree is an open worktree. No other process can open it until it is closed.
+type Tree struct {
+	State
+	dir  string
+	env  []string
+	lock *os.File
+}
+
+// Open opens the tree at dir. git is looked for on env's PATH. The error is
+// fs.ErrNotExist if there is no tree, or only an unfinished one.
+func Open(env []string, dir string) (*Tree, error) {
+	t, err := hold(env, dir)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(t.stateFile())
+	if err == nil {
+		err = json.Unmarshal(data, &t.State)
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	_ = os.Remove(filepath.Join(t.store(), "index.lock")) // A git that was killed left it.
+	return t, nil
+}
+
+func hold(env []string, dir string) (*Tree, error) {
+	file, err := lock(dir)
+	return &Tree{dir: dir, env: env, lock: file}, err
+}
+
+func lock(dir string) (*os.File, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Close lets others open the tree.
+func (t *Tree) Close() { _ = t.lock.Close() }
+
+// Path returns the top of the copy.
+func (t *Tree) Path() string { return t.PathIn(t.dir) }
+
+func (t *Tree) store() string      { return filepath.Join(t.dir, "store") }
+func (t *Tree) repository() string { return filepath.Join(t.dir, "git") }
+func (t *Tree) stateFile() string  { return filepath.Join(t.dir, "state.json") }
+
+func (t *Tree) save() error {
+	data, err := json.Marshal(t.State)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(t.stateFile()+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(t.stateFile()+".new", t.stateFile())
+}
+
+// Vacant reports whether the copy is gone.
+func (t *Tree) Vacant() bool {
+	_, err := os.Lstat(t.Path())
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Vacate deletes the copy, and keeps what Restore needs.
+func (t *Tree) Vacate() error {
+	// In one step, or a crash would leave what looks like deletions by the agent.
+	aside := filepath.Join(t.dir, "aside")
+	if err := Remove(aside); err != nil {
+		return err
+	}
+	if err := os.Rename(filepath.Join(t.dir, "files"), aside); err != nil {
+		return err
+	}
+	return Remove(aside)
+}
+
+// Restore brings a vacant tree back as it started.
+func (t *Tree) Restore(ctx context.Context) error {
+	if !t.Vacant() {
+		return nil
+	}
+	return t.fill(ctx, t.Base)
+}
+
+// fill makes the copy from a snapshot, and like Vacate shows it in one step.
+func (t *Tree) fill(ctx context.Context, snapshot string) error {
+	aside := filepath.Join(t.dir, "aside")
+	if err := errors.Join(Remove(aside), os.MkdirAll(filepath.Join(aside, t.Subdir), 0o777), os.MkdirAll(filepath.Dir(t.Path()), 0o700)); err != nil {
+		return err
+	}
+	for _, args := range [][]string{{"read-tree", snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
+		if _, err := t.git(aside).line(ctx, args...); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(filepath.Join(aside, ".git"), []byte("gitdir: "+t.repository()+"\n"), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(aside, t.Path())
+}
+
+// Remove deletes dir, even if a tool has made parts of it read-only.
+func Remove(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The second try says what is wrong.
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
