@@ -79,12 +79,13 @@ func TestTools(t *testing.T) {
 func TestAnExcerptKeepsBothEnds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var e excerpt
-		var whole string
+		var written strings.Builder
 		for i, size := range rapid.SliceOfN(rapid.IntRange(0, maxOutput), 0, 6).Draw(t, "sizes") {
 			piece := strings.Repeat(string(rune('a'+i)), size)
 			_, _ = e.Write([]byte(piece))
-			whole += piece
+			written.WriteString(piece)
 		}
+		whole := written.String()
 		got, half := e.String(), min(len(whole), maxOutput/2)
 		if len(whole) <= maxOutput && got != whole || len(got) > maxOutput+100 ||
 			!strings.HasPrefix(got, whole[:half]) || !strings.HasSuffix(got, whole[len(whole)-half:]) {

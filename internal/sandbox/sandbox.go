@@ -17,14 +17,18 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// Program is the name of this system's sandbox, and Denial is what a command says,
-// in lower case, when the sandbox has stopped a write.
-var Program, Denial = func() (string, string) {
+// Program is the name of this system's sandbox.
+var Program = bySystem("bwrap", "sandbox-exec")
+
+// Denial is what a command says, in lower case, when the sandbox has stopped a write.
+var Denial = bySystem("read-only file system", "operation not permitted")
+
+func bySystem[T any](linux, darwin T) T {
 	if runtime.GOOS == "darwin" {
-		return "sandbox-exec", "operation not permitted"
+		return darwin
 	}
-	return "bwrap", "read-only file system"
-}()
+	return linux
+}
 
 // Bounds are what one session may change.
 type Bounds struct {
@@ -77,10 +81,7 @@ func Inside(dir, path string) bool {
 // Prefix returns what to put before a command to hold it within the bounds. It
 // fails, with the remedy, if env leads to no sandbox that works.
 func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
-	arguments := b.bubblewrap
-	if runtime.GOOS == "darwin" {
-		arguments = b.seatbelt
-	}
+	arguments := bySystem(b.bubblewrap, b.seatbelt)
 	path, err := environ.LookPath(env, Program)
 	prefix := slices.Insert(arguments(), 0, path)
 	if err == nil {
