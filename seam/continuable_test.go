@@ -342,3 +342,20 @@ func TestResumeNeedsTheSameProfile(t *testing.T) {
 	_, err := r.Send(t.Context(), id, Message{Text: "two"}, SendOptions{})
 	refused(t, err, CodeNotResumable, `--profile "ci"`)
 }
+
+func TestAReportSteersAOneShotParent(t *testing.T) {
+	r := newRig(t, func(f fakeTurn) (Outcome, error) {
+		if f.Text != "listen" {
+			return f.hang()
+		}
+		f.accept()
+		report := <-f.steers
+		f.emit(Event{Type: EventMessage, ID: report.ID})
+		return f.say(report.Text)
+	})
+	parent := r.start(r.Caller, Request{Prompt: "listen"})
+	child := r.start(r.as(parent), Request{Mode: Continuable})
+	_, err := r.as(child).Send(t.Context(), Parent, Message{Text: "halfway"}, SendOptions{})
+	r.must(err)
+	says(t, r.result(parent).Output, child+" reports:\nhalfway")
+}

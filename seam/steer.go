@@ -13,7 +13,7 @@ import (
 // in the provider's hands, where it could reach a later turn.
 func (t *turn) steer(session Session, accepted <-chan struct{}) (stop func() error) {
 	steerer, ok := session.(Steerer)
-	if !ok || !t.a.plan.Capabilities.Steer || t.a.plan.Request.Mode == OneShot {
+	if !ok || !t.a.plan.Capabilities.Steer {
 		return func() error { return nil }
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
