@@ -124,6 +124,8 @@ func prepareCodex(spec seam.Spec) (preparation, error) {
 	// Either would bring the login back.
 	config["allow_login_shell"], config["features.shell_snapshot"] = false, false
 	config["features.unbounded_connection_retries"] = false
+	// Otherwise a steer abandons a response whose command then outlasts the answer.
+	config["features.instant_interrupt"] = false
 	// Otherwise most models could reach the gateway's tools only from a script.
 	config["features.code_mode.direct_only_tool_namespaces"] = []string{"mcp__" + strings.ReplaceAll(toolServer, "-", "_")}
 	if spec.NoInstructionFiles {
