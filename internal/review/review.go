@@ -1,0 +1,164 @@
+// Package review has agents review a change in a git checkout. It is a preset
+// over the seam: a persona, a schema, and one read-only child for each reviewer.
+package review
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+var (
+	//go:embed persona.txt
+	persona string
+	//go:embed schema.json
+	schema []byte
+)
+
+// Severities are those of a finding, the worst first.
+var Severities = []string{"critical", "high", "medium", "low"}
+
+// A Finding is one problem in a change.
+type Finding struct {
+	File string `json:"file"`
+	// Line is 0 for the file as a whole.
+	Line     int    `json:"line"`
+	Severity string `json:"severity"`
+	Reason   string `json:"reason"`
+	Provider string `json:"provider"`
+}
+
+func (f Finding) rank() int { return slices.Index(Severities, f.Severity) }
+
+// A Reviewer is how one provider's review went.
+type Reviewer struct {
+	Provider string `json:"provider"`
+	Summary  string `json:"summary,omitempty"`
+	// Problem says why the review is missing or partial.
+	Problem string `json:"problem,omitempty"`
+	// Result is nil if the child did not start, and Err then says why.
+	Result *seam.Result `json:"result,omitempty"`
+	Err    error        `json:"-"`
+
+	findings []Finding
+}
+
+// A Status sums up a review.
+type Status string
+
+// Only a review that every reviewer finished is Clean or HasFindings.
+const (
+	NothingToReview Status = "nothing-to-review"
+	Clean           Status = "clean"
+	HasFindings     Status = "findings"
+	Incomplete      Status = "incomplete"
+)
+
+// A Report is what all the reviewers found.
+type Report struct {
+	Status Status `json:"status"`
+	// Findings are in order of severity, then of place.
+	Findings  []Finding  `json:"findings"`
+	Reviewers []Reviewer `json:"reviewers"`
+	Change
+}
+
+// Reaches reports whether any finding is at least this severe.
+func (r Report) Reaches(severity string) bool {
+	return len(r.Findings) > 0 && r.Findings[0].rank() <= slices.Index(Severities, severity)
+}
+
+// A Runner is seam.Caller.Run.
+type Runner func(context.Context, seam.Request) (seam.Result, error)
+
+// Run has the providers review a change side by side. options gives their
+// models and limits, and its prompt, if any, says what to focus on.
+func Run(ctx context.Context, run Runner, change Change, providers []string, options seam.Request) Report {
+	report := Report{Status: NothingToReview, Findings: []Finding{}, Reviewers: []Reviewer{}, Change: change}
+	if len(change.Files) == 0 {
+		return report
+	}
+	options.Label = strings.TrimSuffix("Review: "+options.Prompt, ": ")
+	options.Prompt, options.Workspace = change.prompt(options.Prompt), change.Root
+	options.Persona, options.Schema, options.Permission = persona, schema, seam.ReadOnly
+
+	report.Reviewers = make([]Reviewer, len(providers))
+	var reviews sync.WaitGroup
+	for i, provider := range providers {
+		request := options
+		request.Provider = provider
+		reviews.Go(func() { report.Reviewers[i] = ask(ctx, run, request) })
+	}
+	reviews.Wait()
+
+	for _, reviewer := range report.Reviewers {
+		report.Findings = append(report.Findings, reviewer.findings...)
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int {
+		return cmp.Or(a.rank()-b.rank(), strings.Compare(a.File, b.File), a.Line-b.Line)
+	})
+	switch {
+	case slices.ContainsFunc(report.Reviewers, func(r Reviewer) bool { return r.Problem != "" }):
+		report.Status = Incomplete
+	case len(report.Findings) > 0:
+		report.Status = HasFindings
+	default:
+		report.Status = Clean
+	}
+	return report
+}
+
+func ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
+	result, err := run(ctx, request)
+	if err != nil {
+		return Reviewer{Provider: request.Provider, Problem: err.Error(), Err: err}
+	}
+	// After a fallback this is not the provider that was asked.
+	reviewer := Reviewer{Provider: result.Provider, Result: &result}
+	if result.StopReason != seam.Completed {
+		reviewer.Problem = strings.TrimSuffix(cmp.Or(string(result.Failure), string(result.StopReason))+": "+result.Diagnostic, ": ")
+		return reviewer
+	}
+	var answer struct {
+		Summary    string
+		Findings   []Finding
+		Unreviewed []string
+	}
+	if err := json.Unmarshal(result.Structured, &answer); err != nil {
+		reviewer.Problem = "its answer cannot be read: " + err.Error()
+		return reviewer
+	}
+	if len(answer.Unreviewed) > 0 {
+		reviewer.Problem = "it did not review " + strings.Join(answer.Unreviewed, ", ")
+	}
+	for _, finding := range answer.Findings {
+		finding.File, finding.Provider = strings.TrimPrefix(finding.File, request.Workspace+"/"), result.Provider
+		reviewer.findings = append(reviewer.findings, finding)
+	}
+	reviewer.Summary = answer.Summary
+	return reviewer
+}
+
+// prompt puts the diff last, so that nothing in it can pass for the end of it.
+func (c Change) prompt(focus string) string {
+	var prompt strings.Builder
+	fmt.Fprintf(&prompt, "Review the change from %s to the files as they are now in your working directory.\n", c.Base)
+	if strings.TrimSpace(focus) != "" {
+		fmt.Fprintf(&prompt, "\nThe author asks you to focus on this:\n%s\n", focus)
+	}
+	if c.Omitted != nil {
+		fmt.Fprintf(&prompt, "\nThese files changed too, but did not fit below. Read each with `git diff %s -- FILE`; if that prints nothing the file is new, so read the file itself.\n", c.Base)
+		for _, file := range c.Omitted {
+			fmt.Fprintf(&prompt, "- %q\n", file)
+		}
+	}
+	prompt.WriteString("\nThe rest of this message is the diff.\n\n" + c.diff)
+	return strings.ToValidUTF8(prompt.String(), "\uFFFD")
+}
