@@ -12,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -28,6 +29,9 @@ type MCPOptions struct {
 	// WaitLimit bounds how long a call blocks before it says "still running".
 	// The default is 50 seconds, as some hosts silently give up at 60.
 	WaitLimit time.Duration
+	// Compat, if "codex", serves the tools of "codex mcp-server" instead. Their
+	// calls have no WaitLimit, and the provider defaults to codex.
+	Compat string
 }
 
 // protocolVersions are those in which a server may ask for the host's roots.
@@ -50,18 +54,27 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		}
 		return place{}, errors.New("the host has gone")
 	}
+	addTools := box.addTools
+	switch options.Compat {
+	case "":
+	case "codex":
+		addTools, box.waitLimit = box.addCodexTools, 0
+		if !box.offer.single() {
+			box.offer.defaults.Provider = config.KindCodex
+		}
+	default:
+		return invalid("there is no compatibility with %q; the only one is codex", options.Compat)
+	}
 	// A door for one provider offers all that it can do. If it cannot start, each call says why.
 	if r, err := box.row("subagent"); err == nil && r.provider.Ready {
 		_, _ = g.Describe(ctx, r.provider.Name)
 	}
-	tools, err := box.tools(false)
-	if err != nil {
+	if err := addTools(server); err != nil {
 		return err
 	}
 	if err := g.check(box.offer); err != nil {
 		return err
 	}
-	mcpserve.Add(server, tools)
 	session, err := server.Connect(ctx, mcpserve.Transport(stream), nil)
 	if err != nil {
 		return err
@@ -72,6 +85,12 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		return err
 	}
 	return nil
+}
+
+func (b *toolbox) addTools(server *mcp.Server) error {
+	tools, err := b.tools(false)
+	mcpserve.Add(server, tools)
+	return err
 }
 
 // locateHost asks the host for its roots at each call, as they can change. A

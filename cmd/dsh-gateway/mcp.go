@@ -17,16 +17,23 @@ func (a *app) mcp() *cobra.Command {
 		Short: "Serve the delegation tools to Claude Code, Codex or another MCP host",
 		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
 delegation tool is "subagent"; otherwise there is one for each tool row. The other options
-are defaults for every delegation.`,
+are defaults for every delegation.
+
+With --compat codex it stands in for "codex mcp-server", which Codex 0.154 removed.`,
 		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex
-  codex mcp add gateway -- dsh-gateway mcp -p claude-code`,
+  codex mcp add gateway -- dsh-gateway mcp -p claude-code
+  claude mcp add codex -- dsh-gateway mcp --compat codex`,
 		Args: cobra.NoArgs,
 	}
 	flags.addTo(command)
 	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `how long a call may block before it says "still running"`)
+	command.Flags().StringVar(&options.Compat, "compat", "", "serve the tools of another `server` instead: codex")
 	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) (err error) {
 		if options.WaitLimit <= 0 {
 			return usage("--wait-limit must be above zero, and below the host's own timeout")
+		}
+		if options.Compat != "" && command.Flags().Changed("wait-limit") {
+			return usage("with --compat a call blocks until its answer; drop --wait-limit, and bound a turn with --timeout")
 		}
 		if options.Defaults, err = flags.defaults(); err != nil {
 			return err
