@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -75,6 +77,13 @@ func readSchema(path string) (json.RawMessage, error) {
 	schema, err := textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput)
 	if err != nil {
 		return nil, usage("--schema: %v", err)
+	}
+	if len(bytes.TrimSpace(schema)) == 0 {
+		return nil, usage(`%s is empty; a schema is one JSON object, such as {"type": "object"}`, path)
+	}
+	// The JSON decoder would replace what is not UTF-8, and so change names and values.
+	if i := slices.IndexFunc(bytes.Split(schema, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) }); i >= 0 {
+		return nil, usage("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, i+1)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(schema, new(json.RawMessage))); ok {
 		line := 1 + bytes.Count(schema[:max(0, syntax.Offset-1)], []byte("\n"))
