@@ -28,6 +28,13 @@ func (a *app) providers() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			d, err := a.newDoctor(gateway)
+			if err != nil {
+				return err
+			}
+			for i, provider := range providers {
+				providers[i] = d.Readiness(ctx, provider)
+			}
 			return a.report(providers, func() error {
 				var rows [][]string
 				for _, provider := range providers {

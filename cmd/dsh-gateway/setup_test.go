@@ -1,0 +1,102 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+)
+
+func (w *world) contentOf(path string) string {
+	w.t.Helper()
+	data, err := os.ReadFile(path)
+	w.must(err)
+	return string(data)
+}
+
+func TestAfterSetupRealHostsDelegateToEachOther(t *testing.T) {
+	// This is above both the default --wait-limit and the minute that some hosts allow.
+	const longChild = 62 * time.Second
+	release := make(chan struct{})
+	w := newWorld(t, cues{"Think, Codex.": sayAfter(release, "Heron."), "Think, Claude.": sayAfter(release, "Egret.")})
+	w.on("Ask Codex.", relay(w.delegate("subagent_codex", "Think, Codex.")))
+	w.on("Ask Claude.", relay(w.delegate("subagent_claude_code", "Think, Claude.")))
+
+	// Both hosts go on without a server that starts slowly, as any may on a loaded machine.
+	w.Env = append(w.Env, "MCP_CONNECT_TIMEOUT_MS=120000")
+	codexConfig := "# Mine, café\nmcp_optional_startup_grace_ms = 120000\n" + w.contentOf(w.CodexConfig) + "\n[mcp_servers.docs] # Off for now\ncommand = 'docs'\nenabled = false\n"
+	claudeState := filepath.Join(w.Home, ".claude.json")
+	before := map[string]string{
+		w.CodexConfig: strings.ReplaceAll(codexConfig, "\n", "\r\n"),
+		filepath.Join(w.Home, ".claude", "settings.json"): "{\n\t\"permissions\": {\"deny\": [\"WebFetch\"]}\n}\n",
+		claudeState: `{"mcpServers": {"docs": {"type": "stdio", "command": "true", "args": []}}, "mine": "café"}`,
+	}
+	for path, text := range before {
+		w.must(w.WriteFile(path, text))
+	}
+	unchanged := func(when string) {
+		for path, text := range before {
+			equal(w, path+" "+when, w.contentOf(path), text)
+		}
+	}
+	w.contains(w.run("setup", "--dry-run"), "claude-code: would add mcpServers.gateway", "codex: would add mcp_servers.gateway", w.gateway())
+	unchanged("after a dry run")
+	w.contains(w.run("setup"), "added permissions.allow.mcp__gateway", "config.toml starts and answers", ".claude.json starts and answers", "as tested")
+	equal(w, "changes of a second setup", strings.Contains(w.run("setup", "--dry-run"), "would add"), false)
+	equal(w, "model requests of setup", len(w.Model.Requests()), 0)
+
+	claude := w.launch(w.Command(w.ctx, "claude", "-p", "--permission-mode", "dontAsk", "Ask Codex."))
+	codex := w.launch(w.Command(w.ctx, "codex", "exec", "Ask Claude."))
+	equal(w, "the dialect of Claude Code's child", w.asked("Think, Codex.").Dialect, scripted.Responses)
+	equal(w, "the dialect of Codex's child", w.asked("Think, Claude.").Dialect, scripted.Messages)
+	time.Sleep(longChild) // The passing of this time is what is tested.
+	close(release)
+	// Each host makes one call, so a "still running" would be its answer.
+	w.contains(claude.exits(0), "Heron.")
+	w.contains(codex.exits(0), "Egret.")
+	w.nothingRuns()
+
+	w.run("setup", "--remove")
+	delete(before, claudeState) // Claude Code itself writes there.
+	unchanged("after --remove")
+	state := decode[struct {
+		MCPServers map[string]struct{ Command string }
+		Mine       string
+	}](w, w.contentOf(claudeState))
+	equal(w, "Claude Code's servers", len(state.MCPServers), 1)
+	equal(w, "Claude Code's other settings", state.Mine+" "+state.MCPServers["docs"].Command, "café true")
+}
+
+func TestSetupChangesNothingIfOneFileIsAtFault(t *testing.T) {
+	w := newWorld(t, nil)
+	w.configure(without("dsh", "claude-code"))
+	zed, codexConfig := filepath.Join(w.Home, ".config", "zed", "settings.json"), w.contentOf(w.CodexConfig)
+	w.must(w.WriteFile(zed, "// Zed\n{\n  \"theme\" \"One\",\n}\n"))
+	refused := w.spawn("setup")
+	refused.exits(exitUsage)
+	w.contains(refused.stderr.String(), zed+":3: ")
+	equal(w, "Codex's settings", w.contentOf(w.CodexConfig), codexConfig)
+
+	w.must(w.WriteFile(zed, "// Zed\n{\n  \"theme\": \"One\",\n}\n"))
+	// There is no Codex yet, and this npm takes the pinned one from where it is.
+	fresh := filepath.Join(w.Dir, "new runtimes")
+	w.must(os.Remove(filepath.Join(w.Bin, "codex")))
+	w.replaceProgram("npm", display.ShellWords("/bin/ln", "-s", filepath.Join(runtimes.Codex.Dir(w.Runtimes), "node_modules")))
+	w.Env = append(w.Env, "PATH="+w.Bin, runtimes.RootVariable+"="+fresh)
+	report := decode[setupReport](w, w.run("setup", "zed", "--json"))
+	equal(w, "Codex is installed", runtimes.Codex.Installed(fresh), true)
+	equal(w, "Zed's agents", len(report.Changes), 1)
+	w.contains(report.Hosts[0].Checks[0].Detail, "starts and answers")
+
+	// The program has moved since.
+	w.must(w.WriteFile(zed, strings.ReplaceAll(w.contentOf(zed), w.Bin, "/gone")))
+	w.configure(without("dsh", "claude-code", "opencode", "gemini", "codex-acp", "claude-agent-acp"))
+	found := decode[health](w, w.spawn("doctor", "--json").exits(exitFailed))
+	w.contains(findings(found.Hosts)["zed codex (gateway)"], "problem", "/gone/dsh-gateway", "dsh-gateway setup zed")
+	w.contains(findings(found.Hosts)["codex gateway"], "absent", "dsh-gateway setup codex")
+}
