@@ -19,6 +19,7 @@ type delegateArguments struct {
 	Cwd          string          `json:"cwd,omitempty" jsonschema_description:"Absolute path of the directory to work in. Give it whenever the agent is to write."`
 	Background   bool            `json:"run_in_background,omitempty" jsonschema_description:"Return the agent's id at once. Use it to run several agents side by side, then call wait_agent once."`
 	Permission   seam.Permission `json:"permission,omitempty"`
+	Worktree     *bool           `json:"worktree,omitempty" jsonschema_description:"Work in a private copy of the git checkout, uncommitted work included. Use it for agents that write side by side. Your files change only when you call apply_changes."`
 	Fork         string          `json:"fork,omitempty" jsonschema_description:"The id of an earlier agent of yours, of any kind. The new agent starts with that one's finished turns and in its directory, but with its own permission: the way from a review to a fix."`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Model        string          `json:"model,omitempty" jsonschema_description:"Only if the user named a model."`
@@ -44,6 +45,9 @@ func (r row) describe(toChild bool) string {
 		text += " The agent sees the workspace but nothing of this conversation, so the prompt must stand alone."
 	}
 	text += " The call waits and returns the agent's answer and id. If it says that the agent is still running, call wait_agent; never start the task again."
+	if r.request.Worktree {
+		text += " It works in a private copy of the checkout: your files change only when you call apply_changes."
+	}
 	if r.request.Mode == seam.Continuable {
 		text += " For a follow-up, use send_message: the agent remembers its earlier work."
 	}
@@ -63,7 +67,7 @@ func (r row) adjustSchema(schema *jsonschema.Schema) {
 	declared := r.provider.Capabilities
 	for name, offered := range map[string]bool{
 		"permission": permission.Enum != nil, "output_schema": declared.OutputSchema, "model": declared.Model, "effort": declared.Effort,
-		"fork": declared.Fork,
+		"fork": declared.Fork, "worktree": !r.request.Worktree,
 	} {
 		if !offered {
 			schema.Properties.Delete(name)
@@ -106,21 +110,28 @@ func (c call) request(ctx context.Context, name string, arguments delegateArgume
 		return seam.Request{}, unauthorized("%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
 	}
 	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Fork: arguments.Fork, Model: arguments.Model, Effort: arguments.Effort}
+	if arguments.Worktree != nil {
+		if asked.Worktree = *arguments.Worktree; !asked.Worktree && r.request.Worktree {
+			return seam.Request{}, invalid("%s always works in a worktree; leave the argument out", name)
+		}
+	}
 	if schema := arguments.OutputSchema; schema != nil && string(schema) != "null" {
 		asked.Schema, asked.Mode = schema, seam.OneShot
 	}
 	request := withPermission(merged(asked, r.request), cmp.Or(arguments.Permission, r.request.Permission))
-	if request.Fork != "" && request.Workspace == "" {
-		// The seam would choose the same, but after the check below.
+	dir := request.Workspace
+	if request.Fork != "" && dir == "" {
 		source, err := c.Get(request.Fork)
 		if err != nil {
 			return seam.Request{}, err
 		}
-		request.Workspace = source.Workspace
+		if dir = source.Workspace; source.Worktree != nil {
+			dir = source.Worktree.Origin
+		}
 	}
 	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
 	if writes && !c.ofChild {
-		err = c.checkWritable(request.Workspace)
+		err = c.checkWritable(dir)
 	}
 	return request, err
 }

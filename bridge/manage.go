@@ -13,7 +13,7 @@ import (
 )
 
 // controlTools are the names that no row may take.
-var controlTools = []string{"wait_agent", "send_message", "interrupt_agent", "list_agents", "read_result"}
+var controlTools = []string{"wait_agent", "send_message", "interrupt_agent", "list_agents", "read_result", "read_changes", "apply_changes"}
 
 type agentArgument struct {
 	AgentID string `json:"agent_id"`

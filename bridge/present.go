@@ -19,11 +19,29 @@ const stillRunning = "still running"
 // An answer is a result as a model gets it: one page of it.
 type answer struct {
 	seam.Result
-	// TotalBytes and NextOffset are set if Output is not the whole answer.
-	TotalBytes int         `json:"totalBytes,omitempty"`
-	NextOffset int         `json:"nextOffset,omitempty"`
-	More       string      `json:"more,omitempty"`
-	Mail       []seam.Mail `json:"messages,omitempty"`
+	Worktree *treeView `json:"worktree,omitempty"`
+	paging
+	Mail []seam.Mail `json:"messages,omitempty"`
+}
+
+// paging is set beside a page that is not the whole text.
+type paging struct {
+	TotalBytes int    `json:"totalBytes,omitempty"`
+	NextOffset int    `json:"nextOffset,omitempty"`
+	More       string `json:"more,omitempty"`
+}
+
+// cutPage returns a page of an agent's text, and says how tool gives the next.
+func cutPage(tool, id, whole string, offset, size int) (page string, p paging) {
+	start, end := runeBoundary(whole, offset), runeBoundary(whole, offset+size)
+	if end-start < len(whole) {
+		p.TotalBytes = len(whole)
+	}
+	if end < len(whole) {
+		p.NextOffset = end
+		p.More = fmt.Sprintf("This is bytes %d to %d of %d. For the rest, call %s with agent_id %q and offset %d.", start, end, len(whole), tool, id, end)
+	}
+	return whole[start:end], p
 }
 
 func answerOf(result seam.Result) string {
@@ -35,18 +53,11 @@ func answerOf(result seam.Result) string {
 
 func newAnswer(result seam.Result, offset, size int) answer {
 	whole := answerOf(result)
-	start, end := runeBoundary(whole, offset), runeBoundary(whole, offset+size)
-	a := answer{Result: result}
-	if a.Output = whole[start:end]; len(a.Output) < len(whole) {
-		a.TotalBytes = len(whole)
-	}
+	a := answer{Result: result, Worktree: newTreeView(result.Worktree)}
+	a.Output, a.paging = cutPage("read_result", a.ID, whole, offset, size)
 	// Structured repeats Output, so it stays only if both fit.
 	if offset > 0 || 2*len(whole) > size {
 		a.Structured = nil
-	}
-	if end < len(whole) {
-		a.NextOffset = end
-		a.More = fmt.Sprintf("This is bytes %d to %d of %d. For the rest, call read_result with agent_id %q and offset %d.", start, end, len(whole), a.ID, end)
 	}
 	return a
 }
@@ -56,18 +67,29 @@ func runeBoundary(text string, i int) int {
 	if i >= len(text) {
 		return len(text)
 	}
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
+	for cut := i; cut >= 0 && cut > i-utf8.UTFMax; cut-- {
+		if utf8.RuneStart(text[cut]) {
+			return cut
+		}
 	}
-	return i
+	return i // A patch need not be UTF-8.
+}
+
+func outcomeOf(outcome seam.Outcome) string {
+	if outcome.Failure != "" {
+		return fmt.Sprintf("%s (%s)", outcome.StopReason, outcome.Failure)
+	}
+	return string(outcome.StopReason)
 }
 
 func (a answer) String() string {
-	outcome := string(a.StopReason)
-	if a.Failure != "" {
-		outcome += " (" + string(a.Failure) + ")"
+	lines := []string{fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcomeOf(a.Outcome), a.Provider, a.Permission, a.Workspace)}
+	for _, attempt := range a.Attempts {
+		lines = append(lines, fmt.Sprintf("[tried %s: %s]", attempt.Provider, outcomeOf(attempt.Outcome)))
 	}
-	lines := []string{fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcome, a.Provider, a.Permission, a.Workspace)}
+	if a.Worktree != nil {
+		lines = append(lines, a.Worktree.String())
+	}
 	if a.Diagnostic != "" {
 		lines = append(lines, a.Diagnostic)
 	}

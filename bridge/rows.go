@@ -97,6 +97,9 @@ func (g *Gateway) CheckChat(defaults seam.Request) error {
 	if err != nil || defaults.Provider == "" {
 		return err
 	}
+	if defaults.Worktree {
+		return invalid("a chat works in its client's own files; leave out --worktree")
+	}
 	// A chat has no mode, and its cap is not its provider's to keep.
 	defaults.Mode, defaults.MaxDepth = "", nil
 	return settings.Check(defaults, g.env)

@@ -15,7 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-const controls = "interrupt_agent list_agents read_result send_message"
+const controls = "apply_changes interrupt_agent list_agents read_changes read_result send_message"
 
 type offered struct {
 	description string
@@ -51,7 +51,7 @@ tools:
 `)
 	h := r.connect(bridge.MCPOptions{}, r.project)
 	tools := h.tools()
-	equal(r, "tools", names(tools), "fixer interrupt_agent list_agents read_result reviewer send_message subagent_claude_code subagent_codex wait_agent")
+	equal(r, "tools", names(tools), "apply_changes fixer interrupt_agent list_agents read_changes read_result reviewer send_message subagent_claude_code subagent_codex wait_agent")
 	equal(r, "a built-in row", tools["subagent_codex"].permissions(), "read-only workspace-write")
 	equal(r, "a plain row", tools["reviewer"].permissions(), "read-only")
 	equal(r, "a wide row", tools["fixer"].permissions(), "read-only workspace-write danger-full-access")
@@ -68,8 +68,8 @@ func TestSchemaOffersWhatTheProviderHas(t *testing.T) {
 	able, plain := r.host().tools(), r.connect(provider("plain"), r.project)
 	equal(r, "tools", names(able), controls+" subagent wait_agent")
 	equal(r, "required", fmt.Sprint(able["subagent"].Required), "[description prompt]")
-	equal(r, "able", names(able["subagent"].Properties), "cwd description effort model output_schema permission prompt run_in_background")
-	equal(r, "plain", names(plain.tools()["subagent"].Properties), "cwd description prompt run_in_background")
+	equal(r, "able", names(able["subagent"].Properties), "cwd description effort model output_schema permission prompt run_in_background worktree")
+	equal(r, "plain", names(plain.tools()["subagent"].Properties), "cwd description prompt run_in_background worktree")
 	plain.call("subagent", task("model", "big")).fails("UNSUPPORTED_CAPABILITY")
 }
 

@@ -69,7 +69,7 @@ func (b *toolbox) tools(hasParent bool) ([]seam.Tool, error) {
 	for _, r := range rows {
 		tools = append(tools, b.delegationTool(r))
 	}
-	return append(tools, b.waitTool(), b.sendTool(hasParent), b.interruptTool(), b.listTool(), b.readTool()), nil
+	return append(tools, b.waitTool(), b.sendTool(hasParent), b.interruptTool(), b.listTool(), b.readTool(), b.readChangesTool(), b.applyChangesTool()), nil
 }
 
 func (b *toolbox) remember(id string) {

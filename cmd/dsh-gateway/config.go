@@ -16,8 +16,9 @@ import (
 func (a *app) config() *cobra.Command {
 	command := &cobra.Command{
 		Use: "config", Short: "Show the settings in force, or their schema",
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usage("say config show or config schema") },
+		Example: "  dsh-gateway config show",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usage("say config show or config schema") },
 	}
 	command.AddCommand(&cobra.Command{
 		Use:     "show",

@@ -60,9 +60,10 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
+		{"Work on code:", []*cobra.Command{a.review(), a.compare(), a.diff(), a.apply()}},
 		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.usage(), a.prune()}},
 		{"Serve:", []*cobra.Command{a.mcp(), a.acp(), a.sdk()}},
-		{"Set up:", []*cobra.Command{a.demo(), a.providers(), a.conform(), a.install(), a.config()}},
+		{"Set up:", []*cobra.Command{a.demo(), a.setup(), a.doctor(), a.providers(), a.conform(), a.install(), a.config()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
@@ -71,6 +72,7 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.own())
+	a.addCompletion(root)
 	return root
 }
 

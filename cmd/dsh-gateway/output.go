@@ -64,6 +64,9 @@ func (a *app) printResult(result seam.Result, hasSchema bool) error {
 		return printText(result.Output)
 	})
 	a.notef("%s: %s", result.ID, display.Summary(result))
+	if result.Worktree != nil {
+		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
+	}
 	if result.Diagnostic != "" {
 		fmt.Fprintln(os.Stderr, display.Safe(result.Diagnostic))
 	}

@@ -25,12 +25,18 @@ type requestFlags struct {
 }
 
 func (f *requestFlags) addTo(command *cobra.Command) {
+	command.Flags().StringVarP(&f.request.Provider, "provider", "p", "", "the `provider` to delegate to, such as codex or claude-code")
+	f.addOptionsTo(command)
+}
+
+// addOptionsTo is addTo without the provider.
+func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	f.command = command
 	flags, r := command.Flags(), &f.request
 	flags.SortFlags = false
-	flags.StringVarP(&r.Provider, "provider", "p", "", "the `provider` to delegate to, such as codex or claude-code")
 	flags.StringVar(&f.row, "tool", "", "start from this tool `row` of the configuration")
 	flags.StringVar(&r.Workspace, "cwd", "", "the `directory` to work in (default the current one)")
+	flags.BoolVar(&r.Worktree, "worktree", false, "work in a copy of the git checkout; see diff and apply")
 	flags.StringVar(&r.Fork, "fork", "", "start with the ended turns of the child with this `id`, and in its directory")
 	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
 	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
@@ -56,12 +62,17 @@ func (f *requestFlags) addTo(command *cobra.Command) {
 // addWithPromptTo is addTo for a command that also takes a prompt.
 func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
-	command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
-	command.Args = func(_ *cobra.Command, args []string) error {
+	f.takePrompt(f.requireProvider)
+}
+
+// takePrompt has the command take a prompt, and check its options with require.
+func (f *requestFlags) takePrompt(require func() error) {
+	f.command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
+	f.command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 1 {
 			return errors.New("the prompt is one argument, so put it in quotes")
 		}
-		return f.requireProvider()
+		return require()
 	}
 }
 
@@ -96,6 +107,16 @@ func (f *requestFlags) withRow(gateway *bridge.Gateway) (seam.Request, error) {
 	return gateway.FromRow(f.row, request)
 }
 
+// withPrompt is withRow, made whole.
+func (f *requestFlags) withPrompt(ctx context.Context, gateway *bridge.Gateway, mode seam.Mode, args []string) (seam.Request, error) {
+	request, err := f.withRow(gateway)
+	if err == nil {
+		request.Mode = mode
+		request.Prompt, err = readText(ctx, args, f.stdin)
+	}
+	return request, err
+}
+
 func (f *requestFlags) requireProvider() error {
 	if f.request.Provider == "" && f.row == "" {
 		return errors.New("name a provider, as in -p codex or -p claude-code, or a row with --tool")
@@ -105,14 +126,10 @@ func (f *requestFlags) requireProvider() error {
 
 // startChild starts the child that the command line describes.
 func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
-	request, err := f.withRow(gateway)
+	request, err := f.withPrompt(ctx, gateway, mode, args)
 	if err != nil {
 		return seam.Receipt{}, err
 	}
-	if request.Prompt, err = readText(ctx, args, f.stdin); err != nil {
-		return seam.Receipt{}, err
-	}
-	request.Mode = mode
 	defer warnOfUnreadInput(args, f.stdin)
 	began := time.Now()
 	receipt, err := gateway.Person(".").Start(ctx, request)

@@ -53,6 +53,10 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	add("parent", child.Parent)
 	add("depth", fmt.Sprintf("%d of at most %d", child.Depth, child.MaxDepth))
 	add("cwd", child.Workspace)
+	if tree := child.Worktree; tree != nil {
+		add("worktree of", tree.Checkout)
+		add("base", display.Base(*tree))
+	}
 	add("permission", string(child.Permission))
 	add("allowed tools", strings.Join(request.ToolFilter.Allow, ", "))
 	add("denied tools", strings.Join(request.ToolFilter.Deny, ", "))
@@ -64,6 +68,9 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	if result := child.Result; result != nil {
 		add("last turn", display.Summary(*result))
 		add("diagnostic", result.Diagnostic)
+		if result.Worktree != nil {
+			add("files changed", strconv.Itoa(len(result.Worktree.Files)))
+		}
 		for _, denial := range result.Denials {
 			add("denied", denial.Tool+" "+denial.Action)
 		}

@@ -1,0 +1,142 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// maxFiles bounds the files that a tool result lists.
+const maxFiles = 30
+
+// A fileList is the start of a list of changed files.
+type fileList struct {
+	Files   []seam.FileChange `json:"files"`
+	Omitted int               `json:"omittedFiles,omitempty"`
+}
+
+func newFileList(files []seam.FileChange) fileList {
+	shown := min(len(files), maxFiles)
+	return fileList{files[:shown], len(files) - shown}
+}
+
+func (l fileList) String() string {
+	var entries []string
+	for _, file := range l.Files {
+		entries = append(entries, fmt.Sprintf("%s %q", file.Status, file.Path))
+	}
+	if l.Omitted > 0 {
+		entries = append(entries, fmt.Sprintf("and %d more", l.Omitted))
+	}
+	return strings.Join(entries, ", ")
+}
+
+// A treeView is a worktree as a model gets it.
+type treeView struct {
+	Path string `json:"path"`
+	Base string `json:"base"`
+	fileList
+	Next string `json:"next"`
+}
+
+func newTreeView(tree *seam.Worktree) *treeView {
+	if tree == nil {
+		return nil
+	}
+	view := &treeView{Path: tree.Path, Base: tree.Base, fileList: newFileList(tree.Files)}
+	switch {
+	case tree.Files == nil:
+		view.Next = "read_changes shows whether it changed anything."
+	case len(tree.Files) == 0:
+		view.Next = "It changed nothing."
+	default:
+		view.Next = "read_changes shows the patch, and apply_changes brings it into " + tree.Checkout
+	}
+	return view
+}
+
+func (v treeView) String() string {
+	return fmt.Sprintf("[worktree %s, from commit %s: %s]", v.Path, v.Base, strings.TrimPrefix(v.fileList.String()+". "+v.Next, ". "))
+}
+
+type readChangesArguments struct {
+	agentArgument
+	Offset int `json:"offset,omitempty" jsonschema_description:"The byte to start at, for the rest of a long patch."`
+}
+
+func (b *toolbox) readChangesTool() seam.Tool {
+	tool := seam.Tool{Name: "read_changes", ReadOnly: true, Description: "Read the patch of an agent that you started with worktree."}
+	return define(b, tool, nil, func(ctx context.Context, c call, arguments readChangesArguments) (seam.ToolResult, error) {
+		changes, err := c.Diff(ctx, arguments.AgentID)
+		if err != nil {
+			return seam.ToolResult{}, err
+		}
+		if arguments.Offset < 0 || arguments.Offset > len(changes.Patch) {
+			return seam.ToolResult{}, invalid("offset %d is outside the patch of agent %s; start at 0", arguments.Offset, changes.ID)
+		}
+		patch, rest := cutPage("read_changes", changes.ID, changes.Patch, arguments.Offset, pageSize)
+		text := fmt.Sprintf("[agent %s: files changed since commit %s: %d]\n%s", changes.ID, changes.Base, len(changes.Files), patch)
+		if rest.More != "" {
+			text += "\n[" + rest.More + "]"
+		}
+		return seam.ToolResult{Text: text, Structured: struct {
+			ID    string `json:"id"`
+			Base  string `json:"base"`
+			Patch string `json:"patch"`
+			paging
+		}{changes.ID, changes.Base, patch, rest}}, nil
+	})
+}
+
+// mayWrite reports whether a model with these rows could have files changed anyway.
+func mayWrite(rows []row) bool {
+	return slices.ContainsFunc(rows, func(r row) bool {
+		return r.maxPermission != seam.ReadOnly || !r.provider.Unprobed && len(r.provider.Capabilities.Permissions) == 0
+	})
+}
+
+func (b *toolbox) applyChangesTool() seam.Tool {
+	tool := seam.Tool{Name: "apply_changes", Description: "Bring the changes of a finished agent that you started with worktree into your files, unstaged. " +
+		"If any conflict, it names them and changes nothing."}
+	return define(b, tool, nil, func(ctx context.Context, c call, arguments agentArgument) (seam.ToolResult, error) {
+		if err := c.checkApply(arguments.AgentID); err != nil {
+			return seam.ToolResult{}, err
+		}
+		applied, err := c.Apply(ctx, arguments.AgentID)
+		files := newFileList(applied.Files)
+		status := "Applied to " + applied.Checkout
+		text := status + ": " + files.String()
+		if applied.Already {
+			status = "Its changes were applied earlier, and it has made none since."
+			text = status
+		} else if len(applied.Files) == 0 {
+			status = "It changed nothing."
+			text = status
+		}
+		return seam.ToolResult{Text: fmt.Sprintf("[agent %s] %s", applied.ID, text), Structured: struct {
+			ID     string `json:"id"`
+			Status string `json:"status"`
+			fileList
+		}{applied.ID, status, files}}, err
+	})
+}
+
+// checkApply holds a host to what it could have a child write today. The seam
+// bounds a child.
+func (c call) checkApply(id string) error {
+	child, err := c.Get(id)
+	if err != nil || c.ofChild || child.Worktree == nil {
+		return err
+	}
+	rows, err := c.gateway.rows(c.offer)
+	if err != nil {
+		return err
+	}
+	if !mayWrite(rows) {
+		return unauthorized("your agents may only read, so you cannot apply a change; ask the user to run: dsh-gateway apply %s", child.ID)
+	}
+	return c.checkWritable(child.Worktree.Origin)
+}

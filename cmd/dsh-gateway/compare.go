@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func (a *app) compare() *cobra.Command {
+	var flags requestFlags
+	var providers []string
+	command := &cobra.Command{
+		Use:   "compare -p PROVIDER -p PROVIDER [PROMPT]",
+		Short: "Give several providers the same task, and compare what they do",
+		Long: `Run one task on several providers at once, and print each answer and then a table.
+Each child that may write gets a worktree. The exit status is 0 only if all completed.`,
+		Example: `  dsh-gateway compare -p codex -p claude-code "Why is TestRetry flaky?"
+  dsh-gateway compare -p codex -p claude-code --permission workspace-write "Fix TestRetry"`,
+	}
+	command.Flags().StringSliceVarP(&providers, "provider", "p", nil, "the `providers` to compare; give two or more")
+	flags.addOptionsTo(command)
+	flags.takePrompt(func() error {
+		if len(providers) < 2 {
+			return errors.New("name two providers or more, as in -p codex -p claude-code")
+		}
+		return nil
+	})
+	command.RunE = a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
+		request, err := flags.withPrompt(ctx, gateway, seam.OneShot, args)
+		if err != nil {
+			return err
+		}
+		requests, err := contenders(ctx, gateway, request, providers)
+		if err != nil {
+			return err
+		}
+		me := gateway.Person(".")
+		receipts, err := me.StartAll(ctx, requests)
+		if warnOfUnreadInput(args, flags.stdin); err != nil {
+			return err
+		}
+		ids := make([]string, len(receipts))
+		for i, receipt := range receipts {
+			ids[i] = receipt.ID
+			a.notef("%s: started %s", receipt.ID, providers[i])
+		}
+		results, err := a.gather(ctx, me, ids)
+		if err != nil {
+			return err
+		}
+		status := a.report(results, func() error { return display.Comparison(os.Stdout, results) })
+		for _, result := range results {
+			status = cmp.Or(status, exitFor(result))
+		}
+		return status
+	})
+	return command
+}
+
+// contenders returns the request once for each provider, in a worktree if it may write.
+func contenders(ctx context.Context, gateway *bridge.Gateway, request seam.Request, providers []string) (requests []seam.Request, _ error) {
+	for _, provider := range providers {
+		description, err := gateway.Describe(ctx, provider)
+		if err != nil {
+			return nil, err
+		}
+		each := request
+		each.Provider = provider
+		each.Worktree = request.Worktree || cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(description.Capabilities.Permissions) == 0
+		requests = append(requests, each)
+	}
+	return requests, nil
+}
+
+// gather returns the children's results in order. If ctx ends, it stops them all.
+func (a *app) gather(ctx context.Context, me *seam.Caller, ids []string) ([]seam.Result, error) {
+	calm := context.WithoutCancel(ctx)
+	for _, id := range ids {
+		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, id) })()
+	}
+	results := make([]seam.Result, len(ids))
+	for running := ids; len(running) > 0; {
+		waited, err := me.Wait(calm, running, seam.WaitOptions{Any: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, result := range waited.Results {
+			results[slices.Index(ids, result.ID)] = result
+			a.notef("%s: %s %s", result.ID, result.Provider, display.Summary(result))
+		}
+		running = waited.Running
+	}
+	return results, nil
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func (a *app) diff() *cobra.Command {
+	return &cobra.Command{
+		Use:   "diff ID",
+		Short: "Print the patch of a child that works in a worktree",
+		Long:  "Print all that a child has changed in its worktree so far, as a patch that git apply takes.",
+		Example: `  dsh-gateway diff 3f2a
+  dsh-gateway diff 3f2a | git apply --stat`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, args []string) error {
+			changes, err := me.Diff(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if len(changes.Files) == 0 {
+				a.notef("%s has changed nothing", changes.ID)
+			}
+			return a.report(changes, func() error { return printText(changes.Patch) })
+		}),
+	}
+}

@@ -1,0 +1,75 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// Name is Safe for a file's name, which may hold line breaks and tabs too.
+func Name(path string) string { return Safe(strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(path)) }
+
+// Change says in one line what happened to a file.
+func Change(file seam.FileChange) string {
+	if file.From != "" {
+		return fmt.Sprintf("%-8s %s -> %s", file.Status, Name(file.From), Name(file.Path))
+	}
+	return fmt.Sprintf("%-8s %s", file.Status, Name(file.Path))
+}
+
+// Base names the commit that a worktree started as.
+func Base(tree seam.Worktree) string {
+	switch tree.Head {
+	case tree.Base:
+		return fmt.Sprintf("%.12s", tree.Base)
+	case "":
+		return fmt.Sprintf("%.12s (uncommitted work)", tree.Base)
+	}
+	return fmt.Sprintf("%.12s (%.12s and uncommitted work)", tree.Base, tree.Head)
+}
+
+// Worktree says where a child's work is, what it is, and how to get it.
+func Worktree(id string, tree seam.Worktree) string {
+	const most = 20
+	if tree.Files != nil && len(tree.Files) == 0 {
+		return "its worktree has no changes from " + Base(tree)
+	}
+	lines := []string{fmt.Sprintf("worktree %s, from %s", Name(tree.Path), Base(tree))}
+	for _, file := range tree.Files[:min(len(tree.Files), most)] {
+		lines = append(lines, "  "+Change(file))
+	}
+	if len(tree.Files) > most {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(tree.Files)-most))
+	}
+	return strings.Join(append(lines, fmt.Sprintf("dsh-gateway diff %s shows the change, and dsh-gateway apply %[1]s brings it in", id)), "\n")
+}
+
+// Comparison writes each answer, and then a table with a row for each.
+func Comparison(w io.Writer, results []seam.Result) error {
+	rows := [][]string{{"PROVIDER", "ID", "OUTCOME", "TIME", "INPUT", "CACHED", "OUTPUT", "COST", "FILES"}}
+	for _, result := range results {
+		provider, outcome, files := Line(result.Provider), string(result.StopReason), "-"
+		if result.Failure != "" {
+			outcome += " (" + string(result.Failure) + ")"
+		}
+		parts := []string{fmt.Sprintf("== %s (%s)", provider, result.ID), Safe(cmp.Or(string(result.Structured), result.Output)), Safe(result.Diagnostic)}
+		if tree := result.Worktree; tree != nil {
+			if parts = append(parts, Worktree(result.ID, *tree)); tree.Files != nil {
+				files = strconv.Itoa(len(tree.Files))
+			}
+		}
+		for _, part := range parts {
+			if part = strings.TrimRight(part, "\n"); part != "" {
+				if _, err := fmt.Fprint(w, part, "\n\n"); err != nil {
+					return err
+				}
+			}
+		}
+		rows = append(rows, append(append([]string{provider, result.ID, outcome, Duration(result.DurationMs)}, UsageCells(result.Usage)...), files))
+	}
+	return Table(w, rows)
+}
