@@ -88,9 +88,11 @@ func (s Settings) planBelow(parent descriptor, request Request, env []string) (*
 	return p, p.submitTo(parent)
 }
 
-// submitTo puts the plan under the review and the budget that hold for another.
+// submitTo puts the plan under the review, the approvals and the budget that hold for another.
 func (p *plan) submitTo(other descriptor) error {
 	p.Reviewed, p.Budgeted = p.Reviewed || other.Reviewed, p.Budgeted || other.Budgeted
+	p.Request.Approvals = cmp.Or(p.Request.Approvals, other.Request.Approvals)
+	p.Request.ApprovalTimeout = cmp.Or(p.Request.ApprovalTimeout, other.Request.ApprovalTimeout)
 	p.Request.AutoReview = p.Reviewed && p.Capabilities.AutoReview
 	return p.countable()
 }

@@ -72,13 +72,36 @@ func (c *Caller) address(tx *store.Tx, id string) (*store.Child, error) {
 	return nil, refuse(CodeUnauthorized, "%s is not one of your descendants; list your children for their ids", child.ID)
 }
 
-// lookUp is address in a transaction of its own.
+// view reads the child that id names, if the caller may see it.
+func (c *Caller) view(id string, read func(*store.Tx, *store.Child) error) error {
+	return c.service.db.View(c.addressing(id, read))
+}
+
+// update is view for a change.
+func (c *Caller) update(id string, change func(*store.Tx, *store.Child) error) error {
+	return c.service.db.Update(c.addressing(id, change))
+}
+
+func (c *Caller) addressing(id string, work func(*store.Tx, *store.Child) error) func(*store.Tx) error {
+	return func(tx *store.Tx) error {
+		child, err := c.address(tx, id)
+		if err != nil {
+			return err
+		}
+		return work(tx, child)
+	}
+}
+
 func (c *Caller) lookUp(id string) (child *store.Child, err error) {
-	err = c.service.db.View(func(tx *store.Tx) error {
-		child, err = c.address(tx, id)
-		return err
-	})
+	err = c.view(id, func(_ *store.Tx, found *store.Child) error { child = found; return nil })
 	return child, err
+}
+
+func (c *Caller) mustBePerson(to string) error {
+	if c.role != rolePerson {
+		return refuse(CodeUnauthorized, "only a person may %s; ask the user to", to)
+	}
+	return nil
 }
 
 func resolve(tx *store.Tx, prefix string) (*store.Child, error) {
@@ -98,6 +121,19 @@ func find(tx *store.Tx, id string) (*store.Child, error) {
 		return child, nil
 	}
 	return nil, notFound(id)
+}
+
+// treeOf returns the child and then its descendants.
+func treeOf(tx *store.Tx, top *store.Child) []*store.Child {
+	return append([]*store.Child{top}, tx.Descendants(top.ID)...)
+}
+
+// topOf returns the child of a root that the given one is, or descends from.
+func topOf(tx *store.Tx, child *store.Child) *store.Child {
+	for parent := child; parent != nil; parent = tx.Child(parent.Parent) {
+		child = parent
+	}
+	return child
 }
 
 func notFound(id string) error {

@@ -36,13 +36,7 @@ func (c *Caller) order(ctx context.Context, id string, give func(*store.Tx, *sto
 	if err := s.recoverAll(); err != nil {
 		return err
 	}
-	err := s.db.Update(func(tx *store.Tx) error {
-		child, err := c.address(tx, id)
-		if err == nil {
-			ordered = give(tx, child)
-		}
-		return err
-	})
+	err := c.update(id, func(tx *store.Tx, child *store.Child) error { ordered = give(tx, child); return nil })
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,12 @@ func (d descriptor) instructions() string {
 	if d.Permission != ProviderManaged {
 		fmt.Fprintf(&text, "Your permission is %s. ", d.Permission)
 	}
-	text.WriteString("Your scope is fixed and you cannot widen it: if an action is denied, say so in your answer instead of retrying or working around it.")
+	if d.Request.Approvals == AskPerson {
+		text.WriteString("To go beyond your scope, request approval, and a person will decide: ")
+	} else {
+		text.WriteString("Your scope is fixed and you cannot widen it: ")
+	}
+	text.WriteString("if an action is denied, say so in your answer instead of retrying or working around it.")
 	return text.String()
 }
 

@@ -2,8 +2,6 @@ package seam
 
 import (
 	"cmp"
-	"context"
-	"iter"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
@@ -42,6 +40,10 @@ type Child struct {
 	Usage Usage `json:"usage"`
 	// Activity is the last thing that its running turn began.
 	Activity string `json:"activity,omitempty"`
+	// Questions counts its requests that wait for a person.
+	Questions int `json:"questions,omitempty"`
+	// Archived is set throughout a tree that a person has put away.
+	Archived bool `json:"archived,omitempty"`
 	// Unread is set if the caller has yet to take a notice about it.
 	Unread bool `json:"unread,omitempty"`
 	// Diagnostic says why its record cannot be read in full.
@@ -56,10 +58,14 @@ type Detail struct {
 	Permission   Permission    `json:"permission"`
 	MaxDepth     int           `json:"maxDepth"`
 	Conversation *Conversation `json:"conversation,omitempty"`
+	// Capabilities are those that its provider declared when it started.
+	Capabilities Capabilities `json:"capabilities"`
 	// Worktree is the child's own, if it has one. Result or Caller.Diff has its files.
 	Worktree *Worktree `json:"worktree,omitempty"`
 	// WaitingMessages counts the messages that no turn has taken yet.
 	WaitingMessages int `json:"waitingMessages"`
+	// Pending are its requests that wait for a person.
+	Pending []Question `json:"pending,omitempty"`
 	// Result is that of its last ended turn.
 	Result *Result `json:"result"`
 }
@@ -72,7 +78,7 @@ const (
 	ScopeChildren    Scope = "children"
 	ScopeDescendants Scope = "descendants"
 	// ScopeWorkspace is every tree that was started from the caller's workspace
-	// or works in it, whoever started it.
+	// or works in it, whoever started it, unless it is archived.
 	ScopeWorkspace Scope = "workspace"
 	ScopeAll       Scope = "all"
 )
@@ -82,7 +88,7 @@ func (c *Caller) List(scope Scope) ([]Child, error) {
 	if err := c.service.recoverAll(); err != nil {
 		return nil, err
 	}
-	listed := []Child{}
+	var listed []Child
 	err := c.service.db.View(func(tx *store.Tx) error {
 		var rows []*store.Child
 		switch {
@@ -97,17 +103,22 @@ func (c *Caller) List(scope Scope) ([]Child, error) {
 		default:
 			rows = tx.All()
 		}
-		unread := c.unread(tx)
-		for _, row := range rows {
-			if row.Published {
-				child, _ := summarize(tx, row)
-				child.Unread = unread[row.ID]
-				listed = append(listed, child)
-			}
-		}
+		listed = c.summarizeAll(tx, rows)
 		return nil
 	})
 	return listed, err
+}
+
+func (c *Caller) summarizeAll(tx *store.Tx, rows []*store.Child) []Child {
+	listed, unread := make([]Child, 0, len(rows)), c.unread(tx)
+	for _, row := range rows {
+		if row.Published {
+			child, _ := summarize(tx, row)
+			child.Unread = unread[row.ID]
+			listed = append(listed, child)
+		}
+	}
+	return listed
 }
 
 // Get describes one child.
@@ -115,16 +126,13 @@ func (c *Caller) Get(id string) (detail Detail, err error) {
 	if err := c.service.recoverAll(); err != nil {
 		return Detail{}, err
 	}
-	err = c.service.db.View(func(tx *store.Tx) error {
-		row, err := c.address(tx, id)
-		if err != nil {
-			return err
-		}
+	err = c.view(id, func(tx *store.Tx, row *store.Child) error {
 		child, d := summarize(tx, row)
 		child.Unread = c.unread(tx)[row.ID]
 		detail = Detail{
 			Child: child, Request: d.Request, Permission: d.Permission, MaxDepth: d.Cap, Worktree: d.Worktree,
 			Conversation: conversationOf(row), WaitingMessages: len(tx.Pending(row.ID)),
+			Capabilities: d.Capabilities, Pending: openQuestions(tx, row.ID),
 		}
 		if row.ResultSeq != 0 {
 			detail.Result = new(latestResult(tx, row))
@@ -146,7 +154,7 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 	child := Child{
 		ID: row.ID, Depth: row.Depth, Provider: row.Provider, Mode: Mode(row.Mode), Label: row.Label, State: Settled,
 		StopReason: StopReason(row.StopReason), Workspace: row.Workspace, Created: time.UnixMilli(row.CreatedMs).UTC(), DurationMs: row.SpentMs,
-		Updated: time.UnixMilli(row.SinceMs).UTC(), Usage: usageOf(row),
+		Updated: time.UnixMilli(row.SinceMs).UTC(), Usage: usageOf(row), Archived: row.Archived,
 	}
 	if row.Parent != row.Root {
 		child.Parent = row.Parent
@@ -158,6 +166,7 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 		child.State = Waiting
 	}
 	if row.Phase == phaseRunning {
+		child.Questions = len(tx.OpenQuestions(row.ID))
 		if stored := tx.LastEvent(row.ID, row.TurnSeq, string(EventToolCall), string(EventProgress)); stored != nil {
 			child.Activity = decodeEvent(stored).activity()
 		}
@@ -174,41 +183,4 @@ func (e Event) activity() string {
 		return oneLine(e.Text)
 	}
 	return oneLine(cmp.Or(e.Tool.Title, e.Tool.Name))
-}
-
-// Events yields the child's transcript from after the given Seq. With follow it
-// goes on until the child has settled or ctx ends. However slowly it is read, it
-// delays no child.
-func (c *Caller) Events(ctx context.Context, id string, after int64, follow bool) iter.Seq2[Event, error] {
-	s := c.service
-	return func(yield func(Event, error) bool) {
-		child, err := c.lookUp(id)
-		if err != nil {
-			yield(Event{}, err)
-			return
-		}
-		err = s.awaitOthers(ctx, []string{child.ID, store.Transcript(child.ID)}, func() (done bool, err error) {
-			if err := s.recover(these(child.ID)); err != nil {
-				return false, err
-			}
-			for page := make([]Event, eventPage); len(page) == eventPage; {
-				err := s.viewChild(child.ID, func(tx *store.Tx, child *store.Child) {
-					page, done = readEvents(tx, child.ID, after), !follow || child.Phase == phaseSettled
-				})
-				if err != nil {
-					return false, err
-				}
-				for _, event := range page {
-					after = event.Seq
-					if !yield(event, nil) {
-						return true, nil
-					}
-				}
-			}
-			return done, nil
-		})
-		if err != nil {
-			yield(Event{}, err)
-		}
-	}
 }

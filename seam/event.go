@@ -44,6 +44,9 @@ const (
 	// EventStart and EventEnd enclose each activation.
 	EventStart EventType = "start"
 	EventEnd   EventType = "end"
+	// EventQuestion says that an Approval waits for a person, as the Question
+	// with this ID. The EventApproval that follows has the same.
+	EventQuestion EventType = "question"
 	// EventResult ends each turn with its Result.
 	EventResult EventType = "result"
 )

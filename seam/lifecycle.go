@@ -43,6 +43,10 @@ func claim(tx *store.Tx, child *store.Child, activation string, limits Settings)
 		child.CreatedMs = nowMs()
 		tx.Insert(child)
 	}
+	if child.Archived {
+		shelve(tx, topOf(tx, child), false)
+		child.Archived = false
+	}
 	child.Phase, child.Activation, child.SinceMs = phaseStarting, activation, nowMs()
 	tx.Save(child)
 	return nil
@@ -138,6 +142,7 @@ func hold(tx *store.Tx, child *store.Child) {
 // endTurn records a result. Steering that the turn did not take waits again.
 func endTurn(tx *store.Tx, child *store.Child, result Result) {
 	tx.MarkAll(child.ID, store.Offered, store.Waiting)
+	tx.DropQuestions(child.ID)
 	if result.Failure == FailureCrash {
 		// Someone must look at the cut turn's effects before more work is done.
 		hold(tx, child)

@@ -73,16 +73,27 @@ func forModel(tx *store.Tx, envelope *store.Message) Message {
 // takeIn moves a message from its recipient's mailbox to its transcript.
 func takeIn(tx *store.Tx, envelope *store.Message) Message {
 	message := forModel(tx, envelope)
-	event := Event{Type: EventMessage, ID: message.ID, From: envelope.Sender, Text: message.Text}
-	for _, image := range message.Images {
-		event.Images = append(event.Images, Image{MediaType: image.MediaType})
-	}
-	if envelope.Kind == kindNotice {
-		event.From = fromGateway
-	}
-	envelope.EventSeq = record(tx, envelope.Recipient, event)
+	envelope.EventSeq = record(tx, envelope.Recipient, Event{
+		Type: EventMessage, ID: message.ID, From: authorOf(envelope), Text: message.Text, Images: message.withoutData().Images,
+	})
 	tx.Mark(envelope, store.Taken)
 	return message
+}
+
+func authorOf(envelope *store.Message) string {
+	if envelope.Kind == kindNotice {
+		return fromGateway
+	}
+	return envelope.Sender
+}
+
+func (m Message) withoutData() Message {
+	images := m.Images
+	m.Images = nil
+	for _, image := range images {
+		m.Images = append(m.Images, Image{MediaType: image.MediaType})
+	}
+	return m
 }
 
 func noticeText(tx *store.Tx, child *store.Child) string {

@@ -34,8 +34,8 @@ type Pruned struct {
 // results and worktrees. It spares a tree in which a sent message still waits, or
 // a worktree holds unapplied work or is in use. Only a person may prune.
 func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
-	if c.role != rolePerson {
-		return Pruned{}, refuse(CodeUnauthorized, "only a person may prune; ask the user to")
+	if err := c.mustBePerson("prune"); err != nil {
+		return Pruned{}, err
 	}
 	s := c.service
 	children, err := c.List(ScopeAll)

@@ -79,8 +79,13 @@ type Request struct {
 	// Timeout, unless zero, bounds each of the child's turns.
 	Timeout time.Duration `json:"timeoutNs,omitempty"`
 
-	// Approve, if set, asks a person about the child's requests to go beyond
-	// its permission. Otherwise they are denied. It is not used for a child
+	// Approvals says what becomes of the child's requests to go beyond its
+	// permission. It defaults to the parent's, and at a root to DenyAll.
+	Approvals ApprovalPolicy `json:"approvals,omitempty"`
+	// ApprovalTimeout is how long a Question waits before it is denied. It
+	// defaults to the parent's, and at a root to ten minutes.
+	ApprovalTimeout time.Duration `json:"approvalTimeoutNs,omitempty"`
+	// Approve, if set, decides those requests instead. It is not used for a child
 	// that another process owns.
 	Approve func(context.Context, Approval) bool `json:"-"`
 }
@@ -93,12 +98,14 @@ func (r Request) validate() error {
 		return refuse(CodeInvalidRequest, "there is no mode %q; use one-shot or continuable", r.Mode)
 	case r.Permission != "" && !slices.Contains(permissionLevels, r.Permission):
 		return refuse(CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
+	case r.Approvals != "" && r.Approvals != AskPerson && r.Approvals != DenyAll:
+		return refuse(CodeInvalidRequest, "there is no policy %q for approvals; use ask or deny", r.Approvals)
 	case r.Schema != nil && r.Mode == Continuable:
 		problem = "an output schema belongs to a one-shot child; drop the schema, or run the child once"
 	case r.Network && (r.Permission == "" || r.Permission == ReadOnly):
 		problem = "network access needs the permission workspace-write"
-	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0:
-		problem = "the maximum depth, the limits on tokens and the timeout cannot be negative"
+	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0, r.ApprovalTimeout < 0:
+		problem = "the maximum depth, the limits on tokens and the timeouts cannot be negative"
 	case r.Trace != "" && !filepath.IsAbs(r.Trace):
 		problem = "the path of the trace must be absolute"
 	case len(r.Persona) > maxPersona:

@@ -228,16 +228,3 @@ func (a *activation) tools() []Tool {
 func (a *activation) caller() *Caller {
 	return &Caller{service: a.service, role: roleChild, id: a.child.ID, workspace: a.child.Workspace}
 }
-
-// approve asks a person if there is one to ask, and otherwise denies.
-func (a *activation) approve(ctx context.Context, approval Approval) bool {
-	t := a.turn.Load()
-	approval.Allowed = false
-	if ask := a.plan.Request.Approve; ask != nil {
-		t.block(ctx, func(ctx context.Context) { approval.Allowed = ask(ctx, approval) })
-	}
-	if t != nil {
-		t.emit(Event{Type: EventApproval, Approval: &approval})
-	}
-	return approval.Allowed
-}

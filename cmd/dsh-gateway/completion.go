@@ -66,6 +66,7 @@ func (a *app) flagValues() map[string]cobra.CompletionFunc {
 		"tool":       a.configured(func(c *config.Config) []string { return slices.Sorted(maps.Keys(c.Tools)) }),
 		"profile":    a.configured(func(c *config.Config) []string { return slices.Sorted(maps.Keys(c.Profiles)) }),
 		"permission": oneOf(seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess),
+		"approvals":  oneOf(seam.AskPerson, seam.DenyAll),
 		"effort":     oneOf("low", "medium", "high"),
 		"allow-tool": groups,
 		"deny-tool":  groups,

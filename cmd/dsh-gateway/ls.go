@@ -36,6 +36,6 @@ func (a *app) ls() *cobra.Command {
 			})
 		}),
 	}
-	command.Flags().BoolVarP(&all, "all", "a", false, "list those of every directory")
+	command.Flags().BoolVarP(&all, "all", "a", false, "list those of every directory, and archived ones")
 	return command
 }

@@ -41,6 +41,8 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
 	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
 	flags.BoolVar(&r.Network, "network", false, "let commands reach the network under workspace-write")
+	flags.StringVar((*string)(&r.Approvals), "approvals", "", "`policy` for requests to go beyond the permission: deny (default), or ask you")
+	flags.DurationVar(&r.ApprovalTimeout, "approval-timeout", 0, "deny a request that has waited this long (default 10m)")
 	flags.StringSliceVar(&r.ToolFilter.Allow, "allow-tool", nil, "leave only these `tools`: shell, read, edit, web, or native names")
 	flags.StringSliceVar(&r.ToolFilter.Deny, "deny-tool", nil, "take away these `tools`")
 	flags.BoolVar(&r.AutoReview, "auto-review", false, "have a second model vet each call that acts")

@@ -64,6 +64,12 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	add("created", child.Created.Local().Format(time.DateTime))
 	add("state", string(child.State))
 	add("doing", child.Activity)
+	for _, question := range child.Pending {
+		add("request "+question.ID, question.Tool+" "+question.Action)
+	}
+	if child.Archived {
+		add("archived", "yes")
+	}
 	add("waiting messages", strconv.Itoa(child.WaitingMessages))
 	if result := child.Result; result != nil {
 		add("last turn", display.Summary(*result))

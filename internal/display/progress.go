@@ -63,7 +63,7 @@ func (p *Progress) Add(event seam.Event) {
 	switch event.Type {
 	case seam.EventText, seam.EventThought:
 		p.setStatus(event.Text)
-	case seam.EventToolCall, seam.EventApproval, seam.EventNotice, seam.EventProgress:
+	case seam.EventToolCall, seam.EventQuestion, seam.EventApproval, seam.EventNotice, seam.EventProgress:
 		p.setStatus("\n")
 		p.print([]string{heading})
 	case seam.EventToolResult:

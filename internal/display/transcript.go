@@ -69,9 +69,10 @@ func describe(event seam.Event) (heading, body string) {
 			body += fmt.Sprintf("[%s] %s\n", step.Status, step.Text)
 		}
 		return "plan", body
+	case event.Type == seam.EventQuestion && event.Approval != nil:
+		return fmt.Sprintf("request %s awaits approve or deny: %s", Line(event.ID), Line(event.Approval.Tool+" "+event.Approval.Action)), ""
 	case event.Approval != nil:
-		verdict := map[bool]string{true: "allowed", false: "denied"}[event.Approval.Allowed]
-		return verdict + ": " + Line(event.Approval.Tool+" "+event.Approval.Action), ""
+		return Verdict(*event.Approval), ""
 	case event.Type == seam.EventNotice, event.Type == seam.EventProgress:
 		return "· " + Line(event.Text), ""
 	case event.Result != nil:

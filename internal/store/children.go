@@ -31,11 +31,12 @@ type Child struct {
 	Blocked      bool // its turn is waiting for its children or a person
 	Conversation string
 	Usage        string // the total of its usage events
+	Archived     bool
 }
 
 const (
 	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms"
-	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage"
+	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage, archived"
 	selectChildren  = "SELECT " + fixedColumns + ", " + changingColumns + " FROM children "
 )
 
@@ -44,7 +45,7 @@ func (c *Child) fixed() []any {
 }
 
 func (c *Child) changing() []any {
-	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation, &c.Usage}
+	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation, &c.Usage, &c.Archived}
 }
 
 func placeholders(values []any) string { return "(?" + strings.Repeat(", ?", len(values)-1) + ")" }
@@ -61,12 +62,23 @@ func (tx *Tx) Insert(c *Child) {
 // Save writes the fields that change.
 func (tx *Tx) Save(c *Child) {
 	tx.exec("UPDATE children SET ("+changingColumns+") = "+placeholders(c.changing())+" WHERE id = ?", append(c.changing(), c.ID)...)
-	tx.touch(c.ID, c.Parent)
+	tx.revise(c)
 }
 
 // Redescribe writes a child's provider, label and descriptor.
 func (tx *Tx) Redescribe(c *Child) {
 	tx.exec("UPDATE children SET provider = ?, label = ?, descriptor = ? WHERE id = ?", c.Provider, c.Label, c.Descriptor, c.ID)
+	tx.revise(c)
+}
+
+func (tx *Tx) revise(c *Child) {
+	tx.exec("REPLACE INTO revisions (child) VALUES (?)", c.ID)
+	tx.touch(c.ID, c.Parent)
+}
+
+// Revision returns a number that rises whenever a child is written.
+func (tx *Tx) Revision() int64 {
+	return scalar[int64](tx, "SELECT coalesce(max(seq), 0) FROM revisions")
 }
 
 // Delete removes a child with its transcript and all its mail.
@@ -74,6 +86,8 @@ func (tx *Tx) Delete(c *Child) {
 	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
 	tx.exec("DELETE FROM events WHERE child = ?", c.ID)
 	tx.exec("DELETE FROM seeds WHERE child = ?", c.ID)
+	tx.exec("DELETE FROM revisions WHERE child = ?", c.ID)
+	tx.DropQuestions(c.ID)
 	tx.exec("DELETE FROM messages WHERE recipient = ?1 OR sender = ?1", c.ID)
 	tx.touch(c.ID, c.Parent)
 }
@@ -118,14 +132,25 @@ func (tx *Tx) Descendants(parent string) []*Child {
 	return tx.trees("SELECT id FROM children WHERE parent = ?", parent)
 }
 
-// InWorkspace returns the trees that were started from dir or work in it.
+// InWorkspace returns the trees that were started from dir or work in it, unless archived.
 func (tx *Tx) InWorkspace(dir string) []*Child {
-	return tx.trees(`SELECT id FROM children WHERE parent = root AND root_dir = ?1
-		UNION SELECT id FROM children WHERE parent = root AND workspace = ?1`, dir)
+	return tx.trees(`SELECT id FROM children WHERE parent = root AND root_dir = ?1 AND NOT archived
+		UNION SELECT id FROM children WHERE parent = root AND workspace = ?1 AND NOT archived`, dir)
 }
 
 // All returns every child.
 func (tx *Tx) All() []*Child { return tx.children("ORDER BY seq") }
+
+// Since returns the children that were written after a Revision, or are live.
+func (tx *Tx) Since(revision int64) []*Child {
+	return tx.children("WHERE id IN (SELECT child FROM revisions WHERE seq > ? UNION SELECT id FROM children WHERE activation != '') ORDER BY seq", revision)
+}
+
+// CountPublished counts the children that can be listed.
+func (tx *Tx) CountPublished() int {
+	// Only a live child can be unpublished, and both counts read just an index.
+	return scalar[int](tx, "SELECT (SELECT count(*) FROM children) - (SELECT count(*) FROM children WHERE activation != '' AND NOT published)")
+}
 
 func (tx *Tx) trees(tops string, args ...any) []*Child {
 	return tx.children(`WHERE id IN (WITH RECURSIVE tree (id) AS (`+tops+`

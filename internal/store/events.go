@@ -39,3 +39,13 @@ func (tx *Tx) LastEvent(child string, after int64, eventType, orType string) *Ev
 func (tx *Tx) UsageEvents(child string) []*Event {
 	return tx.events("WHERE child = ? AND type = 'usage'", child)
 }
+
+// EventsBefore returns up to limit of a child's events that precede before, latest first.
+func (tx *Tx) EventsBefore(child string, before int64, limit int) []*Event {
+	return tx.events("WHERE child = ? AND seq < ? ORDER BY seq DESC LIMIT ?", child, before, limit)
+}
+
+// BoundingEvents returns a child's events of the types "start" and "end", in order.
+func (tx *Tx) BoundingEvents(child string) []*Event {
+	return tx.events("INDEXED BY events_bounds WHERE child = ? AND type IN ('start', 'end') ORDER BY seq", child)
+}

@@ -85,3 +85,9 @@ func (tx *Tx) MarkAll(recipient string, from, to MessageState) {
 	tx.exec("UPDATE messages SET state = ? WHERE recipient = ? AND state != 'taken' AND state = ?", to, recipient, from)
 	tx.touch(recipient)
 }
+
+// Discard removes a message.
+func (tx *Tx) Discard(m *Message) {
+	tx.exec("DELETE FROM messages WHERE seq = ?", m.Seq)
+	tx.touch(m.Recipient)
+}

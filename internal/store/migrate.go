@@ -37,7 +37,8 @@ CREATE TABLE children (
 	stopping     INTEGER NOT NULL DEFAULT 0,
 	blocked      INTEGER NOT NULL DEFAULT 0,
 	conversation TEXT NOT NULL DEFAULT '',
-	usage        TEXT NOT NULL DEFAULT ''
+	usage        TEXT NOT NULL DEFAULT '',
+	archived     INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX children_by_parent ON children (parent);
 CREATE INDEX children_live ON children (parent) WHERE activation != '';
@@ -69,6 +70,19 @@ CREATE TABLE events (
 ) STRICT;
 CREATE INDEX events_by_child ON events (child, seq);
 CREATE INDEX events_usage ON events (child) WHERE type = 'usage';
+CREATE INDEX events_bounds ON events (child, seq) WHERE type IN ('start', 'end');
+
+CREATE TABLE revisions (
+	seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+	child TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE questions (
+	id      TEXT NOT NULL UNIQUE,
+	child   TEXT NOT NULL,
+	body    TEXT NOT NULL,
+	verdict TEXT NOT NULL DEFAULT ''
+) STRICT;
 
 CREATE TABLE seeds (
 	child TEXT PRIMARY KEY,

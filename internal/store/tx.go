@@ -30,7 +30,12 @@ func (tx *Tx) exec(statement string, args ...any) (id int64) {
 	return id
 }
 
-func (tx *Tx) touch(topics ...string) { tx.touched = append(tx.touched, topics...) }
+func (tx *Tx) touch(topics ...string) {
+	if tx.touched == nil {
+		tx.touched = []string{Anything}
+	}
+	tx.touched = append(tx.touched, topics...)
+}
 
 // query scans each row into the fields that fields lists for a new T.
 func query[T any](tx *Tx, fields func(*T) []any, statement string, args ...any) []*T {

@@ -10,8 +10,8 @@ import (
 const pollInterval = 10 * time.Millisecond
 
 // Watch returns a channel that gets a value after a change to one of the topics,
-// until stop is called. A topic is a Transcript, or an id: that covers the row,
-// its mailbox and the rows of its children. The value is only a hint to look,
+// until stop is called. A topic is Anything, a Transcript, or an id: that covers
+// the row, its mailbox and the rows of its children. The value is only a hint to look,
 // for any write by another process wakes every watcher.
 func (db *DB) Watch(topics ...string) (changed <-chan struct{}, stop func()) {
 	w := &db.watchers
@@ -34,6 +34,9 @@ func (db *DB) Watch(topics ...string) (changed <-chan struct{}, stop func()) {
 
 // WakeAll has every watcher look.
 func (db *DB) WakeAll() { db.watchers.wake([]string{elsewhere}) }
+
+// Anything is the topic of every change.
+const Anything = "?"
 
 // elsewhere is the topic of every write by another process.
 const elsewhere = "*"
