@@ -11,7 +11,8 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-func TestHostReadsAndAppliesAPatch(t *testing.T) {
+// newGitRig is newRig with git on PATH, and a checkout for its project.
+func newGitRig(t *testing.T) (*rig, gittest.Dir) {
 	r := newRig(t)
 	checkout := gittest.Dir{T: t, Path: r.project}.Init("a.txt", "old\n")
 	gateway, err := bridge.Open(bridge.Options{Home: r.home, Env: []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH")}})
@@ -19,7 +20,11 @@ func TestHostReadsAndAppliesAPatch(t *testing.T) {
 	t.Cleanup(func() { r.must(gateway.Close()) })
 	r.puppet.capabilities.Fork = true
 	r.must(gateway.Register(seam.Backend{Name: "able", Provider: r.puppet}))
-	r = &rig{Gateway: gateway, t: t, ctx: r.ctx, home: r.home, project: r.project, puppet: r.puppet}
+	return &rig{Gateway: gateway, t: t, ctx: r.ctx, home: r.home, project: r.project, puppet: r.puppet}, checkout
+}
+
+func TestHostReadsAndAppliesAPatch(t *testing.T) {
+	r, checkout := newGitRig(t)
 	h := r.host()
 
 	long := strings.Repeat("a line of the café\n", 3000)
@@ -55,4 +60,25 @@ func TestHostReadsAndAppliesAPatch(t *testing.T) {
 	h.call("apply_changes", agent).succeeds("Applied", "a.txt")
 	h.call("apply_changes", agent).succeeds("applied earlier")
 	checkout.Expect("a.txt", "new\n", "long.txt", long)
+}
+
+func TestARowKeepsItsChildrenInWorktrees(t *testing.T) {
+	r, checkout := newGitRig(t)
+	r.configure("tools: {fixer: {provider: codex, permission: workspace-write, worktree: true}}")
+	options := provider("able")
+	options.Row = "fixer"
+	h := r.connect(options, r.project)
+	_, offersAChoice := h.tools()["subagent"].Properties["worktree"]
+	equal(r, "the model is offered a choice", offersAChoice, false)
+	h.call("subagent", task("worktree", false)).fails("always works in a worktree")
+
+	// A host of codex mcp-server has no tool for changes, so it is told the command.
+	options.Compat = "codex"
+	call := r.connect(options, r.project).begin(r.ctx, "codex", args{"prompt": "Work."})
+	child := r.nextTurn()
+	gittest.Dir{T: t, Path: child.Workspace}.Write("a.txt", "new\n")
+	child.answer("Done.")
+	answer := receive(r, call)
+	answer.succeeds("Done.", child.Workspace, "dsh-gateway apply "+answer.threadID())
+	checkout.Expect("a.txt", "old\n")
 }

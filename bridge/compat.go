@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -161,6 +162,9 @@ func (c call) threadResult(ctx context.Context, id string) (seam.ToolResult, err
 		text, failed := answerOf(result), result.StopReason != seam.Completed
 		if failed {
 			text = answer{Result: result}.String()
+		}
+		if tree := result.Worktree; tree != nil && (tree.Files == nil || len(tree.Files) > 0) {
+			text += fmt.Sprintf("\n\n[It worked in %s, a copy of the checkout. To bring its changes in, run: dsh-gateway apply %s]", tree.Path, id)
 		}
 		text = paragraphs(reports, text)
 		return seam.ToolResult{Text: text, Structured: codexResult{id, text}, IsError: failed}, nil

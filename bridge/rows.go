@@ -30,6 +30,7 @@ func requestOf(tool config.Tool) seam.Request {
 		Provider: tool.Provider, Mode: tool.Mode, Persona: tool.Persona, Permission: tool.Permission, Network: tool.Network,
 		ToolFilter: tool.ToolFilter, MaxDepth: tool.MaxDepth, NoInstructionFiles: tool.NoInstructions, Timeout: time.Duration(tool.Timeout),
 		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens, AutoReview: tool.AutoReview,
+		Worktree: tool.Worktree, Fallback: tool.Fallback, BudgetTokens: int64(tool.BudgetTokens),
 	}
 }
 
@@ -97,8 +98,8 @@ func (g *Gateway) CheckChat(defaults seam.Request) error {
 	if err != nil || defaults.Provider == "" {
 		return err
 	}
-	if defaults.Worktree {
-		return invalid("a chat works in its client's own files; leave out --worktree")
+	if defaults.Worktree || defaults.Fallback != nil || defaults.Fork != "" {
+		return invalid("a chat has no worktree, fallback or fork; leave those options out, and any tool row that sets them")
 	}
 	// A chat has no mode, and its cap is not its provider's to keep.
 	defaults.Mode, defaults.MaxDepth = "", nil
@@ -136,8 +137,12 @@ func toolNamed(c *config.Config, name string) (config.Tool, error) {
 }
 
 // merged fills what over leaves empty from under. Denied tools add up, so that
-// denying one more never brings another back.
+// denying one more never brings another back. A provider that is chosen over a
+// list of fallbacks drops out of that list.
 func merged(over, under seam.Request) seam.Request {
+	if i := slices.Index(under.Fallback, over.Provider); i >= 0 {
+		under.Fallback = slices.Concat(under.Fallback[:i], under.Fallback[i+1:])
+	}
 	filter := seam.ToolFilter{Allow: over.ToolFilter.Allow, Deny: slices.Concat(under.ToolFilter.Deny, over.ToolFilter.Deny)}
 	if filter.Allow == nil {
 		filter.Allow = under.ToolFilter.Allow

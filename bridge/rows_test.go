@@ -87,6 +87,26 @@ func TestARowServedAloneKeepsItsBounds(t *testing.T) {
 	h.call("send_message", args{"agent_id": id, "message": "More."}).fails("not a continuable child")
 }
 
+func TestAChosenProviderDropsOutOfARowsFallbacks(t *testing.T) {
+	r := newRig(t)
+	r.configure("tools: {helper: {provider: codex, fallback: [claude-code, dsh]}}")
+	for chosen, want := range map[string]string{"": "[claude-code dsh]", "claude-code": "[dsh]"} {
+		request, err := r.FromRow("helper", seam.Request{Provider: chosen})
+		r.must(err)
+		equal(r, "the fallbacks", fmt.Sprint(request.Fallback), want)
+	}
+}
+
+func TestARowsBudgetStopsItsChild(t *testing.T) {
+	r := newRig(t)
+	r.configure("tools: {helper: {provider: codex, budgetTokens: 100}}")
+	options := provider("able")
+	options.Row = "helper"
+	call := r.connect(options, r.project).begin(r.ctx, "subagent", task())
+	r.nextTurn().emit(seam.Event{Type: seam.EventUsage, Usage: &seam.Usage{OutputTokens: new(int64(101))}})
+	receive(r, call).fails("past its budget of 100")
+}
+
 func TestADoorsPermissionIsItsDefaultAndItsCeiling(t *testing.T) {
 	r := newRig(t)
 	options := provider("able")

@@ -74,6 +74,7 @@ func contenders(ctx context.Context, gateway *bridge.Gateway, request seam.Reque
 		}
 		each := request
 		each.Provider = provider
+		each.Fallback = slices.DeleteFunc(slices.Clone(request.Fallback), func(name string) bool { return name == provider })
 		each.Worktree = request.Worktree || cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(description.Capabilities.Permissions) == 0
 		requests = append(requests, each)
 	}

@@ -17,7 +17,7 @@ func (a *app) mcp() *cobra.Command {
 		Short: "Serve the delegation tools to Claude Code, Codex or another MCP host",
 		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
 delegation tool is "subagent"; otherwise there is one for each tool row. The other options
-are defaults for every delegation.
+are defaults for every delegation. "dsh-gateway setup" registers this command in a host.
 
 With --compat codex it stands in for "codex mcp-server", which Codex 0.154 removed.`,
 		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex

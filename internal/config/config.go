@@ -87,6 +87,9 @@ type Tool struct {
 	NoInstructions bool            `json:"noInstructions,omitempty" jsonschema_description:"Leaves out the workspace's AGENTS.md and CLAUDE.md."`
 	AutoReview     bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts. For spawn and fork."`
 	Timeout        Duration        `json:"timeout,omitempty" jsonschema_description:"How long each of the child's turns may take."`
+	Worktree       bool            `json:"worktree,omitempty" jsonschema_description:"Has the child always work in a copy of the git checkout."`
+	Fallback       []string        `json:"fallback,omitempty" jsonschema_description:"The providers to try in turn at a rate limit or quota, unless the child has already acted."`
+	BudgetTokens   int             `json:"budgetTokens,omitempty" jsonschema:"minimum=1" jsonschema_description:"Stops the child and its descendants once they have spent more tokens than this."`
 	ModelOptions
 
 	// BuiltIn marks the row that each provider gets.

@@ -156,6 +156,14 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"providers: {spawn: {baseURL: 'http://localhost', apiKeyEnv: DEEPSEEK_API_KEY, env: {DEEPSEEK_API_KEY: k}}}": `could be sent this row's key`,
 
 		"tools: {t: {provider: codex, permission: workspace-write, maxPermission: read-only}}": `is above maxPermission`,
+
+		"maxDepth:\u00a02\ntools: {}":       `no-break space`,
+		"providers:\n\u00a0\u00a0codex: {}": `no-break space`,
+
+		"tools: {subagent_codex: {fallback: [claude]}}":   `:1:26: tools.subagent_codex.fallback: there is no provider "claude"; the nearest is`,
+		"tools: {subagent_codex: {fallback: [codex]}}":    `codex would be tried twice`,
+		"tools: {subagent_codex: {fallback: [dsh, dsh]}}": `dsh would be tried twice`,
+		"tools: {subagent_codex: {budgetTokens: 100k}}":   `budgetTokens must be a whole number, 1 or more, not "100k"`,
 	} {
 		_, err := load(t, "", text)
 		if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), want) {

@@ -36,7 +36,11 @@ func (d *decoder) place(at *token.Token) string {
 }
 
 func (d *decoder) errorf(at *token.Token, format string, args ...any) error {
-	return &Error{Place: d.place(at), Message: fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf(format, args...)
+	if at != nil && strings.ContainsRune(at.Origin, '\u00a0') {
+		message += "; there is a no-break space here, as in text from a web page, so retype the spaces"
+	}
+	return &Error{Place: d.place(at), Message: message}
 }
 
 // decode sets target, whose dotted path is path and whose jsonschema tag is rules.

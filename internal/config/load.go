@@ -154,6 +154,24 @@ func (c *Config) settleTools() error {
 			return c.Errorf(key, "a tool needs a provider, such as provider: codex")
 		case row.Permission != "" && row.MaxPermission != "" && !row.Permission.Within(row.MaxPermission):
 			return c.Errorf(key, "permission %s is above maxPermission %s; lower the one or raise the other", row.Permission, row.MaxPermission)
+		default:
+			if err := c.checkFallback(key+".fallback", row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkFallback checks only the names. What a provider can do may take a handshake
+// to learn, so that is checked as a child starts.
+func (c *Config) checkFallback(key string, row Tool) error {
+	for i, name := range row.Fallback {
+		if _, known := c.Providers[name]; !known {
+			return c.Errorf(key, "there is no provider %q%s", name, suggest(name, slices.Sorted(maps.Keys(c.Providers))))
+		}
+		if name == row.Provider || slices.Contains(row.Fallback[:i], name) {
+			return c.Errorf(key, "%s would be tried twice; name each provider once", name)
 		}
 	}
 	return nil
