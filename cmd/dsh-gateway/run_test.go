@@ -148,7 +148,7 @@ func TestSignalsLeaveNoProcess(t *testing.T) {
 			syscall.SIGKILL: {-1, seam.Errored},
 		} {
 			t.Run(signal.String(), func(t *testing.T) {
-				w := newWorld(t, cues{"Sleep.": relay(scripted.Shell(longCommand))})
+				w := newWorld(t, cues{"Sleep.": relay(scripted.Shell(longCommand)), "Go on.": say("Gone on.")})
 				p := w.spawn("run", "-p", provider, fullAccess, "Sleep.")
 				w.running(longCommand)
 				p.prints("started")
@@ -159,6 +159,11 @@ func TestSignalsLeaveNoProcess(t *testing.T) {
 				child := w.children()[0]
 				equal(w, "stop reason", child.StopReason, want.reason)
 				w.contains(p.stderr.String(), child.ID)
+				// This is what a host sends at its timeout, so the work must be able to go on.
+				if signal == syscall.SIGTERM {
+					equal(w, "a fork's answer", w.run("run", "-p", provider, "--fork", child.ID, "Go on."), "Gone on.\n")
+					equal(w, "the fork knows the task", w.asked("Go on.").Contains("Sleep."), true)
+				}
 			})
 		}
 	})

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 // TestScripts holds the cases that need no runtime. PATH has only the gateway.
@@ -47,5 +49,11 @@ func TestInstallKeepsWhatIsInstalled(t *testing.T) {
 	// The ACP agents would be started, to ask what they can do.
 	w.must(w.WriteFile(filepath.Join(w.GatewayHome, "config.yaml"),
 		"providers: {opencode: &off {disabled: true}, gemini: *off, codex-acp: *off, claude-agent-acp: *off}"))
-	equal(w, "ready providers", strings.Count(w.run("providers", "--json"), `"ready":true`), 3)
+	var ready []string
+	for _, provider := range decode[[]seam.ProviderStatus](w, w.run("providers", "--json")) {
+		if provider.Ready {
+			ready = append(ready, provider.Name)
+		}
+	}
+	equal(w, "ready providers", strings.Join(ready, " "), "claude-code codex dsh fork spawn")
 }

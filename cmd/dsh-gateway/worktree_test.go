@@ -81,7 +81,7 @@ func TestAChildWritesOnlyWhereItIsSent(t *testing.T) {
 	w := newWorld(t, cues{"Write.": relay(scripted.Shell("echo here > out.txt"))})
 	a, b := gittest.Dir{T: t, Path: w.Path("")}, gittest.New(t, "sub/first", "1")
 	w.spawn("run", "-p", "spawn", mayWrite, "--cwd", b.Join("missing"), "Write.").exits(exitUsage)
-	w.contains(w.spawn("run", "--json", "-p", "spawn", "--worktree", "Write.").exits(exitUsage), "not in a git checkout")
+	w.contains(w.spawn("run", "--json", "-p", "spawn", "--cwd", w.Home, "--worktree", "Write.").exits(exitUsage), "not in a git checkout")
 	equal(w, "model requests after the refusals", len(w.Model.Requests()), 0)
 
 	w.run("run", "-p", "spawn", mayWrite, "--cwd", b.Path, "Write.")
@@ -109,7 +109,7 @@ func TestCompare(t *testing.T) {
 	equal(w, "model requests after the refusals", len(w.Model.Requests()), 0)
 	equal(w, "children after the refusals", len(w.children()), 0)
 
-	readers := decode[[]seam.Result](w, compare("--json", "Look.").exits(0))
+	readers := decode[[]seam.Result](w, compare("--json", "--fallback=spawn", "Look.").exits(0))
 	equal(w, "results", len(readers), 2)
 	for _, result := range readers {
 		equal(w, "a reader's answer and place", result.Output+result.Workspace, "Seen."+checkout.Path)
