@@ -187,9 +187,9 @@ func (j jsonSyntax) remove(text string, path []string, made int) (string, error)
 	if len(trail) <= len(path) {
 		return text, err
 	}
-	for depth := len(path) - 1; depth >= 0; depth-- {
+	for depth, name := range slices.Backward(path) {
 		container := trail[depth]
-		shorter := cutMember(text, container, path[depth])
+		shorter := cutMember(text, container, name)
 		inside := shorter[container.StartOffset+1 : container.EndOffset-1-(len(text)-len(shorter))]
 		if made--; made < 0 || strings.Trim(inside, blank) != "" {
 			return shorter, nil

@@ -109,7 +109,7 @@ func (d Dir) Expect(files ...string) {
 func (d Dir) Picture(skip ...string) string {
 	d.T.Helper()
 	var picture strings.Builder
-	d.Must(fs.WalkDir(os.DirFS(d.Path), ".", func(name string, entry fs.DirEntry, err error) error {
+	d.Must(fs.WalkDir(os.DirFS(d.Path), ".", func(name string, _ fs.DirEntry, err error) error {
 		for _, skipped := range skip {
 			if err != nil || name == skipped || strings.HasPrefix(name, skipped+"/") {
 				return err
