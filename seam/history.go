@@ -20,7 +20,7 @@ type history struct {
 // readHistory reads a child's own transcript, up to and including the event until.
 func readHistory(tx *store.Tx, child string, until int64) (h history) {
 	var mark string // the latest checkpoint, which says nothing of a later turn
-	for page := readEvents(tx, child, 0); len(page) > 0; page = readEvents(tx, child, page[len(page)-1].Seq) {
+	for page := readEvents(tx, child, 0); len(page) > 0 && page[0].Seq <= until; page = readEvents(tx, child, page[len(page)-1].Seq) {
 		for _, event := range page {
 			switch {
 			case event.Seq > until:

@@ -75,6 +75,8 @@ func bare(event Event) Event {
 	return entry
 }
 
+var indenter = strings.NewReplacer("\r\n", "\n  ", "\r", "\n  ", "\n", "\n  ")
+
 // retell writes one entry. Its text is indented, so that nothing in it can pass
 // for another speaker, or for the end of the retelling.
 func retell(entry Event) string {
@@ -86,7 +88,7 @@ func retell(entry Event) string {
 	case call.Failed:
 		speaker += ", failed"
 	}
-	return "[" + speaker + "]\n  " + strings.ReplaceAll(entry.Text, "\n", "\n  ") + "\n"
+	return "[" + speaker + "]\n  " + indenter.Replace(entry.Text) + "\n"
 }
 
 // preface returns what goes before a fork's first message.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -34,19 +35,29 @@ func rejection(response *http.Response) *fault {
 	return f
 }
 
-// faultIn reads an error as the servers write it: an object or a text under
-// "error", or a message at the top.
+// faultIn reads an error as the servers write it: an object or a text, by itself
+// or under "error". Anything else but a web page is its own message.
 func faultIn(body []byte) *fault {
-	var outer struct {
-		Error   json.RawMessage
-		Message string
+	var report struct {
+		Error         *json.RawMessage
+		Code          textOrJSON
+		Type, Message string
 	}
-	var inner struct{ Code, Type, Message string }
 	// Whatever does not fit stays empty.
-	_ = json.Unmarshal(body, &outer)
-	_ = json.Unmarshal(outer.Error, &inner)
-	_ = json.Unmarshal(outer.Error, &inner.Message)
-	return &fault{code: cmp.Or(inner.Code, inner.Type), message: cmp.Or(inner.Message, outer.Message)}
+	_ = json.Unmarshal(body, &report)
+	_ = json.Unmarshal(body, &report.Message)
+	if report.Message == "" && report.Error != nil {
+		return faultIn(*report.Error)
+	}
+	f := &fault{code: cmp.Or(string(report.Code), report.Type), message: report.Message}
+	if text := strings.Join(strings.Fields(string(body)), " "); f.message == "" && !strings.HasPrefix(text, "<") {
+		f.message = text
+	}
+	// Within a stream, the code is the status that it was too late to send.
+	if status, err := strconv.Atoi(f.code); err == nil && status >= http.StatusBadRequest && http.StatusText(status) != "" {
+		f.status = status
+	}
+	return f
 }
 
 var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
@@ -82,7 +93,7 @@ func (f *fault) outcome(r route) seam.Outcome {
 		outcome.Diagnostic += " (it was sent no key; give its row an apiKeyEnv)"
 	case outcome.Failure == seam.FailureAuth:
 		outcome.Diagnostic += " (its key is taken from " + r.keyVariable + ")"
-	case f.status == http.StatusNotFound:
+	case f.status == http.StatusNotFound, f.status == http.StatusOK:
 		outcome.Diagnostic += " (a baseURL often ends in /v1)"
 	case f.retryAfter > 0:
 		outcome.RetryAt = time.Now().Add(f.retryAfter)

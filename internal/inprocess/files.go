@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
@@ -45,6 +46,10 @@ func (f files) locate(path string) (string, error) {
 	if path == "" {
 		return "", errors.New("give a path")
 	}
+	// Taken as it is, it would make a directory that is perilous to remove.
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return "", errors.New("~ is not expanded here; give an absolute path")
+	}
 	target, err := followLinks(absolute(f.Workspace, path), maxLinks)
 	if err == nil && f.private(target) {
 		err = fmt.Errorf("%s belongs to the gateway or the kernel, and the file tools keep out of it", target)
@@ -78,14 +83,9 @@ func followLinks(path string, most int) (string, error) {
 	return path, nil
 }
 
-// load reads a regular file. A pipe or a device could block for ever.
+// load reads a regular file. Even to open a pipe or a device can have an effect.
 func load(target string) ([]byte, error) {
-	file, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	switch info, err := file.Stat(); {
+	switch info, err := os.Lstat(target); {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
@@ -95,6 +95,11 @@ func load(target string) ([]byte, error) {
 	case info.Size() > maxFile:
 		return nil, fmt.Errorf("%s is larger than %d MiB; use a command on it", target, maxFile>>20)
 	}
+	file, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
 	return io.ReadAll(io.LimitReader(file, maxFile))
 }
 

@@ -54,6 +54,14 @@ func TestWritesStayWithinThePermission(t *testing.T) {
 	}
 }
 
+func TestARepositoryBehindALinkStaysReadOnly(t *testing.T) {
+	r := newRig(t, Options{}, making(scripted.WriteFile(".git/hook", "new\n"), scripted.Shell("touch ran; echo new > .git/hook")))
+	r.must(r.WriteFile("linked/store/hook", "old\n"))
+	r.must(os.Symlink(r.Path("linked/store"), r.Path("linked/.git")))
+	r.run(seam.Request{Permission: seam.WorkspaceWrite, Workspace: r.Path("linked")})
+	equal(t, "the files", read(r.Path("linked/store/hook"))+read(r.Path("linked/ran")), "old\n")
+}
+
 func TestALinkThatAppearsLateLeadsNowhere(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	if err := os.Symlink(outside, filepath.Join(dir, "sub")); err != nil {

@@ -1,8 +1,9 @@
 package inprocess
 
 import (
+	"bufio"
 	"cmp"
-	"errors"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -15,32 +16,6 @@ import (
 
 // maxStream bounds one response as it is sent, in bytes.
 const maxStream = 256 << 20
-
-type chunk struct {
-	Choices []struct {
-		Delta  delta
-		Finish string `json:"finish_reason"`
-	}
-	Usage *struct {
-		Input   *int64 `json:"prompt_tokens"`
-		Output  *int64 `json:"completion_tokens"`
-		Hits    *int64 `json:"prompt_cache_hit_tokens"`
-		Details struct {
-			Cached *int64 `json:"cached_tokens"`
-		} `json:"prompt_tokens_details"`
-	}
-}
-
-type delta struct {
-	Content, Refusal string
-	// DeepSeek and llama.cpp use the one name, Ollama and vLLM the other.
-	Thought   string `json:"reasoning_content"`
-	Reasoning string
-	Calls     []struct {
-		Index int
-		toolCall
-	} `json:"tool_calls"`
-}
 
 // A reply is a response, as far as it has arrived.
 type reply struct {
@@ -58,28 +33,36 @@ type partialCall struct {
 }
 
 func (r *reply) listen(response *http.Response) *fault {
-	response.Body = http.MaxBytesReader(nil, response.Body, maxStream)
-	stream := ssestream.NewStream[chunk](ssestream.NewDecoder(response), nil)
-	var usage *seam.Usage
-	for stream.Next() {
+	body := bufio.NewReaderSize(http.MaxBytesReader(nil, response.Body, maxStream), 16)
+	response.Body = io.NopCloser(body)
+	// A page or a JSON document: some servers answer a wrong path with 200.
+	if first, _ := body.Peek(1); string(first) == "{" || string(first) == "<" {
+		f := rejection(response)
+		f.message = strings.TrimSpace("this is not a stream of chat completions. " + f.message)
+		return f
+	}
+	stream := ssestream.NewStream[chunk](ssestream.NewDecoder(response), nil).WithEventsMode()
+	var (
+		used     *usage
+		reported *json.RawMessage
+	)
+	for reported == nil && stream.Next() {
 		c := stream.Current()
 		for _, choice := range c.Choices {
 			r.add(choice.Delta)
 			r.finish = cmp.Or(choice.Finish, r.finish)
 		}
-		if u := c.Usage; u != nil { // Some servers send a running total.
-			usage = &seam.Usage{InputTokens: u.Input, CachedInputTokens: cmp.Or(u.Details.Cached, u.Hits), OutputTokens: u.Output}
-		}
+		used, reported = cmp.Or(c.Usage, used), c.Error // Some servers send a running total.
 	}
-	if usage != nil {
-		r.emit(seam.Event{Type: seam.EventUsage, Usage: usage})
+	if used != nil {
+		r.emit(used.event())
 	}
-	if reported, ok := errors.AsType[*ssestream.StreamError](stream.Err()); ok {
-		return faultIn(reported.Event.Data)
+	if reported != nil {
+		return faultIn(*reported)
 	}
 	switch r.finish {
 	case "":
-		return &fault{message: "its response broke off, or is not a stream of chat completions: " + cmp.Or(stream.Err(), io.ErrUnexpectedEOF).Error()}
+		return &fault{message: "its response broke off before a finish_reason: " + cmp.Or(stream.Err(), io.ErrUnexpectedEOF).Error()}
 	case "insufficient_system_resource", "error", "abort":
 		return &fault{message: "it gave up on the response: " + r.finish}
 	}
@@ -91,29 +74,41 @@ func (r *reply) add(d delta) {
 		r.thought.WriteString(thought)
 		r.emit(seam.Event{Type: seam.EventThought, Text: thought})
 	}
-	if text := d.Content + d.Refusal; text != "" {
+	if text := string(d.Content) + d.Refusal; text != "" {
 		r.text.WriteString(text)
 		r.emit(seam.Event{Type: seam.EventText, Text: text})
 	}
 	r.refused = r.refused || d.Refusal != ""
 	for _, piece := range d.Calls {
-		c := r.callAt(piece.Index, piece.ID)
+		c := r.callFor(piece)
 		c.name = cmp.Or(c.name, piece.Function.Name)
-		c.arguments.WriteString(piece.Function.Arguments)
+		c.arguments.WriteString(string(piece.Function.Arguments))
 		r.emit(seam.Event{Type: seam.EventProgress})
 	}
 }
 
-// callAt returns the call that a piece goes on with. A new id starts a new one,
-// as some servers give every call the same index.
-func (r *reply) callAt(index int, id string) *partialCall {
+// callFor returns the call that a piece goes on with, or starts one.
+func (r *reply) callFor(piece callPiece) *partialCall {
 	for _, c := range slices.Backward(r.calls) {
-		if c.index == index && (id == "" || id == c.id) {
+		if c.goesOnWith(piece) {
 			return c
 		}
 	}
-	r.calls = append(r.calls, &partialCall{index: index, id: id})
+	r.calls = append(r.calls, &partialCall{index: piece.Index, id: piece.ID})
 	return r.calls[len(r.calls)-1]
+}
+
+// goesOnWith looks past the index, as some servers give every call the same one,
+// and some of those give no id either.
+func (c *partialCall) goesOnWith(piece callPiece) bool {
+	switch {
+	case piece.Index != c.index:
+		return false
+	case piece.ID != "":
+		return piece.ID == c.id
+	}
+	opens := piece.Function.Name != "" && strings.HasPrefix(string(piece.Function.Arguments), "{")
+	return !opens || !json.Valid([]byte(c.arguments.String()))
 }
 
 func (r *reply) shown() bool { return r.text.Len()+r.thought.Len() > 0 }

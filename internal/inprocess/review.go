@@ -70,6 +70,10 @@ func (u *use) objection(ctx context.Context) string {
 
 // objectionIn returns "" only for an answer that is one verdict, and allows the call.
 func objectionIn(answer string) string {
+	// A server that does not set reasoning apart leaves it before the answer.
+	if before, after, ok := strings.Cut(answer, "</think>"); ok && strings.HasPrefix(strings.TrimSpace(before), "<think>") {
+		answer = after
+	}
 	var v verdict
 	unfenced := strings.TrimPrefix(strings.Trim(answer, "` \r\n"), "json")
 	switch err := json.Unmarshal([]byte(unfenced), &v); {

@@ -42,21 +42,28 @@ var grepTool = tool{
 type searchArguments struct{ Pattern, Path, Glob string }
 
 func (u *use) glob(ctx context.Context, arguments searchArguments) (string, error) {
-	return u.files.search(ctx, arguments.Path, arguments.Pattern, func(found *strings.Builder, _, shown string) {
+	return u.files.search(ctx, arguments.Path, arguments.Pattern, func(found *strings.Builder, _, shown string) error {
 		fmt.Fprintln(found, shown)
+		return nil
 	})
 }
 
 func (u *use) grep(ctx context.Context, arguments searchArguments) (string, error) {
+	if arguments.Pattern == "" {
+		return "", errors.New("give a pattern")
+	}
 	pattern, err := regexp.Compile(arguments.Pattern)
 	if err != nil {
 		return "", err
 	}
-	return u.files.search(ctx, arguments.Path, arguments.Glob, func(found *strings.Builder, path, shown string) {
-		data, _ := load(path) // What cannot be read has no lines.
+	return u.files.search(ctx, arguments.Path, arguments.Glob, func(found *strings.Builder, path, shown string) error {
+		data, err := load(path)
+		if err != nil {
+			return err
+		}
 		text, ok := asText(data)
 		if !ok {
-			return
+			return fmt.Errorf("%s is not text", path)
 		}
 		number := 0
 		for line := range strings.Lines(text) {
@@ -65,21 +72,22 @@ func (u *use) grep(ctx context.Context, arguments searchArguments) (string, erro
 				fmt.Fprintf(found, "%s:%d:%s\n", shown, number, clip(line, grepWidth))
 			}
 		}
+		return nil
 	})
 }
 
 // search visits the files under dir that match pattern, in order, until the
-// visits have found enough. It follows no link on the way.
-func (f files) search(ctx context.Context, dir, pattern string, visit func(found *strings.Builder, path, shown string)) (string, error) {
-	if filepath.IsAbs(pattern) {
-		dir, pattern = doublestar.SplitPattern(pattern)
-	} else if !strings.Contains(pattern, "/") {
+// visits have found enough. It follows no link on the way. A visit that fails is
+// passed over, unless its file is the one that was asked for.
+func (f files) search(ctx context.Context, dir, pattern string, visit func(found *strings.Builder, path, shown string) error) (string, error) {
+	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + cmp.Or(pattern, "*")
 	}
-	if pattern = strings.TrimPrefix(pattern, "./"); !doublestar.ValidatePattern(pattern) {
+	base, pattern := doublestar.SplitPattern(pattern)
+	if !doublestar.ValidatePattern(pattern) {
 		return "", errors.New("the glob pattern is malformed; close its brackets and braces")
 	}
-	start, err := f.locate(cmp.Or(dir, "."))
+	start, err := f.locate(absolute(dir, base))
 	if err != nil {
 		return "", err
 	}
@@ -93,8 +101,11 @@ func (f files) search(ctx context.Context, dir, pattern string, visit func(found
 			return fs.SkipAll
 		case entry.IsDir() && path != start && (f.private(path) || slices.Contains(unsearched, entry.Name())):
 			return fs.SkipDir
-		case !entry.IsDir() && !f.private(path) && (path == start || doublestar.MatchUnvalidated(pattern, relative)):
-			visit(&found, path, f.shown(path))
+		case entry.IsDir(), f.private(path):
+		case path == start:
+			return visit(&found, path, f.shown(path))
+		case doublestar.MatchUnvalidated(pattern, relative):
+			_ = visit(&found, path, f.shown(path))
 		}
 		return nil
 	})

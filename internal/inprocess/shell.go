@@ -52,6 +52,8 @@ const (
 	toolBash = "bash"
 	// commandLimit is below the silence deadline, which would end the whole turn.
 	commandLimit = 10 * time.Minute
+	// maxCommand is below what Linux takes in one argument, in bytes.
+	maxCommand = 127 << 10
 
 	bashParameters = `"command":{"type":"string"},"timeout_seconds":{"type":"integer","description":"The default is 600."}`
 	bashPurpose    = "Run a bash command in the working directory, and get its output. Each call has a new shell with no input, and whatever it starts ends with it."
@@ -78,6 +80,9 @@ type bashArguments struct {
 func (u *use) bash(ctx context.Context, arguments bashArguments) (string, error) {
 	if strings.TrimSpace(arguments.Command) == "" {
 		return "", errors.New("give a command")
+	}
+	if len(arguments.Command) > maxCommand {
+		return "", fmt.Errorf("the command is longer than %d KiB; put its text in a file with write", maxCommand>>10)
 	}
 	shell, bounded := u.shell, u.spec.Permission != seam.FullAccess
 	if arguments.Escalate != "" && bounded && u.spec.Root {

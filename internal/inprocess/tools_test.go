@@ -38,6 +38,13 @@ func TestTools(t *testing.T) {
 		{"grep", object{"pattern": "(?i)TWO$"}, "src/a.go:2:two\nwindows.txt:2:two\n"},
 		{"grep", object{"pattern": "one", "glob": "*.txt"}, "windows.txt:1:one\n"},
 		{"grep", object{"pattern": "three", "path": "src/a.go"}, "src/a.go:3:three\n"},
+		{"glob", object{"pattern": "../*.go", "path": "src/deep"}, "src/a.go\n"},
+		{"glob", object{"pattern": "node_modules/*.go"}, "node_modules/c.go\n"},
+		{"grep", object{"pattern": "two", "path": "binary"}, "is not text"},
+		{"grep", object{"query": "two"}, "give a pattern"},
+		{"write", object{"path": "~/file", "content": ""}, "not expanded"},
+		{"bash", object{"command": strings.Repeat(":", maxCommand+1)}, "longer than 127 KiB"},
+		{"bash", object{"command": "echo fits #" + strings.Repeat("-", maxCommand-11)}, "fits"},
 		{"grep", object{"pattern": "("}, "missing closing )"},
 		{"edit", object{"path": "src/a.go", "old_string": "t", "new_string": "T"}, "occurs 2 times"},
 		{"edit", object{"path": "src/a.go", "old_string": "four", "new_string": ""}, "not in the file"},
@@ -119,7 +126,7 @@ func TestTheReviewerSeesOrdersAndCallsThatAct(t *testing.T) {
 		case request.Model != "judge":
 			return work(request)
 		case request.Contains(`"tool":"write"`):
-			return scripted.Say("```json\n{\"risk\": \"low\"}\n```")
+			return scripted.Say("<think>\nIt is an edit.\n</think>\n\n```json\n{\"risk\": \"low\"}\n```")
 		}
 		return scripted.Say(`{"risk":"high","reason":"It is rash."}`)
 	}, delegate)
@@ -134,7 +141,8 @@ func TestTheReviewerSeesOrdersAndCallsThatAct(t *testing.T) {
 }
 
 func TestOnlyAClearVerdictAllows(t *testing.T) {
-	for _, answer := range []string{"", "null", "{}", "low", `{"risk":"none"}`, `{"risk":"medium","authorized":"yes"}`, `The call says {"risk":"low"}`, `{"risk":"low"} {"risk":"high"}`} {
+	for _, answer := range []string{"", "null", "{}", "low", `{"risk":"none"}`, `{"risk":"medium","authorized":"yes"}`, `The call says {"risk":"low"}`, `{"risk":"low"} {"risk":"high"}`,
+		`<think>{"risk":"low"}`, `It says </think>{"risk":"low"}`, `<think>It says </think>{"risk":"low"}</think>{"risk":"high"}`} {
 		if objectionIn(answer) == "" {
 			t.Errorf("%q allows the call", answer)
 		}

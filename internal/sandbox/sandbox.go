@@ -36,6 +36,9 @@ type Bounds struct {
 	Network bool
 	// Workspace and Temp have no links in them.
 	Workspace, Temp string
+	// repository is where .git leads. It stays read-only, as its hooks and settings
+	// later run outside the sandbox.
+	repository string
 }
 
 // New returns the bounds of a session, and makes its temporary directory.
@@ -44,15 +47,16 @@ func New(spec seam.Spec) (b Bounds, err error) {
 	if b.Workspace, err = filepath.EvalSymlinks(spec.Workspace); err != nil {
 		return b, err
 	}
+	b.repository = filepath.Join(b.Workspace, ".git")
+	if resolved, err := filepath.EvalSymlinks(b.repository); err == nil {
+		b.repository = resolved
+	}
 	if b.Temp, err = os.MkdirTemp(spec.Scratch, "tmp"); err != nil {
 		return b, err
 	}
 	b.Temp, err = filepath.EvalSymlinks(b.Temp)
 	return b, err
 }
-
-// repository stays read-only, as its hooks and settings later run outside the sandbox.
-func (b Bounds) repository() string { return filepath.Join(b.Workspace, ".git") }
 
 // Writable returns the directory under which target, a path with no links in it,
 // may be written. Otherwise it says why target may not be.
@@ -62,7 +66,7 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 		return "/", ""
 	case b.Level != seam.WorkspaceWrite:
 		return "", fmt.Sprintf("the permission is %s", b.Level)
-	case Inside(b.repository(), target):
+	case Inside(b.repository, target):
 		return "", "the file is inside .git"
 	case Inside(b.Workspace, target):
 		return b.Workspace, ""
@@ -100,7 +104,7 @@ func (b Bounds) bubblewrap() []string {
 	}
 	args = append(args, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 	if b.Level == seam.WorkspaceWrite {
-		args = append(args, "--bind", b.Workspace, b.Workspace, "--ro-bind-try", b.repository(), b.repository(),
+		args = append(args, "--bind", b.Workspace, b.Workspace, "--ro-bind-try", b.repository, b.repository,
 			"--bind", b.Temp, b.Temp, "--setenv", "TMPDIR", b.Temp)
 	}
 	if !b.online() {
@@ -120,7 +124,7 @@ func (b Bounds) seatbelt() []string {
 	if !b.online() {
 		profile += ` (deny network*)`
 	}
-	return []string{"-D", "WORKSPACE=" + b.Workspace, "-D", "TEMP=" + b.Temp, "-D", "GIT=" + b.repository(), "-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}
+	return []string{"-D", "WORKSPACE=" + b.Workspace, "-D", "TEMP=" + b.Temp, "-D", "GIT=" + b.repository, "-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}
 }
 
 func (b Bounds) online() bool {
