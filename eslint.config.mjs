@@ -1,11 +1,13 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+const page = "internal/web/page/**";
+
 export default [
   { ignores: [".cache/"] },
   js.configs.recommended,
-  {
-    languageOptions: { globals: globals.nodeBuiltin },
-    rules: { curly: "error", eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
-  },
+  { rules: { curly: "error", eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
+  { ignores: [page], languageOptions: { globals: globals.nodeBuiltin } },
+  // The browser tests pass functions to the page.
+  { files: [page, "cmd/dsh-gateway/testdata/ui/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -9,20 +9,36 @@ import (
 )
 
 func (a *app) demo() *cobra.Command {
-	return &cobra.Command{
+	var ui, noOpen bool
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch Claude Code and Codex delegate to each other, with no account",
 		Long: `Install the real Claude Code and Codex, and have each delegate to the other through the
 gateway. The model is a script, so no account is needed and nothing is spent. Your own
 settings and logins are not touched.`,
-		Example: "  dsh-gateway demo",
+		Example: "  dsh-gateway demo\n  dsh-gateway demo --ui",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if noOpen && !ui {
+				return usage("--no-open is for the page; add --ui")
+			}
 			root, err := a.runtimesDir()
 			if err != nil {
 				return err
 			}
-			return demo.Run(cmd.Context(), root, os.Stdout)
+			if !ui {
+				return demo.Run(cmd.Context(), root, os.Stdout)
+			}
+			tidy := func() {}
+			defer func() { tidy() }()
+			return demo.Show(cmd.Context(), root, os.Stdout, func(link string) {
+				if !noOpen {
+					tidy = a.openBrowser(cmd.Context(), link)
+				}
+			})
 		},
 	}
+	command.Flags().BoolVar(&ui, "ui", false, "show the demo's tree in a browser, until Ctrl-C")
+	command.Flags().BoolVar(&noOpen, "no-open", false, "with --ui, only print the link")
+	return command
 }

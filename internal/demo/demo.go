@@ -46,7 +46,18 @@ To use it for real, with your own logins:
 
 // Run installs the runtimes under root if they are missing, and tells the story
 // on w. It fails unless each scene really came out as told.
-func Run(ctx context.Context, root string, w io.Writer) (err error) {
+func Run(ctx context.Context, root string, w io.Writer) error {
+	return stage(ctx, root, w, func(d *demo) error {
+		if err := play(ctx, d.story()...); err != nil {
+			return err
+		}
+		d.printf(closing)
+		return nil
+	})
+}
+
+// stage builds the scratch world for as long as perform runs.
+func stage(ctx context.Context, root string, w io.Writer, perform func(*demo) error) (err error) {
 	d := &demo{w: w}
 	d.printf(opening)
 	for _, runtime := range []runtimes.Runtime{runtimes.Codex, runtimes.ClaudeSDK} {
@@ -60,13 +71,21 @@ func Run(ctx context.Context, root string, w io.Writer) (err error) {
 	if d.world, err = scratch.New(scratch.Options{Script: script, Runtimes: root}); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.world.Close()) }()
+	return errors.Join(perform(d), d.world.Close())
+}
 
-	for _, scene := range []func(context.Context) error{
+type scene = func(context.Context) error
+
+func (d *demo) story() []scene {
+	return []scene{
 		d.delegation("1. Claude Code delegates to Codex", d.world.ClaudeParent, "codex"),
 		d.delegation("2. Codex delegates to Claude Code", d.world.CodexParent, "claude-code"),
 		d.refusal,
-	} {
+	}
+}
+
+func play(ctx context.Context, scenes ...scene) error {
+	for _, scene := range scenes {
 		limited, cancel := context.WithTimeout(ctx, sceneLimit)
 		err := scene(limited)
 		cancel()
@@ -74,13 +93,15 @@ func Run(ctx context.Context, root string, w io.Writer) (err error) {
 			return errors.Join(ctx.Err(), err)
 		}
 	}
-	d.printf(closing)
 	return nil
 }
 
 // script plays both models. It cannot see the workspace, so the release's name can
 // only come from the file, by way of the child.
 func script(request *scripted.Request) scripted.Reply {
+	if reply, ok := teamScript(request); ok {
+		return reply
+	}
 	isChild := request.Said(scripted.User, task)
 	switch {
 	case isChild && request.Step() == 0:
@@ -116,7 +137,7 @@ func (d *demo) quote(text string) {
 	}
 }
 
-func (d *demo) delegation(title string, parent func(context.Context, scratch.MCPServer, string) *exec.Cmd, provider string) func(context.Context) error {
+func (d *demo) delegation(title string, parent func(context.Context, scratch.MCPServer, string) *exec.Cmd, provider string) scene {
 	return func(ctx context.Context) error {
 		name := "Heron-" + rand.Text()[:4]
 		if err := d.world.WriteFile(notesFile, "The release is called "+name+".\n"); err != nil {

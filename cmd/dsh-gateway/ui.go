@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/web"
+)
+
+func (a *app) ui() *cobra.Command {
+	var port uint16
+	var noOpen bool
+	command := &cobra.Command{
+		Use:   "ui",
+		Short: "Watch and steer all children in a browser",
+		Long: `Serve a page on 127.0.0.1 that shows the children of every door and process, live, and lets
+you step in. Only the printed link gets in, so keep it to yourself. Children go on when
+this command ends.`,
+		Example: "  dsh-gateway ui\n  dsh-gateway ui --no-open --port 7420",
+		Args:    cobra.NoArgs,
+	}
+	command.Flags().BoolVar(&noOpen, "no-open", false, "only print the link")
+	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")
+	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
+		home, err := a.homeDir()
+		if err != nil {
+			return err
+		}
+		server, err := web.Listen(web.Options{Service: gateway.Service, Home: home, Profile: a.profile, Port: int(port)})
+		if err != nil {
+			return usage("%v; choose another --port, or leave it out", err)
+		}
+		if err := a.report(map[string]string{"url": server.Link()}, func() error { return printText(server.Link()) }); err != nil {
+			return err
+		}
+		a.notef("Press Ctrl-C to close the page. Children go on.")
+		if !noOpen {
+			defer a.openBrowser(ctx, server.Link())()
+		}
+		return server.Serve(ctx)
+	})
+	return command
+}
+
+// openBrowser works in the background. Its result must be called, to tidy up.
+func (a *app) openBrowser(ctx context.Context, link string) (tidy func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var opening sync.WaitGroup
+	opening.Go(func() {
+		if err := web.Open(ctx, link); err != nil {
+			a.notef("No browser could be opened (%v). Open the link yourself.", err)
+		}
+	})
+	return func() { cancel(); opening.Wait() }
+}

@@ -1,0 +1,58 @@
+// Gathers a transcript's events into the entries that a person reads.
+
+/** @import { Event } from "./types.js" */
+
+/**
+ * @typedef {object} Entry
+ * @property {Event} event the one that began it
+ * @property {string} text all the pieces of a message or a thought
+ * @property {Event} [ending] a call's result or a question's verdict, or else the end of their turn
+ */
+
+/** @param {Event} event */
+export const isPiece = ({ type }) => type === "text" || type === "thought";
+
+/**
+ * A message that the runtime never accepted goes back to the mailbox, and may be taken
+ * again. It is shown in its latest place only.
+ * @param {Event[]} events
+ * @param {Set<string | undefined>} waiting the ids of the messages in the mailbox
+ */
+export function entriesOf(events, waiting) {
+  /** @type {Entry[]} */
+  const entries = [];
+  /** @type {Map<string, Entry>} */
+  const streaming = new Map();
+  /** @type {Map<string, Entry>} */
+  const unended = new Map();
+  const latest = new Map(events.filter((event) => event.type === "message").map((event) => [event.id, event]));
+
+  for (const event of events) {
+    const { type, id, text = "" } = event;
+    const beginning = `${type === "approval" ? "question" : "tool_call"} ${id}`;
+    const begun = (type === "tool_result" || type === "approval") && unended.get(beginning);
+    const continued = streaming.get(`${type} ${id}`);
+    if (begun) {
+      begun.ending = event;
+      unended.delete(beginning);
+    } else if (continued) {
+      continued.text += text;
+    } else if (type !== "usage" && type !== "session" && (type !== "message" || (latest.get(id) === event && !waiting.has(id)))) {
+      const entry = { event, text };
+      entries.push(entry);
+      if (isPiece(event)) {
+        streaming.set(`${type} ${id}`, entry);
+      } else if (type === "tool_call" || type === "question") {
+        unended.set(`${type} ${id}`, entry);
+      }
+    }
+    if (type === "message" || type === "tool_call" || type === "result") {
+      streaming.clear();
+    }
+    if (type === "result") {
+      unended.forEach((entry) => (entry.ending = event));
+      unended.clear();
+    }
+  }
+  return entries;
+}

@@ -1,0 +1,101 @@
+// Draws one entry of a transcript.
+
+import { diffLines, diffStat } from "./diff.js";
+import { foldable, h, icon } from "./dom.js";
+import { dotted, duration, outcomeIcon, revealed, spending } from "./format.js";
+import { markdown } from "./markdown.js";
+import { linkTo } from "./route.js";
+
+/** @import { Content, Icon } from "./dom.js" */
+/** @import { Entry } from "./entries.js" */
+/** @import { Forest } from "./forest.js" */
+
+/** @typedef {{id: string, forest: Forest, open?: boolean}} Context the child, and whether the entry was unfolded */
+
+/** A diff up to this length starts unfolded. */
+const shortDiff = 2000;
+
+/** @type {Record<string, (entry: Entry, context: Context) => Content>} */
+const drawers = {
+  message,
+  text: ({ text }) => markdown(text),
+  thought: ({ text }, { open }) => foldable([h("span", "muted", "Thinking"), h("span", "title muted", text.slice(0, 200))], () => [markdown(text)], open),
+  tool_call: toolCall,
+  // Its call is further up than has been loaded.
+  tool_result: ({ event }, context) => toolCall({ event, text: "", ending: event }, context),
+  plan: ({ event }) => h("ul", "plan", ...(event.plan ?? []).map((step) =>
+    h("li", {}, icon(step.status === "completed" ? "good" : step.status === "in_progress" ? "waiting" : "idle"), step.text))),
+  question: approval,
+  approval: ({ event }) => approval({ event, text: "", ending: event }),
+  result,
+  start: () => h("div", "marker", "started"),
+  end: () => h("div", "marker", "settled"),
+};
+
+/** @param {Entry} entry @param {Context} context */
+export const drawEntry = (entry, context) => drawers[entry.event.type]?.(entry, context) ?? h("div", "notice", entry.text);
+
+/** Says who sent a message. @param {string} from @param {Context} context @returns {Content[]} */
+export function sender(from, { id, forest }) {
+  const [role, name] = from.split(":");
+  const root = { person: "You", host: `${name} (MCP host)`, gateway: "Notice from the gateway" }[role];
+  const relative = forest.children.get(from);
+  return root ? [root] : [relative?.parent === id ? "Report from " : "From ", h("a", { href: linkTo(from) }, relative?.label || from)];
+}
+
+/** @param {string} child @param {{id?: string, images?: unknown[]}} message */
+export function pictures(child, { id, images }) {
+  return images && h("div", "pictures", ...images.map((_, n) => {
+    const address = `api/children/${child}/messages/${id}/images/${n}`;
+    return h("a", { href: address, target: "_blank" }, h("img", { src: address, alt: `Attached image ${n + 1}`, loading: "lazy" }));
+  }));
+}
+
+/** @param {Entry} entry @param {Context} context */
+function message({ event, text }, context) {
+  const from = event.from ?? "";
+  const mail = from === "gateway" || context.forest.children.get(from)?.parent === context.id;
+  return h("div", `message ${mail ? "mail" : ""}`,
+    h("header", {}, ...sender(from, context)),
+    markdown(mail ? text.replace(/^\[dsh-gateway\] (Your child \w+ reports:\n)?/, "") : text),
+    pictures(context.id, event));
+}
+
+/** @param {Entry} entry @param {Context} context */
+function toolCall({ event, ending }, { open }) {
+  const tool = { ...ending?.tool, ...event.tool };
+  const diffs = ending?.tool?.diffs ?? tool.diffs ?? [];
+  /** @type {[Icon, string]} */
+  const [sign, state] = !ending ? ["running", "running"] : ending.type === "result" ? ["cut", "cut short"] : tool.failed ? ["bad", "failed"] : ["good", ""];
+  const took = ending && ending !== event && duration(Date.parse(ending.time) - Date.parse(event.time));
+  return foldable(
+    [icon(sign), h("strong", {}, tool.name ?? "Result"), h("code", "title", tool.title), diffs.length > 0 && diffStat(diffs), h("small", {}, dotted(state, took))],
+    () => [
+      ...diffs.flatMap((diff) => [h("h5", {}, diff.path), diffLines(diff.hunks)]),
+      ...(diffs.length ? [] : section("Input", tool.input === undefined ? tool.title : JSON.stringify(tool.input, null, 2))),
+      ...section("Output", ending?.text || (ending && !diffs.length ? "(none)" : "")),
+    ],
+    open ?? (diffs.length > 0 && diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < shortDiff));
+}
+
+/** @param {string} name @param {string} [text] */
+const section = (name, text) => (text ? [h("h5", {}, name), h("pre", {}, text)] : []);
+
+/** @param {Entry} entry */
+function approval({ event, ending }) {
+  /** @type {[Icon, string]} */
+  const [sign, verdict] = !ending ? ["asking", "Asked"] : ending.approval?.allowed ? ["good", "Approved"] : ["bad", "Denied"];
+  return h("div", "verdict", icon(sign), h("strong", `tone-${sign}`, verdict), h("code", {}, revealed(event.approval?.action || event.approval?.tool || "")));
+}
+
+/** @param {Entry} entry */
+function result({ event: { result: turn } }) {
+  if (!turn) {
+    return null;
+  }
+  const sign = outcomeIcon(turn.stopReason);
+  return h("div", "result",
+    h("div", "verdict", icon(sign), h("strong", `tone-${sign}`, dotted(turn.stopReason, turn.failure)), h("span", "muted", dotted(duration(turn.durationMs), spending(turn.usage)))),
+    turn.diagnostic && h("p", "notice", turn.diagnostic),
+    turn.structured !== undefined && h("pre", {}, JSON.stringify(turn.structured, null, 2)));
+}

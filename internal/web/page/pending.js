@@ -1,0 +1,58 @@
+// What waits: a child's requests for approval, and the messages that it has yet to take.
+
+import { call } from "./api.js";
+import { fill, h, icon, reconcile, ticking } from "./dom.js";
+import { pictures, sender } from "./entry.js";
+import { duration, revealed } from "./format.js";
+import { Problem } from "./problem.js";
+
+/** @import { Forest } from "./forest.js" */
+/** @import { ChildUpdate, Question, WaitingMessage } from "./types.js" */
+
+export class Pending {
+  #context;
+  #problem = new Problem();
+  #questions = h("div", { "aria-live": "polite" });
+  #messages = h("ul", { class: "mailbox", "aria-label": "Waiting messages" });
+  #held = h("div", { class: "held", hidden: true }, h("span", "muted", "Held messages go with the next one that is sent."),
+    this.#problem.button("Deliver now", () => call("POST", `children/${this.#context.id}/resume`)));
+  node = h("div", "pending", this.#questions, this.#messages, this.#held, this.#problem.node);
+
+  /** @param {string} id @param {Forest} forest */
+  constructor(id, forest) {
+    this.#context = { id, forest };
+  }
+
+  /** @param {ChildUpdate} update */
+  apply({ detail, mailbox }) {
+    reconcile(this.#questions, detail.pending ?? [], { key: ({ id }) => id, version: () => 0, create: (question) => this.#question(question) });
+    reconcile(this.#messages, mailbox ?? [], {
+      key: ({ id }) => id, version: JSON.stringify, create: () => h("li"), draw: (node, message) => this.#drawMessage(node, message),
+    });
+    this.#held.hidden = detail.mode !== "continuable" || !mailbox?.some((message) => message.held);
+  }
+
+  /** @param {Question} question */
+  #question({ id, tool, action, reason, deadline }) {
+    const decide = (/** @type {boolean} */ allowed) => () => call("PUT", `questions/${id}/allowed`, allowed);
+    return h("section", { class: "question", "aria-label": "Request for approval" },
+      h("header", {}, icon("asking"), h("strong", {}, "Needs your approval"), h("span", "muted", tool)),
+      h("pre", {}, revealed(action)),
+      reason && h("p", {}, h("span", "muted", "Its reason: "), revealed(reason)),
+      h("footer", {},
+        h("span", "muted", ticking(() => `Denied in ${duration(Date.parse(deadline) - Date.now())} unless you decide`)),
+        this.#problem.button("Deny", decide(false)),
+        this.#problem.button("Approve", decide(true), { class: "primary" })));
+  }
+
+  /** @param {HTMLElement} node @param {WaitingMessage} message */
+  #drawMessage(node, message) {
+    const child = this.#context.id;
+    fill(node,
+      h("span", "tag", message.held ? "held" : message.steer ? "steering" : "queued"),
+      h("span", "muted", ...sender(message.from, this.#context)),
+      h("span", { class: "title", title: message.text.slice(0, 2000) }, message.text.slice(0, 500)),
+      pictures(child, message),
+      message.removable && this.#problem.button("Remove", () => call("DELETE", `children/${child}/messages/${message.id}`), { class: "quiet" }));
+  }
+}

@@ -1,0 +1,43 @@
+// Shows a failure beside the control that met it.
+
+import { Refusal } from "./api.js";
+import { fill, h } from "./dom.js";
+
+export class Problem {
+  node = h("div", { class: "problem", role: "alert" });
+
+  /** @param {unknown} [error] nothing clears it */
+  show(error) {
+    fill(this.node, error instanceof Refusal && h("code", {}, error.code), error instanceof Error && error.message);
+    return this.node;
+  }
+
+  /** @param {() => Promise<unknown>} work */
+  async attempt(work) {
+    this.show();
+    try {
+      await work();
+    } catch (error) {
+      this.show(error);
+    }
+  }
+
+  /**
+   * Makes a button that does one piece of work at a time. It is not disabled meanwhile,
+   * which would take the keyboard's focus away.
+   * @param {string} label
+   * @param {() => Promise<unknown>} work
+   */
+  button(label, work, attributes = {}) {
+    const click = async () => {
+      if (!node.ariaBusy) {
+        node.ariaBusy = "true";
+        await this.attempt(work);
+        node.ariaBusy = null;
+      }
+    };
+    /** @type {HTMLButtonElement} */
+    const node = h("button", { type: "button", click, ...attributes }, label);
+    return node;
+  }
+}

@@ -1,0 +1,129 @@
+// A child's transcript. It holds the end, follows it, and loads more as one scrolls up.
+
+import { call } from "./api.js";
+import { fill, h, reconcile } from "./dom.js";
+import { entriesOf, isPiece } from "./entries.js";
+import { drawEntry } from "./entry.js";
+import { clock, date } from "./format.js";
+import { Problem } from "./problem.js";
+
+/** @import { Forest } from "./forest.js" */
+/** @import { ChildUpdate, Event, History } from "./types.js" */
+
+/** While it follows the end, it lets go of what is further back than this. */
+const maxEvents = 2000;
+
+export class Transcript {
+  /** The number of the last event that it has had. */
+  last = 0;
+  /** @type {Event[]} */
+  #events = [];
+  /** @type {Set<string | undefined>} */
+  #waiting = new Set();
+  #following = true;
+  #lastTop = 0;
+  #context;
+
+  #problem = new Problem();
+  #earlier = this.#problem.button("Load earlier", () => this.#loadEarlier(), { class: "earlier", hidden: true });
+  #list = h("div", { class: "entries", role: "log", "aria-live": "off" });
+  #latest = h("button", { class: "latest", hidden: true, click: () => this.follow() }, "Jump to the end");
+  node = h("div", { class: "scroller transcript", tabindex: 0, role: "region", "aria-label": "Transcript", scroll: () => this.#scrolled() },
+    this.#problem.node, this.#earlier, this.#list, this.#latest);
+
+  /** @param {string} id @param {Forest} forest */
+  constructor(id, forest) {
+    this.#context = { id, forest };
+    new ResizeObserver(() => this.#following && this.follow()).observe(this.node);
+    // What the person unfolds must stay where it is.
+    this.#list.addEventListener("click", ({ target }) => {
+      if (target instanceof Element && target.closest("details:not([open]) > summary")) {
+        requestAnimationFrame(() => this.#setFollowing(this.#atEnd()));
+      }
+    });
+  }
+
+  /** @param {ChildUpdate} update */
+  apply({ events, earlier, whole, mailbox }) {
+    if (whole) {
+      [this.#events, this.#earlier.hidden] = [[], !earlier];
+      this.#setFollowing(true);
+    }
+    for (const event of events ?? []) {
+      const previous = this.#events.at(-1);
+      if (isPiece(event) && previous?.type === event.type && previous.id === event.id) {
+        previous.text = (previous.text ?? "") + (event.text ?? "");
+      } else {
+        this.#events.push(event);
+      }
+      this.last = event.seq;
+    }
+    if (this.#following && this.#events.length > maxEvents) {
+      [this.#events, this.#earlier.hidden] = [this.#events.slice(-maxEvents / 2), false];
+    }
+    this.#waiting = new Set(mailbox?.map((message) => message.id));
+    this.#draw();
+    if (this.#following) {
+      this.follow();
+    }
+    this.#loadIfNearTop();
+  }
+
+  follow() {
+    this.#setFollowing(true);
+    this.node.scrollTop = this.node.scrollHeight;
+    this.#lastTop = this.node.scrollTop;
+  }
+
+  /** @param {boolean} following */
+  #setFollowing(following) {
+    this.#following = this.#latest.hidden = following;
+  }
+
+  #atEnd() {
+    return this.node.scrollHeight - this.node.scrollTop - this.node.clientHeight < 8;
+  }
+
+  /** Only a move up stops it following: the end also recedes when the transcript grows. */
+  #scrolled() {
+    this.#setFollowing(this.#atEnd() || (this.#following && this.node.scrollTop >= this.#lastTop));
+    this.#lastTop = this.node.scrollTop;
+    this.#loadIfNearTop();
+  }
+
+  #loadIfNearTop() {
+    if (!this.#earlier.hidden && this.node.scrollTop < this.node.clientHeight) {
+      this.#earlier.click();
+    }
+  }
+
+  async #loadEarlier() {
+    const [first] = this.#events;
+    /** @type {History} */
+    const { events, earlier } = await call("GET", `children/${this.#context.id}/events?before=${first.seq}`);
+    if (this.#events[0] === first) {
+      const fromEnd = this.node.scrollHeight - this.node.scrollTop;
+      [this.#events, this.#earlier.hidden] = [[...(events ?? []), ...this.#events], !earlier];
+      this.#draw();
+      this.node.scrollTop = this.node.scrollHeight - fromEnd;
+      setTimeout(() => this.#loadIfNearTop());
+    }
+  }
+
+  #draw() {
+    reconcile(this.#list, entriesOf(this.#events, this.#waiting), {
+      key: (entry) => entry.event.seq,
+      version: (entry) => `${entry.text.length} ${entry.ending?.seq}`,
+      create: ({ event }) => h("article", `entry entry-${event.type}`),
+      draw: (node, entry) => {
+        const { time } = entry.event;
+        const focused = node.contains(document.activeElement);
+        const open = node.querySelector("details")?.open || undefined;
+        fill(node, h("time", { datetime: time, title: date(time) }, clock(time)), drawEntry(entry, { ...this.#context, open }));
+        if (focused) {
+          node.querySelector("summary")?.focus({ preventScroll: true });
+        }
+      },
+    });
+  }
+}

@@ -1,0 +1,178 @@
+// The list of children. Only the rows in sight are in the document.
+
+import { emptyState, fill, h, icon, reconcile, ticking } from "./dom.js";
+import { views } from "./forest.js";
+import { ago, cost, count, dotted, duration, status, tokens } from "./format.js";
+import { go } from "./route.js";
+
+/** @import { Filter, Forest, Row } from "./forest.js" */
+
+const rowHeight = 44;
+const spareRows = 8;
+
+export class Tree {
+  /** @type {Filter} */
+  #filter = { text: "", view: "All", folded: new Set() };
+  /** @type {Row[]} */
+  #rows = [];
+  /** The key of the row that the keyboard is on. */
+  #cursor = "";
+  #selected = "";
+  #forest;
+  #onCursor;
+
+  /** @type {HTMLInputElement} */
+  search = h("input", {
+    type: "search", placeholder: "Filter by label, provider, state…", "aria-label": "Filter", "aria-keyshortcuts": "/",
+    input: () => this.#refilter({ text: this.search.value }),
+    keydown: (/** @type {KeyboardEvent} */ event) => ["ArrowDown", "Enter"].includes(event.key) && this.focus(),
+  });
+  #inSight = h("div", { role: "none" });
+  #list = h("div", { role: "tree", "aria-label": "Children", tabindex: 0, keydown: (event) => this.#press(event) }, this.#inSight);
+  #empty = h("div");
+  #scroller = h("div", { class: "scroller", scroll: () => this.#draw() }, this.#list, this.#empty);
+
+  /** @param {Forest} forest @param {(key: string) => void} onCursor told which row the person is on */
+  constructor(forest, onCursor) {
+    this.#forest = forest;
+    this.#onCursor = onCursor;
+    const choices = Object.keys(views).map((view) =>
+      h("label", {}, h("input", { type: "radio", name: "view", checked: view === "All", change: () => this.#refilter({ view }) }), view));
+    this.node = h("div", "tree",
+      h("div", "toolbar", this.search, h("div", { class: "segments", role: "radiogroup", "aria-label": "Show" }, ...choices)),
+      h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Tokens"].map((name) => h("span", {}, name))),
+      this.#scroller);
+    this.#list.style.setProperty("--row", `${rowHeight}px`);
+    forest.addEventListener("change", () => this.#update());
+    new ResizeObserver(() => this.#draw()).observe(this.#scroller);
+  }
+
+  focus() {
+    this.#list.focus({ preventScroll: true });
+  }
+
+  /** Marks the child that is open, if any. @param {string} id */
+  select(id) {
+    this.#selected = id;
+    this.#moveTo(id || this.#cursor);
+  }
+
+  /** @param {Partial<Filter>} change */
+  #refilter(change) {
+    Object.assign(this.#filter, change).folded.clear();
+    this.#scroller.scrollTop = 0;
+    this.#update();
+  }
+
+  #update() {
+    const first = !this.#rows.length;
+    this.#rows = this.#forest.rows(this.#filter);
+    this.#list.style.height = `${this.#rows.length * rowHeight}px`;
+    this.#list.hidden = !this.#rows.length;
+    fill(this.#empty, this.#list.hidden && this.#nothing());
+    if (first || !this.#rows.some((row) => row.key === this.#cursor)) {
+      this.#moveTo(this.#selected || (this.#rows[1]?.key ?? ""));
+    }
+    this.#draw();
+  }
+
+  #nothing() {
+    if (!this.#forest.children.size) {
+      return emptyState("No children yet",
+        h("p", {}, "They appear here as they start, from a shell, an MCP host or an editor. Try:"),
+        h("pre", {}, 'dsh-gateway start -p codex "Explain this repository"'));
+    }
+    if (this.#filter.text.trim()) {
+      return emptyState("Nothing matches", h("p", {}, "The filter looks for each word in a child's label, id, provider, mode, state, outcome and workspace."));
+    }
+    const { view } = this.#filter;
+    return view === "All"
+      ? emptyState("Everything is archived", h("p", {}, "Choose Archived to see it."))
+      : emptyState(`No ${view.toLowerCase()} children`, h("p", {}, "Choose All to see the others."));
+  }
+
+  #draw() {
+    const { scrollTop, clientHeight } = this.#scroller;
+    const from = Math.max(0, Math.floor(scrollTop / rowHeight) - spareRows);
+    this.#inSight.style.translate = `0 ${from * rowHeight}px`;
+    reconcile(this.#inSight, this.#rows.slice(from, from + Math.ceil(clientHeight / rowHeight) + 2 * spareRows), {
+      key: (row) => row.key,
+      version: (row) => JSON.stringify([row, this.#filter.folded.has(row.key), row.key === this.#cursor, row.key === this.#selected]),
+      create: ({ key, child }) => h("div", {
+        role: "treeitem", id: `row-${encodeURIComponent(key)}`,
+        click: (event) => this.#activate(key, !child || Boolean(event.target.closest(".twisty"))),
+      }),
+      draw: (node, row) => this.#drawRow(node, row),
+    });
+  }
+
+  /** @param {HTMLElement} node @param {Row} row */
+  #drawRow(node, { key, level, size, child, context }) {
+    node.className = `row ${child ? "" : "workspace"} ${context ? "context" : ""} ${key === this.#cursor ? "cursor" : ""}`;
+    node.style.setProperty("--level", String(Math.max(0, level - 1)));
+    node.ariaLevel = String(level + 1);
+    node.ariaSelected = String(key === this.#selected);
+    node.ariaExpanded = size ? String(!this.#filter.folded.has(key)) : null;
+    node.title = child?.label ?? key;
+    const twisty = h("span", "twisty", size > 0 && icon("chevron"));
+    if (!child) {
+      fill(node, twisty, icon("folder"), h("strong", {}, key.split("/").at(-1)), h("span", "path", key), h("span", "total", count(size, "tree")));
+      return;
+    }
+    /** @type {(kind: string, first: Node | string, second: Node | string) => HTMLElement} */
+    const cell = (kind, first, second) => h("span", `cell ${kind}`, h("span", {}, first), h("small", {}, second));
+    const { icon: sign, text } = status(child);
+    const about = dotted(child.provider, child.mode, `depth ${child.depth}`, child.host && `from ${child.host}`, child.activity, child.diagnostic);
+    fill(node,
+      h("span", "name", twisty, icon(sign), cell("", child.label || child.id, about)),
+      cell(`state tone-${sign}`, text, child.stopReason),
+      cell("number", ticking(() => duration(this.#forest.elapsed(child))), ticking(() => ago(child.updated))),
+      cell("number", tokens(child.usage) || "–", cost(child.usage)));
+  }
+
+  /** @param {string} key @param {boolean} fold */
+  #activate(key, fold) {
+    this.#moveTo(key);
+    if (!fold) {
+      go(key);
+      return;
+    }
+    if (!this.#filter.folded.delete(key)) {
+      this.#filter.folded.add(key);
+    }
+    this.#update();
+  }
+
+  /** @param {string} key */
+  #moveTo(key) {
+    const top = this.#rows.findIndex((row) => row.key === key) * rowHeight;
+    if (top >= 0) {
+      const { scrollTop, clientHeight } = this.#scroller;
+      this.#scroller.scrollTop = Math.min(top, Math.max(scrollTop, top + rowHeight - (clientHeight || Infinity)));
+    }
+    this.#cursor = key;
+    this.#list.setAttribute("aria-activedescendant", `row-${encodeURIComponent(key)}`);
+    this.#onCursor(key);
+    this.#draw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const at = Math.max(0, this.#rows.findIndex((row) => row.key === this.#cursor));
+    const { key, size, above, child } = this.#rows[at];
+    const unfolded = size > 0 && !this.#filter.folded.has(key);
+    const page = Math.floor(this.#scroller.clientHeight / rowHeight);
+    const by = (/** @type {number} */ rows) => () => this.#moveTo(this.#rows[Math.max(0, Math.min(this.#rows.length - 1, at + rows))].key);
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      ArrowDown: by(1), j: by(1), ArrowUp: by(-1), k: by(-1), PageDown: by(page), PageUp: by(-page), End: by(Infinity), Home: by(-Infinity),
+      ArrowLeft: () => (unfolded ? this.#activate(key, true) : this.#moveTo(above || key)),
+      ArrowRight: () => (size && !unfolded ? this.#activate(key, true) : by(Math.sign(size))()),
+      Enter: () => this.#activate(key, !child),
+    };
+    if (actions[event.key] && !event.ctrlKey && !event.metaKey && !event.altKey) {
+      event.preventDefault();
+      actions[event.key]();
+    }
+  }
+}

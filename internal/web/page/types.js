@@ -1,0 +1,82 @@
+// What the server sends. The Go types of the same names in package seam say what each field means.
+
+/**
+ * @typedef {{inputTokens: number | null, cachedInputTokens: number | null, outputTokens: number | null, costUSD: number | null}} Usage
+ *
+ * @typedef {object} Child
+ * @property {string} id
+ * @property {string} parent
+ * @property {string} [host]
+ * @property {number} depth
+ * @property {string} provider
+ * @property {string} mode
+ * @property {string} label
+ * @property {"running" | "waiting" | "settled"} state
+ * @property {string} stopReason
+ * @property {string} cwd
+ * @property {string} [origin]
+ * @property {string} created
+ * @property {string} updated
+ * @property {number} durationMs
+ * @property {Usage} usage
+ * @property {string} [activity]
+ * @property {string} [diagnostic]
+ * @property {number} [questions]
+ * @property {boolean} [archived]
+ *
+ * @typedef {{tool: string, action: string, reason?: string, allowed?: boolean}} Approval
+ * @typedef {Approval & {id: string, deadline: string}} Question
+ * @typedef {{permissions: string[] | null} & Record<string, boolean>} Capabilities
+ * @typedef {{stopReason: string, failure?: string, diagnostic?: string, structured?: unknown, usage: Usage, durationMs: number}} Result
+ *
+ * @typedef {object} Request
+ * @property {string} [model]
+ * @property {string} [modelProvider]
+ * @property {string} [effort]
+ * @property {number} [maxOutputTokens]
+ * @property {boolean} [network]
+ * @property {{allow?: string[], deny?: string[]}} [toolFilter]
+ * @property {string} [approvals]
+ * @property {boolean} [autoReview]
+ * @property {string} [persona]
+ * @property {boolean} [noInstructions]
+ * @property {unknown} [outputSchema]
+ * @property {string} [fork]
+ * @property {string[]} [fallback]
+ * @property {number} [budgetTokens]
+ * @property {number} [timeoutNs]
+ *
+ * @typedef {Child & {
+ *   request: Request, permission: string, maxDepth: number, capabilities: Capabilities, pending?: Question[],
+ *   conversation?: {model?: string, effort?: string, runtime?: string, reopen?: string[]},
+ *   worktree?: {path: string, origin: string},
+ * }} Detail
+ *
+ * @typedef {{path: string, hunks: string}} Diff
+ * @typedef {{name?: string, title?: string, input?: unknown, diffs?: Diff[], failed?: boolean}} ToolCall
+ *
+ * @typedef {object} Event
+ * @property {number} seq
+ * @property {string} time
+ * @property {string} type
+ * @property {string} [id]
+ * @property {string} [from]
+ * @property {string} [text]
+ * @property {unknown[]} [images]
+ * @property {ToolCall} [tool]
+ * @property {{text: string, status: string}[]} [plan]
+ * @property {Approval} [approval]
+ * @property {Result} [result]
+ *
+ * @typedef {{id: string, text: string, images?: unknown[], from: string, steer: boolean, held: boolean, removable: boolean}} WaitingMessage
+ * @typedef {{events: Event[] | null, earlier?: boolean}} History
+ * @typedef {History & {detail: Detail, mailbox: WaitingMessage[] | null, whole?: boolean}} ChildUpdate
+ * @typedef {{whole: boolean, children: Child[]}} Update
+ * @typedef {{child: string, start: string, end?: string}} Span
+ * @typedef {{patch: string, unapplied: boolean, checkout: string}} Changes
+ * @typedef {{key: string, description: string, default: number, written: number | null, value: number, bundle?: string}} Limit
+ * @typedef {{file: string, profile: string, limits: Limit[]}} Settings
+ * @typedef {{name: string, ready: boolean, unprobed?: boolean, detail?: string, capabilities: Capabilities, caveats?: Record<string, string>}} ProviderStatus
+ */
+
+export {};
