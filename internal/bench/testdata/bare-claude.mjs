@@ -1,0 +1,10 @@
+// The least that a program must do to get Claude Code's answer from the SDK.
+// Usage: node bare-claude.mjs PATH_OF_SDK PROMPT
+const [sdk, prompt] = process.argv.slice(2);
+const { query } = await import(sdk);
+const options = { systemPrompt: { type: "preset", preset: "claude_code" }, settingSources: [], persistSession: false };
+for await (const message of query({ prompt, options })) {
+  if (message.type === "result") {
+    console.log(message.result);
+  }
+}
