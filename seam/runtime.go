@@ -80,7 +80,7 @@ func (a *activation) spec(r *runtime) (Spec, error) {
 	spec := Spec{
 		Persist: a.plan.persists(), Root: a.isChat(), MCPServers: a.plan.mcpServers,
 		Workspace: a.child.Workspace, Env: a.env, Hidden: a.logins,
-		Instructions: a.plan.instructions(), NoInstructionFiles: request.NoInstructionFiles,
+		Instructions: a.plan.instructions(), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: a.plan.Permission, Network: request.Network && a.plan.Permission != ReadOnly, Filter: a.plan.filter, Tools: a.tools(), Schema: request.Schema,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
 		AutoReview: request.AutoReview, Orders: a.orders, Approve: a.approve,
@@ -132,7 +132,8 @@ func (a *activation) launch(r *runtime, argv, extraEnv []string) (io.ReadWriteCl
 	if a.plan.InProcess {
 		env = environ.Policy{Pass: []string{"*"}, Drop: a.logins}.Apply(env)
 	}
-	return r.launch(proc.Command{Argv: argv, Dir: a.child.Workspace, Env: env, Lease: a.lease}, extraEnv)
+	mark := environ.ChildMarker + "=" + environ.Get(a.env, environ.ChildMarker)
+	return r.launch(proc.Command{Argv: argv, Dir: a.child.Workspace, Env: env, Lease: a.lease, Mark: mark}, extraEnv)
 }
 
 func (r *runtime) launch(command proc.Command, extraEnv []string) (io.ReadWriteCloser, error) {

@@ -19,8 +19,12 @@ const (
 	leaseFD
 )
 
-// termGrace is the time between SIGTERM and SIGKILL.
-const termGrace = 2 * time.Second
+const (
+	// termGrace is the time between SIGTERM and SIGKILL.
+	termGrace = 2 * time.Second
+	// killInterval is the time between two rounds of SIGKILL.
+	killInterval = 20 * time.Millisecond
+)
 
 func init() {
 	if len(os.Args) > 1 && os.Args[0] == keeperName {
@@ -102,7 +106,7 @@ func endTree(program int, childless <-chan struct{}) {
 
 	// A stopped process acts on SIGTERM only once it runs.
 	signalDescendants(syscall.SIGTERM, syscall.SIGCONT)
-	for wait := termGrace; !closedWithin(childless, wait); wait = 20 * time.Millisecond {
+	for wait := termGrace; !closedWithin(childless, wait); wait = killInterval {
 		signalDescendants(syscall.SIGKILL)
 		killGroup()
 	}

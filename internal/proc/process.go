@@ -37,6 +37,9 @@ type Command struct {
 	Env  []string
 	// Lease, if set, stays held until the whole tree is gone.
 	Lease *Lease
+	// Mark, if set, is an entry of Env that only this process hands out. If the
+	// keeper is killed, whatever has that entry and no keeper is killed too.
+	Mark string
 }
 
 // A Process is the standard input and output of a kept program.
@@ -74,11 +77,11 @@ func Start(command Command) (*Process, error) {
 		return nil, fmt.Errorf("starting %s: %w", command.Argv[0], err)
 	}
 	p.keeper = keeper.Process
-	go p.watch(keeper, status)
+	go p.watch(keeper, status, command.Mark)
 	return p, nil
 }
 
-func (p *Process) watch(keeper *exec.Cmd, status *os.File) {
+func (p *Process) watch(keeper *exec.Cmd, status *os.File, mark string) {
 	line, err := bufio.NewReader(status).ReadString('\n')
 	p.exit = "its keeper was killed"
 	if err == nil {
@@ -87,6 +90,7 @@ func (p *Process) watch(keeper *exec.Cmd, status *os.File) {
 	close(p.exited)
 	_ = status.Close()
 	if keeper.Wait() != nil {
+		endStrays(mark)
 		// With no keeper, an orphan could hold the output open for ever.
 		_ = p.stdout.SetReadDeadline(time.Now().Add(exitGrace))
 	}

@@ -100,6 +100,39 @@ func TestCloseEndsEveryDescendant(t *testing.T) {
 	}
 }
 
+func TestAKilledKeepersTreeIsFoundByItsMark(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs setsid")
+	}
+	mark := "MARK=" + t.TempDir()
+	start := func(script string) (*Process, int) {
+		p, err := Start(Command{Argv: []string{"/bin/sh", "-c", script}, Env: []string{"PATH=/usr/bin:/bin", mark}, Mark: mark})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = p.Close() })
+		return p, readPID(t, p)
+	}
+	// A zombie has no environment, and nothing may be there to collect one.
+	lives := func(pid int) bool { return environmentOf(pid)[0] != "" }
+	_, sibling := start(`echo $$; read _`)
+	for name, script := range map[string]string{
+		"deaf to SIGTERM":         `trap "" TERM; echo $$; exec sleep 600`,
+		"in a session of its own": `setsid sh -c 'echo $$; exec sleep 600' & wait`,
+		"below one with the mark": `trap "" TERM; env -i A=1 sh -c 'echo $$; exec sleep 600' & wait`,
+	} {
+		p, pid := start(script)
+		_ = p.keeper.Kill()
+		if _ = p.Close(); lives(pid) {
+			t.Errorf("a process %s outlived Close", name)
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+	if !lives(sibling) {
+		t.Error("a process that has its own keeper was killed")
+	}
+}
+
 func TestKeeperHoldsTheLeaseAndDoesNotPassItOn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lease")
 	lease, err := NewLease(path)
