@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -25,16 +24,7 @@ type legacy struct {
 
 func legacyOf(spec seam.Spec) legacy {
 	tools, _ := json.Marshal(dynamicTools(spec.Tools)) // If a schema is not JSON, the thread does not open.
-	return legacy{spec.Workspace, spec.NoInstructionFiles, spec.Model, digest(string(tools)), digest(persona(spec))}
-}
-
-// persona leaves out the last paragraph of a child's instructions, which states
-// its scope. A fork's own statement supersedes that.
-func persona(spec seam.Spec) string {
-	if spec.Root {
-		return spec.Instructions
-	}
-	return spec.Instructions[:max(0, strings.LastIndex(spec.Instructions, "\n\n"))]
+	return legacy{spec.Workspace, spec.NoInstructionFiles, spec.Model, digest(string(tools)), digest(spec.Persona)}
 }
 
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

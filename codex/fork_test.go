@@ -37,7 +37,7 @@ func TestOneShotForkOfAFailedTurn(t *testing.T) {
 }
 
 func TestForkThatWouldKeepItsSourcesSettingsFails(t *testing.T) {
-	source := seam.Spec{Workspace: "/project", Instructions: "You keep a lighthouse.\n\nBe brief.", Permission: seam.ReadOnly}
+	source := seam.Spec{Workspace: "/project", Persona: "You keep a lighthouse.", Permission: seam.ReadOnly}
 	state, err := json.Marshal(resumeState{ModelProvider: openAI, Legacy: legacyOf(source)})
 	must(t, err)
 	source.Fork = &seam.Conversation{State: state}
@@ -46,8 +46,8 @@ func TestForkThatWouldKeepItsSourcesSettingsFails(t *testing.T) {
 		reason string
 		change func(*seam.Spec)
 	}{
-		{"persona", func(s *seam.Spec) { s.Instructions = "Be brief." }},
-		{"persona", func(s *seam.Spec) { s.Instructions = "You pilot a ferry.\n\nBe brief." }},
+		{"persona", func(s *seam.Spec) { s.Persona = "" }},
+		{"persona", func(s *seam.Spec) { s.Persona = "You pilot a ferry." }},
 		{"tools", func(s *seam.Spec) { s.Tools = []seam.Tool{{Name: "report"}} }},
 		{"instruction files", func(s *seam.Spec) { s.Workspace = "/elsewhere" }},
 		{"instruction files", func(s *seam.Spec) { s.NoInstructionFiles = true }},

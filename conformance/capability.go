@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"image"
 	"image/png"
@@ -95,10 +96,10 @@ func checkEffort(t *trial) {
 
 var pictureSize = image.Pt(48, 32)
 
+// picture is a black PNG. To encode it would slow the start of every program.
 func picture() []byte {
-	var data bytes.Buffer
-	_ = png.Encode(&data, image.NewGray(image.Rectangle{Max: pictureSize})) // A buffer takes anything.
-	return data.Bytes()
+	data, _ := base64.StdEncoding.DecodeString("iVBORw0KGgoAAAANSUhEUgAAADAAAAAgCAAAAABxv6TAAAAAFUlEQVR42mNgGAWjYBSMglEwCjABAAYgAAHw0JvSAAAAAElFTkSuQmCC")
+	return data
 }
 
 // showsPicture goes by size, because runtimes encode pictures afresh.

@@ -2,6 +2,7 @@ package seam
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,11 +52,11 @@ func TestSpendingIsSplitByProviderTreeAndDay(t *testing.T) {
 
 	spending, err := r.Spending(ScopeAll, time.Time{})
 	r.must(err)
-	text := ""
+	var text strings.Builder
 	for _, share := range append(spending.Providers, spending.Trees...) {
-		text += fmt.Sprintf("%s%s %d %t; ", share.Name, share.Label, share.Usage.tokens(), share.Usage.CostUSD != nil)
+		fmt.Fprintf(&text, "%s%s %d %t; ", share.Name, share.Label, share.Usage.tokens(), share.Usage.CostUSD != nil)
 	}
-	says(t, text, "fake 80 false; priced 5 true; "+top+"big 45 true; ", "small 40 false; ")
+	says(t, text.String(), "fake 80 false; priced 5 true; "+top+"big 45 true; ", "small 40 false; ")
 	var daily Usage
 	for _, day := range spending.Days { // There are two across midnight.
 		daily = daily.plus(day.Usage)

@@ -139,3 +139,22 @@ func TestProviderIsProbedOnceBeforeItsFirstStart(t *testing.T) {
 		t.Errorf("got %+v after %d probes", result, provider.probes)
 	}
 }
+
+func TestARejectedLoginIsReadAgainAtTheNextTurn(t *testing.T) {
+	r := newRig(t, obedient)
+	opens := r.recordOpens()
+	r.fake.turn = func(f fakeTurn) (Outcome, error) {
+		if len(opens) == 1 && f.Text != "one" {
+			return failed(FailureAuth, "401"), nil
+		}
+		return obedient(f)
+	}
+	chat := r.chat()
+	r.prompt(chat, "one")
+	if result := r.prompt(chat, "two"); result.Failure != FailureAuth {
+		t.Errorf("with the stale login: %+v", result)
+	}
+	if result := r.prompt(chat, "three"); result.Output != "three" || len(opens) != 2 {
+		t.Errorf("got %+v after %d opens", result, len(opens))
+	}
+}

@@ -2,6 +2,7 @@ package seam
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
@@ -31,7 +32,11 @@ type Child struct {
 	// StopReason is that of its last ended turn, if it has had one.
 	StopReason StopReason `json:"stopReason"`
 	Workspace  string     `json:"cwd"`
-	Created    time.Time  `json:"created"`
+	// Origin is the directory that Workspace copies, if the child has a worktree.
+	Origin string `json:"origin,omitempty"`
+	// Host names the outside agent that started it, if one did.
+	Host    string    `json:"host,omitempty"`
+	Created time.Time `json:"created"`
 	// Updated is when it last became live or settled.
 	Updated time.Time `json:"updated"`
 	// DurationMs is the time that it has been live, in all.
@@ -158,6 +163,8 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 	}
 	if row.Parent != row.Root {
 		child.Parent = row.Parent
+	} else if host, ok := strings.CutPrefix(row.Root, string(roleHost)+":"); ok {
+		child.Host = strings.TrimSuffix(host, ":"+row.RootDir)
 	}
 	if row.Phase != phaseSettled {
 		child.State, child.DurationMs = Running, row.SpentMs+max(0, nowMs()-row.SinceMs)
@@ -174,6 +181,8 @@ func summarize(tx *store.Tx, row *store.Child) (Child, descriptor) {
 	d, err := descriptorOf(row)
 	if err != nil {
 		child.Diagnostic = err.Error()
+	} else if d.Worktree != nil {
+		child.Origin = d.Worktree.Origin
 	}
 	return child, d
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -28,11 +29,11 @@ func TestAFallbackTakesTheChildsPlace(t *testing.T) {
 		Prompt: "task", Mode: Continuable, Permission: WorkspaceWrite, Persona: "Be brief.", Model: "large", Effort: "high", Fallback: []string{"broken", "spare"},
 	})
 	result := r.result(id)
-	attempts := ""
+	var attempts strings.Builder
 	for _, attempt := range result.Attempts {
-		attempts += fmt.Sprintf("%s %s %s\n", attempt.Provider, attempt.StopReason, attempt.Diagnostic)
+		fmt.Fprintf(&attempts, "%s %s %s\n", attempt.Provider, attempt.StopReason, attempt.Diagnostic)
 	}
-	says(t, attempts, "fake error Out of quota", "broken error it did not start: no login", "spare completed")
+	says(t, attempts.String(), "fake error Out of quota", "broken error it did not start: no login", "spare completed")
 	if result.Provider != "spare" || result.Output != "task" || result.Usage.tokens() != 11 {
 		t.Errorf("got %+v", result)
 	}

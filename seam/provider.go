@@ -179,6 +179,8 @@ type Spec struct {
 	// Instructions is text to add to the runtime's system prompt: the persona,
 	// and then, but for a root, one paragraph on the child's scope.
 	Instructions string
+	// Persona is already in Instructions. It is here to be compared.
+	Persona string
 	// NoInstructionFiles leaves out the workspace's AGENTS.md and CLAUDE.md.
 	NoInstructionFiles bool
 

@@ -122,6 +122,9 @@ func (t *turn) exchange(message Message) (Outcome, error) {
 		if t.ctx.Err() == nil || outcome.StopReason == Completed {
 			t.emit(Event{Type: EventMessage, ID: message.ID}) // To answer is to accept.
 		}
+		if outcome.Failure == FailureAuth && a.isChat() && a.plan.persists() {
+			a.closeRuntime() // It would go on with the login that it read at its start.
+		}
 		return outcome, nil
 	}
 	a.closeRuntime()

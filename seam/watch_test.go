@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,12 +73,12 @@ func TestATranscriptIsReadBackwardsAndAsSpans(t *testing.T) {
 	below := r.start(r.as(id), Request{})
 	spans, err := r.Spans(id)
 	r.must(err)
-	text := ""
+	var text strings.Builder
 	for _, span := range spans {
-		text += fmt.Sprintf("%s %t;", span.Child, span.End.After(span.Start))
+		fmt.Fprintf(&text, "%s %t;", span.Child, span.End.After(span.Start))
 	}
-	if want := fmt.Sprintf("%[1]s true;%[1]s true;%[1]s false;%[2]s false;", id, below); text != want {
-		t.Errorf("the spans are %s, want %s", text, want)
+	if want := fmt.Sprintf("%[1]s true;%[1]s true;%[1]s false;%[2]s false;", id, below); text.String() != want {
+		t.Errorf("the spans are %s, want %s", &text, want)
 	}
 }
 
