@@ -73,6 +73,7 @@ func Serve(stream io.ReadWriteCloser, handler Handler) *Conn {
 }
 
 func connect(objects *objectStream, handler Handler) *Conn {
+	objects.notify = handler.Notify
 	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
 	return &Conn{rpc: jsonrpc2.NewConn(context.Background(), objects, dispatcher{handler, &objects.answering}, quiet), stream: objects}
 }
@@ -90,9 +91,15 @@ func (c *Conn) Call(ctx context.Context, method string, params, result any) erro
 	return nil
 }
 
+type notification struct {
+	Version string `json:"jsonrpc"`
+	Method  string `json:"method"`
+	Params  any    `json:"params,omitempty"`
+}
+
 // Notify sends a notification.
 func (c *Conn) Notify(ctx context.Context, method string, params any) error {
-	return c.within(ctx, func() error { return c.rpc.Notify(ctx, method, params) })
+	return c.within(ctx, func() error { return c.stream.WriteObject(notification{"2.0", method, params}) })
 }
 
 // within returns when ctx ends even if send is stuck in a write, which goes on
@@ -140,16 +147,11 @@ func (d dispatcher) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *js
 	if request.Params != nil {
 		params = *request.Params
 	}
-	switch {
-	case !request.Notif:
-		ctx = context.WithValue(ctx, pendingKey{}, &pending{id: request.ID.String()})
-		if d.Admit != nil {
-			ctx = d.Admit(ctx, request.Method, params)
-		}
-		d.answering.Go(func() { d.answer(ctx, conn, request, params) })
-	case d.Notify != nil:
-		d.Notify(request.Method, params)
+	ctx = context.WithValue(ctx, pendingKey{}, &pending{id: request.ID.String()})
+	if d.Admit != nil {
+		ctx = d.Admit(ctx, request.Method, params)
 	}
+	d.answering.Go(func() { d.answer(ctx, conn, request, params) })
 }
 
 func (d dispatcher) answer(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request, params json.RawMessage) {

@@ -14,6 +14,7 @@ import (
 type objectStream struct {
 	lines     *Lines
 	serves    bool
+	notify    func(method string, params json.RawMessage) // may be nil
 	answering sync.WaitGroup
 
 	closing  sync.Once
@@ -27,8 +28,14 @@ type objectStream struct {
 func (s *objectStream) ReadObject(message any) error {
 	for {
 		line, err := s.lines.Recv()
-		if err == nil && decode(line, message) {
-			return nil
+		var head envelope
+		if err == nil && json.Unmarshal(line, &head) == nil {
+			if s.takeNotification(head) {
+				continue
+			}
+			if head.decode(line, message) {
+				return nil
+			}
 		}
 		s.mu.Lock()
 		s.readErr = err
@@ -58,15 +65,34 @@ func (s *objectStream) linger() {
 	}
 }
 
-// decode reports whether line is a JSON-RPC message. jsonrpc2 alone would take a
-// log line with an "error" for the answer to call 0.
-func decode(line []byte, message any) bool {
-	var envelope struct{ ID, Method any }
-	if json.Unmarshal(line, &envelope) != nil || envelope.ID == nil && envelope.Method == nil {
+// An envelope is what tells the kinds of message apart.
+type envelope struct {
+	ID     any
+	Method *string
+	Params json.RawMessage
+}
+
+// takeNotification handles a notification here, as they come in floods and
+// jsonrpc2 would parse each four times more.
+func (s *objectStream) takeNotification(e envelope) bool {
+	if e.ID != nil || e.Method == nil {
 		return false
 	}
-	if id, ok := envelope.ID.(float64); ok && id < 0 {
-		return false // jsonrpc2 would answer to another number.
+	if e.Params == nil {
+		e.Params = json.RawMessage("null")
+	}
+	if s.notify != nil {
+		s.notify(*e.Method, e.Params)
+	}
+	return true
+}
+
+// decode reports whether line is a request or a response. jsonrpc2 alone would
+// take a log line with an "error" for the answer to call 0, and answer a
+// negative id with another.
+func (e envelope) decode(line []byte, message any) bool {
+	if number, _ := e.ID.(float64); e.ID == nil || number < 0 {
+		return false
 	}
 	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
 	return json.Unmarshal(line, message) == nil
