@@ -36,7 +36,7 @@ func TestRealHostsDelegateToEachOther(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	w := newWorld(t, nil)
-	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code", "UNSUPPORTED_CAPABILITY", "claude mcp add")
+	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code", "UNSUPPORTED_CAPABILITY", "dsh-gateway setup")
 	equal(w, "requests to the user's own model", len(w.Model.Requests()), 0)
 	equal(w, "children in the user's own store", w.run("ls", "--all", "--json"), "[]\n")
 }

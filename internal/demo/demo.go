@@ -38,10 +38,9 @@ scratch project with a scratch home, so your settings and logins are not touched
 const closing = `
 To use it for real, with your own logins:
 
-    go install ./cmd/dsh-gateway                                      # in the clone
+    go install ./cmd/dsh-gateway   # in the clone
+    dsh-gateway setup              # Claude Code and Codex can now call each other
     dsh-gateway run -p codex "Explain this repository"
-    claude mcp add --scope user gateway -- dsh-gateway mcp -p codex   # Claude Code can call Codex
-    codex mcp add gateway -- dsh-gateway mcp -p claude-code           # Codex can call Claude Code
 `
 
 // Run installs the runtimes under root if they are missing, and tells the story

@@ -35,7 +35,8 @@ func Show(ctx context.Context, root string, w io.Writer, open func(link string))
 			}
 			d.printf("   The page is at %s   Press Ctrl-C to end the demo.\n", link)
 		}
-		if err := server.Wait(); ctx.Err() == nil {
+		// Ctrl-C reaches the server too, which may end before ctx does.
+		if err := server.Wait(); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("the page's server ended: %w\n%s", err, &complaint)
 		}
 		d.printf(closing)
