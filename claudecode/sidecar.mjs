@@ -2,6 +2,8 @@
 // output, and one query of the Claude Agent SDK. It decides nothing.
 // Usage: node sidecar.mjs PATH_OF_SDK
 
+import module from "node:module";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { pathToFileURL } from "node:url";
@@ -23,6 +25,10 @@ import { pathToFileURL } from "node:url";
  * @property {SDK.McpSdkServerConfig} [server] An MCP server to tunnel to the gateway.
  * @property {Partial<Record<SDK.HookEvent, SDK.HookJSONOutput>>} [hooks] The fixed answer to each hook.
  */
+
+// Node.js 22.8 and later can keep the SDK's compiled code, if its directory is writable.
+const { enableCompileCache } = /** @type {{enableCompileCache?: (dir: string) => unknown}} */ (module);
+enableCompileCache?.(join(dirname(process.argv[2]), ".compile-cache"));
 
 /** @type {SDK.Query & Untyped} */
 let query;

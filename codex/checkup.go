@@ -23,7 +23,7 @@ func (p provider) Examine(ctx context.Context, spec seam.Spec) (seam.Checkup, er
 	found := seam.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "Codex "), Tested: runtimes.Codex.Version}
 	if s.loggedOut {
 		found.NoLogin = errNoLogin.Error()
-		_, err = s.confine(ctx, userConfig{}, settings{}) // The opening stopped short of the sandbox.
+		err = s.prepareSandbox(ctx)() // The opening stopped short of the sandbox.
 		return found, err
 	}
 	found.Login, found.NoLogin, err = s.billed(ctx)

@@ -21,26 +21,17 @@ func tempDir(spec seam.Spec) string { return filepath.Join(spec.Scratch, "tmp") 
 // confine returns the parameters that give a turn its permission, and adds to
 // config what they refer to. The thread itself always starts read-only: given
 // more, Codex would record the repository as trusted and load its settings.
-func (s *session) confine(ctx context.Context, user userConfig, config settings) (object, error) {
+func (s *session) confine(user userConfig, config settings) (object, error) {
 	spec := s.spec
 	if spec.Permission == seam.FullAccess {
 		return object{"sandboxPolicy": object{"type": "dangerFullAccess"}}, nil
-	}
-	if err := os.MkdirAll(tempDir(spec), 0o700); err != nil {
-		return nil, err
-	}
-	policy := sandboxPolicy(spec)
-	if spec.Filter.Allows(toolShell) {
-		if err := s.probeSandbox(ctx, policy); err != nil {
-			return nil, err
-		}
 	}
 	// The user's writable_roots would count as workspaces, whatever the policy.
 	roots := []string{spec.Workspace}
 	// The seal below would hold approved commands too, so a root goes without:
 	// there, a rule is its person's standing approval.
 	if spec.Root || !slices.ContainsFunc(user.dirs, hasRules) {
-		return object{"sandboxPolicy": policy, "runtimeWorkspaceRoots": roots}, nil
+		return object{"sandboxPolicy": sandboxPolicy(spec), "runtimeWorkspaceRoots": roots}, nil
 	}
 	// A command that an exec-policy rule allows runs outside the sandbox, with no
 	// request. But nothing leaves a sandbox that hides some path, so hide one.
@@ -77,14 +68,29 @@ func hasRules(configDir string) bool {
 	return len(entries) > 0
 }
 
+// prepareSandbox makes the sandbox's directory, and starts to try the sandbox.
+// That takes as long as opening the thread, so the two overlap.
+func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
+	if s.spec.Permission == seam.FullAccess {
+		return func() error { return nil }
+	}
+	err := os.MkdirAll(tempDir(s.spec), 0o700)
+	if err != nil || !s.spec.Filter.Allows(toolShell) {
+		return func() error { return err }
+	}
+	probed := make(chan error, 1)
+	go func() { probed <- s.probeSandbox(ctx) }()
+	return func() error { return <-probed }
+}
+
 // probeSandbox runs an empty command, because Codex starts well enough without
 // a sandbox and then fails every command.
-func (s *session) probeSandbox(ctx context.Context, policy object) error {
+func (s *session) probeSandbox(ctx context.Context) error {
 	var result struct {
 		ExitCode int
 		Stderr   string
 	}
-	probe := object{"command": []string{"/bin/sh", "-c", ":"}, "cwd": s.spec.Workspace, "sandboxPolicy": policy, "disableTimeout": true}
+	probe := object{"command": []string{"/bin/sh", "-c", ":"}, "cwd": s.spec.Workspace, "sandboxPolicy": sandboxPolicy(s.spec), "disableTimeout": true}
 	err := s.conn.Call(ctx, "command/exec", probe, &result)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		result.Stderr = refusal.Message

@@ -60,6 +60,7 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	if err := s.handshake(ctx); err != nil {
 		return err
 	}
+	sandboxWorks := s.prepareSandbox(ctx)
 	user, err := s.readConfig(ctx)
 	if err != nil {
 		return err
@@ -75,7 +76,7 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	if err != nil {
 		return err
 	}
-	if s.permission, err = s.confine(ctx, user, required); err != nil {
+	if s.permission, err = s.confine(user, required); err != nil {
 		return err
 	}
 	if !s.spec.Filter.Allows(toolPatch) {
@@ -87,7 +88,9 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	}
 	maps.Copy(config, required)
 	config.addServers(s.spec.MCPServers, user)
-	if err := s.loadThread(ctx, user, modelProvider, config); err != nil {
+	err = s.loadThread(ctx, user, modelProvider, config)
+	// A broken sandbox can fail the thread too, with a message that says less.
+	if err := cmp.Or(sandboxWorks(), err); err != nil {
 		return err
 	}
 	if s.spec.Fork != nil {

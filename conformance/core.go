@@ -23,7 +23,7 @@ var coreChecks = []check{
 		why: "The caller acts on the last message, not on what the model said along the way."},
 	{name: "unicode", group: coreGroup, run: checkEcho("naïve 日本語 🙂 \u2028 \"quoted\" <b>&\\n\nend"),
 		why: "Text crosses several encodings on its way in and out."},
-	{name: "large", group: coreGroup, run: checkEcho(longReport()),
+	{name: "large", group: coreGroup, run: func(t *trial) { checkEcho(longReport())(t) },
 		why: "Real prompts and answers outgrow default line buffers."},
 	{name: "prompt-verbatim", group: capabilityGroup, caveat: seam.CaveatPrompt, run: checkVerbatim,
 		why: "A prompt may come from another model, so it must not run commands or pull in files."},

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -34,25 +36,39 @@ With no argument, the prompt is standard input.`,
 		// A signal stops the child, which then ends as any other does.
 		me, calm := gateway.Person("."), context.WithoutCancel(ctx)
 		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, receipt.ID) })()
-		if err := a.follow(calm, me, receipt.ID, events); err != nil {
+		child, err := me.Get(receipt.ID)
+		if err != nil {
 			return err
 		}
-		return a.printResults(calm, me, []string{receipt.ID}, false, 0)
+		a.notef("%s: started %s, %s", child.ID, child.Provider, child.Permission)
+		if !events {
+			return a.follow(calm, me, child)
+		}
+		if err := eachEvent(calm, me, child.ID, true, func(event seam.Event) error { return printJSON(event) }); err != nil {
+			return err
+		}
+		return a.printResults(calm, me, []string{child.ID}, false, 0)
 	})
 	return command
 }
 
-// follow shows a child's events until it has settled.
-func (a *app) follow(ctx context.Context, me *seam.Caller, id string, asJSON bool) error {
-	child, err := me.Get(id)
-	if err != nil {
-		return err
-	}
-	a.notef("%s: started %s, %s", id, child.Provider, child.Permission)
-	if asJSON {
-		return eachEvent(ctx, me, id, true, func(event seam.Event) error { return printJSON(event) })
-	}
+// follow shows a one-shot child's progress and its result, which need not wait
+// for the runtime to exit. It returns when the child has settled.
+func (a *app) follow(ctx context.Context, me *seam.Caller, child seam.Detail) (status error) {
 	progress := display.NewProgress(a.progress(), child.Workspace)
-	defer progress.Close()
-	return eachEvent(ctx, me, id, true, func(event seam.Event) error { progress.Add(event); return nil })
+	endProgress := sync.OnceFunc(progress.Close)
+	defer endProgress()
+	err := eachEvent(ctx, me, child.ID, true, func(event seam.Event) error {
+		if event.Result == nil {
+			progress.Add(event)
+			return nil
+		}
+		endProgress()
+		status = exitFor(*event.Result)
+		return a.printResult(*event.Result, child.Request.Schema != nil)
+	})
+	if err == nil {
+		_, err = me.Wait(ctx, []string{child.ID}, seam.WaitOptions{}) // This marks the result as read.
+	}
+	return cmp.Or(err, status)
 }
