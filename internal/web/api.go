@@ -36,7 +36,17 @@ func (s *Server) earlierEvents(r *http.Request) (any, error) {
 	return s.historyBefore(r.PathValue("id"), before)
 }
 
-func (s *Server) spans(r *http.Request) (any, error) { return s.person.Spans(r.PathValue("id")) }
+func (s *Server) spans(r *http.Request) (any, error) {
+	var all []seam.Span
+	for _, top := range r.URL.Query()["tree"] {
+		spans, err := s.person.Spans(top)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, spans...)
+	}
+	return all, nil
+}
 
 func (s *Server) changes(r *http.Request) (any, error) {
 	return s.person.Diff(r.Context(), r.PathValue("id"))

@@ -82,11 +82,13 @@ func (s *Server) child(r *http.Request, send func(any) error) error {
 	return nil
 }
 
+// farBehind is more events than a page is given to catch up with.
+const farBehind = 10 * pageSize
+
 // historyAfter returns the events that follow one. A page that has none, or has
 // fallen far behind, gets the transcript's end instead, and asks for the rest as
 // the person scrolls up.
 func (s *Server) historyAfter(ctx context.Context, id string, after int64) (h history, whole bool, err error) {
-	const farBehind = 10 * pageSize
 	if after > 0 {
 		for event, err := range s.person.Events(ctx, id, after, false) {
 			if err != nil {

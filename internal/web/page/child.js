@@ -72,7 +72,7 @@ export class ChildPane {
 
   /** @param {string} tab */
   show(tab) {
-    this.#tab = tab in tabs ? tab : "";
+    this.#tab = Object.hasOwn(tabs, tab) ? tab : "";
     Object.keys(tabs).forEach((each, i) => (this.#tabs[i].ariaCurrent = String(each === this.#tab)));
     this.#transcript.node.hidden = this.#tab !== "";
     this.#sheet.hidden = this.#tab === "";

@@ -7,6 +7,7 @@
  * @property {Event} event the one that began it
  * @property {string} text all the pieces of a message or a thought
  * @property {Event} [ending] a call's result or a question's verdict, or else the end of their turn
+ * @property {string} [progress] the last sign of life during a call
  */
 
 /** @param {Event} event */
@@ -16,9 +17,8 @@ export const isPiece = ({ type }) => type === "text" || type === "thought";
  * A message that the runtime never accepted goes back to the mailbox, and may be taken
  * again. It is shown in its latest place only.
  * @param {Event[]} events
- * @param {Set<string | undefined>} waiting the ids of the messages in the mailbox
  */
-export function entriesOf(events, waiting) {
+export function entriesOf(events) {
   /** @type {Entry[]} */
   const entries = [];
   /** @type {Map<string, Entry>} */
@@ -32,12 +32,15 @@ export function entriesOf(events, waiting) {
     const beginning = `${type === "approval" ? "question" : "tool_call"} ${id}`;
     const begun = (type === "tool_result" || type === "approval") && unended.get(beginning);
     const continued = streaming.get(`${type} ${id}`);
+    const busy = type === "progress" && [...unended.values()].findLast((entry) => entry.event.type === "tool_call");
     if (begun) {
       begun.ending = event;
       unended.delete(beginning);
+    } else if (busy) {
+      busy.progress = text;
     } else if (continued) {
       continued.text += text;
-    } else if (type !== "usage" && type !== "session" && (type !== "message" || (latest.get(id) === event && !waiting.has(id)))) {
+    } else if (type !== "usage" && type !== "session" && (type !== "message" || latest.get(id) === event)) {
       const entry = { event, text };
       entries.push(entry);
       if (isPiece(event)) {

@@ -9,6 +9,7 @@ import { linkTo } from "./route.js";
 /** @import { Content, Icon } from "./dom.js" */
 /** @import { Entry } from "./entries.js" */
 /** @import { Forest } from "./forest.js" */
+/** @import { ToolCall } from "./types.js" */
 
 /** @typedef {{id: string, forest: Forest, open?: boolean}} Context the child, and whether the entry was unfolded */
 
@@ -62,21 +63,28 @@ function message({ event, text }, context) {
 }
 
 /** @param {Entry} entry @param {Context} context */
-function toolCall({ event, ending }, { open }) {
+function toolCall({ event, ending, progress }, { id, forest, open }) {
   const tool = { ...ending?.tool, ...event.tool };
+  const cwd = `${forest.children.get(id)?.cwd}/`;
+  const local = (/** @type {string} */ path) => (path.startsWith(cwd) ? path.slice(cwd.length) : path);
+  const title = local(titleOf(tool));
   const diffs = ending?.tool?.diffs ?? tool.diffs ?? [];
   /** @type {[Icon, string]} */
-  const [sign, state] = !ending ? ["running", "running"] : ending.type === "result" ? ["cut", "cut short"] : tool.failed ? ["bad", "failed"] : ["good", ""];
+  const [sign, state] = !ending ? ["running", progress?.slice(0, 40) ?? "running"] : ending.type === "result" ? ["cut", "cut short"] : tool.failed ? ["bad", "failed"] : ["good", ""];
   const took = ending && ending !== event && duration(Date.parse(ending.time) - Date.parse(event.time));
   return foldable(
-    [icon(sign), h("strong", {}, tool.name ?? "Result"), h("code", "title", tool.title), diffs.length > 0 && diffStat(diffs), h("small", {}, dotted(state, took))],
+    [icon(sign), h("strong", {}, tool.name ?? "Result"), h("code", "title", title), diffs.length > 0 && diffStat(diffs), h("small", {}, dotted(state, took))],
     () => [
-      ...diffs.flatMap((diff) => [h("h5", {}, diff.path), diffLines(diff.hunks)]),
+      ...diffs.flatMap((diff) => [local(diff.path) !== title && h("h5", {}, local(diff.path)), diffLines(diff.hunks)]),
       ...(diffs.length ? [] : section("Input", tool.input === undefined ? tool.title : JSON.stringify(tool.input, null, 2))),
       ...section("Output", ending?.text || (ending && !diffs.length ? "(none)" : "")),
     ],
     open ?? (diffs.length > 0 && diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < shortDiff));
 }
+
+/** A call with no title of its own goes by its first argument that is text. @param {ToolCall} tool */
+const titleOf = ({ name, title, input }) =>
+  (title && title !== name ? title : Object.values(input ?? {}).find((value) => typeof value === "string")?.slice(0, 200) ?? "");
 
 /** @param {string} name @param {string} [text] */
 const section = (name, text) => (text ? [h("h5", {}, name), h("pre", {}, text)] : []);

@@ -27,6 +27,9 @@ export const views = {
   Archived: (child) => child.archived,
 };
 
+const aroundMs = 10 * 60_000;
+const treesEachWay = 8;
+
 /** Sends "change" after each update. */
 export class Forest extends EventTarget {
   /** In the order of their creation. @type {Map<string, Child>} */
@@ -69,6 +72,29 @@ export class Forest extends EventTarget {
   lineage(id) {
     const child = this.children.get(id);
     return child ? [...this.lineage(child.parent), child] : [];
+  }
+
+  /**
+   * Returns the tops of the child's tree and of those that were at work around the same
+   * time in its workspace: the nearest few, oldest first.
+   * @param {string} id
+   */
+  contemporaries(id) {
+    const [top] = this.lineage(id);
+    if (!top) {
+      return [];
+    }
+    const span = (/** @type {Child} */ child) => [Date.parse(child.created), isLive(child) ? Infinity : Date.parse(child.updated)];
+    const [start, end] = span(top);
+    const near = this.below("").filter((other) => {
+      if (workspaceOf(other) !== workspaceOf(top) || other.archived !== top.archived) {
+        return false;
+      }
+      const [from, to] = span(other);
+      return from < end + aroundMs && to > start - aroundMs;
+    });
+    const at = near.indexOf(top);
+    return near.slice(Math.max(0, at - treesEachWay), at + treesEachWay + 1);
   }
 
   /** Returns how long the child has been live, up to now. @param {Child} child */

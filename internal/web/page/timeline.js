@@ -1,4 +1,4 @@
-// Who ran when, in one tree.
+// Who ran when, in a tree and those around it.
 
 import { call } from "./api.js";
 import { fill, h, reconcile } from "./dom.js";
@@ -15,8 +15,10 @@ const maxLanes = 200;
 export class Timeline {
   #forest;
   #id = "";
-  /** Changes whenever the tree's spans may have. */
+  /** Changes whenever the spans may have. */
   #version = "";
+  /** @type {Child[]} */
+  #children = [];
   /** @type {Span[]} */
   #spans = [];
   #problem = new Problem();
@@ -30,17 +32,19 @@ export class Timeline {
   constructor(forest) {
     this.#forest = forest;
     forest.addEventListener("change", () => this.show(this.#id));
-    setInterval(() => this.#tree().some(isLive) && this.#draw(), 1000);
+    setInterval(() => this.#children.some(isLive) && this.#draw(), 1000);
   }
 
-  /** Shows the tree that a child is in. @param {string} id */
+  /** Shows what ran around a child. @param {string} id */
   show(id) {
+    const moved = id !== this.#id;
     this.#id = id;
-    const tree = this.#tree();
-    const version = tree.map((child) => child.id + child.updated).join();
-    if (version !== this.#version && tree.length) {
+    const tops = this.#forest.contemporaries(id);
+    this.#children = tops.flatMap((top) => this.#forest.subtree(top.id));
+    const version = this.#children.map((child) => child.id + child.updated).join();
+    if (version !== this.#version && tops.length) {
       this.#problem.attempt(async () => {
-        const spans = await call("GET", `children/${tree[0].id}/spans`);
+        const spans = await call("GET", `spans?${new URLSearchParams(tops.map((top) => ["tree", top.id]))}`);
         if (version === this.#version) {
           this.#spans = spans ?? [];
           this.#draw();
@@ -49,23 +53,22 @@ export class Timeline {
     }
     this.#version = version;
     this.#draw();
-  }
-
-  #tree() {
-    return this.#forest.subtree(this.#forest.lineage(this.#id)[0]?.id ?? "");
+    if (moved) {
+      this.#lanes.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+    }
   }
 
   #draw() {
-    const tree = this.#tree();
-    const ids = new Set(tree.map((child) => child.id));
+    const children = this.#children;
+    const ids = new Set(children.map((child) => child.id));
     const spans = this.#spans.filter((span) => ids.has(span.child))
       .map(({ child, start, end }) => ({ child, start: Date.parse(start), end: end ? Date.parse(end) : Date.now() }));
     const start = spans.reduce((least, span) => Math.min(least, span.start), Infinity);
     const length = spans.reduce((most, span) => Math.max(most, span.end - start), 1);
     this.node.hidden = !this.#forest.children.size;
     fill(this.#caption, spans.length
-      ? dotted(count(tree.length, "child", "children"), tree.length > maxLanes && `the first ${maxLanes} are shown`, `from ${date(start)}`)
-      : !tree.length && "Choose a child to see who ran when in its tree");
+      ? dotted(count(children.length, "child", "children"), children.length > maxLanes && `the first ${maxLanes} are shown`, `from ${date(start)}`)
+      : !children.length && "Choose a child to see who ran around it");
     fill(this.#axis, ...(spans.length ? [0, 0.25, 0.5, 0.75, 1] : []).map((part) => h("span", {}, part ? duration(part * length) : "0")));
 
     /** @type {(child: Child) => HTMLElement[]} */
@@ -78,13 +81,13 @@ export class Timeline {
       bar.style.width = `${(100 * (span.end - span.start)) / length}%`;
       return bar;
     });
-    reconcile(this.#lanes, tree.slice(0, maxLanes), {
+    reconcile(this.#lanes, children.slice(0, maxLanes), {
       key: (child) => child.id,
       version: () => Symbol(),
       create: (child) => h("a", { class: "lane", href: linkTo(child.id) }, h("span", "lane-name", child.label || child.id), h("span", "track")),
       draw: (node, child) => {
         node.ariaCurrent = String(child.id === this.#id);
-        node.style.setProperty("--level", String(child.depth - tree[0].depth));
+        node.style.setProperty("--level", String(child.depth - children[0].depth));
         fill(node.children[1], ...bars(child));
       },
     });

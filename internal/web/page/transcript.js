@@ -18,8 +18,6 @@ export class Transcript {
   last = 0;
   /** @type {Event[]} */
   #events = [];
-  /** @type {Set<string | undefined>} */
-  #waiting = new Set();
   #following = true;
   #lastTop = 0;
   #context;
@@ -61,7 +59,9 @@ export class Transcript {
     if (this.#following && this.#events.length > maxEvents) {
       [this.#events, this.#earlier.hidden] = [this.#events.slice(-maxEvents / 2), false];
     }
-    this.#waiting = new Set(mailbox?.map((message) => message.id));
+    // The gateway takes back the event of a message that has returned to the mailbox.
+    const waiting = new Set(mailbox?.map((message) => message.id));
+    this.#events = this.#events.filter((event) => event.type !== "message" || !waiting.has(event.id ?? ""));
     this.#draw();
     if (this.#following) {
       this.follow();
@@ -111,9 +111,9 @@ export class Transcript {
   }
 
   #draw() {
-    reconcile(this.#list, entriesOf(this.#events, this.#waiting), {
+    reconcile(this.#list, entriesOf(this.#events), {
       key: (entry) => entry.event.seq,
-      version: (entry) => `${entry.text.length} ${entry.ending?.seq}`,
+      version: (entry) => `${entry.text.length} ${entry.ending?.seq} ${entry.progress}`,
       create: ({ event }) => h("article", `entry entry-${event.type}`),
       draw: (node, entry) => {
         const { time } = entry.event;

@@ -15,15 +15,16 @@ export class Tree {
   #filter = { text: "", view: "All", folded: new Set() };
   /** @type {Row[]} */
   #rows = [];
-  /** The key of the row that the keyboard is on. */
+  /** The key of the row that the keyboard is on. It keeps to the newest tree until the person moves it. */
   #cursor = "";
+  #moved = false;
   #selected = "";
   #forest;
   #onCursor;
 
   /** @type {HTMLInputElement} */
   search = h("input", {
-    type: "search", placeholder: "Filter by label, provider, state…", "aria-label": "Filter", "aria-keyshortcuts": "/",
+    type: "search", placeholder: "Filter (press /)", "aria-label": "Filter", "aria-keyshortcuts": "/",
     input: () => this.#refilter({ text: this.search.value }),
     keydown: (/** @type {KeyboardEvent} */ event) => ["ArrowDown", "Enter"].includes(event.key) && this.focus(),
   });
@@ -40,7 +41,7 @@ export class Tree {
       h("label", {}, h("input", { type: "radio", name: "view", checked: view === "All", change: () => this.#refilter({ view }) }), view));
     this.node = h("div", "tree",
       h("div", "toolbar", this.search, h("div", { class: "segments", role: "radiogroup", "aria-label": "Show" }, ...choices)),
-      h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Tokens"].map((name) => h("span", {}, name))),
+      h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Usage"].map((name) => h("span", {}, name))),
       this.#scroller);
     this.#list.style.setProperty("--row", `${rowHeight}px`);
     forest.addEventListener("change", () => this.#update());
@@ -54,6 +55,7 @@ export class Tree {
   /** Marks the child that is open, if any. @param {string} id */
   select(id) {
     this.#selected = id;
+    this.#moved ||= Boolean(id);
     this.#moveTo(id || this.#cursor);
   }
 
@@ -72,6 +74,8 @@ export class Tree {
     fill(this.#empty, this.#list.hidden && this.#nothing());
     if (first || !this.#rows.some((row) => row.key === this.#cursor)) {
       this.#moveTo(this.#selected || (this.#rows[1]?.key ?? ""));
+    } else if (!this.#moved && !this.#scroller.scrollTop) {
+      this.#moveTo(this.#rows[1].key);
     }
     this.#draw();
   }
@@ -132,6 +136,7 @@ export class Tree {
 
   /** @param {string} key @param {boolean} fold */
   #activate(key, fold) {
+    this.#moved = true;
     this.#moveTo(key);
     if (!fold) {
       go(key);
@@ -172,6 +177,7 @@ export class Tree {
     };
     if (actions[event.key] && !event.ctrlKey && !event.metaKey && !event.altKey) {
       event.preventDefault();
+      this.#moved = true;
       actions[event.key]();
     }
   }
