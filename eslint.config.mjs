@@ -8,6 +8,5 @@ export default [
   js.configs.recommended,
   { rules: { curly: "error", eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   { ignores: [page], languageOptions: { globals: globals.nodeBuiltin } },
-  // The browser tests pass functions to the page.
-  { files: [page, "cmd/dsh-gateway/testdata/ui/**"], languageOptions: { globals: globals.browser } },
+  { files: [page], languageOptions: { globals: globals.browser } },
 ];

@@ -1,0 +1,32 @@
+// Holds one page in Chromium. Each line of input calls a method of Playwright's
+// page, or of a locator in it, and gets one line back.
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+
+const [peers, executablePath, host, via] = process.argv.slice(1);
+const { chromium } = createRequire(`${peers}/`)("playwright-core");
+
+// This only ends a test that would otherwise hang.
+const timeout = 120_000;
+const args = ["--disable-gpu", "--disable-quic", `--host-resolver-rules=MAP ${host} ${via}, MAP * ~NOTFOUND`];
+const browser = await chromium.launch({ executablePath, args, timeout });
+const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, reducedMotion: "reduce" });
+page.setDefaultTimeout(timeout);
+
+const faults = [];
+page.on("pageerror", (error) => faults.push(error.stack));
+page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+page.on("request", (request) => new URL(request.url()).origin !== `http://${host}` && faults.push(`It asked for ${request.url()}`));
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const call = JSON.parse(line);
+  const reply = {};
+  try {
+    const value = await (call.selector ? page.locator(call.selector) : page)[call.method](...(call.args ?? []));
+    reply.value = call.wanted ? value : null;
+  } catch (error) {
+    faults.push(error.message, `The page shows:\n${await page.locator("body").innerText()}`);
+  }
+  console.log(JSON.stringify({ ...reply, faults: faults.splice(0) }));
+}
+await browser.close();
