@@ -21,10 +21,6 @@ var (
 	saysContext   = regexp.MustCompile(`(?i)context.?(window|length|limit|overflow)|prompt is too long|input token count`)
 )
 
-func failedTurn(failure seam.Failure, diagnostic string) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: diagnostic}
-}
-
 func stopped(reason string) seam.Outcome {
 	switch reason {
 	case protocol.StopEndTurn:
@@ -38,7 +34,7 @@ func stopped(reason string) seam.Outcome {
 	case protocol.StopCancelled:
 		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent cancelled its own turn."}
 	}
-	return failedTurn(seam.FailureProtocol, `The agent ended the turn with the unknown reason "`+reason+`"`)
+	return seam.Failed(seam.FailureProtocol, "The agent ended the turn with the unknown reason %q", reason)
 }
 
 // guardAttempts ends OpenCode when the model's answers keep breaking off. It
@@ -86,17 +82,17 @@ func (s *session) diagnose(code int64, name, text string) seam.Outcome {
 	text = cmp.Or(body.Error.Message, strings.TrimSpace(text), "The agent reported a failure, and no cause")
 	switch {
 	case code == http.StatusTooManyRequests, saysRateLimit.MatchString(clues):
-		return failedTurn(seam.FailureRateLimit, text)
+		return seam.Failed(seam.FailureRateLimit, "%s", text)
 	case code == protocol.CodeAuthRequired, code == http.StatusUnauthorized, code == http.StatusForbidden, saysAuth.MatchString(clues):
-		return failedTurn(seam.FailureAuth, strings.TrimSuffix(text, ".")+". "+s.login())
+		return seam.Failed(seam.FailureAuth, "%s. %s", strings.TrimSuffix(text, "."), s.login())
 	case saysContext.MatchString(clues):
-		return failedTurn(seam.FailureContext, text)
+		return seam.Failed(seam.FailureContext, "%s", text)
 	case strings.HasSuffix(text, "reason: max_output_tokens"), strings.Contains(name, "max_output_tokens"):
 		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
 	case strings.HasSuffix(text, "reason: content_filter"):
 		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
 	}
-	return failedTurn(seam.FailureModel, text)
+	return seam.Failed(seam.FailureModel, "%s", text)
 }
 
 // login says how to log in. The gateway never calls authenticate, which may open

@@ -174,7 +174,7 @@ func refuseSettings(spec seam.Spec, names ...string) error {
 	for _, dir := range instructions.Dirs(spec.Workspace) {
 		for _, name := range names {
 			if path := filepath.Join(dir, name); dir != home && exists(path) {
-				return unsupported("this agent would run whatever %s sets up, unasked; choose another provider, "+
+				return seam.Errorf(seam.CodeUnsupportedCapability, "this agent would run whatever %s sets up, unasked; choose another provider, "+
 					"or, if you trust the repository, use a provider row that has the agent's command and no preset", path)
 			}
 		}

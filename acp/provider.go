@@ -116,8 +116,3 @@ func (p *provider) command(env []string) ([]string, error) {
 func listKeys[V any](m map[string]V) string {
 	return strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 }
-
-// unsupported refuses what the agent at hand cannot do.
-func unsupported(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(format, args...)}
-}

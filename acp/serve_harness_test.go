@@ -142,7 +142,7 @@ func newEditor(t *testing.T, p *puppet) *editor {
 
 // connect starts a door with a Service of its own, as a new process would.
 func (e *editor) connect() {
-	service, err := seam.Open(seam.Options{Dir: e.home, Env: []string{}})
+	service, err := seam.Open(seam.Options{Home: e.home, Env: []string{}})
 	if err == nil {
 		err = service.Register(seam.Backend{Name: "puppet", Provider: e.puppet})
 	}

@@ -17,9 +17,9 @@ func (s *session) configure(ctx context.Context, modes map[seam.Permission]strin
 	s.mode = modes[s.spec.Permission]
 	switch {
 	case s.mode == "" && slices.Contains(permissionLevels, s.spec.Permission):
-		return unsupported("no mode of the agent is known to enforce %s; name one under the provider's modes", s.spec.Permission)
+		return seam.Errorf(seam.CodeUnsupportedCapability, "no mode of the agent is known to enforce %s; name one under the provider's modes", s.spec.Permission)
 	case s.spec.Network && s.spec.Permission == seam.WorkspaceWrite:
-		return unsupported("ACP has no way to open a mode's sandbox to the network; leave that out, or choose another provider")
+		return seam.Errorf(seam.CodeUnsupportedCapability, "ACP has no way to open a mode's sandbox to the network; leave that out, or choose another provider")
 	}
 	if err := s.choose(ctx, "model", protocol.CategoryModel, s.spec.Model); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *session) choose(ctx context.Context, noun, category, value string) erro
 		// Agents with several vendors put the vendor before each model.
 		isModel := func(full string) bool { return strings.HasSuffix(full, "/"+value) }
 		if i = slices.IndexFunc(offered, isModel); i < 0 || slices.ContainsFunc(offered[i+1:], isModel) {
-			return unsupported("the agent has no %s %q; it offers %s", noun, value, cmp.Or(strings.Join(offered, ", "), "none"))
+			return seam.Errorf(seam.CodeUnsupportedCapability, "the agent has no %s %q; it offers %s", noun, value, cmp.Or(strings.Join(offered, ", "), "none"))
 		}
 	}
 	if err := s.set(ctx, option.ID, offered[i]); err != nil {

@@ -97,7 +97,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	defer s.mu.Unlock()
 	switch halt, halted := t.halted(); {
 	case halted:
-		return failedTurn(halt.failure, halt.cause), halt
+		return seam.Failed(halt.failure, "%s", halt.cause), halt
 	case err == nil && ctx.Err() != nil && t.runsCommand():
 		// Only the end of the process ends it. The next turn resumes.
 		return outcome, errCommandsLeft
@@ -174,7 +174,7 @@ func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *w
 		return s.diagnose(0, "", t.complaint.String())
 	case t.uncounted && response.StopReason == protocol.StopEndTurn && s.handshake.AgentInfo.Name == "gemini-cli":
 		// It ends a broken stream like a whole one, but counts only a whole one.
-		return failedTurn(seam.FailureModel, "The model's answer broke off before its end")
+		return seam.Failed(seam.FailureModel, "The model's answer broke off before its end")
 	}
 	return stopped(response.StopReason)
 }

@@ -54,7 +54,7 @@ func Open(options Options) (_ *Gateway, err error) {
 		return nil, err
 	}
 	g.Service, err = seam.Open(seam.Options{
-		Dir: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
+		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
 		Settings: func() (seam.Settings, error) {
 			_, settings, err := g.load()
 			return settings, err

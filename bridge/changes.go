@@ -136,7 +136,7 @@ func (c call) checkApply(id string) error {
 		return err
 	}
 	if !mayWrite(rows) {
-		return unauthorized("your agents may only read, so you cannot apply a change; ask the user to run: dsh-gateway apply %s", child.ID)
+		return seam.Errorf(seam.CodeUnauthorized, "your agents may only read, so you cannot apply a change; ask the user to run: dsh-gateway apply %s", child.ID)
 	}
 	return c.checkWritable(child.Worktree.Origin)
 }

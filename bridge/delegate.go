@@ -107,7 +107,7 @@ func (c call) request(ctx context.Context, name string, arguments delegateArgume
 		return seam.Request{}, invalid("there is no permission %q here; use one of %v", arguments.Permission, r.permissions())
 	}
 	if arguments.Permission != "" && !arguments.Permission.Within(r.maxPermission) {
-		return seam.Request{}, unauthorized("%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
+		return seam.Request{}, seam.Errorf(seam.CodeUnauthorized, "%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
 	}
 	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Fork: arguments.Fork, Model: arguments.Model, Effort: arguments.Effort}
 	if arguments.Worktree != nil {
@@ -163,5 +163,5 @@ func (p place) checkWritable(dir string) error {
 			return nil
 		}
 	}
-	return unauthorized("an agent that writes must work inside %s, and %s is outside; choose a cwd there, or use read-only", p.roots[0], dir)
+	return seam.Errorf(seam.CodeUnauthorized, "an agent that writes must work inside %s, and %s is outside; choose a cwd there, or use read-only", p.roots[0], dir)
 }

@@ -44,7 +44,7 @@ func (b *toolbox) reportTool() seam.Tool {
 
 func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult, error) {
 	if arguments.Wait && arguments.AgentID == seam.Parent {
-		return seam.ToolResult{}, unauthorized("you cannot wait for your parent; send without wait, and end your turn if you need its reply")
+		return seam.ToolResult{}, seam.Errorf(seam.CodeUnauthorized, "you cannot wait for your parent; send without wait, and end your turn if you need its reply")
 	}
 	receipt, err := c.Send(ctx, arguments.AgentID, seam.Message{Text: arguments.Message}, seam.SendOptions{})
 	switch {

@@ -3,7 +3,6 @@ package bridge
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"reflect"
@@ -89,21 +88,6 @@ func (g *Gateway) check(o offer) error {
 		}
 	}
 	return err
-}
-
-// CheckChat refuses defaults with which no chat could start. If they name no
-// provider, it checks only the configuration.
-func (g *Gateway) CheckChat(defaults seam.Request) error {
-	_, settings, err := g.load()
-	if err != nil || defaults.Provider == "" {
-		return err
-	}
-	if defaults.Worktree || defaults.Fallback != nil || defaults.Fork != "" {
-		return invalid("a chat has no worktree, fallback or fork; leave those options out, and any tool row that sets them")
-	}
-	// A chat has no mode, and its cap is not its provider's to keep.
-	defaults.Mode, defaults.MaxDepth = "", nil
-	return settings.Check(defaults, g.env)
 }
 
 // withPermission drops the network from a request that becomes read-only, as a
@@ -204,7 +188,7 @@ func (g *Gateway) rows(o offer) ([]row, error) {
 		tool := tools[name]
 		i := slices.IndexFunc(providers, func(p seam.ProviderStatus) bool { return p.Name == tool.Provider })
 		if i < 0 {
-			return nil, &seam.Error{Code: seam.CodeNoProvider, Message: fmt.Sprintf("there is no provider %q; `dsh-gateway providers` lists them", tool.Provider)}
+			return nil, seam.Errorf(seam.CodeNoProvider, "there is no provider %q; `dsh-gateway providers` lists them", tool.Provider)
 		}
 		// The two main providers are always listed, and say what they lack when called.
 		mainProvider := tool.Provider == config.KindCodex || tool.Provider == config.KindClaudeCode
@@ -245,9 +229,5 @@ func (r row) permissions() []seam.Permission {
 }
 
 func invalid(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
-}
-
-func unauthorized(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeUnauthorized, Message: fmt.Sprintf(format, args...)}
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }

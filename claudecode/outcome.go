@@ -16,7 +16,7 @@ func (r run) outcome(m *sdkMessage) seam.Outcome {
 	case "aborted_streaming", "aborted_tools":
 		return seam.Outcome{StopReason: seam.Aborted}
 	case "prompt_too_long", "blocking_limit", "rapid_refill_breaker":
-		return failed(seam.FailureContext, cause)
+		return seam.Failed(seam.FailureContext, "%s", cause)
 	case "structured_output_retry_exhausted":
 		// Claude Code's validator said no, but only the seam's counts.
 		return seam.Outcome{StopReason: seam.Completed, Structured: r.candidate}
@@ -33,15 +33,11 @@ func (r run) outcome(m *sdkMessage) seam.Outcome {
 	case "authentication_failed":
 		// Its own advice is a command of the interactive client.
 		cause = strings.NewReplacer(" · Please run /login", "", "Please run /login · ", "").Replace(cause)
-		return failed(seam.FailureAuth, strings.TrimSuffix(cause, ".")+". "+loginRemedy)
+		return seam.Failed(seam.FailureAuth, "%s. %s", strings.TrimSuffix(cause, "."), loginRemedy)
 	case "oauth_org_not_allowed", "account_on_hold", "verification_required", "cloud_credential_error":
-		return failed(seam.FailureAuth, cause)
+		return seam.Failed(seam.FailureAuth, "%s", cause)
 	case "rate_limit", "billing_error":
 		return seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureRateLimit, Diagnostic: cause, RetryAt: r.retryAt}
 	}
-	return failed(seam.FailureModel, cause)
-}
-
-func failed(failure seam.Failure, diagnostic string) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: diagnostic}
+	return seam.Failed(seam.FailureModel, "%s", cause)
 }

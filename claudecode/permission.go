@@ -72,7 +72,7 @@ func checkSandbox(spec seam.Spec) error {
 	}
 	bwrap, noBwrap := environ.LookPath(spec.Env, "bwrap")
 	if _, noSocat := environ.LookPath(spec.Env, "socat"); noBwrap != nil || noSocat != nil {
-		return unsupported("Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
+		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
 			spec.Permission, withoutShell)
 	}
 	probe, err := spec.Launch([]string{bwrap, "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", bwrap, "--version"})
@@ -81,7 +81,7 @@ func checkSandbox(spec seam.Spec) error {
 	}
 	defer func() { _ = probe.Close() }() // Reading has said how it ended.
 	if _, err := io.Copy(io.Discard, probe); err != nil {
-		return unsupported("bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
+		return seam.Errorf(seam.CodeUnsupportedCapability, "bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
 			spec.Permission, err, withoutShell)
 	}
 	return nil

@@ -132,7 +132,7 @@ func (p *plan) setConversation(spec seam.Spec) error {
 		}
 	}
 	if o.Effort != "" && !slices.Contains(effortLevels, o.Effort) {
-		return unsupported("Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
+		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
 	}
 	return nil
 }
@@ -187,12 +187,12 @@ type setup struct {
 func (p *plan) check(spec seam.Spec, got setup) error {
 	switch asked, applied := p.Options.Effort, got.Applied; {
 	case asked != "" && applied.Effort == "":
-		return unsupported("Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
+		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
 	case asked != "" && applied.Effort != asked:
-		return unsupported("Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
+		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
 			applied.Model, applied.Effort, asked)
 	case sandboxed(spec) && !got.Effective.Sandbox.holds(spec):
-		return unsupported("this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
+		return seam.Errorf(seam.CodeUnsupportedCapability, "this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
 			spec.Permission, withoutShell)
 	}
 	return nil

@@ -116,7 +116,3 @@ func (p provider) locate(env []string) (found programs, err error) {
 	found.claude, err = filepath.Abs(found.claude)
 	return found, err
 }
-
-func unsupported(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(format, args...)}
-}

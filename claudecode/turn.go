@@ -63,7 +63,7 @@ func (t *turn) ending() seam.Outcome {
 	case t.ctx.Err() != nil:
 		return seam.Outcome{StopReason: seam.Aborted}
 	}
-	return failed(seam.FailureProtocol, "Claude Code dropped the message without a result")
+	return seam.Failed(seam.FailureProtocol, "Claude Code dropped the message without a result")
 }
 
 func (t *turn) take(m *sdkMessage) {

@@ -16,29 +16,25 @@ type turnError struct {
 	CodexErrorInfo json.RawMessage
 }
 
-func failed(failure seam.Failure, diagnostic string) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: diagnostic}
-}
-
 func (e turnError) outcome() seam.Outcome {
 	name, status := e.kind()
 	text := e.text()
 	switch {
 	case strings.HasPrefix(text, "Missing environment variable"):
-		return failed(seam.FailureAuth, text)
+		return seam.Failed(seam.FailureAuth, "%s", text)
 	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return failed(seam.FailureAuth, strings.TrimSuffix(text, ".")+". To log in to OpenAI, run `codex login`.")
+		return seam.Failed(seam.FailureAuth, "%s. To log in to OpenAI, run `codex login`.", strings.TrimSuffix(text, "."))
 	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:
-		return failed(seam.FailureRateLimit, text)
+		return seam.Failed(seam.FailureRateLimit, "%s", text)
 	case name == "contextWindowExceeded":
-		return failed(seam.FailureContext, text)
+		return seam.Failed(seam.FailureContext, "%s", text)
 	case strings.HasSuffix(text, "reason: max_output_tokens"):
 		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
 	case name == "cyberPolicy", name == "bioPolicy", name == "misalignmentPolicyViolation",
 		strings.HasSuffix(text, "reason: content_filter"):
 		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
 	}
-	return failed(seam.FailureModel, text)
+	return seam.Failed(seam.FailureModel, "%s", text)
 }
 
 // kind returns the error's name or, if it has one, its HTTP status.

@@ -82,7 +82,7 @@ func TestFinalErrorThenSilence(t *testing.T) {
 		got := runTurn(t.Context(), fakeSession(t, func(f *fake) {
 			f.send("error", object{"error": object{"message": "Overloaded.", "codexErrorInfo": "serverOverloaded"}})
 		}), nil)
-		equal(t, "outcome", got.Outcome, failed(seam.FailureModel, "Overloaded."))
+		equal(t, "outcome", got.Outcome, seam.Failed(seam.FailureModel, "Overloaded."))
 		equal(t, "the runtime is given up", got.err != nil, true)
 		equal(t, "waited", time.Since(start), failureGrace)
 	})

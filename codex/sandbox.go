@@ -3,7 +3,6 @@ package codex
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,7 +96,7 @@ func (s *session) probeSandbox(ctx context.Context) error {
 	} else if err != nil || result.ExitCode == 0 {
 		return err
 	}
-	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(
+	return seam.Errorf(seam.CodeUnsupportedCapability,
 		"Codex has no working sandbox here, so it cannot run commands at %s (%s); check that TMPDIR exists; on Linux, install bubblewrap and "+
-			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))}
+			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))
 }

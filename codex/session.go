@@ -42,7 +42,7 @@ var errNoTurn = errors.New("no turn is running")
 func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
 	if s.loggedOut {
 		emit(seam.Event{Type: seam.EventMessage, ID: message.ID})
-		return failed(seam.FailureAuth, errNoLogin.Error()), nil
+		return seam.Failed(seam.FailureAuth, "%v", errNoLogin), nil
 	}
 	if ctx.Err() != nil {
 		return seam.Outcome{StopReason: seam.Aborted}, nil

@@ -162,7 +162,7 @@ func TestFailures(t *testing.T) {
 		reply scripted.Reply
 		want  seam.Outcome
 	}{
-		"bad request": {scripted.Fail(400, "No such effort."), failed(seam.FailureModel, "No such effort.")},
+		"bad request": {scripted.Fail(400, "No such effort."), seam.Failed(seam.FailureModel, "No such effort.")},
 		"forbidden":   {scripted.Fail(403, "No."), seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureAuth}},
 		"usage limit": {
 			scripted.Reply{Status: 429, Code: "usage_limit_reached", Header: http.Header{

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -186,9 +185,9 @@ func (c settings) checkHonoured(warnings []string) error {
 	for _, match := range quotedKey.FindAllStringSubmatch(strings.Join(warnings, "\n"), -1) {
 		for key := range c {
 			if strings.HasPrefix(key+".", match[1]+".") {
-				return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(
+				return seam.Errorf(seam.CodeUnsupportedCapability,
 					"this Codex ignores the setting %s, which a restriction on the child depends on; use Codex %s",
-					key, runtimes.Codex.Version)}
+					key, runtimes.Codex.Version)
 			}
 		}
 	}

@@ -121,16 +121,16 @@ func (s *session) outcome(t *turn) seam.Outcome {
 		}
 		return outcome
 	}
-	return failed(seam.FailureProtocol, "Codex ended the turn with the unknown status "+t.status)
+	return seam.Failed(seam.FailureProtocol, "Codex ended the turn with the unknown status %s", t.status)
 }
 
 // refusedTurn explains an error reply to turn/start.
 func refusedTurn(refusal *wire.Error) seam.Outcome {
 	const inputTooLong = -32602
 	if refusal.Code == inputTooLong {
-		return failed(seam.FailureContext, refusal.Message)
+		return seam.Failed(seam.FailureContext, "%s", refusal.Message)
 	}
-	return failed(seam.FailureProtocol, "Codex refused the turn: "+refusal.Message)
+	return seam.Failed(seam.FailureProtocol, "Codex refused the turn: %s", refusal.Message)
 }
 
 // A latch is closed when something has happened. Only the read loop sets one.

@@ -112,8 +112,8 @@ func (t *trial) complaints(separator string) string {
 
 func (t *trial) open() {
 	service, err := seam.Open(seam.Options{
-		Dir: t.world.GatewayHome,
-		Env: t.callerEnv(),
+		Home: t.world.GatewayHome,
+		Env:  t.callerEnv(),
 		Settings: func() (seam.Settings, error) {
 			settings := seam.DefaultSettings()
 			settings.MaxDepth = 2 // A child at its cap gets no tools.

@@ -1,7 +1,6 @@
 package sdkrpc
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -22,10 +21,6 @@ type modelError struct {
 	ProviderRetryAfterMs float64
 }
 
-func failed(failure seam.Failure, format string, args ...any) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: failure, Diagnostic: fmt.Sprintf(format, args...)}
-}
-
 func (e turnEnd) outcome() seam.Outcome {
 	switch e.Kind {
 	case "completed":
@@ -39,25 +34,25 @@ func (e turnEnd) outcome() seam.Outcome {
 	case "error":
 		return e.Error.outcome()
 	}
-	return failed(seam.FailureProtocol, "dsh ended the turn for the unknown reason %.80q.", e.Kind)
+	return seam.Failed(seam.FailureProtocol, "dsh ended the turn for the unknown reason %.80q.", e.Kind)
 }
 
 func (e modelError) outcome() seam.Outcome {
 	switch {
 	case e.Code == "AUTH", strings.HasSuffix(e.Code, "_CREDENTIAL"):
-		return failed(seam.FailureAuth, "%s. To log in to DeepSeek, set %s, or save a key on dsh's Models page.", strings.TrimSuffix(e.Message, "."), keyVariable)
+		return seam.Failed(seam.FailureAuth, "%s. To log in to DeepSeek, set %s, or save a key on dsh's Models page.", strings.TrimSuffix(e.Message, "."), keyVariable)
 	case e.Code == "RATE_LIMIT", e.Code == "QUOTA", e.Status == http.StatusPaymentRequired:
-		outcome := failed(seam.FailureRateLimit, "%s", e.Message)
+		outcome := seam.Failed(seam.FailureRateLimit, "%s", e.Message)
 		if e.ProviderRetryAfterMs > 0 {
 			outcome.RetryAt = time.Now().Add(time.Duration(e.ProviderRetryAfterMs) * time.Millisecond)
 		}
 		return outcome
 	case e.Code == "CONTEXT_WINDOW_EXCEEDED":
-		return failed(seam.FailureContext, "%s", e.Message)
+		return seam.Failed(seam.FailureContext, "%s", e.Message)
 	case e.Code == "EMPTY_RESPONSE":
-		return failed(seam.FailureEmpty, "%s", e.Message)
+		return seam.Failed(seam.FailureEmpty, "%s", e.Message)
 	case e.Code == "CONTENT_FILTER":
 		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: e.Message}
 	}
-	return failed(seam.FailureModel, "%s", e.Message)
+	return seam.Failed(seam.FailureModel, "%s", e.Message)
 }

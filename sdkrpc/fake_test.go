@@ -34,7 +34,7 @@ func fakeCaller(t *testing.T, script string, backend seam.Backend) *seam.Caller 
 	t.Helper()
 	backend.Name, backend.Provider = "fake", New(Options{Command: []string{"sh", "-c", script}})
 	home := t.TempDir()
-	return openService(t, backend, seam.Options{Dir: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin", "HOME=" + home}}).Person(home)
+	return openService(t, backend, seam.Options{Home: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin", "HOME=" + home}}).Person(home)
 }
 
 var fakeRequest = seam.Request{Provider: "fake", Prompt: "Go."}

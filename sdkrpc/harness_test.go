@@ -41,7 +41,7 @@ func newBench(t *testing.T, replies map[string][]scripted.Reply) *bench {
 func (b *bench) service() *seam.Service {
 	b.t.Helper()
 	return openService(b.t, b.backend, seam.Options{
-		Dir: b.GatewayHome, Env: b.Env, Tools: func(*seam.Caller, seam.Reach) []seam.Tool { return b.tools },
+		Home: b.GatewayHome, Env: b.Env, Tools: func(*seam.Caller, seam.Reach) []seam.Tool { return b.tools },
 	})
 }
 

@@ -116,7 +116,7 @@ func (s *pinnedSession) chooseModel(ctx context.Context) error {
 	case s.route.Effort == "":
 		s.route.Effort = s.model.Reasoning.DefaultEffort
 	case !slices.Contains(efforts, s.route.Effort):
-		return unsupported("dsh's model %q has no effort %q; leave it out, or choose from: %s",
+		return seam.Errorf(seam.CodeUnsupportedCapability, "dsh's model %q has no effort %q; leave it out, or choose from: %s",
 			s.route.Model, s.route.Effort, cmp.Or(strings.Join(efforts, ", "), "(none)"))
 	}
 	var err error

@@ -43,7 +43,7 @@ func (s *pinnedSession) Turn(ctx context.Context, message seam.Message, emit fun
 	case err != nil:
 		return seam.Outcome{}, err
 	case refusal != "":
-		return failed(seam.FailureModel, "%s", refusal), nil
+		return seam.Failed(seam.FailureModel, "%s", refusal), nil
 	}
 	_ = s.await(ctx, t, func() bool { return t.idle || t.gaveUp != nil }) // What follows sees either failure.
 	if !s.holds(func() bool { return t.idle }) {

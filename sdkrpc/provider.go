@@ -95,7 +95,3 @@ func (p pinnedProvider) locate(env []string) (found installation, err error) {
 }
 
 func (p pinnedProvider) root(env []string) string { return cmp.Or(p.runtimes, runtimes.Root(env, "")) }
-
-func unsupported(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeUnsupportedCapability, Message: fmt.Sprintf(format, args...)}
-}

@@ -24,7 +24,7 @@ func newCommandSandbox(ctx context.Context, spec seam.Spec, bounds sandbox.Bound
 	for _, level := range []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite} {
 		bounds.Level = level
 		if box.Prefixes[level], err = bounds.Prefix(ctx, spec.Env); err != nil {
-			return box, unsupported("dsh cannot run commands at %s: %v, or else deny the shell tools", spec.Permission, err)
+			return box, seam.Errorf(seam.CodeUnsupportedCapability, "dsh cannot run commands at %s: %v, or else deny the shell tools", spec.Permission, err)
 		}
 	}
 	return box, nil

@@ -116,7 +116,7 @@ func (s *session) conclude(t *turn) seam.Outcome {
 	case t.gaveUp != nil:
 		return *t.gaveUp
 	case t.outcome == nil:
-		return failed(seam.FailureProtocol, "dsh went idle without saying how the turn ended.")
+		return seam.Failed(seam.FailureProtocol, "dsh went idle without saying how the turn ended.")
 	}
 	return *t.outcome
 }

@@ -91,7 +91,7 @@ func (s *stockSession) Turn(ctx context.Context, message seam.Message, emit func
 	defer s.finish(t)
 	err := s.run(t, message)
 	if _, refused := errors.AsType[*wire.Error](err); refused {
-		return failed(seam.FailureProtocol, "The SDK server refused the prompt: %v", plainly(err)), nil
+		return seam.Failed(seam.FailureProtocol, "The SDK server refused the prompt: %v", plainly(err)), nil
 	}
 	switch {
 	case err == nil:

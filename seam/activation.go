@@ -227,7 +227,7 @@ func (a *activation) rollBack(cause error) error {
 	case CodeOf(cause) != "":
 		return cause
 	}
-	return refuse(CodeStartFailed, "provider %q did not start: %s", a.child.Provider, messageOf(cause))
+	return Errorf(CodeStartFailed, "provider %q did not start: %s", a.child.Provider, messageOf(cause))
 }
 
 // stopPatience is how long a child that is being stopped waits for its own

@@ -120,7 +120,7 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 		depthCap = *request.MaxDepth
 	}
 	if child.Depth > depthCap && depthCap >= 0 {
-		return nil, nil, refuse(CodeDepthExceeded,
+		return nil, nil, Errorf(CodeDepthExceeded,
 			"the child would have depth %d, and maxDepth is %d; do the work without delegating, or have the user raise maxDepth", child.Depth, depthCap)
 	}
 
@@ -143,10 +143,10 @@ func (c *Caller) admit(request Request) (*plan, *store.Child, error) {
 		return nil, nil, err
 	}
 	if c.role != rolePerson && p.Permission == WorkspaceWrite && c.reachesHome(child.Workspace) {
-		return nil, nil, refuse(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, c.service.home())
+		return nil, nil, Errorf(CodeUnauthorized, "a child that writes in %s could change the gateway's own settings in %s; name the project's directory", child.Workspace, c.service.home())
 	}
 	if c.role == roleChild && request.Trace != "" {
-		return nil, nil, refuse(CodeUnauthorized, "a trace is written outside your permission, so a child cannot ask for one; start it without")
+		return nil, nil, Errorf(CodeUnauthorized, "a trace is written outside your permission, so a child cannot ask for one; start it without")
 	}
 	c.service.moveIn(p, child)
 	if err := p.planFallbacks(c.service.options.Env); err != nil {
@@ -182,12 +182,12 @@ func (d descriptor) narrows(parent descriptor) error {
 	case FullAccess.Within(parent.Permission):
 		return nil
 	case !d.Permission.Within(parent.Permission):
-		return refuse(CodeUnauthorized, "your permission is %s, so you cannot start a child that is %s; ask for no more than you have, from a provider that enforces it",
+		return Errorf(CodeUnauthorized, "your permission is %s, so you cannot start a child that is %s; ask for no more than you have, from a provider that enforces it",
 			parent.Permission, d.Permission)
 	case d.Request.Network && !parent.Request.Network:
-		return refuse(CodeUnauthorized, "you have no network access, so your child cannot have it; start it without")
+		return Errorf(CodeUnauthorized, "you have no network access, so your child cannot have it; start it without")
 	case d.Permission != ReadOnly && !contains(parent.Request.Workspace, d.Request.Workspace):
-		return refuse(CodeUnauthorized, "a child that writes must work inside your workspace, %s", parent.Request.Workspace)
+		return Errorf(CodeUnauthorized, "a child that writes must work inside your workspace, %s", parent.Request.Workspace)
 	}
 	return nil
 }
@@ -209,7 +209,7 @@ func resolveWorkspace(base, path string) (string, error) {
 			return resolved, nil
 		}
 	}
-	return "", refuse(CodeInvalidRequest, "the working directory %q does not exist or is not a directory; name one that is", path)
+	return "", Errorf(CodeInvalidRequest, "the working directory %q does not exist or is not a directory; name one that is", path)
 }
 
 // replan prepares the resume of a settled child, exactly as it was started.
@@ -228,24 +228,24 @@ func (s *Service) replan(ctx context.Context, child *store.Child) (*plan, error)
 		return nil, notResumable(child, err)
 	}
 	if d.Profile != settings.Profile {
-		return nil, refuse(CodeNotResumable, "child %s was started with --profile %q, which shapes its environment; give the same to resume it", child.ID, d.Profile)
+		return nil, Errorf(CodeNotResumable, "child %s was started with --profile %q, which shapes its environment; give the same to resume it", child.ID, d.Profile)
 	}
 	p, err := settings.plan(d.asRequested(), s.options.Env)
 	if err != nil {
 		return nil, notResumable(child, err)
 	}
 	if p.Kind != d.Kind || p.Permission != d.Permission {
-		return nil, refuse(CodeNotResumable, "child %s ran on %s as %s, and provider %q is now %s as %s; restore its configuration",
+		return nil, Errorf(CodeNotResumable, "child %s ran on %s as %s, and provider %q is now %s as %s; restore its configuration",
 			child.ID, d.Kind, d.Permission, child.Provider, p.Kind, p.Permission)
 	}
 	// A worktree is checked once it has been brought back.
 	if workspace, _ := resolveWorkspace("", child.Workspace); workspace != child.Workspace && s.treeOwner(child.Workspace) == "" {
-		return nil, refuse(CodeNotResumable, "the working directory of child %s, %s, has gone or moved; restore it", child.ID, child.Workspace)
+		return nil, Errorf(CodeNotResumable, "the working directory of child %s, %s, has gone or moved; restore it", child.ID, child.Workspace)
 	}
 	p.descriptor = d
 	return p, nil
 }
 
 func notResumable(child *store.Child, cause error) error {
-	return refuse(CodeNotResumable, "child %s cannot be resumed: %s", child.ID, messageOf(cause))
+	return Errorf(CodeNotResumable, "child %s cannot be resumed: %s", child.ID, messageOf(cause))
 }

@@ -25,7 +25,7 @@ func (c *Caller) Answer(ctx context.Context, receipt Receipt) (answer Result, er
 			message, child := tx.Message(child.ID, receipt.MessageID), tx.Child(child.ID)
 			switch {
 			case message == nil || child == nil:
-				return refuse(CodeNotFound, "child %s has no message %q; pass the receipt of a start or a send", receipt.ID, receipt.MessageID)
+				return Errorf(CodeNotFound, "child %s has no message %q; pass the receipt of a start or a send", receipt.ID, receipt.MessageID)
 			case message.State == store.Taken && child.ResultSeq > message.EventSeq: // Until then it can be given back.
 				takenAt, decided = message.EventSeq, true
 			case child.Phase == phaseSettled:

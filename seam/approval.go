@@ -60,9 +60,9 @@ func (c *Caller) Decide(id string, allow bool) (decided Question, err error) {
 		found := slices.DeleteFunc(openQuestions(tx, ""), func(q Question) bool { return id == "" || !strings.HasPrefix(q.ID, id) })
 		switch {
 		case len(found) == 0:
-			return refuse(CodeNotFound, "no request %q is waiting: it may have been decided, or have expired; list the approvals for their ids", id)
+			return Errorf(CodeNotFound, "no request %q is waiting: it may have been decided, or have expired; list the approvals for their ids", id)
 		case len(found) > 1:
-			return refuse(CodeInvalidRequest, "%q starts more than one id (%s, %s); give more of it", id, found[0].ID, found[1].ID)
+			return Errorf(CodeInvalidRequest, "%q starts more than one id (%s, %s); give more of it", id, found[0].ID, found[1].ID)
 		}
 		decided = found[0]
 		verdict := verdictDenied

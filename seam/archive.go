@@ -17,7 +17,7 @@ func (c *Caller) Archive(id string, archived bool) error {
 	}
 	return c.update(id, func(tx *store.Tx, top *store.Child) error {
 		if top.Parent != top.Root {
-			return refuse(CodeInvalidRequest, "%s is only part of a tree; name its top, %s", top.ID, topOf(tx, top).ID)
+			return Errorf(CodeInvalidRequest, "%s is only part of a tree; name its top, %s", top.ID, topOf(tx, top).ID)
 		}
 		var live []string
 		for _, child := range treeOf(tx, top) {
@@ -26,7 +26,7 @@ func (c *Caller) Archive(id string, archived bool) error {
 			}
 		}
 		if archived && live != nil {
-			return refuse(CodeConflict, "the tree is still at work (%s); wait for it, or stop it first", strings.Join(live, ", "))
+			return Errorf(CodeConflict, "the tree is still at work (%s); wait for it, or stop it first", strings.Join(live, ", "))
 		}
 		shelve(tx, top, archived)
 		return nil

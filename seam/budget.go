@@ -64,7 +64,7 @@ func (u Usage) tokens() int64 {
 // countable refuses a provider that could spend unseen in a tree with a budget.
 func (p *plan) countable() error {
 	if gap := p.description.Caveats[CaveatUsage]; gap != "" && p.Budgeted {
-		return refuse(CodeUnsupportedCapability, "provider %q cannot keep to a token budget (%s); choose another provider, or drop the budget", p.Request.Provider, gap)
+		return Errorf(CodeUnsupportedCapability, "provider %q cannot keep to a token budget (%s); choose another provider, or drop the budget", p.Request.Provider, gap)
 	}
 	return nil
 }

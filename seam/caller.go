@@ -69,7 +69,7 @@ func (c *Caller) address(tx *store.Tx, id string) (*store.Child, error) {
 			return child, nil
 		}
 	}
-	return nil, refuse(CodeUnauthorized, "%s is not one of your descendants; list your children for their ids", child.ID)
+	return nil, Errorf(CodeUnauthorized, "%s is not one of your descendants; list your children for their ids", child.ID)
 }
 
 // view reads the child that id names, if the caller may see it.
@@ -99,7 +99,7 @@ func (c *Caller) lookUp(id string) (child *store.Child, err error) {
 
 func (c *Caller) mustBePerson(to string) error {
 	if c.role != rolePerson {
-		return refuse(CodeUnauthorized, "only a person may %s; ask the user to", to)
+		return Errorf(CodeUnauthorized, "only a person may %s; ask the user to", to)
 	}
 	return nil
 }
@@ -109,7 +109,7 @@ func resolve(tx *store.Tx, prefix string) (*store.Child, error) {
 	case len(found) == 0 || prefix == "":
 		return nil, notFound(prefix)
 	case len(found) > 1:
-		return nil, refuse(CodeInvalidRequest, "%q starts more than one id (%s, %s); give more of it", prefix, found[0].ID, found[1].ID)
+		return nil, Errorf(CodeInvalidRequest, "%q starts more than one id (%s, %s); give more of it", prefix, found[0].ID, found[1].ID)
 	default:
 		return found[0], nil
 	}
@@ -137,7 +137,7 @@ func topOf(tx *store.Tx, child *store.Child) *store.Child {
 }
 
 func notFound(id string) error {
-	return refuse(CodeNotFound, "there is no child %q; list the children for their ids", id)
+	return Errorf(CodeNotFound, "there is no child %q; list the children for their ids", id)
 }
 
 func newID() string {

@@ -62,6 +62,6 @@ func checkCapabilities(request Request, declared Capabilities, settings Settings
 	if gaps == nil {
 		return nil
 	}
-	return refuse(CodeUnsupportedCapability, "provider %q does not support %s; leave that out, or choose another provider",
+	return Errorf(CodeUnsupportedCapability, "provider %q does not support %s; leave that out, or choose another provider",
 		request.Provider, strings.Join(gaps, " or "))
 }

@@ -70,7 +70,7 @@ func (c *Caller) Apply(ctx context.Context, id string) (Applied, error) {
 	err = s.inspect(child.ID, func(_ *worktree.Tree, diff worktree.Diff) error {
 		switch {
 		case s.inUse(child.ID, ""):
-			return refuse(CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)
+			return Errorf(CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)
 		case !diff.Unapplied:
 			applied.Already = len(diff.Changes) > 0
 			return nil
@@ -80,7 +80,7 @@ func (c *Caller) Apply(ctx context.Context, id string) (Applied, error) {
 		return err
 	})
 	if conflicts, ok := errors.AsType[worktree.Conflicts](err); ok {
-		return Applied{}, refuse(CodeConflict, "nothing was applied: since child %s started, %s has changed in the same places: %s. "+
+		return Applied{}, Errorf(CodeConflict, "nothing was applied: since child %s started, %s has changed in the same places: %s. "+
 			"The child's work is still in %s; merge it by hand, or undo the other change and apply again", child.ID, place.Checkout, quoteSome(conflicts), place.Path)
 	}
 	return applied, err
@@ -111,7 +111,7 @@ func (c *Caller) worktreeOf(id string) (*store.Child, Worktree, error) {
 		return nil, Worktree{}, err
 	}
 	if started.Worktree == nil {
-		return nil, Worktree{}, refuse(CodeInvalidRequest, "child %s has no worktree of its own; whatever it changed is already in %s", child.ID, child.Workspace)
+		return nil, Worktree{}, Errorf(CodeInvalidRequest, "child %s has no worktree of its own; whatever it changed is already in %s", child.ID, child.Workspace)
 	}
 	return child, *started.Worktree, nil
 }
@@ -128,12 +128,12 @@ func (c *Caller) mayWrite(place Worktree) (vet func(path string) error, err erro
 		}
 	}
 	if self.Permission == ReadOnly {
-		return nil, refuse(CodeUnauthorized, "your permission is read-only, so you cannot apply a change; give the child's id in your answer")
+		return nil, Errorf(CodeUnauthorized, "your permission is read-only, so you cannot apply a change; give the child's id in your answer")
 	}
 	return func(path string) error {
 		mine := FullAccess.Within(self.Permission) || contains(self.Request.Workspace, path)
 		if !mine || !contains(place.Origin, path) || c.reachesHome(path) {
-			return refuse(CodeUnauthorized, "nothing was applied: the change includes %q, which is outside where you may write; ask the user to apply it", path)
+			return Errorf(CodeUnauthorized, "nothing was applied: the change includes %q, which is outside where you may write; ask the user to apply it", path)
 		}
 		return nil
 	}, nil

@@ -41,19 +41,25 @@ type Chat struct {
 
 func chatRoot(door string) string { return string(ChatMode) + ":" + door }
 
-// NewChat starts a runtime for a new chat. door names the way in, and keeps
-// its chats apart from those of others.
-func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions) (*Chat, error) {
-	request := options.Request
-	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" || request.Fallback != nil || request.Worktree {
-		return nil, refuse(CodeInvalidRequest, "a chat starts with no prompt, image, output schema, fork, fallback or worktree; leave those out")
+// CheckChat refuses a request with which no chat could start, so that a door can
+// fail before it has a client. If it names no provider, it is checked as far as
+// it can be.
+func (s *Service) CheckChat(request Request) error {
+	_, err := s.planChat(request)
+	if request.Provider == "" && CodeOf(err) == CodeNoProvider {
+		return nil
 	}
-	if _, err := s.Describe(ctx, request.Provider); err != nil {
-		return nil, err
-	}
+	return err
+}
+
+func (s *Service) planChat(request Request) (*plan, error) {
 	settings, err := s.settings()
 	if err != nil {
 		return nil, err
+	}
+	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" || request.Fallback != nil || request.Worktree {
+		return nil, Errorf(CodeInvalidRequest, "a chat starts with no prompt, image, schema, fork, fallback or worktree, which belong to one task; "+
+			"leave those options out, and any tool row that sets them")
 	}
 	// The cap is for its children: the chat's own runtime is not asked to keep one.
 	chosenCap := request.MaxDepth
@@ -65,14 +71,29 @@ func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions)
 	if p.Capabilities.InheritsParentContext {
 		return nil, noParentContext(request.Provider)
 	}
+	p.Request.Mode, p.Cap, p.CapChosen = ChatMode, settings.MaxDepth, chosenCap != nil
+	if p.CapChosen {
+		p.Cap = *chosenCap
+	}
+	return p, nil
+}
+
+// NewChat starts a runtime for a new chat. door names the way in, and keeps
+// its chats apart from those of others.
+func (s *Service) NewChat(ctx context.Context, door string, options ChatOptions) (*Chat, error) {
+	request := options.Request
+	if _, err := s.Describe(ctx, request.Provider); err != nil {
+		return nil, err
+	}
+	p, err := s.planChat(request)
+	if err != nil {
+		return nil, err
+	}
 	workspace, err := resolveWorkspace(s.Person(".").workspace, request.Workspace)
 	if err != nil {
 		return nil, err
 	}
-	p.Request.Mode, p.Request.Workspace, p.Cap, p.CapChosen = ChatMode, workspace, settings.MaxDepth, chosenCap != nil
-	if p.CapChosen {
-		p.Cap = *chosenCap
-	}
+	p.Request.Workspace = workspace
 	row := &store.Child{
 		ID: newID(), Parent: chatRoot(door), Root: chatRoot(door), RootDir: workspace, Workspace: workspace,
 		Provider: request.Provider, Mode: string(ChatMode), Label: oneLine(request.Label), Descriptor: encode(p.descriptor),
@@ -93,7 +114,7 @@ func (s *Service) ResumeChat(ctx context.Context, door, id string, options ChatO
 	}
 	asked := options.Request
 	if workspace, _ := resolveWorkspace("", asked.Workspace); asked.Workspace != "" && workspace != row.Workspace || cmp.Or(asked.Provider, row.Provider) != row.Provider {
-		return nil, refuse(CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, row.Provider, row.Workspace)
+		return nil, Errorf(CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, row.Provider, row.Workspace)
 	}
 	started, err := descriptorOf(row)
 	if err != nil {
@@ -133,7 +154,7 @@ func (c *Chat) Prompt(ctx context.Context, message Message, observe func(Event))
 	}
 	err = c.exclusively(ctx, func(a *activation) (err error) {
 		if len(message.Images) > 0 && !a.plan.Capabilities.Images {
-			return refuse(CodeUnsupportedCapability, "provider %q does not support images; send the message without them", a.child.Provider)
+			return Errorf(CodeUnsupportedCapability, "provider %q does not support images; send the message without them", a.child.Provider)
 		}
 		result, err = a.prompt(ctx, message, observe)
 		return err
@@ -227,7 +248,7 @@ func (c *Chat) activation(ctx context.Context) (*activation, error) {
 	a, closed := c.live, c.closed
 	c.mu.Unlock()
 	if closed {
-		return nil, refuse(CodeNotResumable, "chat %s is closed; resume it", c.id)
+		return nil, Errorf(CodeNotResumable, "chat %s is closed; resume it", c.id)
 	}
 	if a != nil && !isClosed(a.released) {
 		return a, nil
@@ -251,11 +272,11 @@ func (c *Chat) row() (row *store.Child, err error) {
 func (c *Chat) activate(ctx context.Context, p *plan, row *store.Child) (*activation, error) {
 	s := c.service
 	if s.inside != nil {
-		return nil, refuse(CodeUnauthorized, "this gateway was started inside child %s, which cannot become a root; delegate with the subagent tools that you were given", s.inside.Child)
+		return nil, Errorf(CodeUnauthorized, "this gateway was started inside child %s, which cannot become a root; delegate with the subagent tools that you were given", s.inside.Child)
 	}
 	for _, server := range c.options.MCPServers {
 		if transport := server.transport(); !slices.Contains(p.description.MCPTransports, transport) {
-			return nil, refuse(CodeUnsupportedCapability, "provider %q cannot use the %s MCP server %q; turn that off for this agent", row.Provider, transport, server.Name)
+			return nil, Errorf(CodeUnsupportedCapability, "provider %q cannot use the %s MCP server %q; turn that off for this agent", row.Provider, transport, server.Name)
 		}
 	}
 	if err := s.install(ctx, p.backend, p.description); err != nil {
@@ -264,7 +285,7 @@ func (c *Chat) activate(ctx context.Context, p *plan, row *store.Child) (*activa
 	p.Request.Approve, p.mcpServers = c.options.Request.Approve, c.options.MCPServers
 	a, err := s.activate(ctx, p, row, errand{needed: func(*store.Tx) bool { return true }, deliver: publish})
 	if errors.Is(err, errOvertaken) {
-		return nil, refuse(CodeNotResumable, "chat %s is open elsewhere; close it there, or run: dsh-gateway stop %[1]s", c.id)
+		return nil, Errorf(CodeNotResumable, "chat %s is open elsewhere; close it there, or run: dsh-gateway stop %[1]s", c.id)
 	} else if err != nil {
 		return nil, err
 	}

@@ -145,7 +145,7 @@ func TestARejectedLoginIsReadAgainAtTheNextTurn(t *testing.T) {
 	opens := r.recordOpens()
 	r.fake.turn = func(f fakeTurn) (Outcome, error) {
 		if len(opens) == 1 && f.Text != "one" {
-			return failed(FailureAuth, "401"), nil
+			return Failed(FailureAuth, "401"), nil
 		}
 		return obedient(f)
 	}

@@ -81,9 +81,9 @@ func (s ChatSettings) offer(change ChatChange) error {
 	i := slices.IndexFunc(s.Models, func(m ModelChoice) bool { return m.ID == model })
 	switch {
 	case i < 0 && s.Models != nil && model != s.Model:
-		return refuse(CodeInvalidRequest, "the runtime offers no model %q; choose one from its list", model)
+		return Errorf(CodeInvalidRequest, "the runtime offers no model %q; choose one from its list", model)
 	case i >= 0 && change.Effort != "" && !slices.Contains(s.Models[i].Efforts, change.Effort):
-		return refuse(CodeInvalidRequest, "model %q takes no effort %q; choose one of %q", model, change.Effort, s.Models[i].Efforts)
+		return Errorf(CodeInvalidRequest, "model %q takes no effort %q; choose one of %q", model, change.Effort, s.Models[i].Efforts)
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func (a *activation) reconfigure(ctx context.Context, before, after descriptor) 
 		return err
 	}
 	if a.runtime.used && !after.Capabilities.Continuable {
-		return refuse(CodeUnsupportedCapability, "provider %q cannot resume a conversation, so its settings are fixed after the first turn; start a new chat", a.child.Provider)
+		return Errorf(CodeUnsupportedCapability, "provider %q cannot resume a conversation, so its settings are fixed after the first turn; start a new chat", a.child.Provider)
 	}
 	// What the runtime once resolved must not outlast a choice.
 	chosen := conversation
@@ -135,7 +135,7 @@ func (a *activation) reconfigure(ctx context.Context, before, after descriptor) 
 		return err
 	}
 	if err := a.openRuntime(ctx); err != nil {
-		refusal := refuse(cmp.Or(CodeOf(err), CodeStartFailed), "the settings were not changed: %s", a.secrets.Replace(messageOf(err)))
+		refusal := Errorf(cmp.Or(CodeOf(err), CodeStartFailed), "the settings were not changed: %s", a.secrets.Replace(messageOf(err)))
 		return cmp.Or(adopt(before, conversation), refusal)
 	}
 	return nil

@@ -33,7 +33,7 @@ type Checkup struct {
 // an empty workspace, and ends it. It installs nothing and runs no turn.
 func (s *Service) Checkup(ctx context.Context, provider string) (Checkup, error) {
 	if s.inside != nil {
-		return Checkup{}, refuse(CodeUnauthorized, "a child's environment is not the user's; check the providers from your own terminal")
+		return Checkup{}, Errorf(CodeUnauthorized, "a child's environment is not the user's; check the providers from your own terminal")
 	}
 	settings, err := s.settings()
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Service) Checkup(ctx context.Context, provider string) (Checkup, error)
 	}
 	exam := &examination{backend: backend, description: backend.describe(s.options.Env)}
 	if unready := exam.description.Unready; unready != nil {
-		return Checkup{}, refuse(CodeStartFailed, "provider %q is not ready: %v", provider, unready)
+		return Checkup{}, Errorf(CodeStartFailed, "provider %q is not ready: %v", provider, unready)
 	}
 	if err := s.probe(ctx, backend, exam.description, exam); err != nil {
 		return Checkup{}, cmp.Or(ctx.Err(), err)

@@ -230,7 +230,7 @@ func TestWait(t *testing.T) {
 func TestUnreadableRecordIsADiagnosticRow(t *testing.T) {
 	r := newRig(t, obedient)
 	ids := []string{r.run(Request{Mode: Continuable, Prompt: "one"}).ID, r.run(Request{Prompt: "two"}).ID}
-	db, err := sql.Open("sqlite", filepath.Join(r.options.Dir, store.FileName))
+	db, err := sql.Open("sqlite", filepath.Join(r.options.Home, store.FileName))
 	r.must(err)
 	_, err = db.Exec(`UPDATE children SET descriptor = '{"version":99}' WHERE id = ?`, ids[0])
 	r.must(errors.Join(err, db.Close()))
@@ -298,7 +298,7 @@ func TestMessageThatTheRuntimeNeverTookIsKept(t *testing.T) {
 func TestEachSenderGetsItsOwnAnswer(t *testing.T) {
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
 		if f.Text == "fail" {
-			return failed(FailureAuth, "401"), nil
+			return Failed(FailureAuth, "401"), nil
 		}
 		return obedient(f)
 	})

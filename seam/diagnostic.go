@@ -39,7 +39,7 @@ func explain(outcome Outcome, mode Mode) Outcome {
 	case known:
 		outcome.Failure = ""
 	case outcome.StopReason != Errored:
-		outcome = failed(FailureProtocol, "The provider ended the turn with the unknown reason %q.", outcome.StopReason)
+		outcome = Failed(FailureProtocol, "The provider ended the turn with the unknown reason %q.", outcome.StopReason)
 	case failureAdvice[outcome.Failure] == "":
 		outcome.Failure = FailureModel
 	}
@@ -63,6 +63,8 @@ func explain(outcome Outcome, mode Mode) Outcome {
 	return outcome
 }
 
-func failed(failure Failure, format string, args ...any) Outcome {
+// Failed returns the outcome of a turn that ended in an error. The diagnostic
+// needs only the cause: the seam adds the usual advice for the class.
+func Failed(failure Failure, format string, args ...any) Outcome {
 	return Outcome{StopReason: Errored, Failure: failure, Diagnostic: fmt.Sprintf(format, args...)}
 }

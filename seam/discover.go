@@ -100,7 +100,7 @@ func (c *Caller) List(scope Scope) ([]Child, error) {
 		case scope == ScopeChildren:
 			rows = tx.Under(c.id)
 		case scope != ScopeDescendants && scope != ScopeWorkspace && scope != ScopeAll:
-			return refuse(CodeInvalidRequest, "there is no scope %q; use children or descendants", scope)
+			return Errorf(CodeInvalidRequest, "there is no scope %q; use children or descendants", scope)
 		case scope == ScopeDescendants || c.role != rolePerson:
 			rows = tx.Descendants(c.id)
 		case scope == ScopeWorkspace:

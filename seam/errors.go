@@ -45,7 +45,8 @@ func CodeOf(err error) Code {
 	return ""
 }
 
-func refuse(code Code, format string, args ...any) error {
+// Errorf returns an *Error with a formatted message.
+func Errorf(code Code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 

@@ -39,7 +39,7 @@ func check(err error) {
 func open() (me *seam.Caller, cleanUp func()) {
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
-	service, err := seam.Open(seam.Options{Dir: dir, Env: []string{}})
+	service, err := seam.Open(seam.Options{Home: dir, Env: []string{}})
 	check(err)
 	check(service.Register(seam.Backend{Name: "shouter", Provider: shouter{}}))
 	return service.Person("."), func() { check(service.Close()); check(os.RemoveAll(dir)) }

@@ -113,7 +113,7 @@ func newRig(t *testing.T, turn func(fakeTurn) (Outcome, error)) *rig {
 	r := &rig{t: t, fake: &fake{capabilities: everything, turn: turn}, settings: DefaultSettings()}
 	r.settings.MaxDepth, r.settings.Backends = 3, []Backend{{Name: "fake", Provider: r.fake}}
 	r.options = Options{
-		Dir: filepath.Join(t.TempDir(), "home"), Env: []string{"PATH=/usr/bin:/bin", "FAKE_KEY=own-secret", "OTHER_KEY=foreign-secret"},
+		Home: filepath.Join(t.TempDir(), "home"), Env: []string{"PATH=/usr/bin:/bin", "FAKE_KEY=own-secret", "OTHER_KEY=foreign-secret"},
 		Settings: func() (Settings, error) { return r.settings, nil },
 	}
 	r.Caller = r.anotherService().Person(t.TempDir())

@@ -19,7 +19,7 @@ func (p *plan) planFallbacks(env []string) error {
 	tried := []string{p.Request.Provider}
 	for i, provider := range p.Request.Fallback {
 		if slices.Contains(tried, provider) {
-			return refuse(CodeInvalidRequest, "provider %q is named twice, and would meet the same limit; choose another fallback", provider)
+			return Errorf(CodeInvalidRequest, "provider %q is named twice, and would meet the same limit; choose another fallback", provider)
 		}
 		tried = append(tried, provider)
 		request := p.Request
@@ -31,9 +31,9 @@ func (p *plan) planFallbacks(env []string) error {
 		next, err := p.settings.plan(request, env)
 		switch {
 		case err != nil:
-			return refuse(CodeOf(err), "the fallback cannot run this request: %s", messageOf(err))
+			return Errorf(CodeOf(err), "the fallback cannot run this request: %s", messageOf(err))
 		case next.Permission != p.Permission:
-			return refuse(CodeUnsupportedCapability, "the fallback %q would run as %s, not as %s; choose another", provider, next.Permission, p.Permission)
+			return Errorf(CodeUnsupportedCapability, "the fallback %q would run as %s, not as %s; choose another", provider, next.Permission, p.Permission)
 		case next.Capabilities.InheritsParentContext && request.Fork == "":
 			return noParentContext(provider)
 		}

@@ -18,7 +18,7 @@ func limited(f fakeTurn) (Outcome, error) {
 		f.emit(Event{Type: EventToolCall, ID: "1", Tool: &ToolCall{Kind: group}})
 	}
 	f.spend(10, 1)
-	return failed(FailureRateLimit, "Out of quota."), nil
+	return Failed(FailureRateLimit, "Out of quota."), nil
 }
 
 func TestAFallbackTakesTheChildsPlace(t *testing.T) {
@@ -67,7 +67,7 @@ func TestWorkThatHadAnEffectIsNotRunAgain(t *testing.T) {
 }
 
 func TestOnlyARateLimitFallsBack(t *testing.T) {
-	r := newRig(t, func(fakeTurn) (Outcome, error) { return failed(FailureAuth, "No login."), nil })
+	r := newRig(t, func(fakeTurn) (Outcome, error) { return Failed(FailureAuth, "No login."), nil })
 	r.withProvider("spare", &fake{capabilities: everything})
 	if result := r.run(Request{Fallback: []string{"spare"}}); result.Failure != FailureAuth || result.Attempts != nil {
 		t.Errorf("got %+v", result)

@@ -53,7 +53,7 @@ func expandNames(names []string, provider string, native map[string]ToolGroup) (
 	known := slices.Sorted(maps.Keys(native))
 	for _, name := range names {
 		if !slices.Contains(known, name) && !slices.Contains(toolGroups, ToolGroup(name)) {
-			return nil, refuse(CodeUnsupportedCapability,
+			return nil, Errorf(CodeUnsupportedCapability,
 				"provider %q has no tool %q to filter; name a group (shell, read, edit, web) or one of its tools (%s)",
 				provider, name, strings.Join(known, ", "))
 		}

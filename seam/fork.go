@@ -36,7 +36,7 @@ func (c *Caller) source(request Request, declared Capabilities) (source *store.C
 			return nil, err
 		}
 		if source, err = c.lookUp(source.ID); err == nil && source.ResultSeq == 0 {
-			return nil, refuse(CodeInvalidRequest, "child %s has ended no turn yet, so there is nothing to fork; wait for it, or interrupt it", source.ID)
+			return nil, Errorf(CodeInvalidRequest, "child %s has ended no turn yet, so there is nothing to fork; wait for it, or interrupt it", source.ID)
 		}
 	case declared.InheritsParentContext && c.role == roleChild:
 		err = c.service.viewChild(c.id, func(_ *store.Tx, self *store.Child) { source = self })
@@ -47,7 +47,7 @@ func (c *Caller) source(request Request, declared Capabilities) (source *store.C
 }
 
 func noParentContext(provider string) error {
-	return refuse(CodeInvalidRequest, "provider %q starts from its parent's conversation, and the gateway has no transcript of yours; "+
+	return Errorf(CodeInvalidRequest, "provider %q starts from its parent's conversation, and the gateway has no transcript of yours; "+
 		"name an earlier child to fork, or use a provider that starts afresh, such as spawn", provider)
 }
 

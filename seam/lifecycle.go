@@ -34,9 +34,9 @@ func claim(tx *store.Tx, child *store.Child, activation string, limits Settings)
 	}
 	switch all, inPool := tx.CountLive(child.Pool); {
 	case all >= limits.MaxProcesses:
-		return refuse(CodeActivationLimit, "%d children are running, and maxProcesses is %d; wait for one to settle, or stop one", all, limits.MaxProcesses)
+		return Errorf(CodeActivationLimit, "%d children are running, and maxProcesses is %d; wait for one to settle, or stop one", all, limits.MaxProcesses)
 	case child.Pool != "" && inPool >= limits.MaxActiveSubagents:
-		return refuse(CodeActivationLimit, "%d continuable children of this tree are live, and maxActiveSubagents is %d; wait for one to settle, or stop one",
+		return Errorf(CodeActivationLimit, "%d continuable children of this tree are live, and maxActiveSubagents is %d; wait for one to settle, or stop one",
 			inPool, limits.MaxActiveSubagents)
 	}
 	if !child.Published {
@@ -59,7 +59,7 @@ func checkOpen(tx *store.Tx, child *store.Child) error {
 	}
 	for above := child; above != nil; above = tx.Child(above.Parent) {
 		if above.Stopping {
-			return refuse(CodeUnauthorized, "%s is being stopped, and takes no new work at or below it; try again once it has settled", above.ID)
+			return Errorf(CodeUnauthorized, "%s is being stopped, and takes no new work at or below it; try again once it has settled", above.ID)
 		}
 	}
 	return nil
@@ -237,9 +237,9 @@ func bury(tx *store.Tx, child *store.Child) {
 		abandon(tx, child)
 		return
 	case child.Phase == phaseRunning:
-		endTurn(tx, child, cutResult(tx, child, failed(FailureCrash, "The gateway process that ran this turn died, so its effects are unknown and it will not be run again.")))
+		endTurn(tx, child, cutResult(tx, child, Failed(FailureCrash, "The gateway process that ran this turn died, so its effects are unknown and it will not be run again.")))
 	case leavesWork(tx, child):
-		endTurn(tx, child, cutResult(tx, child, failed(FailureCrash, "The gateway process that ran this child died between two turns.")))
+		endTurn(tx, child, cutResult(tx, child, Failed(FailureCrash, "The gateway process that ran this child died between two turns.")))
 	}
 	settle(tx, child)
 }

@@ -81,7 +81,7 @@ func (s *Service) unreachable(err error) error {
 	if s.inside == nil {
 		return err
 	}
-	return refuse(CodeUnauthorized, "this gateway was started inside child %s and cannot reach its owner, as in a sandbox. "+
+	return Errorf(CodeUnauthorized, "this gateway was started inside child %s and cannot reach its owner, as in a sandbox. "+
 		"Delegate with the subagent tools that you were given; if you have none, you are at the limit of depth and must do the work yourself", s.inside.Child)
 }
 
@@ -112,7 +112,7 @@ func (a *activation) listen() (io.Closer, error) {
 	}
 	identify := func(o order) (*Caller, error) {
 		if subtle.ConstantTimeCompare([]byte(o.Token), []byte(a.token)) == 0 {
-			return nil, refuse(CodeUnauthorized, "this gateway is not inside the live child %s; start it from a clean environment", a.child.ID)
+			return nil, Errorf(CodeUnauthorized, "this gateway is not inside the live child %s; start it from a clean environment", a.child.ID)
 		}
 		return a.caller(), nil
 	}

@@ -45,7 +45,7 @@ func (s *Service) install(ctx context.Context, backend Backend, description Desc
 		err = installer.Install(ctx, backend.callerEnv(s.options.Env), s.options.Progress)
 	}
 	if err != nil && ctx.Err() == nil {
-		return refuse(CodeStartFailed, "provider %q is not ready: %v", backend.Name, err)
+		return Errorf(CodeStartFailed, "provider %q is not ready: %v", backend.Name, err)
 	}
 	return ctx.Err()
 }
@@ -76,7 +76,7 @@ func (s *Service) probe(ctx context.Context, backend Backend, description Descri
 	}
 	if err != nil {
 		cause := policy.Masker(spec.Env).Replace(messageOf(cmp.Or(context.Cause(ctx), err)))
-		return refuse(CodeStartFailed, "provider %q did not start: %s", backend.Name, clip(cause, maxDiagnostic))
+		return Errorf(CodeStartFailed, "provider %q did not start: %s", backend.Name, clip(cause, maxDiagnostic))
 	}
 	return nil
 }

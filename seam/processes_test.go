@@ -54,7 +54,7 @@ func race(dir, name string, ids []string) error {
 		}
 		return nil
 	}
-	service, err := Open(Options{Dir: dir, Env: []string{}, Settings: func() (Settings, error) {
+	service, err := Open(Options{Home: dir, Env: []string{}, Settings: func() (Settings, error) {
 		return Settings{MaxDepth: 1, MaxActiveSubagents: racePoolSize, MaxProcesses: 99, Backends: []Backend{{Name: "fake", Provider: provider}}}, nil
 	}})
 	if err != nil {
@@ -83,7 +83,7 @@ func TestProcessesRaceOnOneStore(t *testing.T) {
 	}
 	var outputs []io.Reader
 	for i := range racers {
-		racer := exec.Command(os.Args[0], append([]string{racerArgument, r.options.Dir, fmt.Sprint("racer", i)}, ids...)...)
+		racer := exec.Command(os.Args[0], append([]string{racerArgument, r.options.Home, fmt.Sprint("racer", i)}, ids...)...)
 		racer.Env, racer.Stderr = []string{"GORACE=atexit_sleep_ms=0"}, os.Stderr
 		input, inErr := racer.StdinPipe()
 		output, outErr := racer.StdoutPipe()
@@ -115,7 +115,7 @@ func TestGatewayInsideAChildIsThatChild(t *testing.T) {
 	r := newRig(t, obedient)
 	r.settings.MaxDepth = 2
 	// Longer than a socket's address can be.
-	r.options.Dir = filepath.Join(r.options.Dir, strings.Repeat("long", 30))
+	r.options.Home = filepath.Join(r.options.Home, strings.Repeat("long", 30))
 	r.Caller = r.anotherService().Person(r.workspace)
 	envs := make(chan []string, 2)
 	r.fake.open = func(_ context.Context, spec Spec) error {
@@ -124,7 +124,7 @@ func TestGatewayInsideAChildIsThatChild(t *testing.T) {
 		return err
 	}
 	inside := func(env []string) *Caller {
-		service, err := Open(Options{Dir: t.TempDir(), Env: env, Settings: r.options.Settings})
+		service, err := Open(Options{Home: t.TempDir(), Env: env, Settings: r.options.Settings})
 		r.must(err)
 		t.Cleanup(func() { _ = service.Close() })
 		return service.Person(r.workspace)
@@ -139,7 +139,7 @@ func TestGatewayInsideAChildIsThatChild(t *testing.T) {
 	}
 	_, err := inside(<-envs).Start(t.Context(), withDefaults(Request{MaxDepth: new(9)}))
 	refused(t, err, CodeDepthExceeded, "maxDepth is 2")
-	_, err = inside([]string{proc.Marker{Token: "wrong", Child: top, Home: r.options.Dir}.Entry()}).Start(t.Context(), withDefaults(Request{}))
+	_, err = inside([]string{proc.Marker{Token: "wrong", Child: top, Home: r.options.Home}.Entry()}).Start(t.Context(), withDefaults(Request{}))
 	refused(t, err, CodeUnauthorized, "not inside the live child")
 	r.must(r.Stop(t.Context(), top))
 	_, err = inside(topEnv).Start(t.Context(), withDefaults(Request{}))

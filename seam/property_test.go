@@ -50,7 +50,7 @@ func newMachine(t *rapid.T, base string) *machine {
 	dir, err := os.MkdirTemp(base, "")
 	m.expect(err, "")
 	backend := Backend{Name: "fake", Provider: &fake{capabilities: everything, open: m.opened, closed: m.closed, turn: m.turn}}
-	m.options = Options{Dir: dir, Env: []string{}, Settings: func() (Settings, error) {
+	m.options = Options{Home: dir, Env: []string{}, Settings: func() (Settings, error) {
 		return Settings{MaxDepth: 99, MaxActiveSubagents: m.capacity, MaxProcesses: 99, Backends: []Backend{backend}}, nil
 	}}
 	m.services = []*Service{m.newService(), m.newService()}
@@ -139,10 +139,10 @@ func isRunning(c *modelChild) bool { return c.running }
 // caller returns a running agent or, for nil, a person in either process.
 func (m *machine) caller(agent *modelChild) (_ *Caller, owner int) {
 	if agent != nil {
-		return &Caller{service: m.services[agent.owner], role: roleChild, id: agent.id, workspace: m.options.Dir}, agent.owner
+		return &Caller{service: m.services[agent.owner], role: roleChild, id: agent.id, workspace: m.options.Home}, agent.owner
 	}
 	owner = rapid.IntRange(0, len(m.services)-1).Draw(m.t, "process")
-	return m.services[owner].Person(m.options.Dir), owner
+	return m.services[owner].Person(m.options.Home), owner
 }
 
 // someone returns a running agent, or nil for a person.

@@ -12,7 +12,7 @@ import (
 // A runDir holds the files of one activation.
 type runDir string
 
-func (s *Service) runDirs() string { return filepath.Join(s.options.Dir, "run") }
+func (s *Service) runDirs() string { return filepath.Join(s.options.Home, "run") }
 
 func (s *Service) runDir(activation string) runDir {
 	return runDir(filepath.Join(s.runDirs(), activation))

@@ -72,7 +72,7 @@ type ProviderStatus struct {
 // Register adds a backend.
 func (s *Service) Register(backend Backend) error {
 	if backend.Name == "" || backend.Provider == nil {
-		return refuse(CodeInvalidRequest, "a backend needs a name and a provider")
+		return Errorf(CodeInvalidRequest, "a backend needs a name and a provider")
 	}
 	configured, err := s.configured()
 	if err != nil {
@@ -81,7 +81,7 @@ func (s *Service) Register(backend Backend) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if slices.ContainsFunc(slices.Concat(s.registered, configured.Backends), named(backend.Name)) {
-		return refuse(CodeDuplicateProvider, "there is already a provider %q; remove it, or choose another name", backend.Name)
+		return Errorf(CodeDuplicateProvider, "there is already a provider %q; remove it, or choose another name", backend.Name)
 	}
 	s.registered = append(s.registered, backend)
 	return nil
@@ -133,7 +133,7 @@ func (s Settings) backend(name string) (Backend, error) {
 	if i := slices.IndexFunc(s.Backends, named(name)); i >= 0 {
 		return s.Backends[i], nil
 	}
-	return Backend{}, refuse(CodeNoProvider, "there is no provider %q; the providers are: %s", name, s.names(func(Backend) bool { return true }))
+	return Backend{}, Errorf(CodeNoProvider, "there is no provider %q; the providers are: %s", name, s.names(func(Backend) bool { return true }))
 }
 
 // names lists the backends that pass the test, for a message.

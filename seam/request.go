@@ -95,11 +95,11 @@ func (r Request) validate() error {
 	problem := ""
 	switch {
 	case r.Mode != OneShot && r.Mode != Continuable:
-		return refuse(CodeInvalidRequest, "there is no mode %q; use one-shot or continuable", r.Mode)
+		return Errorf(CodeInvalidRequest, "there is no mode %q; use one-shot or continuable", r.Mode)
 	case r.Permission != "" && !slices.Contains(permissionLevels, r.Permission):
-		return refuse(CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
+		return Errorf(CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
 	case r.Approvals != "" && r.Approvals != AskPerson && r.Approvals != DenyAll:
-		return refuse(CodeInvalidRequest, "there is no policy %q for approvals; use ask or deny", r.Approvals)
+		return Errorf(CodeInvalidRequest, "there is no policy %q for approvals; use ask or deny", r.Approvals)
 	case r.Schema != nil && r.Mode == Continuable:
 		problem = "an output schema belongs to a one-shot child; drop the schema, or run the child once"
 	case r.Network && (r.Permission == "" || r.Permission == ReadOnly):
@@ -130,20 +130,20 @@ var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 func (m Message) checked() (Message, error) {
 	switch {
 	case blank(m.Text):
-		return m, refuse(CodeInvalidRequest, "the message is empty; say what the agent should do")
+		return m, Errorf(CodeInvalidRequest, "the message is empty; say what the agent should do")
 	case len(m.Text) > maxText:
-		return m, refuse(CodeInvalidRequest, "the message is larger than 8 MiB; put the material in a file and name the file")
+		return m, Errorf(CodeInvalidRequest, "the message is larger than 8 MiB; put the material in a file and name the file")
 	case !utf8.ValidString(m.Text):
-		return m, refuse(CodeInvalidRequest, "the message is not UTF-8 text; convert it first, for example with iconv")
+		return m, Errorf(CodeInvalidRequest, "the message is not UTF-8 text; convert it first, for example with iconv")
 	}
 	m.Images = slices.Clone(m.Images)
 	size := 0
 	for i, image := range m.Images {
 		if m.Images[i].MediaType = http.DetectContentType(image.Data); !slices.Contains(imageTypes, m.Images[i].MediaType) {
-			return m, refuse(CodeInvalidRequest, "image %d is not a PNG, JPEG, GIF or WebP picture; convert it to one of those", i+1)
+			return m, Errorf(CodeInvalidRequest, "image %d is not a PNG, JPEG, GIF or WebP picture; convert it to one of those", i+1)
 		}
 		if size += len(image.Data); size > maxImages {
-			return m, refuse(CodeInvalidRequest, "the images are larger than 20 MiB in all; send fewer or smaller ones")
+			return m, Errorf(CodeInvalidRequest, "the images are larger than 20 MiB in all; send fewer or smaller ones")
 		}
 	}
 	return m, nil

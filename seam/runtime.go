@@ -32,7 +32,7 @@ type runtime struct {
 func (a *activation) follow(p *plan, fresh bool) {
 	a.plan, a.fresh = p, fresh
 	policy := a.plan.backend.policy(a.plan.description)
-	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Dir, Uncounted: !a.plan.Capabilities.DepthLimit}
+	marker := proc.Marker{Token: a.token, Child: a.child.ID, Home: a.service.options.Home, Uncounted: !a.plan.Capabilities.DepthLimit}
 	a.env = slices.Clip(append(policy.Apply(a.service.options.Env), "PWD="+a.child.Workspace, marker.Entry()))
 	a.logins, a.secrets = policy.Logins(a.env), policy.Masker(a.env)
 }

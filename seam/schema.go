@@ -27,17 +27,17 @@ type outputSchema struct {
 
 func compileSchema(source json.RawMessage) (*outputSchema, error) {
 	if len(source) > maxSchemaBytes {
-		return nil, refuse(CodeUnsupportedSchema, "the schema is larger than 256 KiB; ask for less in one answer")
+		return nil, Errorf(CodeUnsupportedSchema, "the schema is larger than 256 KiB; ask for less in one answer")
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
 	if err != nil {
-		return nil, refuse(CodeUnsupportedSchema, "the schema is not JSON: %v", err)
+		return nil, Errorf(CodeUnsupportedSchema, "the schema is not JSON: %v", err)
 	}
 	if root, _ := document.(map[string]any); root["type"] != "object" {
-		return nil, refuse(CodeUnsupportedSchema, `the schema needs "type": "object" at its root; wrap any other value in a property`)
+		return nil, Errorf(CodeUnsupportedSchema, `the schema needs "type": "object" at its root; wrap any other value in a property`)
 	}
 	if nesting(document) > maxSchemaNesting {
-		return nil, refuse(CodeUnsupportedSchema, "the schema is nested more than %d levels deep; flatten it with $defs", maxSchemaNesting)
+		return nil, Errorf(CodeUnsupportedSchema, "the schema is nested more than %d levels deep; flatten it with $defs", maxSchemaNesting)
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noLoader{})
@@ -46,7 +46,7 @@ func compileSchema(source json.RawMessage) (*outputSchema, error) {
 		schema.compiled, err = compiler.Compile(schemaAddress)
 	}
 	if err != nil {
-		return nil, refuse(CodeUnsupportedSchema, "the schema is not usable: %s", strings.ReplaceAll(err.Error(), schemaAddress, "schema"))
+		return nil, Errorf(CodeUnsupportedSchema, "the schema is not usable: %s", strings.ReplaceAll(err.Error(), schemaAddress, "schema"))
 	}
 	return schema, nil
 }

@@ -54,7 +54,7 @@ func (c *Caller) Resume(ctx context.Context, id string) error {
 // report posts the message to the caller's parent, if that is whom id names.
 func (c *Caller) report(id string, message Message, key string) (receipt Receipt, reported bool, err error) {
 	if c.role != roleChild {
-		return Receipt{}, id == Parent, refuse(CodeUnauthorized, "you have no parent; name one of your children")
+		return Receipt{}, id == Parent, Errorf(CodeUnauthorized, "you have no parent; name one of your children")
 	}
 	reported = true
 	err = c.service.db.Update(func(tx *store.Tx) error {
@@ -66,9 +66,9 @@ func (c *Caller) report(id string, message Message, key string) (receipt Receipt
 		case !reported:
 			return nil
 		case Mode(self.Mode) != Continuable:
-			return refuse(CodeUnauthorized, "only a continuable child can send to its parent; put it in your answer")
+			return Errorf(CodeUnauthorized, "only a continuable child can send to its parent; put it in your answer")
 		case len(message.Images) > 0 || len(message.Text) > maxMailText:
-			return refuse(CodeInvalidRequest, "a report is text of at most 16 KiB; shorten it, or save the rest for your answer")
+			return Errorf(CodeInvalidRequest, "a report is text of at most 16 KiB; shorten it, or save the rest for your answer")
 		}
 		if key != "" {
 			key = c.id + ":" + key // Siblings know nothing of each other's keys.
@@ -123,17 +123,17 @@ func (c *Caller) mayDeliver(child *store.Child, d delivery) error {
 	started, err := descriptorOf(child)
 	switch {
 	case c.role != rolePerson && (child.Parent != c.id || Mode(child.Mode) != Continuable):
-		return refuse(CodeUnauthorized, "%s is not a continuable child of your own; message one that is, or start a new child", child.ID)
+		return Errorf(CodeUnauthorized, "%s is not a continuable child of your own; message one that is, or start a new child", child.ID)
 	case Mode(child.Mode) == ChatMode:
-		return refuse(CodeNotResumable, "%s is a chat, and takes messages only in the client that started it", child.ID)
+		return Errorf(CodeNotResumable, "%s is a chat, and takes messages only in the client that started it", child.ID)
 	case Mode(child.Mode) != Continuable:
-		return refuse(CodeNotResumable, "%s is a one-shot child, and takes no more messages; start a continuable one", child.ID)
+		return Errorf(CodeNotResumable, "%s is a one-shot child, and takes no more messages; start a continuable one", child.ID)
 	case err != nil:
 		return notResumable(child, err)
 	case c.role == rolePerson && d.Steer && !started.Capabilities.Steer:
-		return refuse(CodeUnsupportedCapability, "provider %q does not support steer; queue the message instead", child.Provider)
+		return Errorf(CodeUnsupportedCapability, "provider %q does not support steer; queue the message instead", child.Provider)
 	case d.Message != nil && len(d.Message.Images) > 0 && !started.Capabilities.Images:
-		return refuse(CodeUnsupportedCapability, "provider %q does not support images; send the message without them", child.Provider)
+		return Errorf(CodeUnsupportedCapability, "provider %q does not support images; send the message without them", child.Provider)
 	}
 	return nil
 }

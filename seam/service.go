@@ -13,8 +13,8 @@ import (
 
 // Options configure a Service. The zero value is usable.
 type Options struct {
-	// Dir holds the store. It defaults to $DSH_GATEWAY_HOME, else ~/.dsh-gateway.
-	Dir string
+	// Home holds the store. It defaults to $DSH_GATEWAY_HOME, else ~/.dsh-gateway.
+	Home string
 	// Env is the environment that children's are made from. Nil means this
 	// process's own.
 	Env []string
@@ -65,7 +65,7 @@ func Open(options Options) (_ *Service, err error) {
 	if marker, ok := proc.FindMarker(options.Env); ok {
 		s.inside = &marker
 	}
-	if options.Dir, err = proc.Home(options.Dir, options.Env); err != nil {
+	if options.Home, err = proc.Home(options.Home, options.Env); err != nil {
 		return nil, err
 	}
 	if options.Env == nil {
@@ -75,7 +75,7 @@ func Open(options Options) (_ *Service, err error) {
 		options.Progress = io.Discard
 	}
 	s.options = options
-	if s.db, err = store.Open(options.Dir); err != nil {
+	if s.db, err = store.Open(options.Home); err != nil {
 		return nil, s.unreachable(err)
 	}
 	s.lifetime, s.end = context.WithCancel(context.Background())

@@ -242,7 +242,7 @@ func TestStartAllCallsNoModelUnlessAllCanStart(t *testing.T) {
 			return nil
 		}
 		<-opened
-		return refuse(CodeUnsupportedCapability, "no sandbox")
+		return Errorf(CodeUnsupportedCapability, "no sandbox")
 	}
 	_, err := r.StartAll(t.Context(), []Request{withDefaults(Request{}), withDefaults(Request{Model: "other"})})
 	refused(t, err, CodeUnsupportedCapability, "no sandbox")

@@ -31,7 +31,7 @@ func (a *activation) traced(spec Spec, r *runtime) (Spec, error) {
 		return file, err
 	})
 	if err != nil {
-		return spec, refuse(CodeInvalidRequest, "the trace cannot be written (%v); name a file in a directory that you can write to", err)
+		return spec, Errorf(CodeInvalidRequest, "the trace cannot be written (%v); name a file in a directory that you can write to", err)
 	}
 	file.Record("launch", fmt.Sprintf("%s %s, provider %s", version.Name, version.String(), a.plan.Request.Provider))
 	spec.Trace = func(sent bool, message string) {

@@ -53,7 +53,7 @@ func latestResult(tx *store.Tx, child *store.Child) Result {
 		}
 	}
 	result := resultOf(child)
-	result.Outcome = failed(FailureCrash, "The stored result is damaged. Read the transcript, or run the task again.")
+	result.Outcome = Failed(FailureCrash, "The stored result is damaged. Read the transcript, or run the task again.")
 	return result
 }
 

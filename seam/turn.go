@@ -86,7 +86,7 @@ func (t *turn) answer(message Message) (Outcome, error) {
 		case err != nil, outcome.StopReason != Completed:
 			return outcome, err
 		case !answered && outcome.Structured == nil && !t.a.isChat():
-			return failed(FailureEmpty, "The model ended its turn with no answer."), nil
+			return Failed(FailureEmpty, "The model ended its turn with no answer."), nil
 		case schema == nil:
 			return outcome, nil
 		case outcome.Structured != nil:
@@ -97,7 +97,7 @@ func (t *turn) answer(message Message) (Outcome, error) {
 			return outcome, nil
 		}
 		if repaired || t.ctx.Err() != nil {
-			return failed(FailureSchema, "The answer still missed the schema after one repair: %v", miss), nil
+			return Failed(FailureSchema, "The answer still missed the schema after one repair: %v", miss), nil
 		}
 		message = Message{ID: uuid.NewString(), Text: schema.repairPrompt(miss)}
 		t.mu.Lock()
@@ -150,13 +150,13 @@ func (a *activation) conclude(outcome Outcome, failure error) Outcome {
 	switch {
 	case failure == nil:
 	case timedOut:
-		outcome = failed(FailureTimeout, "%v", failure)
+		outcome = Failed(FailureTimeout, "%v", failure)
 	case errors.Is(failure, errInterrupted), errors.Is(failure, context.Canceled), errors.Is(failure, context.DeadlineExceeded):
 		outcome = Outcome{StopReason: Aborted}
 	case errors.Is(failure, wire.ErrProtocol):
-		outcome = failed(FailureProtocol, "%v", failure)
+		outcome = Failed(FailureProtocol, "%v", failure)
 	default:
-		outcome = failed(cmp.Or(outcome.Failure, FailureCrash), "%s", messageOf(failure))
+		outcome = Failed(cmp.Or(outcome.Failure, FailureCrash), "%s", messageOf(failure))
 	}
 	outcome.Diagnostic = a.secrets.Replace(outcome.Diagnostic)
 	return explain(outcome, a.plan.Request.Mode)

@@ -31,7 +31,7 @@ func TestEveryTurnEndsTruthfully(t *testing.T) {
 		"messages without id": {[]Event{text("", "remark"), call, text("", "answer")}, done, nil, "completed//answer"},
 		"no answer":           {nil, done, nil, "error/empty/"},
 		"only a remark":       {[]Event{text("a", "let me look"), call}, done, nil, "error/empty/let me look"},
-		"failure":             {[]Event{text("a", "part")}, failed(FailureAuth, "401"), nil, "error/auth/part"},
+		"failure":             {[]Event{text("a", "part")}, Failed(FailureAuth, "401"), nil, "error/auth/part"},
 		"unclassed failure":   {nil, Outcome{StopReason: Errored}, nil, "error/model/"},
 		"token limit":         {[]Event{text("a", "part")}, Outcome{StopReason: MaxTokens}, nil, "max-tokens//part"},
 		"no reason":           {[]Event{text("a", "part")}, Outcome{}, nil, "error/protocol/part"},
@@ -77,7 +77,7 @@ func TestSecretsAreNeverStored(t *testing.T) {
 		for piece := range strings.SplitSeq("it is own-|sec|ret", "|") {
 			f.emit(Event{Type: EventText, Text: piece})
 		}
-		return failed(FailureAuth, "own-secret %s", strings.Repeat("é", maxDiagnostic)), nil
+		return Failed(FailureAuth, "own-secret %s", strings.Repeat("é", maxDiagnostic)), nil
 	})
 	result := r.run(Request{})
 	if d := result.Diagnostic; len(d) > maxDiagnostic || !utf8.ValidString(d) || !strings.HasSuffix(d, failureAdvice[FailureAuth]) {
@@ -86,7 +86,7 @@ func TestSecretsAreNeverStored(t *testing.T) {
 	if want := []Approval{{Tool: "sh", Action: "echo [secret]"}}; !slices.Equal(result.Denials, want) {
 		t.Errorf("denials %+v", result.Denials)
 	}
-	files, _ := filepath.Glob(filepath.Join(r.options.Dir, "state.db*"))
+	files, _ := filepath.Glob(filepath.Join(r.options.Home, "state.db*"))
 	r.must(r.service.Close())
 	var stored []byte
 	for _, file := range files {

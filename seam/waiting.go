@@ -58,7 +58,7 @@ func withMessage(id string, work func(*store.Tx, *store.Child, *store.Message) e
 		if envelope := tx.Message(child.ID, id); envelope != nil {
 			return work(tx, child, envelope)
 		}
-		return refuse(CodeNotFound, "child %s has no message %q; it may have been removed", child.ID, id)
+		return Errorf(CodeNotFound, "child %s has no message %q; it may have been removed", child.ID, id)
 	}
 }
 
@@ -67,9 +67,9 @@ func checkRemovable(child *store.Child, envelope *store.Message) error {
 	inDoubt := envelope.State == store.Held && envelope.Steer && child.Phase == phaseRunning
 	switch {
 	case envelope.Kind != kindMessage:
-		return refuse(CodeInvalidRequest, "that is a %s from a child, and only a sent message can be removed", envelope.Kind)
+		return Errorf(CodeInvalidRequest, "that is a %s from a child, and only a sent message can be removed", envelope.Kind)
 	case envelope.State == store.Taken, envelope.State == store.Offered, inDoubt:
-		return refuse(CodeConflict, "the agent has already been given that message; send another to correct it")
+		return Errorf(CodeConflict, "the agent has already been given that message; send another to correct it")
 	}
 	return nil
 }

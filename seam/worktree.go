@@ -54,7 +54,7 @@ const gitPatience = time.Minute
 
 // home returns the real path of the service's directory.
 func (s *Service) home() string {
-	home, _ := filepath.EvalSymlinks(s.options.Dir) // It holds the open store.
+	home, _ := filepath.EvalSymlinks(s.options.Home) // It holds the open store.
 	return home
 }
 
@@ -75,7 +75,7 @@ func (s *Service) treeOwner(path string) string {
 func (s *Service) withTree(id string, use func(*worktree.Tree) error) error {
 	tree, err := worktree.Open(s.options.Env, s.treeDir(id))
 	if errors.Is(err, fs.ErrNotExist) {
-		return refuse(CodeNotFound, "the worktree of child %s has been deleted; start a new child", id)
+		return Errorf(CodeNotFound, "the worktree of child %s has been deleted; start a new child", id)
 	} else if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (c *Caller) place(p *plan, asked string, source *store.Child) (dir string, 
 	defer cancel()
 	origin, err := worktree.Locate(ctx, s.options.Env, dir)
 	if err != nil {
-		return "", refuse(CodeInvalidRequest, "cannot make a worktree: %v", err)
+		return "", Errorf(CodeInvalidRequest, "cannot make a worktree: %v", err)
 	}
 	p.tree = &treePlan{origin: origin}
 	return dir, nil
@@ -146,7 +146,7 @@ func (a *activation) furnish() (err error) {
 		})
 	}
 	if err != nil {
-		return refuse(CodeStartFailed, "cannot make a worktree of %s: %s", p.tree.origin.Checkout, messageOf(err))
+		return Errorf(CodeStartFailed, "cannot make a worktree of %s: %s", p.tree.origin.Checkout, messageOf(err))
 	}
 	p.Worktree.Base, p.Worktree.Head = made.Base, made.Head // The fallbacks share it.
 	a.child.Descriptor = encode(p.descriptor)

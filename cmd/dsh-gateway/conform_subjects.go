@@ -52,7 +52,7 @@ func (a *app) subjects(f conformFlags, command []string) ([]subject, error) {
 	if row, ok := c.Providers[f.provider]; ok {
 		return []subject{f.subject(f.provider, row, home)}, nil
 	} else if !f.all {
-		return nil, &seam.Error{Code: seam.CodeNoProvider, Message: fmt.Sprintf("there is no provider %q; the providers are: %s", f.provider, strings.Join(names, ", "))}
+		return nil, seam.Errorf(seam.CodeNoProvider, "there is no provider %q; the providers are: %s", f.provider, strings.Join(names, ", "))
 	}
 	var ready []subject
 	for _, name := range names {
@@ -106,7 +106,7 @@ func (s subject) install(ctx context.Context, progress io.Writer) error {
 		err = installer.Install(ctx, s.env(), progress)
 	}
 	if err != nil && ctx.Err() == nil {
-		return &seam.Error{Code: seam.CodeStartFailed, Message: fmt.Sprintf("provider %q is not ready: %v", s.Name, err)}
+		return seam.Errorf(seam.CodeStartFailed, "provider %q is not ready: %v", s.Name, err)
 	}
 	return ctx.Err()
 }

@@ -30,9 +30,6 @@ func (a *app) chatDoor(command *cobra.Command, flags *requestFlags, serve func(c
 		if err != nil {
 			return err
 		}
-		if defaults.Schema != nil || defaults.Images != nil {
-			return usage("--schema and --image belong to one task, and this door serves conversations; leave them out")
-		}
 		if err := gateway.CheckChat(defaults); err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ func exitFor(result seam.Result) error {
 }
 
 func usage(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }
 
 // exitCode reports a command's error, and returns the process's status.

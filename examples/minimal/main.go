@@ -30,7 +30,7 @@ func run(prompt string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(state)) }()
-	service, err := seam.Open(seam.Options{Dir: state, Env: os.Environ()})
+	service, err := seam.Open(seam.Options{Home: state, Env: os.Environ()})
 	if err != nil {
 		return err
 	}

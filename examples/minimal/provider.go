@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -139,14 +138,10 @@ var (
 	failures = map[int]seam.Failure{http.StatusUnauthorized: seam.FailureAuth, http.StatusTooManyRequests: seam.FailureRateLimit}
 )
 
-func failed(class seam.Failure, cause any) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: class, Diagnostic: fmt.Sprint(cause)}
-}
-
 func (s *session) ask(ctx context.Context, emit func(seam.Event)) (message, seam.Outcome) {
 	response, err := s.post(ctx)
 	if err != nil {
-		return message{}, failed(seam.FailureModel, err)
+		return message{}, seam.Failed(seam.FailureModel, "%v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusOK {
@@ -154,9 +149,9 @@ func (s *session) ask(ctx context.Context, emit func(seam.Event)) (message, seam
 	}
 	var body struct{ Error struct{ Code string } }
 	if json.NewDecoder(response.Body).Decode(&body) == nil && body.Error.Code == "context_length_exceeded" {
-		return message{}, failed(seam.FailureContext, "The conversation is too long.")
+		return message{}, seam.Failed(seam.FailureContext, "The conversation is too long.")
 	}
-	return message{}, failed(cmp.Or(failures[response.StatusCode], seam.FailureModel), response.Status)
+	return message{}, seam.Failed(cmp.Or(failures[response.StatusCode], seam.FailureModel), "%s", response.Status)
 }
 
 func (s *session) post(ctx context.Context) (*http.Response, error) {
@@ -175,7 +170,7 @@ func (s *session) post(ctx context.Context) (*http.Response, error) {
 
 // listen turns a stream into events, and into the message that they add up to.
 func listen(stream io.Reader, id string, emit func(seam.Event)) (message, seam.Outcome) {
-	reply, outcome := message{Role: "assistant"}, failed(seam.FailureModel, "The model's stream ended early.")
+	reply, outcome := message{Role: "assistant"}, seam.Failed(seam.FailureModel, "The model's stream ended early.")
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {

@@ -114,7 +114,7 @@ func encode(value any) ([]byte, error) {
 func (c *client) ask(ctx context.Context, q question, emit func(seam.Event)) (*reply, seam.Outcome) {
 	body, err := c.body(q)
 	if err != nil {
-		return &reply{}, failed(seam.FailureModel, "The request cannot be encoded: %v", err)
+		return &reply{}, seam.Failed(seam.FailureModel, "The request cannot be encoded: %v", err)
 	}
 	for retries := 0; ; retries++ {
 		r := &reply{emit: emit}

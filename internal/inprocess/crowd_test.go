@@ -57,7 +57,7 @@ func crowd(b *testing.B, children int) {
 	must(err)
 	defer func() { must(world.Close()) }()
 	settings := seam.Settings{MaxDepth: 1, MaxActiveSubagents: children, MaxProcesses: children, Backends: []seam.Backend{{Name: "spawn", Provider: New(Options{})}}}
-	service, err := seam.Open(seam.Options{Dir: world.GatewayHome, Env: world.Env, Settings: func() (seam.Settings, error) { return settings, nil }})
+	service, err := seam.Open(seam.Options{Home: world.GatewayHome, Env: world.Env, Settings: func() (seam.Settings, error) { return settings, nil }})
 	must(err)
 	defer func() { must(service.Close()) }()
 

@@ -3,7 +3,6 @@ package inprocess
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -87,7 +86,7 @@ func (f *fault) outcome(r route) seam.Outcome {
 	if f.status != 0 {
 		what = "answered " + strconv.Itoa(f.status)
 	}
-	outcome := failed(f.class(), "The endpoint %s %s: %s", r.name, what, clip(cmp.Or(f.message, http.StatusText(f.status), f.code), 1000))
+	outcome := seam.Failed(f.class(), "The endpoint %s %s: %s", r.name, what, clip(cmp.Or(f.message, http.StatusText(f.status), f.code), 1000))
 	switch {
 	case outcome.Failure == seam.FailureAuth && r.keyVariable == "":
 		outcome.Diagnostic += " (it was sent no key; give its row an apiKeyEnv)"
@@ -99,8 +98,4 @@ func (f *fault) outcome(r route) seam.Outcome {
 		outcome.RetryAt = time.Now().Add(f.retryAfter)
 	}
 	return outcome
-}
-
-func failed(class seam.Failure, format string, args ...any) seam.Outcome {
-	return seam.Outcome{StopReason: seam.Errored, Failure: class, Diagnostic: fmt.Sprintf(format, args...)}
 }

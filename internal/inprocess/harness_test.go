@@ -29,7 +29,7 @@ func newRig(t *testing.T, options Options, script scripted.Script, tools ...seam
 	r := &rig{World: scratchtest.New(t, script), t: t}
 	var err error
 	r.service, err = seam.Open(seam.Options{
-		Dir: r.GatewayHome, Env: r.Env,
+		Home: r.GatewayHome, Env: r.Env,
 		Settings: func() (seam.Settings, error) {
 			settings := seam.DefaultSettings()
 			settings.MaxDepth = 2 // A child at its cap gets no tools.

@@ -9,7 +9,6 @@ package inprocess
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -70,8 +69,4 @@ func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error
 		return nil, err
 	}
 	return s, nil
-}
-
-func refuse(code seam.Code, format string, args ...any) error {
-	return &seam.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }

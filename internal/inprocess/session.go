@@ -87,7 +87,7 @@ func (s *session) chooseModel() error {
 		return err
 	}
 	if s.model = cmp.Or(s.spec.Model, route.model); s.model == "" {
-		return refuse(seam.CodeInvalidRequest, "the endpoint %s has no default model; ask for a model, or give its row one", route.name)
+		return seam.Errorf(seam.CodeInvalidRequest, "the endpoint %s has no default model; ask for a model, or give its row one", route.name)
 	}
 	s.client = newClient(route, s.spec.Trace)
 	conversation := &seam.Conversation{Model: s.model, Effort: s.spec.Effort, Runtime: version.Name + " " + version.String()}

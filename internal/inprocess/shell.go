@@ -32,12 +32,12 @@ func newExecutor(ctx context.Context, shell Shell, bounds sandbox.Bounds, env []
 	case unbounded && shell != ShellSandbox:
 		return nil, nil
 	case shell == ShellLocal:
-		return nil, refuse(seam.CodeUnsupportedCapability,
+		return nil, seam.Errorf(seam.CodeUnsupportedCapability,
 			"shell: local has no sandbox, so it cannot run commands at %s; set shell: sandbox, or deny the shell tools", bounds.Level)
 	}
 	prefix, err := bounds.Prefix(ctx, env)
 	if err != nil {
-		return nil, refuse(seam.CodeUnsupportedCapability, "commands cannot run at %s: %v, or else deny the shell tools", bounds.Level, err)
+		return nil, seam.Errorf(seam.CodeUnsupportedCapability, "commands cannot run at %s: %v, or else deny the shell tools", bounds.Level, err)
 	}
 	return prefix, nil
 }

@@ -200,5 +200,5 @@ func refusal(ctx context.Context, format string, args ...any) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }

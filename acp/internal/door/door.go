@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -129,7 +128,7 @@ func ofSession[In, Out any](f func(*session, context.Context, In) (Out, error)) 
 func ofOpenSession[In, Out any](f func(*session, context.Context, In) (Out, error)) method {
 	return ofSession(func(s *session, ctx context.Context, in In) (out Out, _ error) {
 		if s.chat == nil {
-			return out, &seam.Error{Code: seam.CodeNotFound, Message: fmt.Sprintf("session %.80q is not open; load it, or start a new one", s.id)}
+			return out, seam.Errorf(seam.CodeNotFound, "session %.80q is not open; load it, or start a new one", s.id)
 		}
 		return f(s, ctx, in)
 	})

@@ -3,7 +3,6 @@ package door
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
@@ -12,7 +11,7 @@ import (
 )
 
 func invalid(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }
 
 // codes are those of the refusals that a client can mend. The code for "log in

@@ -93,7 +93,7 @@ func connect(t *testing.T, defaults seam.Request, play play) *client {
 		play: play, capabilities: seam.Capabilities{Model: true, Effort: true, MaxOutputTokens: true, Images: true},
 	}}
 	c.must(near.SetDeadline(time.Now().Add(2 * time.Minute))) // Only ends a test that would hang.
-	service, err := seam.Open(seam.Options{Dir: t.TempDir(), Env: []string{}, Tools: func(caller *seam.Caller, _ seam.Reach) []seam.Tool {
+	service, err := seam.Open(seam.Options{Home: t.TempDir(), Env: []string{}, Tools: func(caller *seam.Caller, _ seam.Reach) []seam.Tool {
 		c.caller.Store(caller)
 		return nil
 	}})
