@@ -34,14 +34,15 @@ func newBench(t *testing.T, permission seam.Permission, replies ...scripted.Repl
 func newScriptedBench(t *testing.T, permission seam.Permission, script scripted.Script) *bench {
 	t.Helper()
 	world := scratchtest.New(t, script)
-	b := &bench{World: world, t: t}
+	b, declared := &bench{World: world, t: t}, pinnedProtocol(t)
 	b.spec = seam.Spec{
 		Workspace: world.Workspace, Scratch: t.TempDir(), Permission: permission,
 		Env:     append(slices.Clone(world.Env), environ.ChildMarker+"=marker"),
 		Hidden:  []string{"OPENAI_API_KEY"},
 		Approve: func(context.Context, seam.Approval) bool { return false },
 		Launch: func(argv []string, env ...string) (io.ReadWriteCloser, error) {
-			return proc.Start(proc.Command{Argv: argv, Dir: world.Workspace, Env: slices.Concat(b.spec.Env, env)})
+			process, err := proc.Start(proc.Command{Argv: argv, Dir: world.Workspace, Env: slices.Concat(b.spec.Env, env)})
+			return declared.checkSent(t, process), err
 		},
 	}
 	return b

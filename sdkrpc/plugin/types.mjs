@@ -1,11 +1,10 @@
-// The parts of the pinned dsh that the plugin relies on.
+// The parts of the pinned dsh that the plugin relies on. drift_test.go holds them to dsh's own typings.
 
 /** @typedef {{id?: string, insert?: unknown[]}} Patch */
 /** @typedef {{id: string, header: {cwd: string}, append: (type: string, data: object) => void}} Session */
 /** @typedef {{type: string, data: {source?: {kind: string}}}} SessionEvent */
 /** @typedef {{id: string, role: "user", source: {kind: "user"}, content: object[]}} Message */
 /** @typedef {{provider: string, model: string, reasoningEffort?: string, maxTokens?: number}} Route */
-/** @typedef {{id: string, name: string, inputModalities?: string[], reasoning?: {efforts: {id: string}[]}}} Model */
 
 /**
  * @typedef {object} Agent
@@ -33,11 +32,11 @@
  * @property {(plugin: object, config?: object) => PromiseLike<unknown>} plugin
  * @property {(event: string, listener: (...args: any[]) => unknown) => void} on
  * @property {Record<"create" | "resume", (options: object) => Promise<{agent: Agent}>>} agents
- * @property {{currentSelection: () => Route}} agentDefaultModel
+ * @property {{currentSelection: () => Omit<Route, "maxTokens">}} agentDefaultModel
  * @property {{saveImages: (images: {data: Uint8Array, mediaType: string}[]) => Promise<object[]>}} attachments
  * @property {{resolve: (path: string, options: {cwd: string}) => Promise<{targetKey: string}>}} fs
  * @property {{list: (owner: Agent) => {id: string}[], kill: (id: string, owner: Agent) => void}} jobs
- * @property {{listModels: (provider: string) => Promise<Model[]>, resolveModelInfo: (provider: string, id: string) => Promise<Model>}} llm
+ * @property {{listModels: (provider: string) => Promise<{id: string}[]>, resolveModelInfo: (provider: string, id: string) => Promise<object>}} llm
  * @property {{flush: (session: Session) => Promise<unknown>}} sessions
  * @property {{section: (section: object) => void, variable: (name: string, value: () => string) => void}} systemPrompt
  * @property {{register: (tool: object) => void, restrict: (filter: {deny: string[]}) => void, schemas: () => {name: string}[]}} tools
