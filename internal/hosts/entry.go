@@ -112,12 +112,32 @@ func ours(old, wanted any) bool {
 		return true
 	}
 	was, now := commandOf(old), commandOf(wanted)
-	if name := filepath.Base(was[0]); len(was) < 2 || was[1] != now[1] || name != version.Name && name != filepath.Base(now[0]) {
-		return false
+	name := filepath.Base(was[0])
+	return (name == version.Name || name == filepath.Base(now[0])) && slices.Equal(fixedArgs(was), fixedArgs(now))
+}
+
+// fixedArgs returns a command's arguments, less the options that may differ
+// between two entries of ours.
+func fixedArgs(argv []string) (fixed []string) {
+	for i := 1; i < len(argv); i++ {
+		if slices.Contains([]string{"--home", "--profile", waitLimitFlag}, argv[i]) {
+			i++
+		} else {
+			fixed = append(fixed, argv[i])
+		}
 	}
-	return !slices.ContainsFunc(was, func(arg string) bool {
-		return strings.HasPrefix(arg, "-") && arg != "--home" && arg != "--profile" && !slices.Contains(now, arg)
-	})
+	return fixed
+}
+
+// mergeArgs keeps the old wait limit, which goes with the old timeout.
+func mergeArgs(old, wanted any) []any {
+	was, _ := old.([]any)
+	now, _ := wanted.([]any)
+	merged := slices.Clone(now)
+	if from, to := slices.Index(was, any(waitLimitFlag)), slices.Index(now, any(waitLimitFlag)); from >= 0 && to >= 0 && from+1 < len(was) {
+		merged[to+1] = was[from+1]
+	}
+	return merged
 }
 
 // merge brings our old entry up to date, and keeps what the user has added to it.
@@ -129,7 +149,7 @@ func merge(old, wanted any) any {
 	}
 	merged := maps.Clone(now)
 	maps.Copy(merged, was)
-	merged["command"], merged["args"] = now["command"], now["args"]
+	merged["command"], merged["args"] = now["command"], mergeArgs(was["args"], now["args"])
 
 	env := object{}
 	theirs, _ := was["env"].(object)

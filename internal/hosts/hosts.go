@@ -23,6 +23,8 @@ const (
 	// is always the gateway that answers "still running".
 	waitLimit   = 20 * time.Minute
 	hostTimeout = waitLimit + time.Minute
+
+	waitLimitFlag = "--wait-limit"
 )
 
 // A Host is a program that the gateway can be registered in.
@@ -97,7 +99,7 @@ type setting struct {
 }
 
 func claudeSettings(s Setup, dir string) []setting {
-	entry := s.entry(object{"type": "stdio", "timeout": hostTimeout.Milliseconds(), "alwaysLoad": true}, "mcp", "--wait-limit", waitLimit.String())
+	entry := s.entry(object{"type": "stdio", "timeout": hostTimeout.Milliseconds(), "alwaysLoad": true}, "mcp", waitLimitFlag, waitLimit.String())
 	server := setting{file: filepath.Join(dir, ".claude.json"), syntax: jsonSyntax{}, path: []string{"mcpServers", serverName}, value: entry}
 	if environ.Get(s.Env, "CLAUDE_CONFIG_DIR") == "" {
 		server.file = filepath.Join(filepath.Dir(dir), ".claude.json")
@@ -122,7 +124,7 @@ func codexSettings(s Setup, dir string) []setting {
 		"supports_parallel_tool_calls": true,
 		// A model hears of a deferred tool only if it searches for one.
 		"omit_tools_from": []any{"deferred", "code_mode"},
-	}, "mcp", "--wait-limit", waitLimit.String())
+	}, "mcp", waitLimitFlag, waitLimit.String())
 	return []setting{{file: filepath.Join(dir, "config.toml"), syntax: tomlSyntax{}, path: []string{"mcp_servers", serverName}, value: entry}}
 }
 

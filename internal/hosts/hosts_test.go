@@ -208,3 +208,26 @@ func TestProgramIsOneThatLasts(t *testing.T) {
 		t.Errorf("Program = %q, %v; want %q", got, err, link)
 	}
 }
+
+func TestAnEntryStaysInItsPlaceWithItsOwnTimes(t *testing.T) {
+	h := newHome(t)
+	h.write(codexFile, "# Mine\r\n")
+	h.apply("codex", Add)
+	text := strings.NewReplacer("20m0s", "50s", "1260", "60").Replace(h.read(codexFile)) + "\r\n# Later\r\n[other]\r\n"
+	h.write(codexFile, text)
+	h.apply("codex", Keep)
+	want := strings.Replace(text, h.Program, "/moved/dsh-gateway", 1)
+	h.Program = "/moved/dsh-gateway"
+	h.apply("codex", Update)
+	if got := h.read(codexFile); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnAgentAimedAtAnotherProviderIsTheUsers(t *testing.T) {
+	h := newHome(t)
+	h.write(zedFile, `{"agent_servers": {"codex (gateway)": {"command": "dsh-gateway", "args": ["acp", "-p", "codex-fast"]}}}`)
+	if _, err := h.Plan(host("zed")); err == nil || !strings.Contains(err.Error(), "--force") {
+		t.Errorf("got %v", err)
+	}
+}

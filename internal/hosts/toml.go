@@ -66,6 +66,13 @@ func (t tomlSyntax) set(text string, path []string, value any) (string, int, err
 		return "", 0, err
 	}
 	block := strings.Trim(strings.TrimPrefix(table.String(), "["+path[0]+"]"), "\n")
+	// An old table gives up its place, so that a comment above it still applies.
+	if start, end := section(text, path); end > 0 {
+		below := text[end:]
+		if _, more := section(below, path); more == 0 {
+			return text[:start] + strings.ReplaceAll(block, "\n", lineEnd(text)) + below, 0, nil
+		}
+	}
 	if rest != "" {
 		block = "\n" + block
 	}
