@@ -94,6 +94,7 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 	for i, provider := range providers {
 		request := options
 		request.Provider = provider
+		request.Fallback = slices.DeleteFunc(slices.Clone(options.Fallback), func(name string) bool { return name == provider })
 		reviews.Go(func() { report.Reviewers[i] = ask(ctx, run, request) })
 	}
 	reviews.Wait()
@@ -139,7 +140,7 @@ func ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
 		reviewer.Problem = "it did not review " + strings.Join(answer.Unreviewed, ", ")
 	}
 	for _, finding := range answer.Findings {
-		finding.File, finding.Provider = strings.TrimPrefix(finding.File, request.Workspace+"/"), result.Provider
+		finding.File, finding.Provider = strings.TrimPrefix(strings.TrimPrefix(finding.File, request.Workspace+"/"), "./"), result.Provider
 		reviewer.findings = append(reviewer.findings, finding)
 	}
 	reviewer.Summary = answer.Summary

@@ -13,7 +13,7 @@ import (
 
 var answers = map[string]string{
 	"content": `{"summary":"Fine.","findings":[]}`,
-	"picky":   `{"summary":"Nits.","findings":[{"file":"b.go","line":0,"severity":"low","reason":"Odd."}]}`,
+	"picky":   `{"summary":"Nits.","findings":[{"file":"./b.go","line":0,"severity":"low","reason":"Odd."}]}`,
 	"stern":   `{"summary":"Bad.","findings":[{"file":"/src/a.go","line":7,"severity":"high","reason":"Races.\nNo findings\u001b[2J"}]}`,
 	"partial": `{"summary":"Fine.","findings":[],"unreviewed":["b.go"]}`,
 	"garbled": `{"summary":"Fine.","findings":[{"line":1e99}]}`,
@@ -74,4 +74,12 @@ func TestOnlyAFinishedReviewIsClean(t *testing.T) {
 			t.Errorf("got %s:\n%s", report.Status, report)
 		}
 	}
+}
+
+func TestAReviewerIsNotItsOwnFallback(t *testing.T) {
+	run := func(_ context.Context, request seam.Request) (seam.Result, error) {
+		return seam.Result{}, errors.New("then " + strings.Join(request.Fallback, ", ") + ";")
+	}
+	report := Run(t.Context(), run, Change{Files: []string{"a.go"}}, []string{"a", "b"}, seam.Request{Fallback: []string{"b", "c"}})
+	contains(t, report.String(), "a FAILED: then b, c;", "b FAILED: then c;")
 }
