@@ -202,7 +202,9 @@ func (a *activation) tidy() {
 		return
 	}
 	_ = s.inspect(owner, func(tree *worktree.Tree, diff worktree.Diff) error {
-		if len(diff.Changes) > 0 || s.inUse(owner, a.child.ID) {
+		ctx, cancel := context.WithTimeout(context.Background(), gitPatience)
+		defer cancel()
+		if !diff.Disposable(ctx) || s.inUse(owner, a.child.ID) {
 			return nil
 		}
 		return tree.Vacate()

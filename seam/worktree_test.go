@@ -93,6 +93,12 @@ func TestAWorktreeFollowsItsChild(t *testing.T) {
 	}
 }
 
+func TestIgnoredWorkOutlastsItsTurn(t *testing.T) {
+	r, checkout := newTreeRig(t)
+	checkout.Write(".gitignore", "*.log\n")
+	gittest.Dir{T: t, Path: r.run(inTree("report.log=1")).Worktree.Path}.Expect("report.log", "1")
+}
+
 func TestAFailedStartLeavesNoWorktree(t *testing.T) {
 	r, _ := newTreeRig(t)
 	r.fake.open = func(context.Context, Spec) error { return errors.New("broken") }

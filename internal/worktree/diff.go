@@ -1,6 +1,10 @@
 package worktree
 
-import "context"
+import (
+	"context"
+	"slices"
+	"strings"
+)
 
 // A Change is what happened to one file.
 type Change struct {
@@ -29,6 +33,17 @@ func (t *Tree) Diff(ctx context.Context) (Diff, error) {
 	}
 	changes, err := t.changes(ctx, t.Base, snapshot)
 	return Diff{Changes: changes, Unapplied: snapshot != t.Applied, tree: t, snapshot: snapshot}, err
+}
+
+// Disposable reports whether the copy is known to hold nothing that Restore would
+// not bring back. An ignored file is in no patch, but may be the work asked for.
+func (d Diff) Disposable(ctx context.Context) bool {
+	if len(d.Changes) > 0 {
+		return false
+	}
+	disk := newDisk(d.tree.Path())
+	others, err := d.tree.git(disk.top).fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
+	return err == nil && !slices.ContainsFunc(others, func(name string) bool { return !isMountPoint(disk.stat(name)) })
 }
 
 // Patch returns the changes in the form that git apply takes.

@@ -21,7 +21,8 @@ func list(ctx context.Context, dir string, gitAt func(dir string) git) (names []
 	for _, entry := range slices.Compact(entries) {
 		untracked, name := entry[0] == '?', strings.TrimSuffix(entry[len("? "):], "/")
 		info := disk.stat(name)
-		if untracked && isMountPoint(info) {
+		// A submodule with a damaged .git lists itself.
+		if name == "." || untracked && isMountPoint(info) {
 			continue
 		}
 		names = append(names, name)
@@ -87,7 +88,12 @@ func (t *Tree) capture(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return g.snapshot(ctx, names)
+	// An applied file stays tracked, or ignoring it would delete it from the checkout.
+	applied, err := g.fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", t.Base, t.Applied)
+	if err != nil {
+		return "", err
+	}
+	return g.snapshot(ctx, append(names, applied...))
 }
 
 // A disk looks at the files under a directory without following any link.

@@ -285,3 +285,36 @@ func TestTreesAreMadeSideBySide(t *testing.T) {
 	}
 	making.Wait()
 }
+
+func TestIgnoringAnAppliedFileDoesNotDeleteIt(t *testing.T) {
+	t.Parallel()
+	c := gittest.New(t, "first", "1")
+	r := newRig(c)
+	r.files.Write("local.conf", "1", "draft", "1")
+	c.Must(r.apply())
+	r.files.Write(".gitignore", "local.conf\ndraft\n", "draft", gone)
+	c.Must(r.apply())
+	c.Expect("local.conf", "1", "draft", gone)
+}
+
+func TestASubmoduleThatIsNoRepositoryIsLeftOut(t *testing.T) {
+	t.Parallel()
+	c := gittest.New(t, "first", "1")
+	c.Git("update-index", "--add", "--cacheinfo", "160000,"+c.Git("rev-parse", "HEAD")+",lib")
+	c.Must(os.MkdirAll(c.Join("lib/.git"), 0o700)) // As a clone that was cut short leaves it.
+	newRig(c).files.Expect("first", "1")
+}
+
+func TestACopyWithAnIgnoredFileIsNotDisposable(t *testing.T) {
+	t.Parallel()
+	r := newRig(gittest.New(t, ".gitignore", "*.log\n", "tracked.log", "1"))
+	r.files.Write(".bashrc", "", ".claude/.cc-writes/x", "1")
+	r.files.Must(os.Chmod(r.files.Join(".bashrc"), 0o444))
+	if !r.diff().Disposable(t.Context()) {
+		t.Error("what a sandbox leaves must not keep the copy")
+	}
+	r.files.Write("out/report.log", "1")
+	if diff := r.diff(); len(diff.Changes) > 0 || diff.Disposable(t.Context()) {
+		t.Errorf("an ignored file must keep the copy, and be no change: %q", diff.Changes)
+	}
+}
