@@ -3,6 +3,7 @@ package seam
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 )
@@ -130,13 +131,27 @@ func (a *activation) switchTo(next *plan) error {
 	})
 }
 
+// forkCommand repeats the child's bounds, which a fork does not inherit.
 func (a *activation) forkCommand(provider string) string {
 	command := fmt.Sprintf("dsh-gateway run -p %s --fork %s", provider, a.child.ID)
 	if level := a.plan.Permission; level != ProviderManaged {
 		command += " --permission " + string(level)
 	}
-	if a.plan.Request.Network {
-		command += " --network"
+	request := a.plan.Request
+	for _, option := range []struct {
+		given bool
+		text  string
+	}{
+		{request.Network, " --network"},
+		{request.ToolFilter.Allow != nil, " --allow-tool=" + strings.Join(request.ToolFilter.Allow, ",")},
+		{len(request.ToolFilter.Deny) > 0, " --deny-tool=" + strings.Join(request.ToolFilter.Deny, ",")},
+		{request.AutoReview, " --auto-review"},
+		{request.NoInstructionFiles, " --no-instructions"},
+		{request.BudgetTokens > 0, fmt.Sprint(" --budget-tokens ", request.BudgetTokens)},
+	} {
+		if option.given {
+			command += option.text
+		}
 	}
 	return command + ` "Continue the task."`
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func (f fakeTurn) spend(input, output int64) {
@@ -63,6 +65,29 @@ func TestWorkThatHadAnEffectIsNotRunAgain(t *testing.T) {
 		} else if test.want == "fake" {
 			says(t, result.Diagnostic, fmt.Sprintf("dsh-gateway run -p spare --fork %s --permission %s", result.ID, test.permission))
 		}
+	}
+}
+
+func TestTheCommandThatGoesOnKeepsTheChildsBounds(t *testing.T) {
+	r := newRig(t, limited)
+	r.withProvider("spare", &fake{capabilities: everything})
+	result := r.run(Request{
+		Prompt: "shell", Permission: WorkspaceWrite, Fallback: []string{"spare"}, NoInstructionFiles: true, BudgetTokens: 500,
+		ToolFilter: ToolFilter{Allow: []string{"shell", "read"}, Deny: []string{"grep"}},
+	})
+	says(t, result.Diagnostic, `--permission workspace-write --allow-tool=shell,read --deny-tool=grep --no-instructions --budget-tokens 500 "Continue`)
+}
+
+func TestARateLimitSaysWhenItLiftsAndIsNotRetried(t *testing.T) {
+	var turns atomic.Int32
+	lifts := time.Unix(4e9, 0).UTC()
+	result := newRig(t, func(fakeTurn) (Outcome, error) {
+		turns.Add(1)
+		return Outcome{StopReason: Errored, Failure: FailureRateLimit, RetryAt: lifts}, nil
+	}).run(Request{Mode: Continuable})
+	says(t, result.Diagnostic, "2096-10-02T07:06:40Z")
+	if result.Failure != FailureRateLimit || !result.RetryAt.Equal(lifts) || turns.Load() != 1 {
+		t.Errorf("after %d turns got %+v", turns.Load(), result)
 	}
 }
 
