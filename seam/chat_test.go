@@ -129,6 +129,23 @@ func (p *probed) Probe(_ context.Context, spec Spec) error {
 	return err
 }
 
+func TestAChatsPermissionGoesDownAndUpAfterAResume(t *testing.T) {
+	r := newRig(t, func(f fakeTurn) (Outcome, error) { return f.say(string(f.spec.Permission)) })
+	chat := r.chat()
+	r.prompt(chat, "first")
+	for _, level := range []Permission{WorkspaceWrite, ReadOnly, WorkspaceWrite} {
+		r.must(chat.Close())
+		var err error
+		chat, err = r.service.ResumeChat(t.Context(), "door", chat.ID(), ChatOptions{})
+		r.must(err)
+		_, err = chat.Configure(t.Context(), ChatChange{Permission: level})
+		r.must(err)
+		if said := r.prompt(chat, "next").Output; said != string(level) {
+			t.Errorf("the turn ran as %s, want %s", said, level)
+		}
+	}
+}
+
 func TestProviderIsProbedOnceBeforeItsFirstStart(t *testing.T) {
 	r := newRig(t, obedient)
 	provider := &probed{fake: r.fake}
