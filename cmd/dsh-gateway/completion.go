@@ -43,6 +43,8 @@ func (a *app) addCompletion(root *cobra.Command) {
 		}
 		if operands := strings.Fields(command.Use)[1:]; slices.Contains(operands, "ID") || slices.Contains(operands, "ID...") {
 			command.ValidArgsFunction = a.completeOperands(slices.Contains(operands, "ID..."))
+		} else if slices.Contains(operands, "[PROVIDER...]") {
+			command.ValidArgsFunction = values["provider"]
 		}
 	})
 }
