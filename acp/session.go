@@ -39,11 +39,11 @@ type session struct {
 	options []protocol.ConfigOption
 	modes   *protocol.Modes
 	notices []string // those that came between turns
-	state   state
+	state   resumeState
 }
 
-// state is what a resumed session needs beyond its id.
-type state struct {
+// resumeState is what a resumed session needs beyond its id.
+type resumeState struct {
 	// CostUSD is the agent's running total, as far as turns have reported it.
 	CostUSD float64 `json:"costUSD"`
 }
@@ -88,7 +88,7 @@ func (s *session) report(emit func(seam.Event)) {
 		Model: s.option(protocol.CategoryModel).Current, Effort: s.option(protocol.CategoryEffort).Current,
 	}
 	s.mu.Lock()
-	if s.state != (state{}) {
+	if s.state != (resumeState{}) {
 		now.State, _ = json.Marshal(s.state) // Its number came from JSON.
 	}
 	s.mu.Unlock()

@@ -88,8 +88,8 @@ func (s *pinnedSession) boot(ctx context.Context) error {
 	return nil
 }
 
-// savedState keeps a conversation with its model provider if the user's default changes.
-type savedState struct {
+// resumeState keeps a conversation with its model provider if the user's default changes.
+type resumeState struct {
 	Provider string `json:"provider"`
 }
 
@@ -98,7 +98,7 @@ func (s *pinnedSession) chooseModel(ctx context.Context) error {
 	if err := s.conn.Call(ctx, "model/default", nil, &usual); err != nil {
 		return plainly(err)
 	}
-	state := savedState{Provider: usual.Provider}
+	state := resumeState{Provider: usual.Provider}
 	if s.spec.Resume != nil {
 		if err := json.Unmarshal(s.spec.Resume.State, &state); err != nil {
 			return fmt.Errorf("the record of the dsh session is damaged: %w", err)

@@ -43,8 +43,8 @@ type session struct {
 	steers []seam.Message
 }
 
-// state is what a resume needs beside the history.
-type state struct {
+// resumeState is what a resume needs beside the history.
+type resumeState struct {
 	Endpoint string `json:"endpoint"`
 }
 
@@ -76,7 +76,7 @@ func open(ctx context.Context, spec seam.Spec, options Options) (*session, error
 }
 
 func (s *session) chooseModel() error {
-	saved := state{s.spec.ModelProvider}
+	saved := resumeState{s.spec.ModelProvider}
 	if resume := s.spec.Resume; resume != nil && resume.State != nil {
 		if err := json.Unmarshal(resume.State, &saved); err != nil {
 			return fmt.Errorf("its saved state cannot be read: %w", err)
@@ -91,7 +91,7 @@ func (s *session) chooseModel() error {
 	}
 	s.client = newClient(route, s.spec.Trace)
 	conversation := &seam.Conversation{Model: s.model, Effort: s.spec.Effort, Runtime: version.Name + " " + version.String()}
-	conversation.State, err = json.Marshal(state{route.name})
+	conversation.State, err = json.Marshal(resumeState{route.name})
 	s.untold = append(s.untold, seam.Event{Type: seam.EventSession, Conversation: conversation})
 	return err
 }
