@@ -12,7 +12,12 @@ import (
 )
 
 func TestASeparateModuleRunsAChild(t *testing.T) {
-	w := newWorld(t, cues{"Read the README.": relay(scripted.Shell("cat README.md"))})
+	w := newWorld(t, cues{"Read the README.": func(r *scripted.Request) scripted.Reply {
+		if r.Step() == 0 {
+			return scripted.Do(scripted.Shell("cat README.md"))
+		}
+		return scripted.Say("It says: " + r.LastResult())
+	}})
 	const library = "github.com/dsh-gateway/dsh-gateway"
 	checkout, err := filepath.Abs("../..")
 	w.must(err)

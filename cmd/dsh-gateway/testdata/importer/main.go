@@ -11,11 +11,11 @@ import (
 )
 
 func main() {
-	gateway, err := bridge.Open(bridge.Options{})
+	gateway, err := bridge.Open(bridge.Options{}) // the user's config.yaml and store
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer gateway.Close()
+	defer gateway.Close() // stops the children that this process owns
 	result, err := gateway.Person(".").Run(context.Background(), seam.Request{Provider: "codex", Prompt: "Read the README."})
 	fmt.Println(result.StopReason, result.Output, err)
 }
