@@ -110,6 +110,13 @@ func (w wait) takes(m *store.Message) bool {
 	return wanted && m.State != store.Offered && (w.AllMail || slices.Contains(w.ids, m.Sender))
 }
 
+func (w wait) pending(tx *store.Tx) []*store.Message {
+	if w.AllMail {
+		return tx.Pending(w.id)
+	}
+	return tx.PendingFrom(w.id, w.ids)
+}
+
 func (w wait) collect(tx *store.Tx) (waited Waited, err error) {
 	settled := map[string]bool{}
 	for _, id := range w.ids {
@@ -124,7 +131,7 @@ func (w wait) collect(tx *store.Tx) (waited Waited, err error) {
 		}
 	}
 	// Newest first: only a child's last notice says the same as its result.
-	for _, m := range slices.Backward(tx.Pending(w.id)) {
+	for _, m := range slices.Backward(w.pending(tx)) {
 		if !w.takes(m) {
 			continue
 		}

@@ -1,5 +1,7 @@
 package store
 
+import "encoding/json"
+
 // A MessageState is how far a message has come.
 type MessageState string
 
@@ -46,6 +48,13 @@ func (tx *Tx) Body(m *Message) string {
 // Pending returns the messages that recipient has not taken, oldest first.
 func (tx *Tx) Pending(recipient string) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' ORDER BY seq", recipient)
+}
+
+// PendingFrom is Pending for some senders, in a time that does not grow with the others' mail.
+func (tx *Tx) PendingFrom(recipient string, senders []string) []*Message {
+	list, _ := json.Marshal(senders) // Strings cannot fail.
+	return tx.messages("INDEXED BY messages_by_sender WHERE sender IN (SELECT value FROM json_each(?)) AND recipient = ? AND state != 'taken' ORDER BY seq",
+		string(list), recipient)
 }
 
 // Taken returns the messages of one kind that recipient has taken, oldest first.
