@@ -133,25 +133,23 @@ func (a *activation) switchTo(next *plan) error {
 
 // forkCommand repeats the child's bounds, which a fork does not inherit.
 func (a *activation) forkCommand(provider string) string {
-	command := fmt.Sprintf("dsh-gateway run -p %s --fork %s", provider, a.child.ID)
-	if level := a.plan.Permission; level != ProviderManaged {
-		command += " --permission " + string(level)
-	}
+	words := []string{"dsh-gateway run -p", provider, "--fork", a.child.ID}
 	request := a.plan.Request
 	for _, option := range []struct {
 		given bool
 		text  string
 	}{
-		{request.Network, " --network"},
-		{request.ToolFilter.Allow != nil, " --allow-tool=" + strings.Join(request.ToolFilter.Allow, ",")},
-		{len(request.ToolFilter.Deny) > 0, " --deny-tool=" + strings.Join(request.ToolFilter.Deny, ",")},
-		{request.AutoReview, " --auto-review"},
-		{request.NoInstructionFiles, " --no-instructions"},
-		{request.BudgetTokens > 0, fmt.Sprint(" --budget-tokens ", request.BudgetTokens)},
+		{a.plan.Permission != ProviderManaged, "--permission " + string(a.plan.Permission)},
+		{request.Network, "--network"},
+		{request.ToolFilter.Allow != nil, "--allow-tool=" + strings.Join(request.ToolFilter.Allow, ",")},
+		{len(request.ToolFilter.Deny) > 0, "--deny-tool=" + strings.Join(request.ToolFilter.Deny, ",")},
+		{request.AutoReview, "--auto-review"},
+		{request.NoInstructionFiles, "--no-instructions"},
+		{request.BudgetTokens > 0, fmt.Sprint("--budget-tokens ", request.BudgetTokens)},
 	} {
 		if option.given {
-			command += option.text
+			words = append(words, option.text)
 		}
 	}
-	return command + ` "Continue the task."`
+	return strings.Join(words, " ") + ` "Continue the task."`
 }
