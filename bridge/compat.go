@@ -135,7 +135,7 @@ func replyToThread(ctx context.Context, c call, arguments codexReplyArguments) (
 	if id == "" {
 		return seam.ToolResult{}, invalid(`the argument "threadId" is missing; call again with the one that the codex tool returned`)
 	}
-	receipt, err := c.Send(ctx, id, seam.Message{Text: arguments.Prompt}, seam.SendOptions{})
+	receipt, err := c.tell(ctx, id, arguments.Prompt)
 	if err != nil {
 		return seam.ToolResult{}, err
 	}

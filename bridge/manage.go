@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 	if arguments.Wait && arguments.AgentID == seam.Parent {
 		return seam.ToolResult{}, seam.Errorf(seam.CodeUnauthorized, "you cannot wait for your parent; send without wait, and end your turn if you need its reply")
 	}
-	receipt, err := c.Send(ctx, arguments.AgentID, seam.Message{Text: arguments.Message}, seam.SendOptions{})
+	receipt, err := c.tell(ctx, arguments.AgentID, arguments.Message)
 	switch {
 	case err != nil:
 		return seam.ToolResult{}, err
@@ -58,6 +59,22 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 		return c.foreground(ctx, receipt.ID)
 	}
 	return receiptResult(receipt, "Agent %s has the message. wait_agent returns its answer."), nil
+}
+
+// tell sends a message, unless it would give a host a permission that its rows no
+// longer do. The seam bounds a child.
+func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
+	// Send has the better words for an id that is wrong.
+	if child, err := c.Get(id); err == nil && !c.ofChild && child.Permission != seam.ReadOnly && child.Permission != seam.ProviderManaged {
+		rows, err := c.gateway.rows(c.offer)
+		if err != nil {
+			return seam.Receipt{}, err
+		}
+		if !slices.ContainsFunc(rows, func(r row) bool { return child.Permission.Within(r.maxPermission) }) {
+			return seam.Receipt{}, seam.Errorf(seam.CodeUnauthorized, "agent %s has the permission %s, which you may no longer give; start another with it as fork", child.ID, child.Permission)
+		}
+	}
+	return c.Send(ctx, id, seam.Message{Text: text}, seam.SendOptions{})
 }
 
 func (b *toolbox) interruptTool() seam.Tool {

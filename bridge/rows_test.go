@@ -112,15 +112,19 @@ func TestADoorsPermissionIsItsDefaultAndItsCeiling(t *testing.T) {
 	options := provider("able")
 	options.Defaults.Permission, options.Defaults.Network = seam.WorkspaceWrite, true
 	h := r.connect(options, r.project)
-	_, usual := h.background()
+	writer, usual := h.background()
 	equal(r, "by default", fmt.Sprint(usual.Permission, " ", usual.Network), "workspace-write true")
-	_, narrowed := h.background("permission", "read-only")
+	reader, narrowed := h.background("permission", "read-only")
 	equal(r, "narrowed", fmt.Sprint(narrowed.Permission, " ", narrowed.Network), "read-only false")
 	h.call("subagent", task("permission", "danger-full-access")).fails("UNAUTHORIZED")
 	h.call("subagent", task("permission", "root")).fails("INVALID_REQUEST", "permission")
 
 	options.Defaults.Permission, options.Defaults.Network = seam.ReadOnly, false
-	r.connect(options, r.project).call("subagent", task("permission", "workspace-write")).fails("UNAUTHORIZED")
+	later := r.connect(options, r.project)
+	later.call("subagent", task("permission", "workspace-write")).fails("UNAUTHORIZED")
+	later.call("send_message", args{"agent_id": writer, "message": "Write on."}).fails("UNAUTHORIZED", "no longer")
+	later.call("send_message", args{"agent_id": reader, "message": "Read on."}).succeeds()
+	h.call("send_message", args{"agent_id": writer, "message": "Write on."}).succeeds()
 }
 
 func TestADoorThatCouldNeverWorkDoesNotOpen(t *testing.T) {
