@@ -15,7 +15,10 @@ import (
 type Update struct {
 	// Whole says that Children replaces the list. Otherwise they are new, or may
 	// have changed.
-	Whole    bool    `json:"whole"`
+	Whole bool `json:"whole"`
+	// Preview says that Children are only the trees that changed last, to be shown
+	// while a long list is read. The next Update is Whole.
+	Preview  bool    `json:"preview,omitempty"`
 	Children []Child `json:"children"`
 }
 
@@ -28,6 +31,11 @@ func (c *Caller) Watch(ctx context.Context) iter.Seq2[Update, error] {
 		if err := cmp.Or(c.mustBePerson("watch all children"), s.recoverAll()); err != nil {
 			yield(Update{}, err)
 			return
+		}
+		if preview, err := c.preview(); err != nil || preview.Preview {
+			if !yield(preview, err) || err != nil {
+				return
+			}
 		}
 		var known map[string]bool
 		var revision int64
@@ -52,6 +60,28 @@ func (c *Caller) Watch(ctx context.Context) iter.Seq2[Update, error] {
 			yield(Update{}, err)
 		}
 	}
+}
+
+func (c *Caller) preview() (update Update, err error) {
+	const longList, writes = 1000, 100
+	err = c.service.db.View(func(tx *store.Tx) error {
+		if tx.CountPublished() < longList {
+			return nil
+		}
+		var tops, rows []*store.Child
+		for _, child := range tx.Since(tx.Revision() - writes) {
+			if top := topOf(tx, child); !slices.Contains(idsOf(tops), top.ID) {
+				tops = append(tops, top)
+			}
+		}
+		slices.SortStableFunc(tops, func(a, b *store.Child) int { return cmp.Compare(a.CreatedMs, b.CreatedMs) })
+		for _, top := range tops {
+			rows = append(rows, treeOf(tx, top)...)
+		}
+		update = Update{Preview: true, Children: c.summarizeAll(tx, rows)}
+		return nil
+	})
+	return update, err
 }
 
 func addIDs(ids map[string]bool, children []Child) {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"flag"
 	"io"
 	"net"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -67,6 +69,20 @@ func (t tab) send(button, text string) {
 func (t tab) shows(selector string, want ...string) {
 	t.w.t.Helper()
 	equal(t.w, selector, strings.Join(t.Texts(selector), " | "), strings.Join(want, " | "))
+}
+
+var screenshots = flag.String("screenshots", "", "save pictures of the page in this `directory`")
+
+// view checks that the page fits a window, and takes its picture if asked to.
+func (t tab) view(name, scheme string, width int) {
+	t.w.t.Helper()
+	t.Do("", "emulateMedia", map[string]string{"colorScheme": scheme})
+	t.Do("", "setViewportSize", map[string]int{"width": width, "height": 860})
+	equal(t.w, "the overflow of "+name, t.Read("", "evaluate", "String(document.documentElement.scrollWidth - innerWidth)"), "0")
+	if *screenshots != "" {
+		t.Do("body", "hover", map[string]any{"position": map[string]int{"x": 1, "y": 1}})
+		t.Do("", "screenshot", map[string]string{"path": filepath.Join(*screenshots, name+".png")})
+	}
 }
 
 // A line carries the browser's connections to the server, and can be cut.

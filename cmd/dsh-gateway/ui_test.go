@@ -42,6 +42,7 @@ func TestPageWatchesAndSteersCodex(t *testing.T) {
 	})
 	page := w.browse()
 	page.Sees(role("heading", "No children yet"))
+	page.view("empty", "light", 1280)
 
 	id := w.start("-p", "codex", "--label", "The survey", "Survey.")
 	page.open(id)

@@ -11,7 +11,7 @@ import (
 )
 
 // pageSize is how many events the page gets at once.
-const pageSize = 400
+const pageSize = 200
 
 // A history is a stretch of a transcript.
 type history struct {

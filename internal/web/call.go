@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 
@@ -75,5 +74,5 @@ func seq(r *http.Request, name string) (int64, error) {
 }
 
 func invalid(format string, args ...any) error {
-	return &seam.Error{Code: seam.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }

@@ -85,9 +85,30 @@ func (c *crowd) write(steps int) {
 
 func step(n int) string { return fmt.Sprintf("Step %d is done.", n) }
 
+func TestALongListBeginsWithAPreview(t *testing.T) {
+	t.Parallel()
+	c := newCrowd(t, 1000)
+	// The latest write is to a child of the oldest tree.
+	must(t, c.db.Update(func(tx *store.Tx) error { tx.Save(tx.Child("000000000002")); return nil }))
+	var updates []seam.Update
+	for update, err := range c.server.person.Watch(t.Context()) {
+		if must(t, err); update.Whole {
+			if len(updates) != 1 || len(update.Children) != 1001 {
+				t.Fatalf("%d children came after %d updates", len(update.Children), len(updates))
+			}
+			break
+		}
+		updates = append(updates, update)
+	}
+	preview := updates[0].Children
+	if n := len(preview); !updates[0].Preview || n > 200 || n%4 != 0 || preview[0].ID != "000000000000" || preview[n-4].ID != c.newest {
+		t.Errorf("the preview is %+v, want a few whole trees, the oldest and the newest among them", updates[0])
+	}
+}
+
 func TestALongTranscriptHasNoGap(t *testing.T) {
 	t.Parallel()
-	c := newCrowd(t, 400)
+	c := newCrowd(t, 1000)
 	// Three more events at the end make every page begin within a message.
 	c.write(pageSize/eventsInStep*2 + 10)
 	must(t, c.db.Update(func(tx *store.Tx) error {
@@ -109,6 +130,7 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 		}
 	}
 
+	page.Sees(browsertest.With(".totals", "1,001 children"))
 	page.Click("#row-" + c.newest)
 	page.Sees(browsertest.With(said, step(c.steps)))
 	if rows, entries := len(page.Texts(".row")), len(page.Texts(said)); rows > 100 || entries >= c.steps {
@@ -125,6 +147,11 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	page.Sees(browsertest.With(said, step(c.steps)))
 	showsFrom(c.steps - pageSize/eventsInStep + 1)
 
+	// The address may name a child that the preview lacks.
+	page.Do("", "evaluate", `location.hash = "000000000001"`)
+	page.Do("", "reload")
+	page.Sees(browsertest.Role("heading", "Task 1 of the crowd"), browsertest.With(".lineage", "Task 0 of"), browsertest.With(".marker", "settled"))
+
 	page.Do(browsertest.Role("searchbox", "Filter"), "fill", "task 7 000000000007")
 	page.Sees(browsertest.With(".row", "Task 7 of"))
 	if got, want := page.Texts(".row .name .cell > span"), []string{"Task 4 of the crowd", "Task 7 of the crowd"}; !slices.Equal(got, want) {
@@ -132,33 +159,43 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	}
 }
 
-// BenchmarkCrowdedPage times the way from the printed link to the end of the long
-// transcript: the tree is drawn, its first child is clicked, and that is painted.
+// BenchmarkCrowdedPage times the way from the printed link, with nothing cached,
+// to a page in use: the tree is drawn, the child with the long transcript is
+// clicked, and its end and message box are painted. Then it waits for the whole list.
 func BenchmarkCrowdedPage(b *testing.B) {
 	c := newCrowd(b, 10_000)
 	c.write(50_000 / eventsInStep)
 	page := browsertest.Open(b, c.world, c.server.Link(), "")
-	use := fmt.Sprintf(`(async () => {
-		const frame = () => new Promise(requestAnimationFrame);
-		const until = async (done) => { while (!done()) await frame(); await frame(); };
-		await until(() => document.querySelector("#row-%[1]s"));
-		document.querySelector("#row-%[1]s").click();
-		await until(() => document.querySelector(".entry:last-child")?.textContent.endsWith(%[2]q) && document.querySelector("textarea").checkVisibility());
-		return document.querySelector(".totals").textContent;
-	})()`, c.newest, step(c.steps))
-	var took []time.Duration
+	page.Sees(browsertest.With(".totals", "children"))
+	// The page notes the times, since the driver's own waits are coarse.
+	page.Do("", "addInitScript", fmt.Sprintf(`globalThis.times = (async () => {
+		const find = (selector) => document.querySelector(selector);
+		const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+		const until = (done) => new Promise((resolve) => {
+			const look = () => done() && (observer.disconnect(), resolve());
+			const observer = new MutationObserver(look);
+			observer.observe(document, { subtree: true, childList: true });
+			look();
+		}).then(painted).then(Date.now);
+		await until(() => find("#row-%[1]s"));
+		find("#row-%[1]s").click();
+		const usable = await until(() => find(".entry:last-child")?.textContent.endsWith(%[2]q) && find("textarea").checkVisibility());
+		return [usable, await until(() => find(".totals").textContent === "10,001 children")].join(" ");
+	})()`, c.newest, step(c.steps)))
+	samples := map[string][]int64{}
 	for b.Loop() {
 		page.Do("", "goto", "about:blank")
-		began := time.Now()
+		began := time.Now().UnixMilli()
 		page.Do("", "goto", c.server.Link(), map[string]string{"waitUntil": "commit"})
 		page.Do("", "waitForURL", c.server.guard.origin()+c.server.guard.prefix+"/", map[string]string{"waitUntil": "commit"})
-		if totals := page.Read("", "evaluate", use); totals != "10,001 children" {
-			b.Fatalf("the page counts %q", totals)
-		}
-		took = append(took, time.Since(began))
+		var usable, whole int64
+		_, err := fmt.Sscan(page.Read("", "evaluate", "times"), &usable, &whole)
+		must(b, err)
+		samples["ms-to-usable"] = append(samples["ms-to-usable"], usable-began)
+		samples["ms-to-whole-list"] = append(samples["ms-to-whole-list"], whole-began)
 	}
-	slices.Sort(took)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
-	b.ReportMetric(float64(took[len(took)-1].Milliseconds()), "worst-ms")
+	for unit, each := range samples {
+		b.ReportMetric(float64(slices.Sorted(slices.Values(each))[len(each)/2]), unit)
+	}
 }

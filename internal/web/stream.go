@@ -83,7 +83,7 @@ func (s *Server) child(r *http.Request, send func(any) error) error {
 }
 
 // farBehind is more events than a page is given to catch up with.
-const farBehind = 10 * pageSize
+const farBehind = 20 * pageSize
 
 // historyAfter returns the events that follow one. A page that has none, or has
 // fallen far behind, gets the transcript's end instead, and asks for the rest as

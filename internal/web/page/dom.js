@@ -78,7 +78,14 @@ export function ticking(text) {
   return node;
 }
 
-setInterval(() => document.querySelectorAll(".ticking").forEach((node) => fill(node, clocks.get(node)?.())), 1000);
+setInterval(() => {
+  for (const node of document.querySelectorAll(".ticking")) {
+    const text = clocks.get(node)?.();
+    if (text !== node.textContent) {
+      fill(node, text);
+    }
+  }
+}, 1000);
 
 /**
  * Makes a section whose body is built when it is first unfolded.

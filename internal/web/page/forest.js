@@ -34,7 +34,9 @@ const treesEachWay = 8;
 export class Forest extends EventTarget {
   /** In the order of their creation. @type {Map<string, Child>} */
   children = new Map();
-  /** @type {Map<string, string[]>} */
+  /** Until this is set, it has only the trees that changed last. */
+  complete = false;
+  /** By parent, and then by id. @type {Map<string, Map<string, Child>>} */
   #below = new Map();
   /** @type {WeakMap<Child, number>} */
   #received = new WeakMap();
@@ -42,13 +44,12 @@ export class Forest extends EventTarget {
   /** @param {Update} update */
   apply({ whole, children }) {
     if (whole) {
+      this.complete = true;
       this.children.clear();
       this.#below.clear();
     }
     for (const child of children) {
-      if (!this.children.has(child.id)) {
-        add(this.#below, child.parent, child.id);
-      }
+      this.#below.set(child.parent, (this.#below.get(child.parent) ?? new Map()).set(child.id, child));
       this.children.set(child.id, child);
       if (isLive(child)) {
         this.#received.set(child, performance.now());
@@ -59,7 +60,7 @@ export class Forest extends EventTarget {
 
   /** @param {string} id */
   below(id) {
-    return (this.#below.get(id) ?? []).flatMap((each) => this.children.get(each) ?? []);
+    return [...(this.#below.get(id)?.values() ?? [])];
   }
 
   /** Returns the child and its descendants, parents first. @param {string} id @returns {Child[]} */
@@ -106,27 +107,40 @@ export class Forest extends EventTarget {
   /** Lists the newest workspace and tree first. A match brings its ancestors along. @param {Filter} filter */
   rows({ text, view, folded }) {
     const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-    /** @type {(child: Child, above: string, level: number) => Row[]} */
-    const rowsOf = (child, above, level) => {
-      const inside = this.below(child.id).map((each) => rowsOf(each, child.id, level + 1)).filter((rows) => rows.length);
-      const matches = views[view](child) && words.every((word) => searchable(child).includes(word));
-      const row = { key: child.id, above, level, size: inside.length, child, context: !matches };
-      return matches || inside.length ? [row, ...(folded.has(child.id) ? [] : inside.flat())] : [];
+    // This runs at every update, over every child, so it only appends.
+    /** @type {(rows: Row[], child: Child, above: string, level: number) => number} how many it listed of the child: 0 or 1 */
+    const list = (rows, child, above, level) => {
+      const matches = views[view](child) && (!words.length || hasAll(searchable(child), words));
+      const row = { key: child.id, above, level, size: 0, child, context: !matches };
+      const end = rows.push(row);
+      for (const each of this.below(child.id)) {
+        row.size += list(rows, each, child.id, level + 1);
+      }
+      if (!matches && !row.size) {
+        rows.pop();
+        return 0;
+      }
+      if (folded.has(child.id)) {
+        rows.length = end;
+      }
+      return 1;
     };
-    /** @type {Map<string, Row[][]>} */
+    /** Each begins with the workspace's own row. @type {Map<string, Row[]>} */
     const workspaces = new Map();
     for (const top of this.below("").reverse()) {
-      const tree = rowsOf(top, workspaceOf(top), 1);
-      if (tree.length) {
-        add(workspaces, workspaceOf(top), tree);
+      const key = workspaceOf(top);
+      const rows = workspaces.get(key) ?? [{ key, above: "", level: 0, size: 0 }];
+      if (list(rows, top, key, 1)) {
+        rows[0].size++;
+        workspaces.set(key, rows);
       }
     }
-    return [...workspaces].flatMap(/** @returns {Row[]} */ ([key, trees]) => [
-      { key, above: "", level: 0, size: trees.length },
-      ...(folded.has(key) ? [] : trees.flat()),
-    ]);
+    return [...workspaces].flatMap(([key, rows]) => (folded.has(key) ? rows[0] : rows));
   }
 }
+
+/** @param {string} text @param {string[]} words */
+const hasAll = (text, words) => words.every((word) => text.includes(word));
 
 /** @param {Child} child */
 const workspaceOf = (child) => child.origin ?? child.cwd;
@@ -134,10 +148,3 @@ const workspaceOf = (child) => child.origin ?? child.cwd;
 /** @param {Child} child */
 const searchable = (child) =>
   `${child.label} ${child.id} ${child.provider} ${child.mode} ${status(child).text} ${child.stopReason} ${workspaceOf(child)}`.toLowerCase();
-
-/** @template T @param {Map<string, T[]>} lists @param {string} key @param {T} item */
-function add(lists, key, item) {
-  const list = lists.get(key) ?? [];
-  list.push(item);
-  lists.set(key, list);
-}

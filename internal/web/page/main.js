@@ -29,12 +29,15 @@ function navigate() {
   const place = route();
   if (pane?.id !== place.id) {
     pane?.close();
-    pane = place.id ? new ChildPane(place.id, forest) : undefined;
+    // A transcript names other children, so it waits for its tree.
+    pane = place.id && (forest.complete || forest.children.has(place.id)) ? new ChildPane(place.id, forest) : undefined;
     overview.append(...(pane ? [pane.node] : []));
   }
   pane?.show(place.tab);
-  settings?.remove();
-  settings = place.settings ? document.body.appendChild(settingsPage()) : undefined;
+  if (place.settings !== Boolean(settings)) {
+    settings?.remove();
+    settings = place.settings ? document.body.appendChild(settingsPage()) : undefined;
+  }
   overview.hidden = place.settings;
   childrenTab.ariaCurrent = String(!place.settings);
   settingsTab.ariaCurrent = String(place.settings);
@@ -45,7 +48,7 @@ function summarize() {
   const children = [...forest.children.values()].filter((child) => !child.archived);
   const askers = children.filter((child) => child.questions);
   const live = children.filter(isLive).length;
-  fill(totals, dotted(live > 0 && `${live} live`, count(children.length, "child", "children")));
+  fill(totals, dotted(live > 0 && `${live} live`, forest.complete ? count(children.length, "child", "children") : "loading…"));
   fill(asking, icon("asking"), count(askers.length, "needs approval", "need approval"));
   asking.href = linkTo(askers[0]?.id ?? "");
   asking.hidden = !askers.length;
@@ -76,14 +79,16 @@ forest.addEventListener("change", summarize);
 addEventListener("hashchange", navigate);
 addEventListener("keydown", shortcut);
 
-let started = false;
 subscribe(() => "tree", {
   update(update) {
     fill(outage);
+    // After a lost connection, the list that it has is better than a preview.
+    if (update.preview && forest.complete) {
+      return;
+    }
+    const loading = !forest.complete;
     forest.apply(update);
-    // A transcript names other children, so it waits for them.
-    if (!started) {
-      started = true;
+    if (loading) {
       navigate();
     }
   },

@@ -81,6 +81,9 @@ export class Tree {
   }
 
   #nothing() {
+    if (!this.#forest.complete) {
+      return emptyState("Loading…");
+    }
     if (!this.#forest.children.size) {
       return emptyState("No children yet",
         h("p", {}, "They appear here as they start, from a shell, an MCP host or an editor. Try:"),

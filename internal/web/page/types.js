@@ -71,7 +71,7 @@
  * @typedef {{id: string, text: string, images?: unknown[], from: string, steer: boolean, held: boolean, removable: boolean}} WaitingMessage
  * @typedef {{events: Event[] | null, earlier?: boolean}} History
  * @typedef {History & {detail: Detail, mailbox: WaitingMessage[] | null, whole?: boolean}} ChildUpdate
- * @typedef {{whole: boolean, children: Child[]}} Update
+ * @typedef {{whole: boolean, preview?: boolean, children: Child[]}} Update
  * @typedef {{child: string, start: string, end?: string}} Span
  * @typedef {{patch: string, unapplied: boolean, checkout: string}} Changes
  * @typedef {{key: string, description: string, default: number, written: number | null, value: number, bundle?: string}} Limit
