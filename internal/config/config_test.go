@@ -141,6 +141,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"tools: &a\n  <<: *a":                                `aliases expand to more than`,
 		"tools: " + strings.Repeat("[", 100_000):             `nested more than 32 levels`,
 		"tools:\n" + strings.Repeat("- ", 50_000) + "":       `nested more than 32 levels`,
+		"tools:\n" + strings.Repeat("-\n", 40):               `tools must be keys with values`,
 		"#" + strings.Repeat("x", maxFileSize):               `larger than the limit of 256 KiB`,
 
 		"providers: {codex: {autoReview: true}}":                                     `are for the kinds spawn and fork`,

@@ -15,17 +15,21 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxValues bounds what aliases may expand to.
-const maxValues = 100_000
+// maxExpanded bounds what aliases may expand to, in bytes. Each value counts for its
+// text, its key and valueCost, so a file without aliases stays below it.
+const (
+	maxExpanded = 1 << 20
+	valueCost   = 64
+)
 
 // A decoder writes a YAML tree over a Go value. Unlike the library's, it keeps
 // what the tree leaves out, takes text as it was typed (1.10 is not 1.1), and
 // remembers where each key stood.
 type decoder struct {
-	file    string
-	places  map[string]string
-	anchors map[string]ast.Node
-	values  int
+	file     string
+	places   map[string]string
+	anchors  map[string]ast.Node
+	expanded int
 }
 
 func (d *decoder) place(at *token.Token) string {
@@ -45,8 +49,8 @@ func (d *decoder) errorf(at *token.Token, format string, args ...any) error {
 
 // decode sets target, whose dotted path is path and whose jsonschema tag is rules.
 func (d *decoder) decode(node ast.Node, target reflect.Value, path, rules string) error {
-	if d.values++; d.values > maxValues {
-		return d.errorf(node.GetToken(), "aliases expand to more than %d values; use fewer, and none inside its own anchor", maxValues)
+	if d.expanded += valueCost; d.expanded > maxExpanded {
+		return d.errorf(node.GetToken(), "aliases expand to more than %d MiB; use fewer, and none inside its own anchor", maxExpanded>>20)
 	}
 	switch node := node.(type) {
 	case nil, *ast.NullNode, *ast.CommentGroupNode:
@@ -76,7 +80,7 @@ func (d *decoder) decode(node ast.Node, target reflect.Value, path, rules string
 		}
 		problem = "must be a list, as in [a, b]"
 	default:
-		if problem = setScalar(node, target, rules); problem == "" {
+		if problem = d.setScalar(node, target, rules); problem == "" {
 			return nil
 		}
 	}
@@ -118,6 +122,7 @@ func (d *decoder) decodeMapping(mapping ast.MapNode, target reflect.Value, path 
 func (d *decoder) decodeEntry(key *token.Token, value ast.Node, target reflect.Value, parent string) error {
 	path := strings.TrimPrefix(parent+"."+key.Value, ".")
 	d.places[path] = d.place(key)
+	d.expanded += len(key.Value)
 	if target.Kind() == reflect.Struct {
 		fields := fieldsByKey(target.Type())
 		field, ok := fields[key.Value]
@@ -149,13 +154,14 @@ func fieldsByKey(t reflect.Type) map[string]reflect.StructField {
 }
 
 // setScalar returns what is wrong with the value, if anything.
-func setScalar(node ast.Node, target reflect.Value, rules string) (problem string) {
+func (d *decoder) setScalar(node ast.Node, target reflect.Value, rules string) (problem string) {
 	if block, ok := node.(*ast.LiteralNode); ok {
 		node = block.Value
 	} else if _, ok := node.(ast.ScalarNode); !ok {
 		return "must be a single value; if it is text, put it in quotes"
 	}
 	text := node.GetToken().Value
+	d.expanded += len(text)
 	if custom, ok := reflect.TypeAssert[encoding.TextUnmarshaler](target.Addr()); ok {
 		if err := custom.UnmarshalText([]byte(text)); err != nil {
 			return err.Error()
@@ -189,9 +195,8 @@ func suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "; none is defined"
 	}
-	distance := func(other string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
-	}
+	folded := func(text string) string { return strings.ToLower(text[:min(len(text), maxKey)]) }
+	distance := func(other string) int { return levenshtein.ComputeDistance(folded(name), folded(other)) }
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	return fmt.Sprintf("; the nearest is %q, of: %s", nearest, strings.Join(known, ", "))
 }
