@@ -77,7 +77,7 @@ var screenshots = flag.String("screenshots", "", "save pictures of the page in t
 func (t tab) view(name, scheme string, width int) {
 	t.w.t.Helper()
 	t.Do("", "emulateMedia", map[string]string{"colorScheme": scheme})
-	t.Do("", "setViewportSize", map[string]int{"width": width, "height": 860})
+	t.Do("", "setViewportSize", map[string]int{"width": width, "height": 1012})
 	equal(t.w, "the overflow of "+name, t.Read("", "evaluate", "String(document.documentElement.scrollWidth - innerWidth)"), "0")
 	if *screenshots != "" {
 		t.Do("body", "hover", map[string]any{"position": map[string]int{"x": 1, "y": 1}})

@@ -42,7 +42,7 @@ func TestPageWatchesAndSteersCodex(t *testing.T) {
 	})
 	page := w.browse()
 	page.Sees(role("heading", "No children yet"))
-	page.view("empty", "light", 1280)
+	page.view("empty", "light", 1440)
 
 	id := w.start("-p", "codex", "--label", "The survey", "Survey.")
 	page.open(id)

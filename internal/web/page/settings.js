@@ -53,8 +53,9 @@ function limitForm(limit, profile) {
     override, problem.node);
 }
 
-/** @param {ProviderStatus[]} providers */
-function capabilityTable(providers) {
+/** @param {ProviderStatus[]} all */
+function capabilityTable(all) {
+  const providers = all.toSorted((a, b) => Number(Boolean(a.unprobed)) - Number(Boolean(b.unprobed)));
   const flags = Object.keys(providers[0]?.capabilities ?? {}).filter((name) => name !== "permissions");
   const levels = new Set(providers.flatMap((provider) => provider.capabilities.permissions ?? []));
   /** @type {(name: string, has: (provider: ProviderStatus) => boolean | undefined) => HTMLElement} */

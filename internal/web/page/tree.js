@@ -41,7 +41,7 @@ export class Tree {
       h("label", {}, h("input", { type: "radio", name: "view", checked: view === "All", change: () => this.#refilter({ view }) }), view));
     this.node = h("div", "tree",
       h("div", "toolbar", this.search, h("div", { class: "segments", role: "radiogroup", "aria-label": "Show" }, ...choices)),
-      h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Usage"].map((name) => h("span", {}, name))),
+      h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Tokens"].map((name) => h("span", {}, name))),
       this.#scroller);
     this.#list.style.setProperty("--row", `${rowHeight}px`);
     forest.addEventListener("change", () => this.#update());
@@ -86,7 +86,7 @@ export class Tree {
     }
     if (!this.#forest.children.size) {
       return emptyState("No children yet",
-        h("p", {}, "They appear here as they start, from a shell, an MCP host or an editor. Try:"),
+        h("p", {}, "They appear here as they start, from a shell, an MCP host or an editor."),
         h("pre", {}, 'dsh-gateway start -p codex "Explain this repository"'));
     }
     if (this.#filter.text.trim()) {
