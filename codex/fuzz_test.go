@@ -22,6 +22,7 @@ func FuzzTurn(f *testing.F) {
 {"method":"error","params":{"turnId":"1","error":{"message":"{}","codexErrorInfo":{"x":{"httpStatusCode":429}}}}}
 {"method":"turn/completed","params":{"turn":{"id":"1","status":"completed"}}}`
 	f.Add(seed)
+	f.Add(`{"method":"turn/started","params":{"threadId":"t","turn":{"id":"1"}}}` + "\n" + `{"method":"turn/completed","params":{"turn":{"id":"1"}}}`)
 	strict := makeStrict(json.RawMessage(`{"type":"object","properties":{"a":{"type":"array","items":{"type":"object","properties":{"b":{"type":"string"}}}}}}`))
 	f.Fuzz(func(t *testing.T, input string) {
 		s := &session{

@@ -105,7 +105,9 @@ func (s *session) outcome(t *turn) seam.Outcome {
 	defer s.mu.Unlock()
 	switch t.status {
 	case "":
-		return seam.Outcome{}
+		if !t.ended.isSet() {
+			return seam.Outcome{}
+		}
 	case "completed":
 		outcome := seam.Outcome{StopReason: seam.Completed}
 		if s.strict != nil && t.answer != nil {
@@ -121,7 +123,7 @@ func (s *session) outcome(t *turn) seam.Outcome {
 		}
 		return outcome
 	}
-	return seam.Failed(seam.FailureProtocol, "Codex ended the turn with the unknown status %s", t.status)
+	return seam.Failed(seam.FailureProtocol, "Codex ended the turn with the unknown status %q", t.status)
 }
 
 // refusedTurn explains an error reply to turn/start.
