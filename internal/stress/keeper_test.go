@@ -11,6 +11,7 @@ import (
 )
 
 func TestAKilledKeeperLeavesNothingAndTheChildResumes(t *testing.T) {
+	t.Parallel()
 	// The command outlives its runtime, and no signal for a group or SIGTERM ends it.
 	const stubborn = `setsid sh -c 'trap "" TERM HUP; exec sleep 987' & sleep 986`
 	for _, provider := range []string{"codex", "claude-code", "spawn"} {

@@ -18,6 +18,7 @@ read -r _; echo '{"id":1,"result":{"sessionId":"s"}}'
 read -r _; yes '{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$(printf %065536d 0)'"}}}}'`
 
 func TestInputPastALimitIsRefusedUnderACap(t *testing.T) {
+	t.Parallel()
 	repeat := strings.Repeat
 	numbered := func(n int, line func(i int) string) string {
 		lines := make([]string, n)

@@ -37,6 +37,7 @@ type run struct {
 }
 
 func TestStress(t *testing.T) {
+	t.Parallel()
 	r := &run{ledger: new(ledger), progress: make(chan struct{}, 1)}
 	r.world = newWorld(t, r.model)
 	r.must(r.WriteFile(filepath.Join(r.GatewayHome, "config.yaml"), "maxActiveSubagents: 64\nmaxProcesses: 64\n"))

@@ -71,7 +71,7 @@ func (r *run) useCommands(storm context.Context, random *rand.Rand) {
 		args = append(args, "--steer")
 	}
 	var first seam.Receipt
-	for wanted, spare := pick(random, 1, 1, 2), 3; wanted > 0; {
+	for wanted, spare := 1+m.number%2, 3; wanted > 0; {
 		receipt, err := r.receipt(args...)
 		switch {
 		case err != nil:
