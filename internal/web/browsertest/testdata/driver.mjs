@@ -8,7 +8,13 @@ const { chromium } = createRequire(`${peers}/`)("playwright-core");
 
 // This only ends a test that would otherwise hang.
 const timeout = 120_000;
-const args = ["--disable-gpu", "--disable-quic", `--host-resolver-rules=MAP ${host} ${via}, MAP * ~NOTFOUND`];
+const unwanted = [
+  // The address bar's popups take more time to start than all the rest.
+  "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI", "PreloadTopChromeWebUI",
+  // This list replaces Playwright's, so it repeats what would use the network or hold back input.
+  "MediaRouter", "DialMediaRouteProvider", "NetworkTimeServiceQuerying", "OptimizationHints", "Translate", "HttpsUpgrades", "PaintHolding",
+];
+const args = ["--disable-gpu", "--disable-quic", `--disable-features=${unwanted}`, `--host-resolver-rules=MAP ${host} ${via}, MAP * ~NOTFOUND`];
 const browser = await chromium.launch({ executablePath, args, timeout });
 const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, reducedMotion: "reduce" });
 page.setDefaultTimeout(timeout);
