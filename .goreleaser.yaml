@@ -14,7 +14,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
@@ -24,7 +24,7 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/*.md
+      - docs/*
       - {src: .cache/completions/*, dst: completions, strip_parent: true}
 
 checksum:
