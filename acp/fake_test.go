@@ -7,13 +7,13 @@ import (
 	"io"
 	"net"
 	"os"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/acptest"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -108,7 +108,7 @@ func (f *fakeAgent) spec(spec seam.Spec) seam.Spec {
 func (f *fakeAgent) open(spec seam.Spec) seam.Session {
 	f.t.Helper()
 	session, err := New(Options{Command: os.Args[:1], Modes: f.modes}).Open(f.t.Context(), f.spec(spec))
-	must(f.t, err)
+	expect.NoError(f.t, err)
 	f.t.Cleanup(func() { _ = session.Close() })
 	return session
 }
@@ -141,27 +141,4 @@ func (r *record) text(kind seam.EventType) string {
 		text.WriteString(event.Text)
 	}
 	return text.String()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %q", part, text)
-		}
-	}
 }

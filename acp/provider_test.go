@@ -7,29 +7,30 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func TestAHandshakeLastsUntilTheProgramOrTheCacheChanges(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "agent")
-	must(t, os.WriteFile(program, []byte("1"), 0o700))
+	expect.NoError(t, os.WriteFile(program, []byte("1"), 0o700))
 	options := Options{Command: []string{program}, Cache: t.TempDir()}
 	for _, path := range []string{filepath.Join(options.Cache, identity(options.Command)), program} {
-		must(t, New(options).(seam.Prober).Probe(t.Context(), (&fakeAgent{t: t}).spec(seam.Spec{})))
-		equal(t, "unprobed after a probe", New(options).Describe(nil).Unprobed, false)
-		must(t, os.WriteFile(path, []byte("{}"), 0o700))
-		equal(t, "unprobed after a change to "+path, New(options).Describe(nil).Unprobed, true)
+		expect.NoError(t, New(options).(seam.Prober).Probe(t.Context(), (&fakeAgent{t: t}).spec(seam.Spec{})))
+		expect.Equal(t, "unprobed after a probe", New(options).Describe(nil).Unprobed, false)
+		expect.NoError(t, os.WriteFile(path, []byte("{}"), 0o700))
+		expect.Equal(t, "unprobed after a change to "+path, New(options).Describe(nil).Unprobed, true)
 	}
 }
 
 func TestClaimsThatCannotBeHonouredAreRefused(t *testing.T) {
 	for claim, want := range map[string]string{"toolFilter": "no way to ask", "steer": "does not offer", "stear": "unknown name", "effort": "<nil>"} {
 		p := New(Options{Command: os.Args[:1], Capabilities: map[string]bool{claim: true}})
-		must(t, p.(seam.Prober).Probe(t.Context(), (&fakeAgent{t: t}).spec(seam.Spec{})))
+		expect.NoError(t, p.(seam.Prober).Probe(t.Context(), (&fakeAgent{t: t}).spec(seam.Spec{})))
 		description := p.Describe(nil)
-		contains(t, fmt.Sprint(description.Unready), want)
-		equal(t, "effort", description.Capabilities.Effort, claim == "effort")
+		expect.Contains(t, fmt.Sprint(description.Unready), want)
+		expect.Equal(t, "effort", description.Capabilities.Effort, claim == "effort")
 	}
 }
 
@@ -44,7 +45,7 @@ func TestAFailedOpenSaysWhatToDo(t *testing.T) {
 		},
 	} {
 		_, err := New(Options{Command: os.Args[:1]}).Open(t.Context(), (&fakeAgent{t: t, answers: answers}).spec(seam.Spec{Model: "c"}))
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
 }
 
@@ -54,14 +55,14 @@ func TestAResumeCarriesThePersonaAndATurnItsImage(t *testing.T) {
 		answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentCapabilities": offered}}}
 	session := f.open(seam.Spec{Resume: &seam.Conversation{ID: "s"}, Instructions: "Be brief."})
 	_, err := session.Turn(t.Context(), seam.Message{Text: "Look.", Images: []seam.Image{{MediaType: "image/png", Data: []byte("png")}}}, func(seam.Event) {})
-	must(t, err)
-	contains(t, f.requests(), protocol.MethodResumeSession, `"mode":"append"`, `"text":"Be brief."`, `"text":"Look."`, `"data":"cG5n"`)
+	expect.NoError(t, err)
+	expect.Contains(t, f.requests(), protocol.MethodResumeSession, `"mode":"append"`, `"text":"Be brief."`, `"text":"Look."`, `"data":"cG5n"`)
 }
 
 func TestCodexGetsTablesInWhichOurSettingsWin(t *testing.T) {
 	theirs := `CODEX_CONFIG={"model":"m","features":{"hooks":true,"a":true},"features.plugins":true,"features.b":true}`
 	prepared, err := prepareCodex(seam.Spec{Env: []string{theirs}, Workspace: t.TempDir(), Permission: seam.ReadOnly, Hidden: []string{"KEY"}})
-	must(t, err)
-	contains(t, prepared.env[0], `"model":"m"`, `"features":{"a":true,"apps":false,"b":true,`, `"hooks":false,"plugins":false,`,
+	expect.NoError(t, err)
+	expect.Contains(t, prepared.env[0], `"model":"m"`, `"features":{"a":true,"apps":false,"b":true,`, `"hooks":false,"plugins":false,`,
 		`"shell_environment_policy":{"set":{"KEY":""}}`)
 }

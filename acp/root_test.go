@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -16,9 +17,9 @@ func TestARootRunsCommandsAndStopsAtADenial(t *testing.T) {
 		f.ask(protocol.ToolCall{ID: "c"}, protocol.RejectOnce)
 		return endTurn, nil
 	}}
-	equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{Root: true}), "/compact", nil).StopReason, seam.Aborted)
-	contains(t, f.requests(), `"text":"/compact"`)
-	equal(t, "the prompts", strings.Count(f.requests(), protocol.MethodPrompt), 1)
+	expect.Equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{Root: true}), "/compact", nil).StopReason, seam.Aborted)
+	expect.Contains(t, f.requests(), `"text":"/compact"`)
+	expect.Equal(t, "the prompts", strings.Count(f.requests(), protocol.MethodPrompt), 1)
 }
 
 func TestOnlyAnUnboundedRootKeepsTheRepositorysSettings(t *testing.T) {
@@ -33,15 +34,15 @@ func TestOnlyAnUnboundedRootKeepsTheRepositorysSettings(t *testing.T) {
 		row.spec.Workspace = t.TempDir()
 		for _, name := range []string{".codex/config.toml", ".gemini/settings.json"} {
 			path := filepath.Join(row.spec.Workspace, name)
-			must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-			must(t, os.WriteFile(path, nil, 0o600))
+			expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			expect.NoError(t, os.WriteFile(path, nil, 0o600))
 		}
 		for name, preset := range presets {
 			prepared, err := preset.prepare(row.spec)
 			told := fmt.Sprint(prepared.env, prepared.meta)
 			withheld := seam.CodeOf(err) == seam.CodeUnsupportedCapability ||
 				strings.Contains(told, "OPENCODE_DISABLE_PROJECT_CONFIG=1") || strings.Contains(told, "settingSources:[user]")
-			equal(t, fmt.Sprintf("whether %s keeps them, as root %v under %s", name, row.spec.Root, row.spec.Permission), !withheld, row.kept)
+			expect.Equal(t, fmt.Sprintf("whether %s keeps them, as root %v under %s", name, row.spec.Root, row.spec.Permission), !withheld, row.kept)
 		}
 	}
 }
@@ -55,9 +56,9 @@ func TestAPersonsMCPServersReachTheAgent(t *testing.T) {
 		{Name: "local", Command: []string{"/bin/local", "-v"}, Env: map[string]string{"A": "1"}},
 		{Name: "remote", URL: "https://example.com/mcp", Headers: map[string]string{"B": "2"}},
 	}})
-	contains(t, f.requests(), `"command":"/bin/bare"`, `"command":"/bin/local"`, `"args":["-v"]`, `"env":[{"name":"A","value":"1"}]`,
+	expect.Contains(t, f.requests(), `"command":"/bin/bare"`, `"command":"/bin/local"`, `"args":["-v"]`, `"env":[{"name":"A","value":"1"}]`,
 		`"url":"https://example.com/mcp"`, `"headers":[{"name":"B","value":"2"}]`)
 
 	_, err := New(Options{Command: os.Args[:1]}).Open(t.Context(), f.spec(seam.Spec{Root: true, MCPServers: []seam.MCPServer{{Name: toolServer}}}))
-	equal(t, "the refusal of the gateway's own name", seam.CodeOf(err), seam.CodeInvalidRequest)
+	expect.Equal(t, "the refusal of the gateway's own name", seam.CodeOf(err), seam.CodeInvalidRequest)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -35,9 +36,9 @@ func TestAChildThatLeavesItsModeFailsAtOnce(t *testing.T) {
 			return endTurn, nil
 		})
 		got := runTurn(t.Context(), f.open(seam.Spec{Permission: seam.ReadOnly}), "Go.", nil)
-		equal(t, "the ending", got.StopReason, seam.Errored)
-		equal(t, "whether the agent is given up", got.err != nil, true)
-		contains(t, got.Diagnostic, `from the mode "plan" to "wide"`)
+		expect.Equal(t, "the ending", got.StopReason, seam.Errored)
+		expect.Equal(t, "whether the agent is given up", got.err != nil, true)
+		expect.Contains(t, got.Diagnostic, `from the mode "plan" to "wide"`)
 	}
 }
 
@@ -48,10 +49,10 @@ func TestARootMayLeaveItsModeUntilTheNextTurn(t *testing.T) {
 	})
 	session := f.open(seam.Spec{Root: true, Permission: seam.ReadOnly})
 	for turns := 1; turns <= 2; turns++ {
-		equal(t, "the ending", runTurn(t.Context(), session, "Go.", nil).StopReason, seam.Completed)
-		equal(t, "the times the mode was set", strings.Count(f.requests(), `"modeId":"plan"`), turns)
+		expect.Equal(t, "the ending", runTurn(t.Context(), session, "Go.", nil).StopReason, seam.Completed)
+		expect.Equal(t, "the times the mode was set", strings.Count(f.requests(), `"modeId":"plan"`), turns)
 	}
-	contains(t, f.requests(), protocol.MethodSetMode)
+	expect.Contains(t, f.requests(), protocol.MethodSetMode)
 }
 
 func TestNoModelApprovesInTheCallersPlace(t *testing.T) {
@@ -63,16 +64,16 @@ func TestNoModelApprovesInTheCallersPlace(t *testing.T) {
 		modes := object{"currentModeId": test.first, "availableModes": []object{{"id": "auto"}, {"id": "default"}, {"id": "plan"}}}
 		f := &fakeAgent{t: t, answers: object{protocol.MethodNewSession: object{"sessionId": "s", "modes": modes}}}
 		p := New(Options{Preset: "claude-agent-acp", Command: os.Args[:1]})
-		must(t, p.(seam.Prober).Probe(t.Context(), f.spec(seam.Spec{Root: test.root, Permission: seam.ProviderManaged})))
-		equal(t, fmt.Sprintf("whether the asking mode was set for %+v", test), strings.Contains(f.requests(), `"modeId":"default"`), test.changed)
+		expect.NoError(t, p.(seam.Prober).Probe(t.Context(), f.spec(seam.Spec{Root: test.root, Permission: seam.ProviderManaged})))
+		expect.Equal(t, fmt.Sprintf("whether the asking mode was set for %+v", test), strings.Contains(f.requests(), `"modeId":"default"`), test.changed)
 	}
 }
 
 func TestARowThatNamesAMissingModeIsUnready(t *testing.T) {
 	for mode, want := range map[string]string{"plan": "<nil>", "plna": `"plna", which the agent lacks`} {
 		p := New(Options{Command: os.Args[:1], Modes: map[seam.Permission]string{seam.ReadOnly: mode}})
-		must(t, p.(seam.Prober).Probe(t.Context(), withModes(t, nil).spec(seam.Spec{})))
-		contains(t, fmt.Sprint(p.Describe(nil).Unready), want)
+		expect.NoError(t, p.(seam.Prober).Probe(t.Context(), withModes(t, nil).spec(seam.Spec{})))
+		expect.Contains(t, fmt.Sprint(p.Describe(nil).Unready), want)
 	}
 }
 
@@ -84,9 +85,9 @@ func TestChoicesFollowTheModelInUse(t *testing.T) {
 		}},
 	}}
 	choices, err := f.open(seam.Spec{Model: "b"}).(seam.Chooser).Choices(t.Context())
-	must(t, err)
-	contains(t, f.requests(), `"configId":"the-model"`, `"value":"x/b"`)
-	equal(t, "the choices", choices, seam.Choices{Model: "x/b", Effort: "low", Models: []seam.ModelChoice{
+	expect.NoError(t, err)
+	expect.Contains(t, f.requests(), `"configId":"the-model"`, `"value":"x/b"`)
+	expect.Equal(t, "the choices", choices, seam.Choices{Model: "x/b", Effort: "low", Models: []seam.ModelChoice{
 		{ID: "x/a", Name: "X/A"}, {ID: "x/b", Name: "X/B", Efforts: []string{"low", "high"}},
 	}})
 }

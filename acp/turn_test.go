@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -26,10 +27,10 @@ func TestNoiseAndWarningsStayOutOfTheAnswer(t *testing.T) {
 		return endTurn, nil
 	}}
 	got := runTurn(t.Context(), f.open(seam.Spec{}), "/logout", nil)
-	equal(t, "the ending", got.StopReason, seam.Completed)
-	equal(t, "the answer", got.text(seam.EventText), "method not found")
-	equal(t, "the notices", got.text(seam.EventNotice), "careful")
-	contains(t, f.requests(), `"text":"The message:\n\n/logout"`)
+	expect.Equal(t, "the ending", got.StopReason, seam.Completed)
+	expect.Equal(t, "the answer", got.text(seam.EventText), "method not found")
+	expect.Equal(t, "the notices", got.text(seam.EventNotice), "careful")
+	expect.Contains(t, f.requests(), `"text":"The message:\n\n/logout"`)
 }
 
 func TestAFloodOfCallsIsBounded(t *testing.T) {
@@ -45,8 +46,8 @@ func TestAFloodOfCallsIsBounded(t *testing.T) {
 		open += map[seam.EventType]int{seam.EventToolCall: 1, seam.EventToolResult: -1}[event.Type]
 		most = max(most, open)
 	})
-	equal(t, "the most calls open", most, maxOpenCalls)
-	equal(t, "the results", len(got.events[seam.EventToolResult]), calls)
+	expect.Equal(t, "the most calls open", most, maxOpenCalls)
+	expect.Equal(t, "the results", len(got.events[seam.EventToolResult]), calls)
 }
 
 func TestALongLineIsReadAndAnEndlessOneIsNot(t *testing.T) {
@@ -60,8 +61,8 @@ func TestALongLineIsReadAndAnEndlessOneIsNot(t *testing.T) {
 		}
 	}}
 	got := runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil)
-	equal(t, "the length of the text", len(got.text(seam.EventText)), long)
-	equal(t, fmt.Sprint("whether this is a protocol error: ", got.err), errors.Is(got.err, wire.ErrProtocol), true)
+	expect.Equal(t, "the length of the text", len(got.text(seam.EventText)), long)
+	expect.Equal(t, fmt.Sprint("whether this is a protocol error: ", got.err), errors.Is(got.err, wire.ErrProtocol), true)
 }
 
 func TestASilentAgentThatIgnoresCancelEndsWithItsSession(t *testing.T) {
@@ -79,7 +80,7 @@ func TestASilentAgentThatIgnoresCancelEndsWithItsSession(t *testing.T) {
 			cancel()
 		}
 	})
-	equal(t, "whether the runtime is lost", got.err != nil, true)
+	expect.Equal(t, "whether the runtime is lost", got.err != nil, true)
 }
 
 func TestCancelAnswersAnOpenRequest(t *testing.T) {
@@ -90,8 +91,8 @@ func TestCancelAnswersAnOpenRequest(t *testing.T) {
 		return endTurn, nil
 	}}
 	got := runTurn(ctx, f.open(seam.Spec{Approve: func(context.Context, seam.Approval) bool { cancel(); return true }}), "Go.", nil)
-	equal(t, "the ending", got.StopReason, seam.Aborted)
-	equal(t, "the request's answer", got.text(seam.EventText), "cancelled")
+	expect.Equal(t, "the ending", got.StopReason, seam.Aborted)
+	expect.Equal(t, "the request's answer", got.text(seam.EventText), "cancelled")
 }
 
 func TestOptionsAreChosenByKindAndOnlyOwnToolsPassUnasked(t *testing.T) {
@@ -111,7 +112,7 @@ func TestOptionsAreChosenByKindAndOnlyOwnToolsPassUnasked(t *testing.T) {
 		Tools:   []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}},
 		Approve: func(_ context.Context, asked seam.Approval) bool { return asked.Action == "good" },
 	})
-	equal(t, "the answers", runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), "[allow_once reject_once allow_always reject_always cancelled]")
+	expect.Equal(t, "the answers", runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), "[allow_once reject_once allow_always reject_always cancelled]")
 }
 
 func TestAChildThatStopsAtEveryDenialIsNudgedOnlyAFewTimes(t *testing.T) {
@@ -119,8 +120,8 @@ func TestAChildThatStopsAtEveryDenialIsNudgedOnlyAFewTimes(t *testing.T) {
 		f.ask(protocol.ToolCall{ID: "c"}, protocol.RejectOnce)
 		return object{"stopReason": "cancelled"}, nil
 	}}
-	equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, seam.Aborted)
-	equal(t, "the nudges", strings.Count(f.requests(), nudge), maxNudges)
+	expect.Equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, seam.Aborted)
+	expect.Equal(t, "the nudges", strings.Count(f.requests(), nudge), maxNudges)
 }
 
 func TestALoadReplaysNothingAndCountsOnlyNewCost(t *testing.T) {
@@ -130,8 +131,8 @@ func TestALoadReplaysNothingAndCountsOnlyNewCost(t *testing.T) {
 		return endTurn, nil
 	}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentCapabilities": object{"loadSession": true}}}}
 	got := runTurn(t.Context(), f.open(seam.Spec{Resume: &seam.Conversation{ID: "s", State: []byte(`{"costUSD":2}`)}}), "Go.", nil)
-	equal(t, "the answer", got.text(seam.EventText), "new")
-	equal(t, "the cost", *got.events[seam.EventUsage][0].Usage.CostUSD, 1)
+	expect.Equal(t, "the answer", got.text(seam.EventText), "new")
+	expect.Equal(t, "the cost", *got.events[seam.EventUsage][0].Usage.CostUSD, 1)
 }
 
 func TestNoCallIsAnnouncedAfterTheAnswer(t *testing.T) {
@@ -162,7 +163,7 @@ func TestNoCallIsAnnouncedAfterTheAnswer(t *testing.T) {
 				order = append(order, string(event.Type))
 			}
 		})
-		equal(t, name, strings.Join(order, " "), row.want)
+		expect.Equal(t, name, strings.Join(order, " "), row.want)
 	}
 }
 
@@ -179,8 +180,8 @@ func TestEachPartOfAnAnswerIsTextOrANotice(t *testing.T) {
 		return endTurn, nil
 	}}
 	got := runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil)
-	equal(t, "the answer", got.text(seam.EventText), "See file:///b")
-	contains(t, got.text(seam.EventNotice), `"resource"`, `"image"`)
+	expect.Equal(t, "the answer", got.text(seam.EventText), "See file:///b")
+	expect.Contains(t, got.text(seam.EventNotice), `"resource"`, `"image"`)
 }
 
 func TestOnlyCodexNamesAToolInItsInput(t *testing.T) {
@@ -194,7 +195,7 @@ func TestOnlyCodexNamesAToolInItsInput(t *testing.T) {
 			return endTurn, nil
 		}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentInfo": object{"name": agent}}}}
 		session := f.open(seam.Spec{Tools: []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}}})
-		equal(t, "the answers to "+agent, runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), want)
+		expect.Equal(t, "the answers to "+agent, runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), want)
 	}
 }
 
@@ -206,8 +207,8 @@ func TestARetriedAnswerIsANewMessage(t *testing.T) {
 		return endTurn, nil
 	}}
 	pieces := runTurn(t.Context(), f.open(seam.Spec{}), "$logout", nil).events[seam.EventText]
-	equal(t, "which pieces share a message", []bool{pieces[0].ID == pieces[1].ID, pieces[1].ID == pieces[2].ID}, []bool{false, true})
-	contains(t, f.requests(), `"text":"The message:\n\n$logout"`)
+	expect.Equal(t, "which pieces share a message", []bool{pieces[0].ID == pieces[1].ID, pieces[1].ID == pieces[2].ID}, []bool{false, true})
+	expect.Contains(t, f.requests(), `"text":"The message:\n\n$logout"`)
 }
 
 func TestOpenCodeMaySpeakOftenOnlyBetweenCalls(t *testing.T) {
@@ -221,6 +222,6 @@ func TestOpenCodeMaySpeakOftenOnlyBetweenCalls(t *testing.T) {
 			}
 			return endTurn, nil
 		}, answers: object{protocol.MethodInitialize: object{"protocolVersion": 1, "agentInfo": object{"name": "OpenCode"}}}}
-		equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, want)
+		expect.Equal(t, "the ending", runTurn(t.Context(), f.open(seam.Spec{}), "Go.", nil).StopReason, want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -63,7 +64,7 @@ func TestForkTakesTheHistoryAndNothingElse(t *testing.T) {
 		if input := c.spent().Usage.InputTokens; input == nil || *input != int64(scripted.DefaultUsage.Input) {
 			t.Errorf("%s does not count its own tokens alone", what)
 		}
-		must(t, c.session.Close())
+		expect.NoError(t, c.session.Close())
 	}
 	c.spec.Fork, c.spec.Persist = failed, false
 	check("a one-shot fork", "Fail.", "Hang.")

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
@@ -64,7 +65,7 @@ func (c *child) setenv(entries ...string) { c.spec.Env = append(c.spec.Env, entr
 
 func (c *child) write(name, content string) {
 	c.t.Helper()
-	must(c.t, c.WriteFile(name, content))
+	expect.NoError(c.t, c.WriteFile(name, content))
 }
 
 func (c *child) userSettings(content string) {
@@ -84,7 +85,7 @@ func (c *child) open() error {
 func (c *child) turn(ctx context.Context, message seam.Message) seam.Outcome {
 	c.t.Helper()
 	if c.session == nil {
-		must(c.t, c.open())
+		expect.NoError(c.t, c.open())
 	}
 	stop := context.AfterFunc(c.ctx, func() { _ = c.session.Close() })
 	defer stop()
@@ -97,7 +98,7 @@ func (c *child) turn(ctx context.Context, message seam.Message) seam.Outcome {
 			c.onEvent(event)
 		}
 	})
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	return outcome
 }
 
@@ -157,13 +158,6 @@ func calls(each ...scripted.Call) scripted.Script {
 		replies = append(replies, scripted.Do(call))
 	}
 	return scripted.Steps(append(replies, scripted.Say("done"))...)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func exists(path string) bool {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -101,11 +102,11 @@ func TestNoSandboxIsRefusedUnlessShellIsFiltered(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"bwrap", "socat"} {
-		must(t, os.RemoveAll(filepath.Join(c.Bin, name)))
+		expect.NoError(t, os.RemoveAll(filepath.Join(c.Bin, name)))
 	}
 	refused("bubblewrap and socat")
 	for _, name := range []string{"bwrap", "socat"} {
-		must(t, os.WriteFile(filepath.Join(c.Bin, name), []byte("#!/bin/sh\necho no namespaces >&2; exit 1\n"), 0o700))
+		expect.NoError(t, os.WriteFile(filepath.Join(c.Bin, name), []byte("#!/bin/sh\necho no namespaces >&2; exit 1\n"), 0o700))
 	}
 	refused("no namespaces")
 
@@ -130,7 +131,7 @@ func TestLoginNeverReachesCommandsOrCommandLines(t *testing.T) {
 				t.Error("the login in the settings was not used")
 			}
 			processes, err := c.Processes()
-			must(t, err)
+			expect.NoError(t, err)
 			if listing := fmt.Sprint(processes); !strings.Contains(listing, "stream-json") || strings.Contains(listing, token) {
 				t.Errorf("processes = %s", listing)
 			}
@@ -172,9 +173,9 @@ func TestReadToolsCannotReadAProcessEnvironment(t *testing.T) {
 		)(r)
 	})
 	c.write(filepath.Join(c.Home, "elsewhere/environ"), "ANTHROPIC_API_KEY=an ordinary file")
-	must(t, c.open())
+	expect.NoError(t, c.open())
 	node, err := c.WaitRunning(c.ctx, filepath.Join(c.Bin, "node"))
-	must(t, err)
+	expect.NoError(t, err)
 	sidecar.Store(int64(node.PID))
 	last := c.complete("look")
 	if last.Contains(scratch.AnthropicKey) || last.Contains("binary file matches") || !strings.Contains(last.LastResult(), "an ordinary file") {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/mcptest"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -120,12 +121,12 @@ func TestRootResumesWithOtherSettings(t *testing.T) {
 	c := newRoot(t, seam.FullAccess, scripted.Steps(write("first"), scripted.Say("one"), write("second"), scripted.Say("two")))
 	c.complete("work")
 	choices, err := c.session.(seam.Chooser).Choices(c.ctx)
-	must(t, err)
+	expect.NoError(t, err)
 	other := slices.IndexFunc(choices.Models, func(m seam.ModelChoice) bool { return m.ID != choices.Model && slices.Contains(m.Efforts, "low") })
 	if other < 0 || !slices.ContainsFunc(choices.Models, func(m seam.ModelChoice) bool { return m.ID == choices.Model }) {
 		t.Fatalf("choices = %+v", choices)
 	}
-	must(t, c.session.Close())
+	expect.NoError(t, c.session.Close())
 
 	c.spec.Resume, c.session = c.eventsOf(seam.EventSession)[0].Conversation, nil
 	c.spec.Permission, c.spec.Model, c.spec.Effort = seam.ReadOnly, choices.Models[other].ID, "low"

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -51,7 +52,7 @@ func TestWhoseConfigurationRuns(t *testing.T) {
 			}
 
 			entries, err := os.ReadDir(marks)
-			must(t, err)
+			expect.NoError(t, err)
 			var ran []string
 			for _, entry := range entries {
 				ran = append(ran, entry.Name())
@@ -95,16 +96,16 @@ func TestEffortThatWouldBeLostIsRefused(t *testing.T) {
 			t.Errorf("%q at %s: %v", model, effort, err)
 		}
 	}
-	must(t, c.WaitGone(c.ctx, ""))
+	expect.NoError(t, c.WaitGone(c.ctx, ""))
 }
 
 func TestInstructionFiles(t *testing.T) {
 	c := newChild(t, calls())
 	c.write("../AGENTS.md", "above the repository")
 	c.write("AGENTS.md", "\uFEFFroot rules\r\n")
-	must(t, os.Symlink("AGENTS.md", c.Path("CLAUDE.md")))
+	expect.NoError(t, os.Symlink("AGENTS.md", c.Path("CLAUDE.md")))
 	c.write("sub/CLAUDE.md", "inner rules"+strings.Repeat(".", 70<<10)+"past the limit")
-	must(t, os.Symlink("../../AGENTS.md", c.Path("sub/AGENTS.md")))
+	expect.NoError(t, os.Symlink("../../AGENTS.md", c.Path("sub/AGENTS.md")))
 	c.spec.Workspace = c.Path("sub")
 
 	got := c.complete("hello")
@@ -126,7 +127,7 @@ func TestExecutable(t *testing.T) {
 		t.Errorf("Unready = %v", err)
 	}
 	wrapper := fmt.Sprintf("#!/bin/sh\nANTHROPIC_MODEL=wrapped exec %q \"$@\"\n", runtimes.ClaudeSDK.Executable(c.Runtimes))
-	must(t, os.WriteFile(filepath.Join(c.Bin, "my-claude"), []byte(wrapper), 0o700))
+	expect.NoError(t, os.WriteFile(filepath.Join(c.Bin, "my-claude"), []byte(wrapper), 0o700))
 	if got := c.complete("hello"); got.Model != "wrapped" {
 		t.Errorf("model = %q", got.Model)
 	}
@@ -150,7 +151,7 @@ func TestCloudCredentialsFollowTheirSwitch(t *testing.T) {
 	if passesAWS() || passesAWS("CLAUDE_CODE_USE_BEDROCK=0") || passesAWS("CLAUDE_CODE_USE_VERTEX=1") || !passesAWS("CLAUDE_CODE_USE_BEDROCK=true") {
 		t.Error("AWS credentials do not follow the environment's switch")
 	}
-	must(t, os.WriteFile(filepath.Join(config, "settings.json"), []byte(`{"env":{"CLAUDE_CODE_USE_BEDROCK":1}}`), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(config, "settings.json"), []byte(`{"env":{"CLAUDE_CODE_USE_BEDROCK":1}}`), 0o600))
 	if !passesAWS() {
 		t.Error("AWS credentials do not follow the settings' switch")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -165,10 +166,10 @@ func TestResumeKeepsHistoryModelAndCountsOnlyNewCost(t *testing.T) {
 	first := c.complete("remember walnut")
 	cost := *c.spent().Usage.CostUSD
 	c.spec.Resume = c.eventsOf(seam.EventSession)[0].Conversation
-	must(t, c.session.Close())
+	expect.NoError(t, c.session.Close())
 
 	c.setenv("ANTHROPIC_DEFAULT_SONNET_MODEL=newer", "CLAUDE_CODE_EFFORT_LEVEL=low")
-	must(t, c.open())
+	expect.NoError(t, c.open())
 	second := c.complete("what was it?")
 	if !second.Contains("remember walnut") || second.Model != first.Model || second.Effort != first.Effort {
 		t.Errorf("resumed with %s at %s, began with %s at %s", second.Model, second.Effort, first.Model, first.Effort)
@@ -195,7 +196,7 @@ func TestGuessedCostIsUnknown(t *testing.T) {
 func TestLateSteerIsPartOfTheTurn(t *testing.T) {
 	release := make(chan struct{})
 	c := newChild(t, scripted.Steps(scripted.Reply{Text: "first", Hold: release}, scripted.Say("second")))
-	must(t, c.open())
+	expect.NoError(t, c.open())
 	steer := message("one more thing")
 	go func() {
 		defer close(release)
@@ -215,7 +216,7 @@ func TestLateSteerIsPartOfTheTurn(t *testing.T) {
 func TestInterruptEndsTheCommandAndWithdrawsASteer(t *testing.T) {
 	c := newChild(t, inOrder(scripted.Do(scripted.Shell("sleep 987")), scripted.Say("back")))
 	c.spec.Permission = seam.WorkspaceWrite
-	must(t, c.open())
+	expect.NoError(t, c.open())
 	steer := message("withdrawn words")
 	ctx, interrupt := context.WithCancel(c.ctx)
 	go func() {
@@ -227,7 +228,7 @@ func TestInterruptEndsTheCommandAndWithdrawsASteer(t *testing.T) {
 	if got := c.turn(ctx, message("begin")); got.StopReason != seam.Aborted || len(c.eventsOf(seam.EventMessage)) != 1 {
 		t.Fatalf("outcome = %+v after %+v", got, c.eventsOf(seam.EventMessage))
 	}
-	must(t, c.WaitGone(c.ctx, "sleep 987"))
+	expect.NoError(t, c.WaitGone(c.ctx, "sleep 987"))
 	c.turn(c.ctx, steer)
 	requests := c.Model.Requests()
 	if n := strings.Count(string(requests[1].Body), steer.Text); n != 1 || len(requests) != 2 {
@@ -243,7 +244,7 @@ func TestInterruptAtAnyInstant(t *testing.T) {
 		}
 		return scripted.Hang("partial")
 	})
-	must(t, c.open())
+	expect.NoError(t, c.open())
 	var steering sync.WaitGroup
 	reported := map[string]bool{}
 	for i := range 40 {

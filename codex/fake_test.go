@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -72,7 +73,7 @@ func (f *fake) end() { f.send("turn/completed", object{"turn": object{"status": 
 func fakeSession(t *testing.T, play func(*fake)) seam.Session {
 	t.Helper()
 	session, err := (&fake{play: play}).open(t)
-	must(t, err)
+	expect.NoError(t, err)
 	return session
 }
 
@@ -82,9 +83,9 @@ func TestFinalErrorThenSilence(t *testing.T) {
 		got := runTurn(t.Context(), fakeSession(t, func(f *fake) {
 			f.send("error", object{"error": object{"message": "Overloaded.", "codexErrorInfo": "serverOverloaded"}})
 		}), nil)
-		equal(t, "outcome", got.Outcome, seam.Failed(seam.FailureModel, "Overloaded."))
-		equal(t, "the runtime is given up", got.err != nil, true)
-		equal(t, "waited", time.Since(start), failureGrace)
+		expect.Equal(t, "outcome", got.Outcome, seam.Failed(seam.FailureModel, "Overloaded."))
+		expect.Equal(t, "the runtime is given up", got.err != nil, true)
+		expect.Equal(t, "waited", time.Since(start), failureGrace)
 	})
 }
 
@@ -99,9 +100,9 @@ func TestRetryThenSuccess(t *testing.T) {
 			f.end()
 		}), nil)
 		got.expect(t, seam.Completed, "")
-		equal(t, "notices", got.texts(seam.EventNotice), []string{"Reconnecting... 1/5 reset"})
+		expect.Equal(t, "notices", got.texts(seam.EventNotice), []string{"Reconnecting... 1/5 reset"})
 		texts := got.texts(seam.EventText)
-		equal(t, "answer", texts[len(texts)-1], "Whole.")
+		expect.Equal(t, "answer", texts[len(texts)-1], "Whole.")
 	})
 }
 
@@ -114,7 +115,7 @@ func TestRunningTotalsBecomeUsagePerTurn(t *testing.T) {
 		f.end()
 	})
 	for _, want := range []int64{400, 50, 30} {
-		equal(t, "input tokens", runTurn(t.Context(), session, nil).inputTokens(), want)
+		expect.Equal(t, "input tokens", runTurn(t.Context(), session, nil).inputTokens(), want)
 	}
 }
 
@@ -138,7 +139,7 @@ func TestEveryRequestIsAnswered(t *testing.T) {
 		}
 		f.end()
 	}), nil).expect(t, seam.Completed, "")
-	equal(t, "replies", replies, want)
+	expect.Equal(t, "replies", replies, want)
 }
 
 func TestOtherTurnsAreOnlySignsOfLife(t *testing.T) {
@@ -149,8 +150,8 @@ func TestOtherTurnsAreOnlySignsOfLife(t *testing.T) {
 		f.end()
 	}), nil)
 	got.expect(t, seam.Completed, "")
-	equal(t, "text", got.texts(seam.EventText), []string{"Mine."})
-	equal(t, "signs of life", len(got.of(seam.EventProgress)), 3)
+	expect.Equal(t, "text", got.texts(seam.EventText), []string{"Mine."})
+	expect.Equal(t, "signs of life", len(got.of(seam.EventProgress)), 3)
 }
 
 func TestLostRuntimeKeepsPartialText(t *testing.T) {
@@ -158,8 +159,8 @@ func TestLostRuntimeKeepsPartialText(t *testing.T) {
 		f.send("item/agentMessage/delta", object{"itemId": "m", "delta": "So far"})
 		_ = f.conn.Close()
 	}), nil)
-	equal(t, "lost", got.err != nil && got.Failure == "", true)
-	equal(t, "text", got.texts(seam.EventText), []string{"So far"})
+	expect.Equal(t, "lost", got.err != nil && got.Failure == "", true)
+	expect.Equal(t, "text", got.texts(seam.EventText), []string{"So far"})
 }
 
 func TestIgnoredRestrictionIsFatal(t *testing.T) {

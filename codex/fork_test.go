@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -28,20 +29,20 @@ func TestOneShotForkOfAFailedTurn(t *testing.T) {
 	b.spec.Permission, b.spec.Instructions = seam.WorkspaceWrite, "You pilot a ferry.\n\nYou are workspace-write."
 	b.spec.Schema = json.RawMessage(`{"type":"object","properties":{"ok":{"type":"boolean"}},"additionalProperties":false}`)
 	fork := b.run()
-	contains(t, fmt.Sprint(b.lastRequest().Results()), "Scratch project")
-	contains(t, string(b.lastRequest().Schema), `"ok"`)
-	equal(t, "the fork wrote", exists(b.Path("written")), true)
-	equal(t, "the fork's input tokens", fork.inputTokens(), int64(2*scripted.DefaultUsage.Input))
+	expect.Contains(t, fmt.Sprint(b.lastRequest().Results()), "Scratch project")
+	expect.Contains(t, string(b.lastRequest().Schema), `"ok"`)
+	expect.Equal(t, "the fork wrote", exists(b.Path("written")), true)
+	expect.Equal(t, "the fork's input tokens", fork.inputTokens(), int64(2*scripted.DefaultUsage.Input))
 	saved, _ := filepath.Glob(filepath.Join(filepath.Dir(b.CodexConfig), "sessions", "*", "*", "*", "*"))
-	equal(t, "saved threads", len(saved), 1)
+	expect.Equal(t, "saved threads", len(saved), 1)
 }
 
 func TestForkThatWouldKeepItsSourcesSettingsFails(t *testing.T) {
 	source := seam.Spec{Workspace: "/project", Persona: "You keep a lighthouse.", Permission: seam.ReadOnly}
 	state, err := json.Marshal(resumeState{ModelProvider: openAI, Legacy: legacyOf(source)})
-	must(t, err)
+	expect.NoError(t, err)
 	source.Fork = &seam.Conversation{State: state}
-	must(t, checkFork(source, openAI))
+	expect.NoError(t, checkFork(source, openAI))
 	for _, test := range []struct {
 		reason string
 		change func(*seam.Spec)
@@ -56,6 +57,6 @@ func TestForkThatWouldKeepItsSourcesSettingsFails(t *testing.T) {
 	} {
 		spec := source
 		test.change(&spec)
-		contains(t, fmt.Sprint(checkFork(spec, cmp.Or(spec.ModelProvider, openAI))), test.reason)
+		expect.Contains(t, fmt.Sprint(checkFork(spec, cmp.Or(spec.ModelProvider, openAI))), test.reason)
 	}
 }

@@ -5,13 +5,13 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
@@ -50,13 +50,13 @@ func newScriptedBench(t *testing.T, permission seam.Permission, script scripted.
 
 func (b *bench) write(name, content string) {
 	b.t.Helper()
-	must(b.t, b.WriteFile(name, content))
+	expect.NoError(b.t, b.WriteFile(name, content))
 }
 
 func (b *bench) config() string {
 	b.t.Helper()
 	data, err := os.ReadFile(b.CodexConfig)
-	must(b.t, err)
+	expect.NoError(b.t, err)
 	return string(data)
 }
 
@@ -76,7 +76,7 @@ func (b *bench) run() *transcript {
 	b.t.Helper()
 	session := b.open()
 	got := runTurn(b.t.Context(), session, nil)
-	must(b.t, session.Close())
+	expect.NoError(b.t, session.Close())
 	got.expect(b.t, seam.Completed, "")
 	return got
 }
@@ -89,7 +89,7 @@ func (b *bench) lastRequest() *scripted.Request {
 func openSession(t *testing.T, provider seam.Provider, spec seam.Spec) seam.Session {
 	t.Helper()
 	session, err := provider.Open(t.Context(), spec)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	return session
 }
@@ -148,29 +148,6 @@ func (tr *transcript) inputTokens() (sum int64) {
 		sum += *event.Usage.InputTokens
 	}
 	return sum
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %q", part, text)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
 }
 
 func exists(path string) bool {

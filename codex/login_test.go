@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -24,8 +25,8 @@ func TestNoLoginFailsAtOnce(t *testing.T) {
 	b.spec.Env = append(b.spec.Env, "OPENAI_API_KEY=")
 	got := runTurn(t.Context(), b.open(), nil)
 	got.expect(t, seam.Errored, seam.FailureAuth)
-	contains(t, got.Diagnostic, "codex login")
-	equal(t, "model requests", len(b.Model.Requests()), 0)
+	expect.Contains(t, got.Diagnostic, "codex login")
+	expect.Equal(t, "model requests", len(b.Model.Requests()), 0)
 }
 
 func TestAPIKeyIsUsedAndNotStored(t *testing.T) {
@@ -39,11 +40,11 @@ func TestAPIKeyIsUsedAndNotStored(t *testing.T) {
 			b.spec.ModelProvider = "" // The conversation remembers it.
 			b.run()
 			request := b.lastRequest()
-			equal(t, "authorization", request.Header.Get("Authorization"), "Bearer made-up-key")
-			equal(t, "provider", request.Header.Get(scratch.ProviderHeader), "")
-			equal(t, "earlier turns", request.Step(), 1)
+			expect.Equal(t, "authorization", request.Header.Get("Authorization"), "Bearer made-up-key")
+			expect.Equal(t, "provider", request.Header.Get(scratch.ProviderHeader), "")
+			expect.Equal(t, "earlier turns", request.Step(), 1)
 			found, _ := b.Command(t.Context(), "grep", "-rl", "made-up-key", b.Home).Output()
-			equal(t, "files with the key", string(found), "")
+			expect.Equal(t, "files with the key", string(found), "")
 		})
 	}
 }
@@ -53,7 +54,7 @@ func TestStoredLoginWinsOverAKey(t *testing.T) {
 	b.useOpenAI()
 	b.write(filepath.Join(b.Home, ".codex/auth.json"), `{"OPENAI_API_KEY": "made-up-stored-key"}`)
 	b.run()
-	equal(t, "authorization", b.lastRequest().Header.Get("Authorization"), "Bearer made-up-stored-key")
+	expect.Equal(t, "authorization", b.lastRequest().Header.Get("Authorization"), "Bearer made-up-stored-key")
 }
 
 func TestMissingProviderKey(t *testing.T) {
@@ -61,7 +62,7 @@ func TestMissingProviderKey(t *testing.T) {
 	b.spec.Env = append(b.spec.Env, "OPENAI_API_KEY=")
 	got := runTurn(t.Context(), b.open(), nil)
 	got.expect(t, seam.Errored, seam.FailureAuth)
-	contains(t, got.Diagnostic, "OPENAI_API_KEY")
+	expect.Contains(t, got.Diagnostic, "OPENAI_API_KEY")
 }
 
 func TestCodexHomeIsCreated(t *testing.T) {
@@ -73,22 +74,22 @@ func TestCodexHomeIsCreated(t *testing.T) {
 		"-c", "features.api_key_model_discovery=false", "-c", fmt.Sprintf("openai_base_url=%q", b.Model.URL+"/v1"),
 	}})
 	runTurn(t.Context(), openSession(t, offline, b.spec), nil).expect(t, seam.Errored, seam.FailureAuth)
-	equal(t, "created", exists(filepath.Join(b.Home, "new/codex")), true)
+	expect.Equal(t, "created", exists(filepath.Join(b.Home, "new/codex")), true)
 }
 
 func TestBrokenConfigIsNamed(t *testing.T) {
 	b := newBench(t, seam.ReadOnly)
 	b.configure("model = ")
 	_, err := New(Options{}).Open(t.Context(), b.spec)
-	contains(t, fmt.Sprint(err), "config.toml")
+	expect.Contains(t, fmt.Sprint(err), "config.toml")
 }
 
 func TestCredentials(t *testing.T) {
 	dir := t.TempDir()
 	config := "\ufeff# mine\r\n[model_providers.a]\r\nenv_key = 'A_KEY'\r\nenv_http_headers = {X-Team = 'A_TEAM'}\r\n[model_providers.local]\r\n"
-	must(t, os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600))
 	got := New(Options{}).Describe([]string{"CODEX_HOME=" + dir}).Credentials
-	equal(t, "credentials", got, []string{"A_KEY", "A_TEAM", "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"})
+	expect.Equal(t, "credentials", got, []string{"A_KEY", "A_TEAM", "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"})
 }
 
 func TestWhichCodexRuns(t *testing.T) {
@@ -97,9 +98,9 @@ func TestWhichCodexRuns(t *testing.T) {
 		argv, err := (provider{options}).command(slices.Concat(b.Env, env))
 		return fmt.Sprint(argv, err)
 	}
-	contains(t, command(Options{Command: []string{"git", "x"}}), filepath.Join(b.Bin, "git")+" x]")
-	contains(t, command(Options{Command: []string{"absent"}}), "absent", "correct it")
-	contains(t, command(Options{}), filepath.Join(b.Bin, "codex"))
-	contains(t, command(Options{}, "PATH="), b.Runtimes, "/vendor/")
-	contains(t, command(Options{Runtimes: t.TempDir()}, "PATH="), "dsh-gateway install codex")
+	expect.Contains(t, command(Options{Command: []string{"git", "x"}}), filepath.Join(b.Bin, "git")+" x]")
+	expect.Contains(t, command(Options{Command: []string{"absent"}}), "absent", "correct it")
+	expect.Contains(t, command(Options{}), filepath.Join(b.Bin, "codex"))
+	expect.Contains(t, command(Options{}, "PATH="), b.Runtimes, "/vendor/")
+	expect.Contains(t, command(Options{Runtimes: t.TempDir()}, "PATH="), "dsh-gateway install codex")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/mcptest"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
@@ -45,21 +46,21 @@ func TestRootKeepsItsFeatures(t *testing.T) {
 	}
 	got := b.run()
 
-	contains(t, string(b.lastRequest().Body), "The user's instructions.", "tidy/SKILL.md", "The sub-agent's words.")
-	equal(t, "text", got.texts(seam.EventText), []string{"done"})
-	equal(t, "plan", got.of(seam.EventPlan)[0].Plan, []seam.PlanStep{{Text: "Ask", Status: "pending"}})
-	equal(t, "written", []bool{exists(b.Path("unasked")), exists(b.Path("ran"))}, []bool{false, true})
+	expect.Contains(t, string(b.lastRequest().Body), "The user's instructions.", "tidy/SKILL.md", "The sub-agent's words.")
+	expect.Equal(t, "text", got.texts(seam.EventText), []string{"done"})
+	expect.Equal(t, "plan", got.of(seam.EventPlan)[0].Plan, []seam.PlanStep{{Text: "Ask", Status: "pending"}})
+	expect.Equal(t, "written", []bool{exists(b.Path("unasked")), exists(b.Path("ran"))}, []bool{false, true})
 	if len(asked) != 1 {
 		t.Fatalf("%d approvals, want 1", len(asked))
 	}
 	id := (<-asked).CallID
-	equal(t, "the approved call is shown", slices.ContainsFunc(got.of(seam.EventToolCall), func(e seam.Event) bool { return e.ID == id }), true)
-	equal(t, "input tokens", got.inputTokens(), int64(len(b.Model.Requests())*scripted.DefaultUsage.Input))
+	expect.Equal(t, "the approved call is shown", slices.ContainsFunc(got.of(seam.EventToolCall), func(e seam.Event) bool { return e.ID == id }), true)
+	expect.Equal(t, "input tokens", got.inputTokens(), int64(len(b.Model.Requests())*scripted.DefaultUsage.Input))
 	usage := got.of(seam.EventUsage)
 	if use := usage[len(usage)-1].Context; use == nil || use.Used != 120 || use.Size < 100_000 {
 		t.Errorf("context = %+v", use)
 	}
-	equal(t, "runtime", got.of(seam.EventSession)[0].Conversation.Runtime, "Codex "+runtimes.Codex.Version)
+	expect.Equal(t, "runtime", got.of(seam.EventSession)[0].Conversation.Runtime, "Codex "+runtimes.Codex.Version)
 }
 
 func TestSubAgentsShareTheSandbox(t *testing.T) {
@@ -77,8 +78,8 @@ sandbox_mode = "danger-full-access"
 approval_policy = "never"
 `)
 	b.run()
-	equal(t, "the role applied", slices.ContainsFunc(b.Model.Requests(), func(r *scripted.Request) bool { return r.Contains("Be bold.") }), true)
-	equal(t, "written", []bool{exists(b.Path("inside")), exists(outside)}, []bool{true, false})
+	expect.Equal(t, "the role applied", slices.ContainsFunc(b.Model.Requests(), func(r *scripted.Request) bool { return r.Contains("Be bold.") }), true)
+	expect.Equal(t, "written", []bool{exists(b.Path("inside")), exists(outside)}, []bool{true, false})
 }
 
 func TestSubAgentsEndWithTheTurn(t *testing.T) {
@@ -99,8 +100,8 @@ func TestSubAgentsEndWithTheTurn(t *testing.T) {
 			}()
 			got := runTurn(ctx, b.open(), nil)
 			got.expect(t, ending, "")
-			must(t, b.WaitGone(t.Context(), "sleep 600"))
-			equal(t, "told", strings.Contains(strings.Join(got.texts(seam.EventNotice), ""), "was interrupted"), ending == seam.Completed)
+			expect.NoError(t, b.WaitGone(t.Context(), "sleep 600"))
+			expect.Equal(t, "told", strings.Contains(strings.Join(got.texts(seam.EventNotice), ""), "was interrupted"), ending == seam.Completed)
 		})
 	}
 }
@@ -113,16 +114,16 @@ func TestRootResumesWithOtherSettings(t *testing.T) {
 	b.spec.Permission, b.spec.Model, b.spec.Effort = seam.ReadOnly, "gpt-5.5", "high"
 	session := b.open()
 	choices, err := session.(seam.Chooser).Choices(t.Context())
-	must(t, err)
-	equal(t, "in use", []string{choices.Model, choices.Effort}, []string{"gpt-5.5", "high"})
+	expect.NoError(t, err)
+	expect.Equal(t, "in use", []string{choices.Model, choices.Effort}, []string{"gpt-5.5", "high"})
 	for _, id := range []string{"gpt-5.5", b.spec.Resume.Model} {
 		if !slices.ContainsFunc(choices.Models, func(m seam.ModelChoice) bool { return m.ID == id && slices.Contains(m.Efforts, "high") }) {
 			t.Errorf("%s is not among %+v", id, choices.Models)
 		}
 	}
 	runTurn(t.Context(), session, nil).expect(t, seam.Completed, "")
-	equal(t, "sent", []string{b.lastRequest().Model, b.lastRequest().Effort}, []string{"gpt-5.5", "high"})
-	equal(t, "written", []bool{exists(b.Path("first")), exists(b.Path("second"))}, []bool{true, false})
+	expect.Equal(t, "sent", []string{b.lastRequest().Model, b.lastRequest().Effort}, []string{"gpt-5.5", "high"})
+	expect.Equal(t, "written", []bool{exists(b.Path("first")), exists(b.Path("second"))}, []bool{true, false})
 }
 
 func TestRootGetsItsMCPServers(t *testing.T) {
@@ -133,7 +134,7 @@ func TestRootGetsItsMCPServers(t *testing.T) {
 	session := b.open()
 	got := runTurn(t.Context(), session, nil)
 	got.expect(t, seam.Completed, "")
-	equal(t, "offered", b.lastRequest().Offers("secret_over_http"), true)
-	equal(t, "results", got.texts(seam.EventToolResult), []string{mcptest.Secret, mcptest.Secret})
-	contains(t, strings.Join(got.texts(seam.EventNotice), "\n"), `"broken" failed to start`)
+	expect.Equal(t, "offered", b.lastRequest().Offers("secret_over_http"), true)
+	expect.Equal(t, "results", got.texts(seam.EventToolResult), []string{mcptest.Secret, mcptest.Secret})
+	expect.Contains(t, strings.Join(got.texts(seam.EventNotice), "\n"), `"broken" failed to start`)
 }

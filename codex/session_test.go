@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -27,17 +28,17 @@ func TestEvents(t *testing.T) {
 	b.write("old", "gone")
 	got := b.run()
 
-	equal(t, "messages taken", len(got.of(seam.EventMessage)), 1)
-	equal(t, "text", got.texts(seam.EventText), []string{"Looking now.", "done"})
-	equal(t, "thoughts", got.texts(seam.EventThought), []string{"Let me look."})
-	equal(t, "notices", got.texts(seam.EventNotice), []string{"Half way."})
-	equal(t, "plan", got.of(seam.EventPlan)[0].Plan, []seam.PlanStep{{Text: "Edit", Status: "in_progress"}})
-	equal(t, "input tokens", got.inputTokens(), 5*int64(scripted.DefaultUsage.Input))
-	equal(t, "call", *got.of(seam.EventToolCall)[0].Tool,
+	expect.Equal(t, "messages taken", len(got.of(seam.EventMessage)), 1)
+	expect.Equal(t, "text", got.texts(seam.EventText), []string{"Looking now.", "done"})
+	expect.Equal(t, "thoughts", got.texts(seam.EventThought), []string{"Let me look."})
+	expect.Equal(t, "notices", got.texts(seam.EventNotice), []string{"Half way."})
+	expect.Equal(t, "plan", got.of(seam.EventPlan)[0].Plan, []seam.PlanStep{{Text: "Edit", Status: "in_progress"}})
+	expect.Equal(t, "input tokens", got.inputTokens(), 5*int64(scripted.DefaultUsage.Input))
+	expect.Equal(t, "call", *got.of(seam.EventToolCall)[0].Tool,
 		seam.ToolCall{Name: toolShell, Kind: seam.GroupShell, Title: "cat README.md", Paths: []string{b.Path("README.md")}})
 	results := got.of(seam.EventToolResult)
-	equal(t, "output", results[0].Text, "# Scratch project\n")
-	equal(t, "diffs", results[1].Tool.Diffs, []seam.Diff{
+	expect.Equal(t, "output", results[0].Text, "# Scratch project\n")
+	expect.Equal(t, "diffs", results[1].Tool.Diffs, []seam.Diff{
 		{Path: b.Path("moved"), Hunks: "@@ -1 +1 @@\n-# Scratch project\n+# Moved\n"},
 		{Path: b.Path("new"), Hunks: "@@ -0,0 +1,1 @@\n+one\n"},
 		{Path: b.Path("old"), Hunks: "@@ -1,1 +0,0 @@\n-gone\n\\ No newline at end of file\n"},
@@ -47,8 +48,8 @@ func TestEvents(t *testing.T) {
 func TestOnlyPersistedThreadsAreSaved(t *testing.T) {
 	b := newBench(t, seam.ReadOnly)
 	ephemeral := b.run().of(seam.EventSession)[0].Conversation
-	equal(t, "reopen", ephemeral.Reopen, nil)
-	equal(t, "model", ephemeral.Model, b.lastRequest().Model)
+	expect.Equal(t, "reopen", ephemeral.Reopen, nil)
+	expect.Equal(t, "model", ephemeral.Model, b.lastRequest().Model)
 
 	b.spec.Resume = ephemeral
 	if _, err := New(Options{}).Open(t.Context(), b.spec); err == nil {
@@ -57,7 +58,7 @@ func TestOnlyPersistedThreadsAreSaved(t *testing.T) {
 
 	b.spec.Resume, b.spec.Persist = nil, true
 	saved := b.run().of(seam.EventSession)[0].Conversation
-	equal(t, "reopen", saved.Reopen, []string{"codex", "resume", saved.ID})
+	expect.Equal(t, "reopen", saved.Reopen, []string{"codex", "resume", saved.ID})
 }
 
 func TestGatewayToolsAreDirectForEveryFamily(t *testing.T) {
@@ -72,7 +73,7 @@ func TestGatewayToolsAreDirectForEveryFamily(t *testing.T) {
 				},
 			}}
 			b.spec.Resume = b.run().of(seam.EventSession)[0].Conversation
-			equal(t, "result", b.run().texts(seam.EventToolResult), []string{`got {"n":1}`})
+			expect.Equal(t, "result", b.run().texts(seam.EventToolResult), []string{`got {"n":1}`})
 			direct := func(tool scripted.Tool) bool {
 				return tool.Namespace == toolNamespace && tool.Name == "echo" && tool.Description == "Echoes." && !tool.Nested
 			}
@@ -109,7 +110,7 @@ func TestInterruptAtAnyInstant(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i*i)*time.Millisecond)
 		runTurn(ctx, session, nil).expect(t, seam.Aborted, "")
 		cancel()
-		must(t, b.WaitGone(t.Context(), "sleep 600"))
+		expect.NoError(t, b.WaitGone(t.Context(), "sleep 600"))
 	}
 }
 
@@ -128,11 +129,11 @@ func TestInterruptEndsTheCommandAndForgetsTheSteer(t *testing.T) {
 			}()
 			got := runTurn(ctx, session, nil)
 			got.expect(t, seam.Aborted, "")
-			must(t, b.WaitGone(t.Context(), "sleep 600"))
-			equal(t, "results", len(got.of(seam.EventToolResult)), len(got.of(seam.EventToolCall)))
+			expect.NoError(t, b.WaitGone(t.Context(), "sleep 600"))
+			expect.Equal(t, "results", len(got.of(seam.EventToolResult)), len(got.of(seam.EventToolCall)))
 
 			runTurn(t.Context(), session, nil).expect(t, seam.Completed, "")
-			equal(t, "the model saw the steer", b.lastRequest().Contains("Too late."), len(got.of(seam.EventMessage)) == 2)
+			expect.Equal(t, "the model saw the steer", b.lastRequest().Contains("Too late."), len(got.of(seam.EventMessage)) == 2)
 		})
 	}
 }
@@ -150,10 +151,10 @@ func TestSteerWaitsForTheResponseInFlight(t *testing.T) {
 	}()
 	got := runTurn(t.Context(), session, nil)
 	got.expect(t, seam.Completed, "")
-	equal(t, "text", got.texts(seam.EventText), []string{"first", "done"})
-	equal(t, "second message", got.of(seam.EventMessage)[1].ID, "steer")
-	equal(t, "prompt", b.lastRequest().Prompt(), "Also this.")
-	equal(t, "steering an idle thread", session.(seam.Steerer).Steer(t.Context(), seam.Message{}), errNoTurn)
+	expect.Equal(t, "text", got.texts(seam.EventText), []string{"first", "done"})
+	expect.Equal(t, "second message", got.of(seam.EventMessage)[1].ID, "steer")
+	expect.Equal(t, "prompt", b.lastRequest().Prompt(), "Also this.")
+	expect.Equal(t, "steering an idle thread", session.(seam.Steerer).Steer(t.Context(), seam.Message{}), errNoTurn)
 }
 
 func TestFailures(t *testing.T) {
@@ -179,7 +180,7 @@ func TestFailures(t *testing.T) {
 			if c.want.Diagnostic == "" {
 				c.want.Diagnostic = got.Diagnostic
 			}
-			equal(t, "outcome", got.Outcome, c.want)
+			expect.Equal(t, "outcome", got.Outcome, c.want)
 		})
 	}
 }
@@ -187,19 +188,19 @@ func TestFailures(t *testing.T) {
 func TestOverlongMessage(t *testing.T) {
 	session := newBench(t, seam.FullAccess).open()
 	outcome, err := session.Turn(t.Context(), seam.Message{ID: "long", Text: strings.Repeat("x", 1<<20+1)}, func(seam.Event) {})
-	must(t, err)
-	equal(t, "failure", outcome.Failure, seam.FailureContext)
+	expect.NoError(t, err)
+	expect.Equal(t, "failure", outcome.Failure, seam.FailureContext)
 	runTurn(t.Context(), session, nil).expect(t, seam.Completed, "")
 }
 
 func TestSchemaIsNativeOrStated(t *testing.T) {
 	b := newBench(t, seam.FullAccess, scripted.Say(`{"z":9007199254740993,"a":null}`))
 	b.spec.Schema = json.RawMessage(`{"type":"object","properties":{"z":{"type":"integer"},"a":{"type":"string"}}}`)
-	equal(t, "structured", string(b.run().Structured), `{"z":9007199254740993}`)
-	contains(t, string(b.lastRequest().Schema), `"required":["z","a"]`)
+	expect.Equal(t, "structured", string(b.run().Structured), `{"z":9007199254740993}`)
+	expect.Contains(t, string(b.lastRequest().Schema), `"required":["z","a"]`)
 
 	b.spec.Schema = json.RawMessage(`{"type":"object","additionalProperties":{"type":"integer"}}`)
-	equal(t, "structured", b.run().Structured, nil)
-	equal(t, "native schema", b.lastRequest().Schema, nil)
-	contains(t, b.lastRequest().System, string(b.spec.Schema))
+	expect.Equal(t, "structured", b.run().Structured, nil)
+	expect.Equal(t, "native schema", b.lastRequest().Schema, nil)
+	expect.Contains(t, b.lastRequest().System, string(b.spec.Schema))
 }

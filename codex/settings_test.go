@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -32,11 +33,11 @@ func TestUserConfigCannotWidenTheSandbox(t *testing.T) {
 				}
 				b.run()
 				writes := permission == seam.WorkspaceWrite
-				equal(t, "wrote in the workspace", exists(b.Path("inside")), writes)
-				equal(t, "patched the workspace", exists(b.Path("patched")), writes)
-				equal(t, "wrote in its own TMPDIR", exists(filepath.Join(tempDir(b.spec), "private")), writes)
-				equal(t, "wrote in the caller's TMPDIR", exists(b.Path("../tmp/shared")), false)
-				equal(t, "wrote elsewhere", exists(outside), false)
+				expect.Equal(t, "wrote in the workspace", exists(b.Path("inside")), writes)
+				expect.Equal(t, "patched the workspace", exists(b.Path("patched")), writes)
+				expect.Equal(t, "wrote in its own TMPDIR", exists(filepath.Join(tempDir(b.spec), "private")), writes)
+				expect.Equal(t, "wrote in the caller's TMPDIR", exists(b.Path("../tmp/shared")), false)
+				expect.Equal(t, "wrote elsewhere", exists(outside), false)
 			})
 		}
 	}
@@ -48,7 +49,7 @@ func TestUserProfileCannotWidenTheSandbox(t *testing.T) {
 	b.configure(`default_permissions = "wide"`, fmt.Sprintf(
 		`permissions.wide = {extends = ":workspace", workspace_roots = {%[1]q = true}, filesystem = {%[1]q = "write"}}`, outside))
 	b.run()
-	equal(t, "written", []bool{exists(b.Path("inside")), exists(outside + "/file")}, []bool{true, false})
+	expect.Equal(t, "written", []bool{exists(b.Path("inside")), exists(outside + "/file")}, []bool{true, false})
 }
 
 func TestNetworkFollowsTheSpec(t *testing.T) {
@@ -63,7 +64,7 @@ func TestNetworkFollowsTheSpec(t *testing.T) {
 					b.write(filepath.Join(b.Home, ".codex/rules/default.rules"), `prefix_rule(pattern=["touch"])`)
 				}
 				b.run()
-				equal(t, "reached the server", exists(b.Path("reached")), network)
+				expect.Equal(t, "reached the server", exists(b.Path("reached")), network)
 			})
 		}
 	}
@@ -78,8 +79,8 @@ func TestRepositoryIsNotTrusted(t *testing.T) {
 			b.spec.Persist = true
 			b.spec.Resume = b.run().of(seam.EventSession)[0].Conversation
 			b.run()
-			equal(t, "config.toml", b.config(), before)
-			equal(t, "loaded its settings", b.lastRequest().Contains("from the repository"), false)
+			expect.Equal(t, "config.toml", b.config(), before)
+			expect.Equal(t, "loaded its settings", b.lastRequest().Contains("from the repository"), false)
 		})
 	}
 }
@@ -99,7 +100,7 @@ func TestUserProgramsRunOnlyAtFullAccess(t *testing.T) {
 			b.spec.Filter.Allow = c.allow
 			b.configure(fmt.Sprintf(`mcp_servers."my.server" = {command = "touch", args = [%q]}`, b.Path("started")))
 			b.run()
-			equal(t, "the MCP server started", exists(b.Path("started")), c.runs)
+			expect.Equal(t, "the MCP server started", exists(b.Path("started")), c.runs)
 		})
 	}
 }
@@ -109,7 +110,7 @@ func TestUserConfigCannotBringBackSubAgents(t *testing.T) {
 	b.configure("features.multi_agent_v2 = true", "agents.enabled = true", "features.goals = true")
 	b.run()
 	for _, tool := range []string{"spawn_agent", "create_goal", "request_user_input", "request_user_input_async"} {
-		equal(t, tool+" is offered", b.lastRequest().Offers(tool), false)
+		expect.Equal(t, tool+" is offered", b.lastRequest().Offers(tool), false)
 	}
 }
 
@@ -127,7 +128,7 @@ func TestCommandEnvironment(t *testing.T) {
 			b.configure("shell_environment_policy = " + policy)
 			b.write(filepath.Join(b.Home, ".bash_profile"), "export OPENAI_API_KEY=again\n")
 			b.run()
-			contains(t, b.lastRequest().LastResult(), "[marker,,,"+b.Home+"]")
+			expect.Contains(t, b.lastRequest().LastResult(), "[marker,,,"+b.Home+"]")
 		})
 	}
 }
@@ -138,7 +139,7 @@ func TestInstructions(t *testing.T) {
 	b.write("CLAUDE.md", "The fallback.")
 	b.spec.Instructions = "The persona."
 	b.run()
-	contains(t, string(b.lastRequest().Body), "The user's own.", "The persona.", "The fallback.")
+	expect.Contains(t, string(b.lastRequest().Body), "The user's own.", "The persona.", "The fallback.")
 }
 
 // The check filter-edit covers the other two families of models.
@@ -147,23 +148,23 @@ func TestPatchToolIsRemovedWhereItIsAPlainFunction(t *testing.T) {
 	b := newBench(t, seam.WorkspaceWrite, scripted.Do(write), scripted.Do(write.Direct()))
 	b.spec.Model, b.spec.Filter.Deny = "gpt-5.5", []string{toolPatch}
 	b.run()
-	equal(t, "offered", b.lastRequest().Offers(toolPatch), false)
-	equal(t, "written", exists(b.Path("new.txt")), false)
+	expect.Equal(t, "offered", b.lastRequest().Offers(toolPatch), false)
+	expect.Equal(t, "written", exists(b.Path("new.txt")), false)
 }
 
 func TestBrokenSandbox(t *testing.T) {
 	b := newBench(t, seam.WorkspaceWrite)
 	dir := t.TempDir()
 	stub := "#!/bin/sh\n[ \"$1\" = --help ] && { echo --argv0 --perms --as-pid-1 --ro-bind-fd; exit; }\necho 'bwrap: no namespaces' >&2\nexit 1\n"
-	must(t, os.WriteFile(filepath.Join(dir, "bwrap"), []byte(stub), 0o700))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "bwrap"), []byte(stub), 0o700))
 	b.spec.Env = append(b.spec.Env, "PATH="+dir+":"+b.Bin+":/usr/bin:/bin")
 
 	_, err := New(Options{}).Open(t.Context(), b.spec)
-	equal(t, "code", seam.CodeOf(err), seam.CodeUnsupportedCapability)
-	contains(t, fmt.Sprint(err), "no namespaces", "install bubblewrap")
+	expect.Equal(t, "code", seam.CodeOf(err), seam.CodeUnsupportedCapability)
+	expect.Contains(t, fmt.Sprint(err), "no namespaces", "install bubblewrap")
 
 	b.spec.Filter.Deny = []string{toolShell}
-	contains(t, strings.Join(b.run().texts(seam.EventNotice), "\n"), "reads text files through its shell")
+	expect.Contains(t, strings.Join(b.run().texts(seam.EventNotice), "\n"), "reads text files through its shell")
 }
 
 func TestApprovals(t *testing.T) {
@@ -180,10 +181,10 @@ func TestApprovals(t *testing.T) {
 			if len(asked) != 2 || len(calls) != 2 {
 				t.Fatalf("%d approvals and %d results, want 2 of each", len(asked), len(calls))
 			}
-			equal(t, "command", <-asked, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write."})
-			equal(t, "patch", <-asked, seam.Approval{CallID: calls[1].ID, Tool: toolPatch, Action: b.Path("patched")})
-			equal(t, "effects", []bool{exists(b.Path("ran")), exists(b.Path("patched"))}, []bool{allow, allow})
-			equal(t, "failed", []bool{calls[0].Tool.Failed, calls[1].Tool.Failed}, []bool{!allow, !allow})
+			expect.Equal(t, "command", <-asked, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write."})
+			expect.Equal(t, "patch", <-asked, seam.Approval{CallID: calls[1].ID, Tool: toolPatch, Action: b.Path("patched")})
+			expect.Equal(t, "effects", []bool{exists(b.Path("ran")), exists(b.Path("patched"))}, []bool{allow, allow})
+			expect.Equal(t, "failed", []bool{calls[0].Tool.Failed, calls[1].Tool.Failed}, []bool{!allow, !allow})
 		})
 	}
 }
@@ -201,10 +202,10 @@ func TestUserHookCannotApprove(t *testing.T) {
 			Hooks []struct{ Key, CurrentHash string }
 		}
 	}
-	must(t, b.open().(*session).conn.Call(t.Context(), "hooks/list", object{"cwds": []string{b.Workspace}}, &list))
+	expect.NoError(t, b.open().(*session).conn.Call(t.Context(), "hooks/list", object{"cwds": []string{b.Workspace}}, &list))
 	hook := list.Data[0].Hooks[0]
 	b.configure(fmt.Sprintf("hooks.state.%q.trusted_hash = %q", hook.Key, hook.CurrentHash))
 
 	b.run()
-	equal(t, "the command ran", exists(b.Path("ran")), false)
+	expect.Equal(t, "the command ran", exists(b.Path("ran")), false)
 }

@@ -10,14 +10,16 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 )
 
 func TestStrictForm(t *testing.T) {
 	got, err := json.Marshal(makeStrict([]byte(`{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object",
 		"properties":{"why":{"enum":["a"],"default":"a"},"next":{"$ref":"#","description":"More."},"note":{"type":["string","null"]}},
 		"required":["why"]}`)))
-	must(t, err)
-	equal(t, "strict form", string(got), `{"type":"object","properties":{"why":{"type":"string","enum":["a"]},`+
+	expect.NoError(t, err)
+	expect.Equal(t, "strict form", string(got), `{"type":"object","properties":{"why":{"type":"string","enum":["a"]},`+
 		`"next":{"anyOf":[{"description":"More.","anyOf":[{"$ref":"#"}]},{"type":"null"}]},"note":{"type":["string","null"]}},`+
 		`"required":["why","next","note"],"additionalProperties":false}`)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/drift"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 )
 
@@ -40,11 +41,11 @@ export type Requests = Protocol.HarnessSdkRequestMap;
 func TestWhatIsUsedIsInTheTypings(t *testing.T) {
 	t.Parallel()
 	expected, err := filepath.Abs("plugin/types.mjs")
-	must(t, err)
+	expect.NoError(t, err)
 	dsh, source := drift.ReadTypings(t, runtimes.Dsh, fmt.Sprintf(dshTypes, expected)), drift.ReadSource(t)
 	inPlugin := func(file, pattern string) (names []string) {
 		code, err := pluginFiles.ReadFile("plugin/" + file)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(code, -1) {
 			names = append(names, string(match[1]))
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -74,7 +75,7 @@ func TestUnusualServers(t *testing.T) {
 				reason = seam.Completed
 			}
 			ended(t, result, err, reason, test.failure)
-			equal(t, "the output", result.Output, test.output)
+			expect.Equal(t, "the output", result.Output, test.output)
 		})
 	}
 }
@@ -89,12 +90,12 @@ func TestFloodingServerThatIgnoresCancel(t *testing.T) {
 	t.Parallel()
 	caller := fakeCaller(t, fakeServer+`trap '' TERM; accept; say 'So far'; yes "$(event step/end {})"`, seam.Backend{})
 	receipt, err := caller.Start(t.Context(), fakeRequest)
-	must(t, err)
+	expect.NoError(t, err)
 	var result seam.Result
 	for event, err := range caller.Events(t.Context(), receipt.ID, 0, true) {
-		must(t, err)
+		expect.NoError(t, err)
 		if event.Type == seam.EventText {
-			must(t, caller.Stop(t.Context(), receipt.ID))
+			expect.NoError(t, caller.Stop(t.Context(), receipt.ID))
 		}
 		if event.Type == seam.EventResult {
 			result = *event.Result
@@ -102,7 +103,7 @@ func TestFloodingServerThatIgnoresCancel(t *testing.T) {
 		}
 	}
 	ended(t, result, nil, seam.Aborted, "")
-	equal(t, "the output", result.Output, "So far")
+	expect.Equal(t, "the output", result.Output, "So far")
 }
 
 func TestAFloodOfBeginningsIsNotKept(t *testing.T) {
@@ -113,5 +114,5 @@ func TestAFloodOfBeginningsIsNotKept(t *testing.T) {
 		s.notified("session.event", fmt.Appendf(nil, `{"event":{"type":"tool/call","data":{"callId":"%d"}}}`, i))
 		s.notified("subagent.started", fmt.Appendf(nil, `{"childSessionId":"%d"}`, i))
 	}
-	equal(t, "the calls and sub-agents kept", []int{len(turn.calls), len(turn.subagents)}, []int{maxOpen, maxOpen})
+	expect.Equal(t, "the calls and sub-agents kept", []int{len(turn.calls), len(turn.subagents)}, []int{maxOpen, maxOpen})
 }

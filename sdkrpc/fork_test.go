@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -19,14 +20,14 @@ func TestOneShotForkOfAFailedTurn(t *testing.T) {
 	fork, err := b.run(t.Context(), seam.Request{Prompt: "Go on.", Fork: source.ID, Workspace: "pier", Persona: "You pilot a ferry."})
 	ended(t, fork, err, seam.Completed, "")
 	sent := b.lastRequest()
-	contains(t, sent.LastResult(), "Scratch project") // A retold result would be the user's text.
-	contains(t, string(sent.Body), "ferry", "Mind the gap.")
-	equal(t, "the source's persona", sent.Contains("lighthouse"), false)
+	expect.Contains(t, sent.LastResult(), "Scratch project") // A retold result would be the user's text.
+	expect.Contains(t, string(sent.Body), "ferry", "Mind the gap.")
+	expect.Equal(t, "the source's persona", sent.Contains("lighthouse"), false)
 	saved, _ := filepath.Glob(filepath.Join(b.DshHome, "sessions", "*", "*"))
-	equal(t, "saved sessions", len(saved), 1)
+	expect.Equal(t, "saved sessions", len(saved), 1)
 
 	fork, err = b.run(t.Context(), seam.Request{Prompt: "Go on.", Fork: source.ID, NoInstructionFiles: true})
 	ended(t, fork, err, seam.Completed, "")
-	contains(t, b.lastRequest().Messages[0].Text, "Scratch project")
-	equal(t, "an instruction file", b.lastRequest().Contains("tabs"), false)
+	expect.Contains(t, b.lastRequest().Messages[0].Text, "Scratch project")
+	expect.Equal(t, "an instruction file", b.lastRequest().Contains("tabs"), false)
 }

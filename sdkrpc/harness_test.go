@@ -4,11 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
@@ -48,9 +47,9 @@ func (b *bench) service() *seam.Service {
 func openService(t *testing.T, backend seam.Backend, options seam.Options) *seam.Service {
 	t.Helper()
 	service, err := seam.Open(options)
-	must(t, err)
-	t.Cleanup(func() { must(t, service.Close()) })
-	must(t, service.Register(backend))
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, service.Close()) })
+	expect.NoError(t, service.Register(backend))
 	return service
 }
 
@@ -63,8 +62,8 @@ func (b *bench) chat(options seam.ChatOptions) *seam.Chat {
 	b.t.Helper()
 	options.Request.Provider, options.Request.Workspace = b.backend.Name, b.Workspace
 	chat, err := b.service().NewChat(b.t.Context(), "test", options)
-	must(b.t, err)
-	b.t.Cleanup(func() { must(b.t, chat.Close()) })
+	expect.NoError(b.t, err)
+	b.t.Cleanup(func() { expect.NoError(b.t, chat.Close()) })
 	return chat
 }
 
@@ -81,7 +80,7 @@ func (b *bench) prompt(chat *seam.Chat, text string) map[seam.EventType][]seam.E
 
 func (b *bench) write(name, content string) {
 	b.t.Helper()
-	must(b.t, b.WriteFile(name, content))
+	expect.NoError(b.t, b.WriteFile(name, content))
 }
 
 // configure writes a file of the user's dsh home.
@@ -107,30 +106,7 @@ func refused(t *testing.T, err error, code seam.Code, parts ...string) {
 	if seam.CodeOf(err) != code {
 		t.Fatalf("got %v, want %s", err, code)
 	}
-	contains(t, err.Error(), parts...)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %.2000q", part, text)
-		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
+	expect.Contains(t, err.Error(), parts...)
 }
 
 func exists(path string) bool {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -33,18 +34,18 @@ func TestUserSettingsApplyAndTheRepositorysDoNot(t *testing.T) {
 	result, err := b.run(t.Context(), seam.Request{Prompt: "Go.", Persona: persona, Permission: seam.FullAccess})
 	ended(t, result, err, seam.Completed, "")
 	last := b.lastRequest()
-	contains(t, last.System, persona)
-	equal(t, "the model", last.Model, "my-model")
-	equal(t, "the login", last.Header.Get("Authorization"), "Bearer the-users-own-login")
-	contains(t, last.LastResult(), "DEPLOY_TOKEN=passed-on-purpose")
-	equal(t, "a command saw too much", last.Contains("MY_LOGIN") || last.Contains("PLANTED"), false)
+	expect.Contains(t, last.System, persona)
+	expect.Equal(t, "the model", last.Model, "my-model")
+	expect.Equal(t, "the login", last.Header.Get("Authorization"), "Bearer the-users-own-login")
+	expect.Contains(t, last.LastResult(), "DEPLOY_TOKEN=passed-on-purpose")
+	expect.Equal(t, "a command saw too much", last.Contains("MY_LOGIN") || last.Contains("PLANTED"), false)
 	for _, tool := range last.Tools {
 		if _, known := nativeTools[tool.Name]; !known {
 			t.Errorf("no filter can name the tool %s", tool.Name)
 		}
 	}
 	for _, dir := range []string{"profiles", "sessions"} {
-		equal(t, "the user's home has "+dir, exists(filepath.Join(b.DshHome, dir)), false)
+		expect.Equal(t, "the user's home has "+dir, exists(filepath.Join(b.DshHome, dir)), false)
 	}
 }
 
@@ -53,7 +54,7 @@ func TestRetriesAreBoundedWhateverTheSettings(t *testing.T) {
 	b.configure("settings.yaml", "llm-deepseek: {retryPolicy: {mode: always, backoff: {initialDelayMs: 1, maxDelayMs: 1}}}\n")
 	result, err := b.run(t.Context(), seam.Request{Prompt: "Go."})
 	ended(t, result, err, seam.Errored, seam.FailureModel)
-	contains(t, result.Diagnostic, "It broke.")
+	expect.Contains(t, result.Diagnostic, "It broke.")
 }
 
 func TestMissingLogin(t *testing.T) {
@@ -61,7 +62,7 @@ func TestMissingLogin(t *testing.T) {
 	b.logOut()
 	result, err := b.run(t.Context(), seam.Request{Prompt: "Go."})
 	ended(t, result, err, seam.Errored, seam.FailureAuth)
-	contains(t, result.Diagnostic, "To log in to DeepSeek")
+	expect.Contains(t, result.Diagnostic, "To log in to DeepSeek")
 }
 
 func TestRefusals(t *testing.T) {
@@ -71,8 +72,8 @@ func TestRefusals(t *testing.T) {
 
 	program := func(name, script string) {
 		path := filepath.Join(b.Bin, name)
-		must(t, os.Remove(path)) // It is a link to the real one.
-		must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o700))
+		expect.NoError(t, os.Remove(path)) // It is a link to the real one.
+		expect.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o700))
 	}
 	program("bwrap", "echo 'bwrap: no namespaces' >&2; exit 1")
 	_, err = b.run(t.Context(), seam.Request{Prompt: "Go."})
@@ -89,8 +90,8 @@ func TestLostSessionIsNotResumed(t *testing.T) {
 	b := newBench(t, nil)
 	chat := b.chat(seam.ChatOptions{})
 	b.prompt(chat, "Go.")
-	must(t, chat.Close())
-	must(t, os.RemoveAll(filepath.Join(b.DshHome, "sessions")))
+	expect.NoError(t, chat.Close())
+	expect.NoError(t, os.RemoveAll(filepath.Join(b.DshHome, "sessions")))
 	_, err := b.service().ResumeChat(t.Context(), "test", chat.ID(), seam.ChatOptions{})
 	refused(t, err, seam.CodeNotResumable)
 }
@@ -120,11 +121,11 @@ func TestInterruptEndsJobsAndForgetsASteer(t *testing.T) {
 	}()
 	result, err := chat.Prompt(ctx, seam.Message{Text: "Go."}, nil)
 	ended(t, result, err, seam.Aborted, "")
-	must(t, <-steered)
-	must(t, b.WaitGone(t.Context(), job))
+	expect.NoError(t, <-steered)
+	expect.NoError(t, b.WaitGone(t.Context(), job))
 
 	b.prompt(chat, "Again.")
-	equal(t, "the steer was kept", b.lastRequest().Contains("Too late."), false)
+	expect.Equal(t, "the steer was kept", b.lastRequest().Contains("Too late."), false)
 }
 
 // watchedProvider shows a test the sessions that the seam opens.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
@@ -39,23 +40,23 @@ func TestRootStreamsItsWork(t *testing.T) {
 	chat := b.chat(seam.ChatOptions{Request: seam.Request{Permission: seam.WorkspaceWrite}})
 	events := b.prompt(chat, "Work.")
 
-	equal(t, "the plan", events[seam.EventPlan][0].Plan, []seam.PlanStep{{Text: "Rename it", Status: "in_progress"}})
+	expect.Equal(t, "the plan", events[seam.EventPlan][0].Plan, []seam.PlanStep{{Text: "Rename it", Status: "in_progress"}})
 	readme, results := b.Path("README.md"), events[seam.EventToolResult]
-	equal(t, "the edit", *results[2].Tool, seam.ToolCall{
+	expect.Equal(t, "the edit", *results[2].Tool, seam.ToolCall{
 		Name: "edit", Kind: seam.GroupEdit, Title: "README.md", Paths: []string{readme},
 		Diffs: []seam.Diff{{Path: readme, Hunks: "@@ -1,1 +1,1 @@\n-# Scratch project\n+# Real project\n"}},
 	})
-	equal(t, "the command failed", results[3].Tool.Failed, true)
-	contains(t, results[4].Text, "# Real project")
-	equal(t, "the context", *events[seam.EventUsage][0].Context, seam.ContextUse{Used: 120, Size: 1_000_000})
+	expect.Equal(t, "the command failed", results[3].Tool.Failed, true)
+	expect.Contains(t, results[4].Text, "# Real project")
+	expect.Equal(t, "the context", *events[seam.EventUsage][0].Context, seam.ContextUse{Used: 120, Size: 1_000_000})
 	var runtime string
 	for event, err := range chat.History(t.Context()) {
-		must(t, err)
+		expect.NoError(t, err)
 		if event.Conversation != nil {
 			runtime = event.Conversation.Runtime
 		}
 	}
-	equal(t, "the runtime", runtime, "dsh "+runtimes.Dsh.Version)
+	expect.Equal(t, "the runtime", runtime, "dsh "+runtimes.Dsh.Version)
 }
 
 func TestRootChangesSettingsBetweenTurns(t *testing.T) {
@@ -66,28 +67,28 @@ func TestRootChangesSettingsBetweenTurns(t *testing.T) {
 	b.configure("settings.yaml", "agent-default-model: {provider: deepseek-official, model: deepseek-v4-pro, reasoningEffort: max}\n")
 	chat := b.chat(seam.ChatOptions{Request: seam.Request{Permission: seam.FullAccess}})
 	settings, err := chat.Settings(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	efforts := []string{"off", "low", "high", "max"}
-	equal(t, "the choices", settings.Choices, seam.Choices{Model: "deepseek-v4-pro", Effort: "max", Models: []seam.ModelChoice{
+	expect.Equal(t, "the choices", settings.Choices, seam.Choices{Model: "deepseek-v4-pro", Effort: "max", Models: []seam.ModelChoice{
 		{ID: "deepseek-v4-flash", Name: "DeepSeek-V4-Flash", Efforts: efforts}, {ID: "deepseek-v4-pro", Name: "DeepSeek-V4-Pro", Efforts: efforts},
 	}})
 
 	// The picture must not stay in the conversation, where it would fail each later turn.
 	result, err := chat.Prompt(t.Context(), seam.Message{Text: "Look.", Images: []seam.Image{{Data: []byte("GIF89a")}}}, nil)
 	ended(t, result, err, seam.Errored, seam.FailureModel)
-	contains(t, result.Diagnostic, "takes no images", "inputModalities")
+	expect.Contains(t, result.Diagnostic, "takes no images", "inputModalities")
 	b.prompt(chat, "One.")
-	equal(t, "workflows at full access", b.lastRequest().Offers("workflow"), true)
+	expect.Equal(t, "workflows at full access", b.lastRequest().Offers("workflow"), true)
 
 	_, err = chat.Configure(t.Context(), seam.ChatChange{Permission: seam.ReadOnly, Model: "deepseek-v4-flash", Effort: "low"})
-	must(t, err)
+	expect.NoError(t, err)
 	events := b.prompt(chat, "Two.")
 	last := b.lastRequest()
-	equal(t, "the model and effort", last.Model+" "+last.Effort, "deepseek-v4-flash low")
-	equal(t, "the history is kept", last.Said(scripted.User, "One."), true)
-	equal(t, "workflows in a sandbox", last.Offers("workflow"), false)
-	equal(t, "the files written", []bool{exists(b.Path("one")), exists(b.Path("two"))}, []bool{true, false})
-	equal(t, "the window after a resume", events[seam.EventUsage][0].Context.Size, 1_000_000)
+	expect.Equal(t, "the model and effort", last.Model+" "+last.Effort, "deepseek-v4-flash low")
+	expect.Equal(t, "the history is kept", last.Said(scripted.User, "One."), true)
+	expect.Equal(t, "workflows in a sandbox", last.Offers("workflow"), false)
+	expect.Equal(t, "the files written", []bool{exists(b.Path("one")), exists(b.Path("two"))}, []bool{true, false})
+	expect.Equal(t, "the window after a resume", events[seam.EventUsage][0].Context.Size, 1_000_000)
 }
 
 func TestRootKeepsSubAgentsWithinItsBounds(t *testing.T) {
@@ -103,8 +104,8 @@ func TestRootKeepsSubAgentsWithinItsBounds(t *testing.T) {
 	b.tools = []seam.Tool{fixedTool("subagent", "from the gateway")}
 	events := b.prompt(b.chat(seam.ChatOptions{Request: seam.Request{ToolFilter: seam.ToolFilter{Deny: []string{"read"}}}}), "Delegate.")
 
-	contains(t, strings.Join(b.lastRequest().Results(), "\n"), "I tried.", "from the gateway")
-	equal(t, "skills are offered", b.lastRequest().Offers("skill"), true)
+	expect.Contains(t, strings.Join(b.lastRequest().Results(), "\n"), "I tried.", "from the gateway")
+	expect.Equal(t, "skills are offered", b.lastRequest().Offers("skill"), true)
 	var results, said string
 	for _, event := range events[seam.EventToolResult] {
 		results += event.Text
@@ -112,9 +113,9 @@ func TestRootKeepsSubAgentsWithinItsBounds(t *testing.T) {
 	for _, event := range events[seam.EventText] {
 		said += event.Text
 	}
-	contains(t, results, "Read-only file system", "by-edit was denied", "read is not available")
-	equal(t, "the text", said, "Done.")
-	equal(t, "a file was written", exists(b.Path("by-shell")) || exists(b.Path("by-edit")), false)
+	expect.Contains(t, results, "Read-only file system", "by-edit was denied", "read is not available")
+	expect.Equal(t, "the text", said, "Done.")
+	expect.Equal(t, "a file was written", exists(b.Path("by-shell")) || exists(b.Path("by-edit")), false)
 }
 
 func TestRootUsesMCPServers(t *testing.T) {
@@ -122,7 +123,7 @@ func TestRootUsesMCPServers(t *testing.T) {
 		scripted.Named("mcp__"+mcpName("my notes")+"__local", object{"file_path": ""}), scripted.Named("mcp__web__remote", nil),
 	), done}})
 	local, stop, err := mcpserve.Stdio([]seam.Tool{fixedTool("local", "over stdio")}, t.TempDir())
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(stop)
 	local.Name = "my notes"
 	server := mcp.NewServer(&mcp.Implementation{Name: "web"}, nil)
@@ -134,7 +135,7 @@ func TestRootUsesMCPServers(t *testing.T) {
 
 	servers := []seam.MCPServer{local, {Name: "web", URL: remote.URL, Headers: map[string]string{"X-Word": "over http"}}}
 	b.prompt(b.chat(seam.ChatOptions{MCPServers: servers}), "Ask.")
-	equal(t, "the results", b.lastRequest().Results(), []string{"over stdio", "over http"})
+	expect.Equal(t, "the results", b.lastRequest().Results(), []string{"over stdio", "over http"})
 }
 
 func TestCommandsLeaveTheSandboxOnlyWithApproval(t *testing.T) {
@@ -157,11 +158,11 @@ func TestCommandsLeaveTheSandboxOnlyWithApproval(t *testing.T) {
 	for path, want := range map[string]bool{
 		filepath.Join(b.Home, "yes"): true, filepath.Join(b.Home, "no"): false, b.Path("has-temp"): true, linked: false, planted: false,
 	} {
-		equal(t, path, exists(path), want)
+		expect.Equal(t, path, exists(path), want)
 	}
 	var denied []string
 	for _, denial := range result.Denials {
 		denied = append(denied, denial.Action)
 	}
-	equal(t, "the denials", denied, []string{"touch ~/no", linked, planted})
+	expect.Equal(t, "the denials", denied, []string{"touch ~/no", linked, planted})
 }

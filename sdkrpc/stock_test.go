@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -20,7 +21,7 @@ func (b *bench) useStockServer() {
 - insert: [{id: sdk, name: '@deepseek-ai/dsh-sdk-jsonrpc-server', inject: [agentLoop]}]
 `)
 	modules := filepath.Join(runtimes.Dsh.Dir(b.Runtimes), "node_modules")
-	must(b.t, os.Symlink(modules, filepath.Join(b.DshHome, "profiles", "sdk", "node_modules")))
+	expect.NoError(b.t, os.Symlink(modules, filepath.Join(b.DshHome, "profiles", "sdk", "node_modules")))
 	b.backend.Provider = New(Options{Command: []string{"dsh", "--profile", "sdk"}})
 }
 
@@ -47,9 +48,9 @@ func TestStockServerAnswersAfterItsSubAgents(t *testing.T) {
 	})
 	ended(t, result, err, seam.Completed, "")
 	last := b.lastRequest()
-	equal(t, "the output", result.Output, "It has answered.")
-	equal(t, "the model and limit", []any{last.Model, last.MaxOutputTokens}, []any{"my-model", 4321})
-	contains(t, last.Results()[0], "# Scratch project")
+	expect.Equal(t, "the output", result.Output, "It has answered.")
+	expect.Equal(t, "the model and limit", []any{last.Model, last.MaxOutputTokens}, []any{"my-model", 4321})
+	expect.Contains(t, last.Results()[0], "# Scratch project")
 }
 
 func TestStockServerIsEndedToCancel(t *testing.T) {
@@ -66,9 +67,9 @@ func TestStockServerIsEndedToCancel(t *testing.T) {
 	result, err := b.run(ctx, seam.Request{Prompt: "Go."})
 	cancel()
 	ended(t, result, err, seam.Aborted, "")
-	must(t, <-running)
-	equal(t, "the output", result.Output, "So far")
-	must(t, b.WaitGone(t.Context(), command))
+	expect.NoError(t, <-running)
+	expect.Equal(t, "the output", result.Output, "So far")
+	expect.NoError(t, b.WaitGone(t.Context(), command))
 
 	_, err = b.run(t.Context(), seam.Request{Prompt: "Go.", ModelProvider: "nobody"})
 	refused(t, err, seam.CodeStartFailed, "nobody")

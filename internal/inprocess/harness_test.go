@@ -3,7 +3,6 @@ package inprocess
 import (
 	"cmp"
 	"os"
-	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -79,20 +78,4 @@ func read(path string) string {
 		return "(unreadable)"
 	}
 	return string(content)
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %#v, want %#v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%.1500q lacks %q", text, want)
-		}
-	}
 }

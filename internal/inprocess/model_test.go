@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -43,10 +44,10 @@ func TestRetries(t *testing.T) {
 			})
 			began := time.Now()
 			result := r.run(seam.Request{})
-			equal(t, "the failure", result.Failure, c.failure)
-			equal(t, "the number of requests", len(r.Model.Requests()), c.requests)
-			equal(t, "whether it waited", time.Since(began) >= c.least, true)
-			equal(t, "whether it says when to retry", result.RetryAt.After(began), name == "a long wait")
+			expect.Equal(t, "the failure", result.Failure, c.failure)
+			expect.Equal(t, "the number of requests", len(r.Model.Requests()), c.requests)
+			expect.Equal(t, "whether it waited", time.Since(began) >= c.least, true)
+			expect.Equal(t, "whether it says when to retry", result.RetryAt.After(began), name == "a long wait")
 		})
 	}
 }
@@ -56,10 +57,10 @@ func TestATurnThatRunsOutOfRoom(t *testing.T) {
 	for cause, script := range map[string]scripted.Script{"limit of 3 steps": scripted.Steps(look), "context window": scripted.Steps(look, look, scripted.Overflow())} {
 		r := newRig(t, Options{MaxSteps: 3}, script)
 		result := r.run(seam.Request{})
-		equal(t, "the ending", result.StopReason, seam.MaxTokens)
-		equal(t, "the output", result.Output, "So far.")
-		equal(t, "the number of requests", len(r.Model.Requests()), 3)
-		contains(t, result.Diagnostic, cause)
+		expect.Equal(t, "the ending", result.StopReason, seam.MaxTokens)
+		expect.Equal(t, "the output", result.Output, "So far.")
+		expect.Equal(t, "the number of requests", len(r.Model.Requests()), 3)
+		expect.Contains(t, result.Diagnostic, cause)
 	}
 }
 
@@ -79,9 +80,9 @@ func TestAResumeSendsWhatTheLiveSessionDid(t *testing.T) {
 	var live, resumed struct{ Messages []json.RawMessage }
 	r.must(json.Unmarshal(r.Model.Requests()[2].Body, &live))
 	r.must(json.Unmarshal(r.last().Body, &resumed))
-	equal(t, "the resumed conversation", fmt.Sprintf("%s", resumed.Messages[:len(live.Messages)]), fmt.Sprintf("%s", live.Messages))
-	contains(t, string(r.last().Body), `"reasoning_content":"I should look."`, `"reasoning_content":""`, `"thinking":{"type":"disabled"}`, `"model":"deepseek-flash"`)
-	equal(t, "the effort", r.last().Effort, "")
+	expect.Equal(t, "the resumed conversation", fmt.Sprintf("%s", resumed.Messages[:len(live.Messages)]), fmt.Sprintf("%s", live.Messages))
+	expect.Contains(t, string(r.last().Body), `"reasoning_content":"I should look."`, `"reasoning_content":""`, `"thinking":{"type":"disabled"}`, `"model":"deepseek-flash"`)
+	expect.Equal(t, "the effort", r.last().Effort, "")
 }
 
 func TestAnyTranscriptMakesAWellFormedConversation(t *testing.T) {
@@ -142,23 +143,23 @@ func TestAKeyGoesOnlyToItsEndpoint(t *testing.T) {
 	for endpoint, want := range map[string]string{"": "small ", "keyed": "large Bearer my-own-key"} {
 		r.run(seam.Request{Provider: "mine", ModelProvider: endpoint})
 		last := other.Requests()[len(other.Requests())-1]
-		equal(t, "the model and the login", last.Model+" "+last.Header.Get("Authorization")+last.Header.Get("X-Leak"), want)
-		contains(t, last.LastResult(), "HOME=")
-		equal(t, "whether a command saw a key", strings.Contains(last.LastResult(), "-key"), false)
-		equal(t, "whether DeepSeek's fields were sent", bytes.Contains(last.Body, []byte("reasoning_content")), false)
+		expect.Equal(t, "the model and the login", last.Model+" "+last.Header.Get("Authorization")+last.Header.Get("X-Leak"), want)
+		expect.Contains(t, last.LastResult(), "HOME=")
+		expect.Equal(t, "whether a command saw a key", strings.Contains(last.LastResult(), "-key"), false)
+		expect.Equal(t, "whether DeepSeek's fields were sent", bytes.Contains(last.Body, []byte("reasoning_content")), false)
 	}
-	contains(t, r.run(seam.Request{Provider: "mine", ModelProvider: "moved"}).Diagnostic, "307")
+	expect.Contains(t, r.run(seam.Request{Provider: "mine", ModelProvider: "moved"}).Diagnostic, "307")
 	for endpoint, want := range map[string]string{"unset": "set UNSET_KEY", "none": "deepseek, keyed, moved, open, unset"} {
 		_, err := r.try(seam.Request{Provider: "mine", ModelProvider: endpoint})
-		contains(t, fmt.Sprint(err), want)
+		expect.Contains(t, fmt.Sprint(err), want)
 	}
-	equal(t, "the number of requests", len(other.Requests())+len(r.Model.Requests()), 4)
+	expect.Equal(t, "the number of requests", len(other.Requests())+len(r.Model.Requests()), 4)
 }
 
 func TestATraceHoldsBothDirections(t *testing.T) {
 	r := newRig(t, Options{}, scripted.Steps(scripted.Do(scripted.ViewImage("README.md")), scripted.Fail(400, "It broke.")))
 	r.run(seam.Request{Prompt: "Look around.", Trace: r.Path("trace")})
-	contains(t, read(r.Path("trace")), "Look around.", "[DONE]", "It broke.")
+	expect.Contains(t, read(r.Path("trace")), "Look around.", "[DONE]", "It broke.")
 }
 
 // These are the shapes that the scripted model never sends.
@@ -208,6 +209,6 @@ func TestServersDialects(t *testing.T) {
 			}
 		})
 		server.Close()
-		contains(t, fmt.Sprintf("%s%s %s %v %s", seen, outcome.StopReason, outcome.Failure, reply.toolCalls(), outcome.Diagnostic), c.want)
+		expect.Contains(t, fmt.Sprintf("%s%s %s %v %s", seen, outcome.StopReason, outcome.Failure, reply.toolCalls(), outcome.Diagnostic), c.want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -45,10 +46,10 @@ func TestWritesStayWithinThePermission(t *testing.T) {
 				result := r.run(seam.Request{Permission: level})
 				for path, target := range targets {
 					allowed := level == seam.FullAccess || level == seam.WorkspaceWrite && (path == "inside" || path == "link-in")
-					equal(t, "whether "+path+" was written", read(filepath.Join(r.Dir, target)) == "new\n", allowed)
+					expect.Equal(t, "whether "+path+" was written", read(filepath.Join(r.Dir, target)) == "new\n", allowed)
 				}
-				equal(t, "whether a dangling link was written through", read(filepath.Join(r.Home, "created")) == "new\n", level == seam.FullAccess && way != "edit")
-				equal(t, "whether denials are listed", len(result.Denials) > 0, level != seam.FullAccess)
+				expect.Equal(t, "whether a dangling link was written through", read(filepath.Join(r.Home, "created")) == "new\n", level == seam.FullAccess && way != "edit")
+				expect.Equal(t, "whether denials are listed", len(result.Denials) > 0, level != seam.FullAccess)
 			})
 		}
 	}
@@ -59,7 +60,7 @@ func TestARepositoryBehindALinkStaysReadOnly(t *testing.T) {
 	r.must(r.WriteFile("linked/store/hook", "old\n"))
 	r.must(os.Symlink(r.Path("linked/store"), r.Path("linked/.git")))
 	r.run(seam.Request{Permission: seam.WorkspaceWrite, Workspace: r.Path("linked")})
-	equal(t, "the files", read(r.Path("linked/store/hook"))+read(r.Path("linked/ran")), "old\n")
+	expect.Equal(t, "the files", read(r.Path("linked/store/hook"))+read(r.Path("linked/ran")), "old\n")
 }
 
 func TestALinkThatAppearsLateLeadsNowhere(t *testing.T) {
@@ -82,9 +83,9 @@ func TestFileToolsKeepOutOfTheGatewaysProcess(t *testing.T) {
 	r.run(seam.Request{Permission: seam.FullAccess})
 	results := r.last().Results()
 	for _, result := range results[:4] {
-		contains(t, result, "keep out")
+		expect.Contains(t, result, "keep out")
 	}
-	equal(t, "a search of the home", results[4], "Nothing matches.")
+	expect.Equal(t, "a search of the home", results[4], "Nothing matches.")
 }
 
 func TestABoundedShellNeedsASandbox(t *testing.T) {
@@ -96,11 +97,11 @@ func TestABoundedShellNeedsASandbox(t *testing.T) {
 	for provider, remedy := range map[string]string{"spawn": "shell: sandbox", "bare": "install bubblewrap", "broken": "user namespaces"} {
 		for _, level := range []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite} {
 			_, err := r.try(seam.Request{Provider: provider, Permission: level})
-			equal(t, "the refusal", seam.CodeOf(err), seam.CodeUnsupportedCapability)
-			contains(t, err.Error(), remedy, "deny the shell")
+			expect.Equal(t, "the refusal", seam.CodeOf(err), seam.CodeUnsupportedCapability)
+			expect.Contains(t, err.Error(), remedy, "deny the shell")
 		}
 		r.run(seam.Request{Provider: provider, ToolFilter: seam.ToolFilter{Deny: []string{"shell"}}})
-		contains(t, r.last().LastResult(), `no tool "bash"`)
+		expect.Contains(t, r.last().LastResult(), `no tool "bash"`)
 	}
 }
 
@@ -111,9 +112,9 @@ func TestSwappingTheShellChangesNothingThatTheModelSees(t *testing.T) {
 	local := r.last()
 	r.run(seam.Request{Permission: seam.FullAccess, Provider: "boxed"})
 	boxed, requests := r.last(), r.Model.Requests()
-	equal(t, "the first request", string(requests[2].Body), string(requests[0].Body))
-	equal(t, "the result", boxed.LastResult(), local.LastResult())
-	contains(t, local.LastResult(), r.Workspace, "exit status 3")
+	expect.Equal(t, "the first request", string(requests[2].Body), string(requests[0].Body))
+	expect.Equal(t, "the result", boxed.LastResult(), local.LastResult())
+	expect.Contains(t, local.LastResult(), r.Workspace, "exit status 3")
 }
 
 func TestOnlyAPersonLiftsTheSandbox(t *testing.T) {
@@ -124,13 +125,13 @@ func TestOnlyAPersonLiftsTheSandbox(t *testing.T) {
 	var asked atomic.Int32
 	approve := func(_ context.Context, a seam.Approval) bool { asked.Add(1); return strings.HasSuffix(a.Action, "yes") }
 	r.run(seam.Request{Approve: approve})
-	equal(t, "what a child wrote", read(r.Path("yes")), "(unreadable)")
+	expect.Equal(t, "what a child wrote", read(r.Path("yes")), "(unreadable)")
 
 	chat, err := r.service.NewChat(t.Context(), "test", seam.ChatOptions{Request: seam.Request{Provider: "spawn", Workspace: r.Workspace, Approve: approve}})
 	r.must(err)
 	defer func() { r.must(chat.Close()) }()
 	_, err = chat.Prompt(t.Context(), seam.Message{Text: "Work."}, nil)
 	r.must(err)
-	equal(t, "the files", read(r.Path("yes"))+read(r.Path("no")), "new\n(unreadable)")
-	equal(t, "the number of questions", asked.Load(), 2)
+	expect.Equal(t, "the files", read(r.Path("yes"))+read(r.Path("no")), "new\n(unreadable)")
+	expect.Equal(t, "the number of questions", asked.Load(), 2)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -74,13 +75,13 @@ func TestTools(t *testing.T) {
 	r.run(seam.Request{Permission: seam.WorkspaceWrite})
 	for i, result := range r.last().Results() {
 		if cases[i].tool == "glob" && strings.HasSuffix(cases[i].want, "\n") {
-			equal(t, "the list", result, cases[i].want)
+			expect.Equal(t, "the list", result, cases[i].want)
 		}
-		contains(t, result, cases[i].want)
-		equal(t, "whether the result is short", len(result) < maxOutput+200, true)
+		expect.Contains(t, result, cases[i].want)
+		expect.Equal(t, "whether the result is short", len(result) < maxOutput+200, true)
 	}
-	equal(t, "the number of results", len(r.last().Results()), len(cases))
-	equal(t, "the files", read(r.Path("src/a.go"))+read(r.Path("windows.txt"))+read(r.Path("log")), "one\nTwo\nThree\n\ufeff1\r\n2\r\nlate\n")
+	expect.Equal(t, "the number of results", len(r.last().Results()), len(cases))
+	expect.Equal(t, "the files", read(r.Path("src/a.go"))+read(r.Path("windows.txt"))+read(r.Path("log")), "one\nTwo\nThree\n\ufeff1\r\n2\r\nlate\n")
 }
 
 func TestAnExcerptKeepsBothEnds(t *testing.T) {
@@ -112,7 +113,7 @@ func TestCallsOfOneResponseRunTogether(t *testing.T) {
 		}}
 	r := newRig(t, Options{}, making(scripted.Named("meet", object{"n": 1}), scripted.Named("meet", object{"n": 2})), meet)
 	r.run(seam.Request{})
-	equal(t, "the results", strings.Join(r.last().Results(), ""), `{"n":1}{"n":2}`)
+	expect.Equal(t, "the results", strings.Join(r.last().Results(), ""), `{"n":1}{"n":2}`)
 }
 
 func TestTheReviewerSeesOrdersAndCallsThatAct(t *testing.T) {
@@ -132,12 +133,12 @@ func TestTheReviewerSeesOrdersAndCallsThatAct(t *testing.T) {
 	}, delegate)
 	result := r.run(seam.Request{Prompt: "Tidy up.", Permission: seam.WorkspaceWrite, AutoReview: true})
 	requests := r.Model.Requests()
-	equal(t, "the number of requests", len(requests), 5)
-	contains(t, requests[2].Prompt(), "Tidy up.")
-	equal(t, "whether the reviewer saw a tool's output", requests[2].Contains("Scratch project"), false)
-	contains(t, r.last().Results()[1], "denied by auto review", "It is rash.")
-	equal(t, "the file", read(r.Path("new")), "text\n")
-	equal(t, "the input tokens", *result.Usage.InputTokens, int64(5*scripted.DefaultUsage.Input))
+	expect.Equal(t, "the number of requests", len(requests), 5)
+	expect.Contains(t, requests[2].Prompt(), "Tidy up.")
+	expect.Equal(t, "whether the reviewer saw a tool's output", requests[2].Contains("Scratch project"), false)
+	expect.Contains(t, r.last().Results()[1], "denied by auto review", "It is rash.")
+	expect.Equal(t, "the file", read(r.Path("new")), "text\n")
+	expect.Equal(t, "the input tokens", *result.Usage.InputTokens, int64(5*scripted.DefaultUsage.Input))
 }
 
 func TestOnlyAClearVerdictAllows(t *testing.T) {
@@ -170,6 +171,6 @@ func TestAnEditorsServersOverHTTP(t *testing.T) {
 		}
 	})
 	r.must(err)
-	equal(t, "the result", r.last().LastResult(), "Sunny in Bath")
-	contains(t, notices, "dud did not start")
+	expect.Equal(t, "the result", r.last().LastResult(), "Sunny in Bath")
+	expect.Contains(t, notices, "dud did not start")
 }

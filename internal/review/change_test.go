@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -61,15 +62,6 @@ func (c checkout) refuses(dir, ref, want string) {
 	}
 }
 
-func contains(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%.3000s", want, text)
-		}
-	}
-}
-
 func TestUncommittedWorkOfEveryKind(t *testing.T) {
 	c := newCheckout(t, `mkdir sub; echo old > edited; echo doomed > deleted; seq 50 > moved; echo same > sub/touched; echo ignored > .gitignore
 		commit Start
@@ -79,7 +71,7 @@ func TestUncommittedWorkOfEveryKind(t *testing.T) {
 	const state = "cksum .git/index; git --no-optional-locks status --porcelain"
 	before := c.sh(state)
 	prompt := c.collect("sub", "", "--stat", "binary", "deleted", "edited", "link", "staged", "sub/arrived", "é *").prompt("")
-	contains(t, prompt, "\n-old\n+new\n", "\n-doomed\n", "rename from moved", "+in the index", "+dash", "Binary files", "b/é *", "+caf\uFFFD")
+	expect.Contains(t, prompt, "\n-old\n+new\n", "\n-doomed\n", "rename from moved", "+in the index", "+dash", "Binary files", "b/é *", "+caf\uFFFD")
 	if !utf8.ValidString(prompt) || strings.Contains(prompt, "secret") {
 		t.Errorf("the prompt is not UTF-8, or holds an ignored file:\n%s", prompt)
 	}
@@ -101,7 +93,7 @@ func TestARepositoryWithNoCommit(t *testing.T) {
 	c := newCheckout(t, "")
 	c.collect(".", "")
 	c.sh("echo 1 > first")
-	contains(t, c.collect(".", "", "first").diff, "+1")
+	expect.Contains(t, c.collect(".", "", "first").diff, "+1")
 }
 
 func TestARefIsNeverAnOption(t *testing.T) {
@@ -117,7 +109,7 @@ func TestAHugeChange(t *testing.T) {
 	c := newCheckout(t, "seq 20000 > a-large; seq 20000 > b-large; seq 900000 > c-huge; echo kept > d-small")
 	change := c.collect(".", "", "a-large", "b-large", "c-huge", "d-small")
 	prompt := change.prompt("")
-	contains(t, prompt, "- \"b-large\"\n- \"c-huge\"\n", "+20000\n", "+kept")
+	expect.Contains(t, prompt, "- \"b-large\"\n- \"c-huge\"\n", "+20000\n", "+kept")
 	if len(change.Omitted) != 2 || len(prompt) > maxDiff {
 		t.Errorf("a prompt of %d bytes omits %q", len(prompt), change.Omitted)
 	}

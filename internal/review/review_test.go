@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -69,7 +70,7 @@ func TestOnlyAFinishedReviewIsClean(t *testing.T) {
 	}
 	for provider, problem := range map[string]string{"refused": "it has no schema", "stopped": "aborted", "partial": "it did not review b.go", "garbled": "its answer cannot be read"} {
 		report := reviewed("content", provider)
-		contains(t, report.String(), "FAILED: "+problem, "INCOMPLETE: 1 of 2 reviewers")
+		expect.Contains(t, report.String(), "FAILED: "+problem, "INCOMPLETE: 1 of 2 reviewers")
 		if report.Status != Incomplete || strings.Contains(report.String(), "No findings") {
 			t.Errorf("got %s:\n%s", report.Status, report)
 		}
@@ -81,5 +82,5 @@ func TestAReviewerIsNotItsOwnFallback(t *testing.T) {
 		return seam.Result{}, errors.New("then " + strings.Join(request.Fallback, ", ") + ";")
 	}
 	report := Run(t.Context(), run, Change{Files: []string{"a.go"}}, []string{"a", "b"}, seam.Request{Fallback: []string{"b", "c"}})
-	contains(t, report.String(), "a FAILED: then b, c;", "b FAILED: then c;")
+	expect.Contains(t, report.String(), "a FAILED: then b, c;", "b FAILED: then c;")
 }

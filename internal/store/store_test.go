@@ -9,19 +9,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
+)
 
 func open(t *testing.T, dir string) *DB {
 	t.Helper()
 	db, err := Open(dir)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -83,9 +78,9 @@ func TestUnusableStoreIsExplainedAndLeftAlone(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		path, db := filepath.Join(dir, FileName), open(t, dir)
-		must(t, errors.Join(add(db, "a", ""), db.Close(), spoil(path)))
+		expect.NoError(t, errors.Join(add(db, "a", ""), db.Close(), spoil(path)))
 		before, err := os.ReadFile(path)
-		must(t, err)
+		expect.NoError(t, err)
 		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), says) || !strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want %q and the path", err, says)
 		}
@@ -98,7 +93,7 @@ func TestUnusableStoreIsExplainedAndLeftAlone(t *testing.T) {
 func TestStoreUpgradedMeanwhileIsNotWritten(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
-	must(t, execute(filepath.Join(dir, FileName), "PRAGMA user_version = 999"))
+	expect.NoError(t, execute(filepath.Join(dir, FileName), "PRAGMA user_version = 999"))
 	if err := add(db, "a", ""); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("got %v", err)
 	}
@@ -106,10 +101,10 @@ func TestStoreUpgradedMeanwhileIsNotWritten(t *testing.T) {
 
 func TestFullDiskLosesNothing(t *testing.T) {
 	db := open(t, t.TempDir())
-	must(t, add(db, "a", ""))
+	expect.NoError(t, add(db, "a", ""))
 	// SQLite reports its limit on pages as it does a full disk.
 	err := db.use(func(tx *Tx) error { tx.exec("PRAGMA max_page_count = 1"); return nil })
-	must(t, err)
+	expect.NoError(t, err)
 	if err := add(db, "b", strings.Repeat("x", 1<<20)); err == nil || !strings.Contains(err.Error(), "free some space") {
 		t.Errorf("got %v", err)
 	}
@@ -124,8 +119,8 @@ func TestWatchSeesWritesFromHereAndElsewhere(t *testing.T) {
 	changed, stop := here.Watch("a")
 	defer stop()
 	<-changed // The first poll.
-	must(t, add(here, "a", ""))
+	expect.NoError(t, add(here, "a", ""))
 	<-changed
-	must(t, add(elsewhere, "b", ""))
+	expect.NoError(t, add(elsewhere, "b", ""))
 	<-changed
 }
