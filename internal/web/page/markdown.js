@@ -16,13 +16,20 @@ const tableRule = /^(?=.*\|)(?=.*-)[ |:-]+$/;
 
 /** @param {string} text */
 export function markdown(text) {
-  return h("div", "markdown", ...(text.length > maxLength ? [h("p", {}, text)] : blocks(text.split(/\r?\n/), 0)));
+  return h("div", "markdown", text.length > maxLength ? h("p", {}, text) : blocks(text.split(/\r?\n/), 0));
 }
 
-/** @param {string[]} lines @param {number} depth @returns {HTMLElement[]} */
+/** A text can have more parts than a call can have arguments. @param {(Node | string)[]} parts */
+function joined(parts) {
+  const fragment = new DocumentFragment();
+  parts.filter(Boolean).forEach((part) => fragment.append(part));
+  return fragment;
+}
+
+/** @param {string[]} lines @param {number} depth @returns {Node} */
 function blocks(lines, depth) {
   if (depth > maxNesting) {
-    return [h("p", {}, lines.join("\n"))];
+    return h("p", {}, lines.join("\n"));
   }
   let at = 0;
   /** Takes lines for as long as they belong. @param {(line: string) => unknown} belongs */
@@ -42,9 +49,9 @@ function blocks(lines, depth) {
       const [{ length }, indent] = marker;
       const first = lines[at++].slice(length).replace(/^\[([ x])\] /, (_, mark) => (mark === "x" ? "☑ " : "☐ "));
       const rest = take((line) => !line.trim() || line.startsWith(`${indent}  `));
-      found.push(h("li", {}, ...blocks([first, ...rest.map((line) => line.slice(Math.min(length, line.search(/\S|$/))))], depth + 1)));
+      found.push(h("li", {}, blocks([first, ...rest.map((line) => line.slice(Math.min(length, line.search(/\S|$/))))], depth + 1)));
     }
-    return found;
+    return joined(found);
   };
 
   const block = () => {
@@ -58,37 +65,37 @@ function blocks(lines, depth) {
     }
     if ((match = heading.exec(lines[at]))) {
       at++;
-      return h(match[1].length < 3 ? "h3" : "h4", {}, ...inline(match[2]));
+      return h(match[1].length < 3 ? "h3" : "h4", {}, inline(match[2]));
     }
     if (rule.test(lines[at])) {
       at++;
       return h("hr");
     }
     if (quote.test(lines[at])) {
-      return h("blockquote", {}, ...blocks(take((line) => quote.test(line)).map((line) => line.replace(quote, "")), depth + 1));
+      return h("blockquote", {}, blocks(take((line) => quote.test(line)).map((line) => line.replace(quote, "")), depth + 1));
     }
     if ((match = bullet.exec(lines[at]))) {
-      return /\d/.test(match[2]) ? h("ol", { start: parseInt(match[2]) }, ...items(true)) : h("ul", {}, ...items(false));
+      return /\d/.test(match[2]) ? h("ol", { start: parseInt(match[2]) }, items(true)) : h("ul", {}, items(false));
     }
     if (atTable()) {
       const [head, , ...body] = take((line) => line.includes("|"));
-      return h("table", {}, tableRow("th", head), ...body.map((line) => tableRow("td", line)));
+      return h("table", {}, tableRow("th", head), joined(body.map((line) => tableRow("td", line))));
     }
     const first = lines[at++];
     const rest = take((line) => line.trim() && !atTable() && ![fence, heading, rule, quote, bullet].some((start) => start.test(line)));
-    return h("p", {}, ...inline([first, ...rest].join("\n")));
+    return h("p", {}, inline([first, ...rest].join("\n")));
   };
 
   const found = [];
   for (take((line) => !line.trim()); at < lines.length; take((line) => !line.trim())) {
     found.push(block());
   }
-  return found;
+  return joined(found);
 }
 
 /** @param {"th" | "td"} tag @param {string} line */
 const tableRow = (tag, line) =>
-  h("tr", {}, ...line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => h(tag, {}, ...inline(cell.trim().replaceAll("\\|", "|")))));
+  h("tr", {}, joined(line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).map((cell) => h(tag, {}, inline(cell.trim().replaceAll("\\|", "|"))))));
 
 // Each span has a greatest length, so that unclosed ones cannot take quadratic time.
 const span = new RegExp([
@@ -101,7 +108,7 @@ const span = new RegExp([
   /(?<![\w*])(?<mark>[*_])(?![\s*_])(?<emphasis>[^]{0,499}?[^\s*_])\k<mark>(?![\w*])/,
 ].map((pattern) => pattern.source).join("|"), "g");
 
-/** @param {string} text @returns {(Node | string)[]} */
+/** @param {string} text @returns {Node} */
 function inline(text, depth = 0) {
   const parts = [];
   let end = 0;
@@ -112,17 +119,17 @@ function inline(text, depth = 0) {
     if (escaped || code) {
       parts.push(escaped ?? h("code", {}, code));
     } else if (target || bare) {
-      parts.push(link(target ?? bare, image ? [`Image: ${label || target}`] : label ? inline(label, depth + 1) : [target ?? bare]));
+      parts.push(link(target ?? bare, image ? `Image: ${label || target}` : label ? inline(label, depth + 1) : target ?? bare));
     } else {
-      parts.push(h(strong ? "strong" : struck ? "s" : "em", {}, ...inline(strong ?? struck ?? emphasis, depth + 1)));
+      parts.push(h(strong ? "strong" : struck ? "s" : "em", {}, inline(strong ?? struck ?? emphasis, depth + 1)));
     }
   }
-  return [...parts, text.slice(end)];
+  return joined([...parts, text.slice(end)]);
 }
 
-/** @param {string} target @param {(Node | string)[]} label */
+/** @param {string} target @param {Node | string} label */
 function link(target, label) {
   return /^(https?:\/\/|mailto:)/i.test(target)
-    ? h("a", { href: target, title: target, target: "_blank", rel: "noopener noreferrer" }, ...label)
-    : h("span", { class: "reference", title: target }, ...label);
+    ? h("a", { href: target, title: target, target: "_blank", rel: "noopener noreferrer" }, label)
+    : h("span", { class: "reference", title: target }, label);
 }
