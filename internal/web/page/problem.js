@@ -24,13 +24,14 @@ export class Problem {
 
   /**
    * Makes a button that does one piece of work at a time. It is not disabled meanwhile,
-   * which would take the keyboard's focus away.
+   * which would take the keyboard's focus away. It ignores a double click's second half,
+   * which may land on a button that has taken the first one's place, as the next Approve does.
    * @param {string} label
    * @param {() => Promise<unknown>} work
    */
   button(label, work, attributes = {}) {
-    const click = async () => {
-      if (!node.ariaBusy) {
+    const click = async (/** @type {MouseEvent} */ { detail: clicks }) => {
+      if (!node.ariaBusy && clicks < 2) {
         node.ariaBusy = "true";
         await this.attempt(work);
         node.ariaBusy = null;
