@@ -141,6 +141,8 @@ func TestPageAnswersApprovals(t *testing.T) {
 	page.Sees(having(".question", "> allowed"), having(".question", "To leave a mark."))
 	page.Push("Approve")
 	page.Sees(having(".question", "> refused"))
+	// The second half of a double click on the first request approves nothing.
+	page.Do(role("button", "Approve"), "evaluate", `document.querySelector(".question .primary").dispatchEvent(new MouseEvent("click", {detail: 2}))`)
 	page.Click(having(".question", "> refused") + " >> " + role("button", "Deny"))
 	page.Sees(having(".result", "completed"))
 	page.Lacks(".question")
@@ -293,10 +295,16 @@ func TestPageShowsAgentsMarkupAsText(t *testing.T) {
 	page.shows(answers+" a", "Image: pixel", "manual")
 	page.shows(answers+" .reference", "one", "two", "three", "four", "five")
 
+	equal(w, "the length of a text of very many parts", page.Read("", "evaluate",
+		`import("./markdown.js").then(({markdown}) => String(markdown("\\!".repeat(49000)).textContent.length))`), "49000")
+
+	// No character of a file starts a header, or hides what follows it.
+	copies, _ := filepath.Glob(filepath.Join(w.GatewayHome, "worktrees", "*", "files", "project"))
+	w.must(os.WriteFile(filepath.Join(copies[0], "odd.txt"), []byte("one\rdiff --git two\u202e\r\n"), 0o600))
 	page.Click(role("link", "Changes"))
 	page.Sees(".files .diff")
-	page.shows(".files .title", "<b id=made>.html")
-	page.shows(".files .added", "+"+markup)
+	page.shows(".files .title", "<b id=made>.html", "odd.txt")
+	page.shows(".files .added", "+"+markup, `+one\u{d}diff --git two\u{202e}`)
 	page.shows("#made, main img, main script")
 	equal(w, "the title", page.Read("", "title"), "dsh-gateway")
 }

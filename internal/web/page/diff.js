@@ -1,7 +1,8 @@
-// Changes to files, from the unified format.
+// Changes to files, from the unified format. Only a line feed ends a line, so no pattern
+// here has the m flag: with it, a carriage return in a file could pass for a header's start.
 
 import { foldable, h } from "./dom.js";
-import { count } from "./format.js";
+import { count, revealed } from "./format.js";
 
 /** @import { Diff } from "./types.js" */
 
@@ -15,7 +16,7 @@ export function fileDiff(diff, open) {
 /** @param {Diff[]} diffs */
 export function diffStat(diffs) {
   const total = (/** @type {RegExp} */ sign) => diffs.reduce((sum, diff) => sum + (diff.hunks.match(sign)?.length ?? 0), 0);
-  return h("span", "stat", h("span", "tone-good", `+${total(/^\+/gm)}`), " ", h("span", "tone-bad", `−${total(/^-/gm)}`));
+  return h("span", "stat", h("span", "tone-good", `+${total(/(^|\n)\+/g)}`), " ", h("span", "tone-bad", `−${total(/(^|\n)-/g)}`));
 }
 
 /** @param {string} hunks */
@@ -32,7 +33,7 @@ export function diffLines(hunks) {
       class: kind,
       "data-before": (kind === "same" || kind === "removed") && before++,
       "data-after": (kind === "same" || kind === "added") && after++,
-    }, h("span", {}, line));
+    }, h("span", {}, revealed(line.replace(/\r$/, ""))));
   };
   const showMore = () => {
     more.before(...lines.splice(0, linesAtOnce).map(draw));
@@ -49,10 +50,10 @@ export function diffLines(hunks) {
 
 /** Splits what git diff prints. A file with no hunks gets its header's facts instead. @param {string} patch @returns {Diff[]} */
 export function splitPatch(patch) {
-  return patch.split(/^diff --git /m).slice(1).map((part) => {
-    const start = part.search(/^(@@ |GIT binary patch)/m);
+  return patch.split(/(?<=^|\n)diff --git /).slice(1).map((part) => {
+    const start = part.search(/(?<=\n)(@@ |GIT binary patch)/);
     const [names, ...facts] = part.slice(0, start < 0 ? undefined : start).trimEnd().split("\n");
-    const path = /^rename to (.*)/m.exec(facts.join("\n"))?.[1] ?? names.slice(Math.ceil(names.length / 2)).replace(/^("?)b\//, "$1");
+    const path = /\nrename to ([^\n]*)/.exec(part)?.[1] ?? names.slice(Math.ceil(names.length / 2)).replace(/^("?)b\//, "$1");
     const rest = start < 0 ? [] : [part.startsWith("@@", start) ? part.slice(start) : "binary file"];
     return { path, hunks: [...facts.filter((fact) => !/^(index|---|\+\+\+) /.test(fact)), ...rest].join("\n") };
   });
