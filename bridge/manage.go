@@ -70,7 +70,10 @@ func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
 		if err != nil {
 			return seam.Receipt{}, err
 		}
-		if !slices.ContainsFunc(rows, func(r row) bool { return child.Permission.Within(r.maxPermission) }) {
+		couldStart := func(r row) bool {
+			return (r.provider.Name == child.Provider || slices.Contains(r.request.Fallback, child.Provider)) && child.Permission.Within(r.maxPermission)
+		}
+		if !slices.ContainsFunc(rows, couldStart) {
 			return seam.Receipt{}, seam.Errorf(seam.CodeUnauthorized, "agent %s has the permission %s, which you may no longer give; start another with it as fork", child.ID, child.Permission)
 		}
 	}

@@ -67,6 +67,9 @@ func (r *rig) goOnWithFixture() {
 	if got, want := r.heard(ids["kept"]), []string{"first", "hang", "held", "new"}; !slices.Equal(got, want) {
 		t.Errorf("the resumed child has heard %q, want %q", got, want)
 	}
+	if len(specs) == 0 {
+		t.Fatal("no runtime was opened")
+	}
 	spec := <-specs
 	if spec.Resume == nil || spec.Resume.ID != "conversation" || spec.Model != "resolved" || spec.Effort != "high" ||
 		spec.Persona != "Be brief." || spec.Permission != WorkspaceWrite || spec.Filter.Allows("sh") {

@@ -135,3 +135,15 @@ func TestAWaitingMessageIsWithdrawn(t *testing.T) {
 		t.Errorf("got %s, %v", encode(message), err)
 	}
 }
+
+func TestAStalledReaderDelaysNoChild(t *testing.T) {
+	r := newRig(t, obedient)
+	id := r.start(r.Caller, Request{Mode: Continuable})
+	next, stop := iter.Pull2(r.Events(t.Context(), id, 0, true))
+	defer stop()
+	_, err, _ := next() // It reads no further.
+	r.must(err)
+	r.must(r.Interrupt(t.Context(), id))
+	r.send(id, "more", SendOptions{})
+	says(t, r.result(id).Output, "more")
+}

@@ -42,11 +42,12 @@ func examples(t *testing.T, language string) (found []example) {
 
 // notRunHere matches the commands that build or test the project, and those that
 // wait for a person, which have tests of their own.
-var notRunHere = regexp.MustCompile(`(?m)^(go |scripts/|dsh-gateway (ui|demo|approve)\b).*\n`)
+var notRunHere = regexp.MustCompile(`(?m)^(go |pngquant |scripts/|dsh-gateway (ui|demo|approve)\b).*\n`)
 
 // asTyped fills in what a reader would, and cuts the conformance suite to one check.
 var asTyped = strings.NewReplacer(
 	"3f2a", `"$(dsh-gateway ls --json | grep -o '"id":"[^"]*' | tail -n 1 | cut -c 7-)"`,
+	" && ", "; ", // Bash's -e overlooks a failure on the left of &&.
 	"DEEPSEEK_API_KEY=...", "DEEPSEEK_API_KEY=$DEEPSEEK_API_KEY",
 	"dsh-gateway conform ", "dsh-gateway conform --run '^answer$' ",
 	"my-agent --acp", `"$(command -v dsh-gateway)" acp -p codex`,
@@ -79,7 +80,7 @@ func TestManualsCommandsRun(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 3*patience) // A page has many commands.
 			defer cancel()
 			w.ctx = ctx
-			w.launch(w.Command(w.ctx, "bash", "-euxc", dirty+asTyped.Replace(script))).exits(0)
+			w.launch(w.Command(w.ctx, "bash", "-o", "pipefail", "-euxc", dirty+asTyped.Replace(script))).exits(0)
 			w.nothingRuns()
 		})
 	}
@@ -104,7 +105,7 @@ func TestManualsJSONIsValid(t *testing.T) {
 }
 
 func TestManualsGoIsTakenFromCodeThatRuns(t *testing.T) {
-	var code string
+	var code []byte
 	for _, file := range []string{
 		"testdata/importer/main.go", "../../examples/minimal/provider.go", "../../examples/minimal/provider_test.go", "library_test.go",
 	} {
@@ -112,11 +113,11 @@ func TestManualsGoIsTakenFromCodeThatRuns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		code += string(text)
+		code = append(code, text...)
 	}
 	flat := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for _, e := range examples(t, "go") {
-		if !strings.Contains(flat(code), flat(e.code)) {
+		if !strings.Contains(flat(string(code)), flat(e.code)) {
 			t.Errorf("%s shows code that no test runs:\n%s", e.page, e.code)
 		}
 	}

@@ -58,17 +58,24 @@ func (a *app) follow(ctx context.Context, me *seam.Caller, child seam.Detail) (s
 	progress := display.NewProgress(a.progress(), child.Workspace)
 	endProgress := sync.OnceFunc(progress.Close)
 	defer endProgress()
-	err := eachEvent(ctx, me, child.ID, true, func(event seam.Event) error {
+	settle := func() error { // This also marks the result as read.
+		_, err := me.Wait(ctx, []string{child.ID}, seam.WaitOptions{})
+		return err
+	}
+	err := eachEvent(ctx, me, child.ID, true, func(event seam.Event) (err error) {
 		if event.Result == nil {
 			progress.Add(event)
 			return nil
 		}
+		if child.Worktree != nil { // Whoever reads the result may apply it at once.
+			err = settle()
+		}
 		endProgress()
 		status = exitFor(*event.Result)
-		return a.printResult(*event.Result, child.Request.Schema != nil)
+		return cmp.Or(err, a.printResult(*event.Result, child.Request.Schema != nil))
 	})
 	if err == nil {
-		_, err = me.Wait(ctx, []string{child.ID}, seam.WaitOptions{}) // This marks the result as read.
+		err = settle()
 	}
 	return cmp.Or(err, status)
 }

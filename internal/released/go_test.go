@@ -84,6 +84,13 @@ func spell(t types.Type) string {
 	if f, ok := t.(*types.Signature); ok {
 		t = types.NewSignatureType(nil, nil, nil, unnamed(f.Params()), unnamed(f.Results()), f.Variadic())
 	}
+	if contract, ok := t.(*types.Interface); ok && !contract.Empty() {
+		var methods []string
+		for method := range contract.Methods() {
+			methods = append(methods, method.Name()+" "+spell(method.Type()))
+		}
+		return "interface{" + strings.Join(methods, "; ") + "}"
+	}
 	return types.TypeString(t, func(p *types.Package) string { return strings.TrimPrefix(p.Path(), module) })
 }
 

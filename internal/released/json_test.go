@@ -30,7 +30,9 @@ func TestReleasedJSON(t *testing.T) {
 			}
 		}
 	}
-	isResult := func(e ast.Expr) bool { return slices.Contains([]string{"Structured", "result.Structured"}, types.ExprString(e)) }
+	isResult := func(e ast.Expr) bool {
+		return slices.Contains([]string{"Structured", "result.Structured"}, types.ExprString(e))
+	}
 	for _, file := range all["bridge"].Syntax {
 		for node := range ast.Preorder(file) {
 			if pair, ok := node.(*ast.KeyValueExpr); ok && isResult(pair.Key) {

@@ -18,8 +18,11 @@ func TestAKilledKeeperLeavesNothingAndTheChildResumes(t *testing.T) {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, func(r *scripted.Request) scripted.Reply {
-				if r.Step() == 0 && !r.Said(scripted.User, "Go on.") {
+				switch first := !r.Said(scripted.User, "Go on."); {
+				case first && r.Step() == 0:
 					return scripted.Do(scripted.Shell(stubborn))
+				case first && provider != "spawn": // The runtime has grown tired of waiting for the command.
+					return scripted.Hang("Still here.")
 				}
 				return scripted.Say("Gone on.")
 			})

@@ -43,7 +43,7 @@ func TestStress(t *testing.T) {
 	r.must(r.WriteFile(filepath.Join(r.GatewayHome, "config.yaml"), "maxActiveSubagents: 64\nmaxProcesses: 64\n"))
 	killed := map[string]int{}
 	perRound := min(50, (*kills+1)/2)
-	for round := 0; round*perRound < *kills && !t.Failed(); round++ {
+	for round := 0; (round*perRound < *kills || killed[owner] == 0 || killed[runtime] == 0) && !t.Failed(); round++ {
 		r.round(perRound, round%2 == 1, killed)
 		t.Logf("round %d: killed %v", round+1, killed)
 	}
