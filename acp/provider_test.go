@@ -63,6 +63,6 @@ func TestCodexGetsTablesInWhichOurSettingsWin(t *testing.T) {
 	theirs := `CODEX_CONFIG={"model":"m","features":{"hooks":true,"a":true},"features.plugins":true,"features.b":true}`
 	prepared, err := prepareCodex(seam.Spec{Env: []string{theirs}, Workspace: t.TempDir(), Permission: seam.ReadOnly, Hidden: []string{"KEY"}})
 	expect.NoError(t, err)
-	expect.Contains(t, prepared.env[0], `"model":"m"`, `"features":{"a":true,"apps":false,"b":true,`, `"hooks":false,"plugins":false,`,
+	expect.Contains(t, prepared.env[0], `"model":"m"`, `"features":{"a":true,"apps":false,"b":true,`, `"hooks":false,`, `"plugins":false,`,
 		`"shell_environment_policy":{"set":{"KEY":""}}`)
 }
