@@ -102,6 +102,25 @@ func (c *Conn) Notify(ctx context.Context, method string, params any) error {
 	return c.within(ctx, func() error { return c.stream.WriteObject(notification{"2.0", method, params}) })
 }
 
+// streamAhead is how many bytes Stream may be ahead of its peer.
+const streamAhead = 32 << 10
+
+// Stream is Notify for a flood. It need not wait for the write, so that lines
+// share one; they keep their order with all else. A failure shows only as the end
+// of the connection, and Close may drop what has not been written.
+func (c *Conn) Stream(ctx context.Context, method string, params any) {
+	line, err := json.Marshal(notification{"2.0", method, params})
+	if err != nil || ctx.Err() != nil {
+		return
+	}
+	lines := c.stream.lines
+	if waiting := lines.queue(line); waiting+len(line) >= streamAhead {
+		_ = c.within(ctx, lines.flush)
+	} else if waiting == 0 {
+		go func() { _ = lines.flush() }()
+	}
+}
+
 // within returns when ctx ends even if send is stuck in a write, which goes on
 // until the connection is closed.
 func (c *Conn) within(ctx context.Context, send func() error) error {

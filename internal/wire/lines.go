@@ -1,6 +1,6 @@
 // Package wire is the one line framing under every JSON-RPC connection of the
 // gateway: a JSON message a line, a fixed size limit, and back-pressure instead
-// of queues.
+// of growing queues.
 package wire
 
 import (
@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 )
 
@@ -25,7 +24,12 @@ var ErrProtocol = errors.New("protocol violation")
 type Lines struct {
 	stream  io.ReadWriteCloser
 	scanner *bufio.Scanner
-	sending sync.Mutex
+
+	sending sync.Mutex // held for a write
+	broken  error      // why a write failed
+
+	mu     sync.Mutex
+	unsent []byte
 }
 
 // NewLines takes over stream.
@@ -69,10 +73,30 @@ func (l *Lines) Recv() ([]byte, error) {
 
 // Send writes message, which holds no newline, as one line.
 func (l *Lines) Send(message []byte) error {
+	l.queue(message)
+	return l.flush()
+}
+
+// queue adds a line for the next flush, and returns how many bytes were waiting.
+func (l *Lines) queue(message []byte) (waiting int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	waiting, l.unsent = len(l.unsent), append(append(l.unsent, message...), '\n')
+	return waiting
+}
+
+// flush returns when every line that was queued has been written.
+func (l *Lines) flush() error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	_, err := l.stream.Write(append(slices.Clip(message), '\n'))
-	return err
+	l.mu.Lock()
+	lines := l.unsent
+	l.unsent = nil
+	l.mu.Unlock()
+	if l.broken == nil && len(lines) > 0 {
+		_, l.broken = l.stream.Write(lines)
+	}
+	return l.broken
 }
 
 // Reject answers a line that is no usable message with the JSON-RPC error for it.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -144,4 +145,28 @@ func TestServeAnswersAllThatItWasSent(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	})
+}
+
+func TestAStreamKeepsItsOrderAndIsHeldBack(t *testing.T) {
+	const count = 10_000
+	ours, theirs := net.Pipe()
+	conn := Connect(ours, Handler{})
+	defer func() { _ = conn.Close() }()
+	var sent atomic.Int64
+	go func() {
+		for i := range count {
+			conn.Stream(t.Context(), "m", i)
+			sent.Add(1)
+		}
+		_ = conn.Notify(t.Context(), "m", count)
+	}()
+	for i, lines := 0, NewLines(theirs); i <= count; i++ {
+		line, err := lines.Recv()
+		if !strings.HasSuffix(string(line), fmt.Sprintf(`"params":%d}`, i)) {
+			t.Fatalf("line %d is %s (%v)", i, line, err)
+		}
+		if ahead := sent.Load() - int64(i); ahead*int64(len(line)) > 4*streamAhead {
+			t.Fatalf("the sender is %d lines ahead", ahead)
+		}
+	}
 }

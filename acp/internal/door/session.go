@@ -111,5 +111,5 @@ func (s *session) close() error {
 // send waits for a slow client, and so holds the runtime back.
 func (s *session) send(update any) {
 	notification := protocol.Notification[any]{SessionID: s.id, Update: update}
-	_ = s.door.conn.Notify(s.door.lifetime, protocol.MethodUpdate, notification) // It fails only as the connection ends.
+	s.door.conn.Stream(s.door.lifetime, protocol.MethodUpdate, notification)
 }
