@@ -47,19 +47,36 @@ func (c *Caller) Watch(ctx context.Context) iter.Seq2[Update, error] {
 					addIDs(known, update.Children)
 				}
 				// What is deleted leaves no revision behind.
-				if update.Whole = known == nil || len(known) != tx.CountPublished(); update.Whole {
-					known, update.Children = map[string]bool{}, c.summarizeAll(tx, tx.All())
-					addIDs(known, update.Children)
-				}
-				revision = tx.Revision()
+				update.Whole, revision = known == nil || len(known) != tx.CountPublished(), tx.Revision()
 				return nil
 			})
+			if err == nil && update.Whole {
+				known = map[string]bool{}
+				update.Children, err = c.listInPieces()
+				addIDs(known, update.Children)
+			}
 			return err == nil && (update.Whole || len(update.Children) > 0) && !yield(update, nil), err
 		})
 		if err != nil {
 			yield(Update{}, err)
 		}
 	}
+}
+
+// listInPieces lets others use the store while a long list is read. What changes
+// meanwhile wakes Watch again, which then mends the list.
+func (c *Caller) listInPieces() (children []Child, err error) {
+	const piece = 100
+	children = []Child{}
+	var cursor int64
+	for rows := make([]*store.Child, piece); len(rows) == piece && err == nil; {
+		err = c.service.db.View(func(tx *store.Tx) error {
+			rows, cursor = tx.Page(cursor, piece)
+			children = append(children, c.summarizeAll(tx, rows)...)
+			return nil
+		})
+	}
+	return children, err
 }
 
 func (c *Caller) preview() (update Update, err error) {

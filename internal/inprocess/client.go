@@ -36,7 +36,11 @@ type client struct {
 }
 
 func newClient(r route, trace func(bool, string)) *client {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second, IdleConnTimeout: time.Minute}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, TLSHandshakeTimeout: 30 * time.Second, IdleConnTimeout: time.Minute,
+		// Every child has a pair, and a body that is larger goes past them.
+		ReadBufferSize: 1 << 10, WriteBufferSize: 1 << 10,
+	}
 	return &client{r, &http.Client{Transport: transport, CheckRedirect: stayPut}, trace}
 }
 

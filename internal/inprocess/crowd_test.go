@@ -45,7 +45,9 @@ func crowd(b *testing.B, children int) {
 	var arrived atomic.Int32
 	all := make(chan struct{})
 	release := sync.OnceFunc(func() { close(all) })
+	var model atomic.Pointer[scripted.Server]
 	world, err := scratch.New(scratch.Options{Programs: scratchtest.Programs(b), Script: func(r *scripted.Request) scripted.Reply {
+		model.Load().Forget()
 		if r.Step() == 0 {
 			return scripted.Do(scripted.Named("read", object{"path": "README.md"}))
 		}
@@ -56,6 +58,7 @@ func crowd(b *testing.B, children int) {
 	}})
 	must(err)
 	defer func() { must(world.Close()) }()
+	model.Store(world.Model)
 	settings := seam.Settings{MaxDepth: 1, MaxActiveSubagents: children, MaxProcesses: children, Backends: []seam.Backend{{Name: "spawn", Provider: New(Options{})}}}
 	service, err := seam.Open(seam.Options{Home: world.GatewayHome, Env: world.Env, Settings: func() (seam.Settings, error) { return settings, nil }})
 	must(err)

@@ -108,6 +108,13 @@ func (s *Server) Wait(ctx context.Context, match func(*Request) bool) (*Request,
 	}
 }
 
+// Forget drops the requests so far, for a caller that measures memory and does not Wait.
+func (s *Server) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = nil
+}
+
 func (s *Server) record(r *Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -141,6 +141,14 @@ func (tx *Tx) InWorkspace(dir string) []*Child {
 // All returns every child.
 func (tx *Tx) All() []*Child { return tx.children("ORDER BY seq") }
 
+// Page returns up to limit children from a cursor, which starts at zero, and the next cursor.
+func (tx *Tx) Page(cursor int64, limit int) (children []*Child, next int64) {
+	if children = tx.children("WHERE seq > ? ORDER BY seq LIMIT ?", cursor, limit); children == nil {
+		return nil, cursor
+	}
+	return children, scalar[int64](tx, "SELECT seq FROM children WHERE id = ?", children[len(children)-1].ID)
+}
+
 // Since returns the children that were written after a Revision, or are live.
 func (tx *Tx) Since(revision int64) []*Child {
 	return tx.children("WHERE id IN (SELECT child FROM revisions WHERE seq > ? UNION SELECT id FROM children WHERE activation != '') ORDER BY seq", revision)
