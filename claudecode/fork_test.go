@@ -37,8 +37,12 @@ func TestForkTakesTheHistoryAndNothingElse(t *testing.T) {
 	failed := c.checkpoint()
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
+	said := ""
 	c.onEvent = func(event seam.Event) {
-		if event.Type == seam.EventText {
+		if event.Type != seam.EventText {
+			return
+		}
+		if said += event.Text; said == "Half" { // It comes in pieces.
 			cancel()
 		}
 	}
