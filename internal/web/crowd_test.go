@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
@@ -31,11 +32,11 @@ func newCrowd(t testing.TB, children int) *crowd {
 	c := &crowd{t: t, world: scratchtest.New(t, scripted.Steps(scripted.Say("Done.")))}
 	c.server = serve(t, c.world.GatewayHome, c.world.Env)
 	_, err := c.server.options.Service.Person(c.world.Workspace).Run(t.Context(), seam.Request{Provider: "spawn", Prompt: "Begin."})
-	must(t, err)
+	expect.NoError(t, err)
 	c.db, err = store.Open(c.world.GatewayHome)
-	must(t, err)
-	t.Cleanup(func() { must(t, c.db.Close()) })
-	must(t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, c.db.Close()) })
+	expect.NoError(t, c.db.Update(func(tx *store.Tx) error {
 		original := tx.All()[0]
 		bounds := tx.BoundingEvents(original.ID)
 		for i := range children {
@@ -61,7 +62,7 @@ const eventsInStep = 4
 
 // write adds steps to the long transcript, all at once.
 func (c *crowd) write(steps int) {
-	must(c.t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(c.t, c.db.Update(func(tx *store.Tx) error {
 		for range steps {
 			c.steps++
 			id := fmt.Sprint(c.steps)
@@ -89,10 +90,10 @@ func TestALongListBeginsWithAPreview(t *testing.T) {
 	t.Parallel()
 	c := newCrowd(t, 1000)
 	// The latest write is to a child of the oldest tree.
-	must(t, c.db.Update(func(tx *store.Tx) error { tx.Save(tx.Child("000000000002")); return nil }))
+	expect.NoError(t, c.db.Update(func(tx *store.Tx) error { tx.Save(tx.Child("000000000002")); return nil }))
 	var updates []seam.Update
 	for update, err := range c.server.person.Watch(t.Context()) {
-		if must(t, err); update.Whole {
+		if expect.NoError(t, err); update.Whole {
 			if len(updates) != 1 || len(update.Children) != 1001 {
 				t.Fatalf("%d children came after %d updates", len(update.Children), len(updates))
 			}
@@ -111,7 +112,7 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	c := newCrowd(t, 1000)
 	// Three more events at the end make every page begin within a message.
 	c.write(pageSize/eventsInStep*2 + 10)
-	must(t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(t, c.db.Update(func(tx *store.Tx) error {
 		for range 3 {
 			tx.Append(c.newest, string(seam.EventUsage), `{"type": "usage"}`)
 		}
@@ -190,7 +191,7 @@ func BenchmarkCrowdedPage(b *testing.B) {
 		page.Do("", "waitForURL", c.server.guard.origin()+c.server.guard.prefix+"/", map[string]string{"waitUntil": "commit"})
 		var usable, whole int64
 		_, err := fmt.Sscan(page.Read("", "evaluate", "times"), &usable, &whole)
-		must(b, err)
+		expect.NoError(b, err)
 		samples["ms-to-usable"] = append(samples["ms-to-usable"], usable-began)
 		samples["ms-to-whole-list"] = append(samples["ms-to-whole-list"], whole-began)
 	}

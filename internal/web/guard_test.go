@@ -11,29 +11,21 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/expect"
 )
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 // serve runs a server on the gateway's home until the test ends.
 func serve(t testing.TB, home string, env []string) *Server {
 	gateway, err := bridge.Open(bridge.Options{Home: home, Env: env})
-	must(t, err)
+	expect.NoError(t, err)
 	server, err := Listen(Options{Service: gateway.Service, Home: home})
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- server.Serve(ctx) }()
 	t.Cleanup(func() {
 		stop()
-		must(t, <-ended, gateway.Close())
+		expect.NoError(t, <-ended, gateway.Close())
 	})
 	return server
 }
@@ -49,7 +41,7 @@ type answer struct {
 func ask(t *testing.T, method, address, body string, given ...headers) answer {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, each := range given {
 		for name, value := range each {
 			request.Header.Set(name, value)
@@ -57,12 +49,12 @@ func ask(t *testing.T, method, address, body string, given ...headers) answer {
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := new(http.Transport).RoundTrip(request)
-	must(t, err)
+	expect.NoError(t, err)
 	defer func() { _ = response.Body.Close() }()
 	var text []byte
 	if response.StatusCode != http.StatusSwitchingProtocols {
 		text, err = io.ReadAll(response.Body)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return answer{response.StatusCode, response.Header, string(text)}
 }
@@ -80,9 +72,9 @@ func newVisit(t *testing.T) visit {
 	v := visit{home: t.TempDir()}
 	var err error
 	v.link, err = url.Parse(serve(t, v.home, []string{"HOME=" + v.home}).Link())
-	must(t, err)
+	expect.NoError(t, err)
 	v.cookie, err = http.ParseSetCookie(ask(t, "GET", v.link.String(), "").header.Get("Set-Cookie"))
-	must(t, err)
+	expect.NoError(t, err)
 	origin := "http://" + v.link.Host
 	v.page, v.own = origin+v.cookie.Path, headers{"Origin": origin, "Cookie": v.cookie.Name + "=" + v.cookie.Value}
 	return v
