@@ -61,23 +61,31 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 	return receiptResult(receipt, "Agent %s has the message. wait_agent returns its answer."), nil
 }
 
-// tell sends a message, unless it would give a host a permission that its rows no
-// longer do. The seam bounds a child.
 func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
-	// Send has the better words for an id that is wrong.
-	if child, err := c.Get(id); err == nil && !c.ofChild && child.Permission != seam.ReadOnly && child.Permission != seam.ProviderManaged {
-		rows, err := c.gateway.rows(c.offer)
-		if err != nil {
-			return seam.Receipt{}, err
-		}
-		couldStart := func(r row) bool {
-			return (r.provider.Name == child.Provider || slices.Contains(r.request.Fallback, child.Provider)) && child.Permission.Within(r.maxPermission)
-		}
-		if !slices.ContainsFunc(rows, couldStart) {
-			return seam.Receipt{}, seam.Errorf(seam.CodeUnauthorized, "agent %s has the permission %s, which you may no longer give; start another with it as fork", child.ID, child.Permission)
-		}
+	if err := c.checkTell(id); err != nil {
+		return seam.Receipt{}, err
 	}
 	return c.Send(ctx, id, seam.Message{Text: text}, seam.SendOptions{})
+}
+
+// checkTell keeps a host from using a permission that its rows no longer give. The
+// seam bounds a child.
+func (c call) checkTell(id string) error {
+	if c.ofChild {
+		return nil
+	}
+	child, err := c.Get(id)
+	if err != nil || child.Permission == seam.ReadOnly || child.Permission == seam.ProviderManaged {
+		return nil // Send has the better words for an id that is wrong.
+	}
+	couldStart := func(r row) bool {
+		return (r.provider.Name == child.Provider || slices.Contains(r.request.Fallback, child.Provider)) && child.Permission.Within(r.maxPermission)
+	}
+	rows, err := c.gateway.rows(c.offer)
+	if err != nil || slices.ContainsFunc(rows, couldStart) {
+		return err
+	}
+	return seam.Errorf(seam.CodeUnauthorized, "agent %s has the permission %s, which you may no longer give; start another with it as fork", child.ID, child.Permission)
 }
 
 func (b *toolbox) interruptTool() seam.Tool {
