@@ -39,16 +39,16 @@ func stopped(reason string) seam.Outcome {
 
 // guardAttempts ends OpenCode when the model's answers keep breaking off. It
 // would ask again at once and for ever, each time in a new message.
-func (s *session) guardAttempts(kind string, params json.RawMessage) {
+func (s *session) guardAttempts(head protocol.Head) {
 	if s.handshake.AgentInfo.Name != "OpenCode" {
 		return
 	}
-	switch t := s.turn; kind {
+	switch t := s.turn; head.Kind {
 	case protocol.UpdateToolCall:
 		t.attempts = 0
 	case protocol.UpdateAgentMessage, protocol.UpdateAgentThought:
-		if id := updateIn[protocol.Chunk](params).MessageID; id != t.latest {
-			t.latest, t.attempts = id, t.attempts+1
+		if head.MessageID != t.latest {
+			t.latest, t.attempts = head.MessageID, t.attempts+1
 		}
 		if t.attempts > maxAttempts {
 			t.cancel(haltError{seam.FailureModel, "The model's answer broke off again and again, so the agent was ended."})

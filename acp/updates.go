@@ -31,7 +31,8 @@ func updateIn[Update any](params json.RawMessage) Update {
 // notified takes each of the agent's notifications, in order.
 func (s *session) notified(method string, params json.RawMessage) {
 	var head protocol.Notification[protocol.Head]
-	if method != protocol.MethodUpdate || json.Unmarshal(params, &head) != nil {
+	_ = json.Unmarshal(params, &head) // As in updateIn.
+	if method != protocol.MethodUpdate || head.Update.Kind == "" {
 		return
 	}
 	s.mu.Lock()
@@ -53,7 +54,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 		s.used(updateIn[protocol.UsageUpdate](params))
 	default:
 		if s.turn != nil {
-			s.guardAttempts(head.Update.Kind, params)
+			s.guardAttempts(head.Update)
 			s.turn.updated(head.Update, params)
 		}
 	}
@@ -93,10 +94,9 @@ func (s *session) used(update protocol.UsageUpdate) {
 func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 	switch head.Kind {
 	case protocol.UpdateAgentMessage:
-		t.said(updateIn[protocol.Chunk](params), head.Meta)
+		t.said(head.Chunk, head.Meta)
 	case protocol.UpdateAgentThought:
-		chunk := updateIn[protocol.Chunk](params)
-		t.emit(seam.Event{Type: seam.EventThought, ID: chunk.MessageID, Text: strings.TrimPrefix(chunk.Content.Text, emptySubject)})
+		t.emit(seam.Event{Type: seam.EventThought, ID: head.MessageID, Text: strings.TrimPrefix(head.Content.Text, emptySubject)})
 	case protocol.UpdateToolCall, protocol.UpdateToolProgress:
 		t.callUpdated(updateIn[protocol.ToolUpdate](params), head.Meta, len(params))
 	case protocol.UpdatePlan:
@@ -115,7 +115,7 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 func (t *turn) said(chunk protocol.Chunk, meta json.RawMessage) {
 	// Gemini CLI starts its answer afresh when it has retried a request.
 	var retry struct{ Reset bool }
-	if json.Unmarshal(meta, &retry) == nil && retry.Reset {
+	if meta != nil && json.Unmarshal(meta, &retry) == nil && retry.Reset {
 		t.restart = rand.Text()
 	}
 	text, ok := textOf(chunk.Content)

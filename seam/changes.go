@@ -28,7 +28,7 @@ func (c *Caller) Diff(ctx context.Context, id string) (Changes, error) {
 		return Changes{}, err
 	}
 	result := Changes{ID: child.ID, Worktree: place}
-	err = c.service.inspect(child.ID, func(_ *worktree.Tree, diff worktree.Diff) (err error) {
+	err = c.service.inspect(child.ID, func(_ context.Context, _ *worktree.Tree, diff worktree.Diff) (err error) {
 		result.Files, result.Unapplied = fileChanges(diff.Changes), diff.Unapplied
 		result.Patch, err = diff.Patch(ctx)
 		return err
@@ -67,7 +67,7 @@ func (c *Caller) Apply(ctx context.Context, id string) (Applied, error) {
 		return Applied{}, err
 	}
 	applied := Applied{ID: child.ID, Checkout: place.Checkout, Files: []FileChange{}}
-	err = s.inspect(child.ID, func(_ *worktree.Tree, diff worktree.Diff) error {
+	err = s.inspect(child.ID, func(_ context.Context, _ *worktree.Tree, diff worktree.Diff) error {
 		switch {
 		case s.inUse(child.ID, ""):
 			return Errorf(CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)

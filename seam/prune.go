@@ -1,6 +1,7 @@
 package seam
 
 import (
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -84,10 +85,13 @@ func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
 	return pruned, s.sweepTrees(options.Unapplied)
 }
 
-// holdsWork reports whether a worktree has unapplied changes, or may have.
+// holdsWork reports whether a worktree has unapplied changes, or may have. With
+// no change at all, its ignored files are the work.
 func (s *Service) holdsWork(id string) (holds bool) {
-	err := s.inspect(id, func(_ *worktree.Tree, diff worktree.Diff) error {
-		holds = diff.Unapplied && len(diff.Changes) > 0
+	err := s.inspect(id, func(ctx context.Context, tree *worktree.Tree, diff worktree.Diff) error {
+		if holds = diff.Unapplied; len(diff.Changes) == 0 {
+			holds = !tree.Vacant() && !diff.Disposable(ctx)
+		}
 		return nil
 	})
 	return holds || err != nil && CodeOf(err) != CodeNotFound

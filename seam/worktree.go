@@ -169,7 +169,7 @@ func (s *Service) restore(ctx context.Context, path string) error {
 }
 
 // inspect is withTree for a look that no caller's context bounds.
-func (s *Service) inspect(id string, use func(*worktree.Tree, worktree.Diff) error) error {
+func (s *Service) inspect(id string, use func(context.Context, *worktree.Tree, worktree.Diff) error) error {
 	return s.withTree(id, func(tree *worktree.Tree) error {
 		ctx, cancel := context.WithTimeout(context.Background(), gitPatience)
 		defer cancel()
@@ -177,7 +177,7 @@ func (s *Service) inspect(id string, use func(*worktree.Tree, worktree.Diff) err
 		if err != nil {
 			return err
 		}
-		return use(tree, diff)
+		return use(ctx, tree, diff)
 	})
 }
 
@@ -185,7 +185,7 @@ func (s *Service) inspect(id string, use func(*worktree.Tree, worktree.Diff) err
 // Diff gives the cause.
 func (a *activation) survey(result Result) Result {
 	if result.Worktree != nil {
-		_ = a.service.inspect(a.child.ID, func(_ *worktree.Tree, diff worktree.Diff) error {
+		_ = a.service.inspect(a.child.ID, func(_ context.Context, _ *worktree.Tree, diff worktree.Diff) error {
 			result.Worktree.Files = fileChanges(diff.Changes)
 			return nil
 		})
@@ -201,9 +201,7 @@ func (a *activation) tidy() {
 	if owner == "" || s.inUse(owner, a.child.ID) {
 		return
 	}
-	_ = s.inspect(owner, func(tree *worktree.Tree, diff worktree.Diff) error {
-		ctx, cancel := context.WithTimeout(context.Background(), gitPatience)
-		defer cancel()
+	_ = s.inspect(owner, func(ctx context.Context, tree *worktree.Tree, diff worktree.Diff) error {
 		if !diff.Disposable(ctx) || s.inUse(owner, a.child.ID) {
 			return nil
 		}

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/worktree/gittest"
@@ -93,10 +95,15 @@ func TestAWorktreeFollowsItsChild(t *testing.T) {
 	}
 }
 
-func TestIgnoredWorkOutlastsItsTurn(t *testing.T) {
+func TestIgnoredWorkOutlastsItsTurnAndAPrune(t *testing.T) {
 	r, checkout := newTreeRig(t)
 	checkout.Write(".gitignore", "*.log\n")
-	gittest.Dir{T: t, Path: r.run(inTree("report.log=1")).Worktree.Path}.Expect("report.log", "1")
+	result, idle := r.run(inTree("report.log=1")), r.run(inTree("look"))
+	pruned, err := r.Prune(PruneOptions{OlderThan: -time.Hour})
+	if want := (Pruned{Deleted: []string{idle.ID}, Unapplied: []string{result.ID}}); err != nil || !reflect.DeepEqual(pruned, want) {
+		t.Errorf("got %+v, %v, want %+v", pruned, err, want)
+	}
+	gittest.Dir{T: t, Path: result.Worktree.Path}.Expect("report.log", "1")
 }
 
 func TestAFailedStartLeavesNoWorktree(t *testing.T) {

@@ -129,3 +129,8 @@ func TestNestedChildGetsAKeyThatItsParentNeverSees(t *testing.T) {
 		})
 	}
 }
+
+func TestAChildCannotServeThePage(t *testing.T) {
+	w := newWorld(t, cues{"Open it.": relay(scripted.Shell("dsh-gateway ui --no-open"))})
+	w.contains(w.run("run", "-p", "spawn", fullAccess, "Open it."), "UNAUTHORIZED", "for a person")
+}

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/web"
+	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func (a *app) ui() *cobra.Command {
@@ -25,6 +27,10 @@ this command ends.`,
 	command.Flags().BoolVar(&noOpen, "no-open", false, "only print the link")
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")
 	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
+		// The page edits config.yaml, which the seam does not guard.
+		if marker, inside := proc.FindMarker(nil); inside {
+			return seam.Errorf(seam.CodeUnauthorized, "the page is for a person, and this gateway was started inside child %s; ask the user to open it", marker.Child)
+		}
 		home, err := a.homeDir()
 		if err != nil {
 			return err

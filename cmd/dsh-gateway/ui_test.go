@@ -128,6 +128,17 @@ func TestPageMissesAndRepeatsNothing(t *testing.T) {
 	page.shows(messages, "Count.")
 	equal(w, "rows", len(page.Texts(rowLabels)), 2)
 	equal(w, "the draft", page.Read(messageBox, "inputValue"), "A draft.")
+
+	// The message arrives and its answer is lost, so the person reloads and tries again.
+	w.on("A draft.", say("Noted."))
+	page.Do("", "evaluate", `{ const real = fetch; fetch = (path, how) => real(path, how).then((answer) => how.body ? Promise.reject() : answer) } 0`)
+	page.Push("Queue")
+	page.Sees(having(".composer .problem", "cannot be reached"))
+	page.Do("", "reload")
+	page.Push("Queue")
+	page.Lacks(".composer [aria-busy]")
+	w.run("wait", id)
+	equal(w, "copies of the draft", strings.Count(w.run("logs", id), "A draft."), 1)
 }
 
 func TestPageAnswersApprovals(t *testing.T) {

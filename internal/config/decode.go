@@ -13,6 +13,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/yamlfile"
 )
 
 // maxExpanded bounds what aliases may expand to, in bytes. Each value counts for its
@@ -195,7 +197,7 @@ func suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "; none is defined"
 	}
-	folded := func(text string) string { return strings.ToLower(text[:min(len(text), maxKey)]) }
+	folded := func(text string) string { return strings.ToLower(text[:min(len(text), yamlfile.MaxKey)]) }
 	distance := func(other string) int { return levenshtein.ComputeDistance(folded(name), folded(other)) }
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	return fmt.Sprintf("; the nearest is %q, of: %s", nearest, strings.Join(known, ", "))

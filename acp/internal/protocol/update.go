@@ -3,15 +3,16 @@ package protocol
 import "encoding/json"
 
 // A Notification carries one update of a session. To read one, decode it as a
-// Notification[Head], and then again with the type that its Kind calls for.
+// Notification[Head] and, unless it is a Chunk, again with the type that its Kind calls for.
 type Notification[Update any] struct {
 	SessionID string `json:"sessionId"`
 	Update    Update `json:"update"`
 }
 
-// Head is what every update has.
+// Head is what every update has, and the whole of a Chunk, as those come in
+// floods. Another kind's content does not fit, so decoding it may report an error.
 type Head struct {
-	Kind string          `json:"sessionUpdate"`
+	Chunk
 	Meta json.RawMessage `json:"_meta,omitempty"`
 }
 

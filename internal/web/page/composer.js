@@ -12,7 +12,7 @@ const attached = new Map();
 export class Composer {
   #id;
   #onSent;
-  /** Lets a send be repeated after a lost answer. It changes with the draft. */
+  /** Lets a send be repeated after a lost answer. It changes with the draft, and is kept with it. @type {string} */
   #key = crypto.randomUUID();
   #problem = new Problem();
 
@@ -39,8 +39,11 @@ export class Composer {
   constructor(id, onSent) {
     this.#id = id;
     this.#onSent = onSent;
-    this.#text.value = sessionStorage.getItem(id) ?? "";
-    this.#setImages(this.#images);
+    const draft = sessionStorage.getItem(id);
+    if (draft) {
+      ({ text: this.#text.value, key: this.#key } = JSON.parse(draft));
+    }
+    this.#showImages();
   }
 
   /** @param {Detail} detail */
@@ -76,6 +79,12 @@ export class Composer {
   /** @param {File[]} images */
   #setImages(images) {
     attached.set(this.#id, images);
+    this.#showImages();
+    this.#edited();
+  }
+
+  #showImages() {
+    const images = this.#images;
     fill(this.#previews, ...images.map((file) => {
       const src = URL.createObjectURL(file);
       const release = () => URL.revokeObjectURL(src);
@@ -83,7 +92,6 @@ export class Composer {
         h("img", { src, alt: file.name, load: release, error: release }),
         h("button", { "aria-label": `Remove ${file.name}`, click: () => this.#setImages(images.filter((other) => other !== file)) }, icon("close")));
     }));
-    this.#edited();
   }
 
   #edited() {
@@ -91,7 +99,7 @@ export class Composer {
     sessionStorage.removeItem(this.#id);
     // Storage is small, and a longer draft still stays in the box.
     if (this.#text.value && this.#text.value.length < 100_000) {
-      sessionStorage.setItem(this.#id, this.#text.value);
+      sessionStorage.setItem(this.#id, JSON.stringify({ text: this.#text.value, key: this.#key }));
     }
   }
 
