@@ -26,6 +26,8 @@ type session struct {
 	strict       *schema // spec.Schema for strict mode, if it has such a form
 	loggedOut    bool    // there is no login, and so no thread
 
+	reverting sync.Once
+
 	mu             sync.Mutex
 	turn           *turn    // nil between turns
 	notices        []string // each one so far, as Codex repeats itself
@@ -43,6 +45,9 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	if s.loggedOut {
 		emit(seam.Event{Type: seam.EventMessage, ID: message.ID})
 		return seam.Failed(seam.FailureAuth, "%v", errNoLogin), nil
+	}
+	if s.spec.Resume != nil {
+		s.reverting.Do(func() { s.revertUnacknowledged(context.WithoutCancel(ctx), message.ID) })
 	}
 	if ctx.Err() != nil {
 		return seam.Outcome{StopReason: seam.Aborted}, nil
