@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 func BenchmarkAnswer(b *testing.B) {
 	for _, product := range []struct {
 		provider, adapter    string
-		bare                 func(*world) latency
+		bare                 func(w *world, save bool) latency
 		overBare, acpx, door float64
 	}{
 		{"codex", "codex-acp", (*world).bareCodex, 1.25, 10, 4},
@@ -24,37 +25,38 @@ func BenchmarkAnswer(b *testing.B) {
 				return func() latency { defer w.quiet(); return contender() }
 			}
 			got := inTurn(
-				alone(func() latency { return product.bare(w) }),
+				alone(func() latency { return product.bare(w, false) }),
 				alone(func() latency { return w.answered("dsh-gateway", "run", "-p", name, question) }),
 				alone(func() latency { return w.overMCP(name) }),
 				alone(func() latency { return w.whole("acpx", "--agent", product.adapter, "exec", question) }),
 				alone(func() latency { return w.whole("dsh-gateway", "run", "-p", name, question) }),
 				alone(func() latency { return w.overACP(product.adapter) }),
 				alone(func() latency { return w.overACP("dsh-gateway", "acp", "-p", name) }),
+				alone(func() latency { return product.bare(w, true) }),
 			)
 			compare(name+": answer by `run`, against the bare runtime", got[1], got[0], atMost(product.overBare))
-			compare(name+": answer by MCP, against the bare runtime", got[2], got[0], atMost(product.overBare))
+			compare(name+": answer by MCP, against the bare runtime that saves its conversation too", got[2], got[7], atMost(product.overBare))
 			compare(name+": `acpx exec`, against `run`, whole process", got[3], got[4], atLeast(product.acpx))
 			compare(name+": first answer by "+product.adapter+", against `acp`", got[5], got[6], atLeast(product.door))
 		})
 	}
 }
 
-func (w *world) bareCodex() latency {
+func (w *world) bareCodex(save bool) latency {
 	p := w.launch("codex", "app-server", "--stdio")
 	defer p.finish()
 	p.call("initialize", object{"clientInfo": object{"name": "bench", "version": "0"}}, nil)
 	p.notify("initialized", object{})
-	thread, _ := p.call("thread/start", object{"cwd": w.Workspace, "sandbox": "read-only", "ephemeral": true}, nil)["thread"].(object)
+	thread, _ := p.call("thread/start", object{"cwd": w.Workspace, "sandbox": "read-only", "ephemeral": !save}, nil)["thread"].(object)
 	p.call("turn/start", object{"threadId": thread["id"], "input": []object{{"type": "text", "text": question}}}, nil)
 	p.until(answer)
 	return p.until("turn/completed")
 }
 
-func (w *world) bareClaude() latency {
+func (w *world) bareClaude(save bool) latency {
 	script, err := filepath.Abs("testdata/bare-claude.mjs")
 	w.must(err)
-	return w.answered("node", script, filepath.Join(runtimes.ClaudeSDK.Dir(w.Runtimes), "node_modules", runtimes.ClaudeSDK.Package, "sdk.mjs"), question)
+	return w.answered("node", script, filepath.Join(runtimes.ClaudeSDK.Dir(w.Runtimes), "node_modules", runtimes.ClaudeSDK.Package, "sdk.mjs"), question, strconv.FormatBool(save))
 }
 
 // answered returns how long a program takes to print the answer.
