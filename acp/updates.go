@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -20,18 +21,13 @@ const (
 // emptySubject is the bold heading that Gemini CLI puts before a thought that has none.
 const emptySubject = "****\n"
 
-// updateIn decodes a notification as far as it can: a field of the wrong type
-// stays empty.
 func updateIn[Update any](params json.RawMessage) Update {
-	var notification protocol.Notification[Update]
-	_ = json.Unmarshal(params, &notification)
-	return notification.Update
+	return wire.Decode[protocol.Notification[Update]](params).Update
 }
 
 // notified takes each of the agent's notifications, in order.
 func (s *session) notified(method string, params json.RawMessage) {
-	var head protocol.Notification[protocol.Head]
-	_ = json.Unmarshal(params, &head) // As in updateIn.
+	head := wire.Decode[protocol.Notification[protocol.Head]](params)
 	if method != protocol.MethodUpdate || head.Update.Kind == "" {
 		return
 	}

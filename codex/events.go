@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -52,10 +53,8 @@ type usageWindow struct {
 }
 
 func (s *session) notified(method string, params json.RawMessage) {
-	var n notification
-	// A field of another type belongs to a notification that is only a sign of
-	// life. The other fields are decoded all the same.
-	_ = json.Unmarshal(params, &n)
+	// A field of another type belongs to a notification that is only a sign of life.
+	n := wire.Decode[notification](params)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

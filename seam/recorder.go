@@ -24,14 +24,16 @@ type recorder struct {
 	fail  func(error) // told when a batch cannot be stored
 
 	mu    sync.Mutex
-	batch []Event
+	batch joiner
 	bytes int
 }
 
 func (r *recorder) add(event Event) {
 	r.mu.Lock()
-	r.batch, r.bytes = append(r.batch, event), r.bytes+len(event.Text)
-	first, full := len(r.batch) == 1, len(r.batch) >= batchEvents || r.bytes >= batchBytes
+	first := len(r.batch.events) == 0
+	r.batch.add(event)
+	r.bytes += len(event.Text)
+	full := len(r.batch.events) >= batchEvents || r.bytes >= batchBytes
 	r.mu.Unlock()
 	if full {
 		r.flush()
@@ -42,7 +44,7 @@ func (r *recorder) add(event Event) {
 
 func (r *recorder) flush() {
 	r.mu.Lock()
-	empty := len(r.batch) == 0
+	empty := len(r.batch.events) == 0
 	r.mu.Unlock()
 	if !empty {
 		_ = r.update(func(*store.Tx, *store.Child) {}) // It tells fail.
@@ -55,15 +57,15 @@ func (r *recorder) update(change func(*store.Tx, *store.Child)) error {
 	err := r.db.Update(func(tx *store.Tx) error {
 		// Taken inside the transaction, so that batches keep their order.
 		r.mu.Lock()
-		batch := r.batch
-		r.batch, r.bytes = nil, 0
+		batch := r.batch.joined()
+		r.batch, r.bytes = joiner{}, 0
 		r.mu.Unlock()
 		charge(tx, r.child, batch)
 		child, err := find(tx, r.child)
 		if err != nil {
 			return err
 		}
-		for _, event := range joinPieces(batch) {
+		for _, event := range batch {
 			record(tx, child.ID, event)
 		}
 		change(tx, child)
@@ -73,22 +75,4 @@ func (r *recorder) update(change func(*store.Tx, *store.Child)) error {
 		r.fail(err)
 	}
 	return err
-}
-
-// joinPieces merges the adjacent pieces of one message.
-func joinPieces(events []Event) []Event {
-	var joined []Event
-	for len(events) > 0 {
-		head, text, n := events[0], []byte(nil), 0
-		for ; n < len(events) && (n == 0 || continues(head, events[n])); n++ {
-			text = append(text, events[n].Text...)
-		}
-		head.Text = string(text)
-		joined, events = append(joined, head), events[n:]
-	}
-	return joined
-}
-
-func continues(head, next Event) bool {
-	return (head.Type == EventText || head.Type == EventThought) && next.Type == head.Type && next.ID == head.ID
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -58,5 +59,32 @@ func FuzzServe(f *testing.F) {
 				t.Errorf("the last request got no answer: %s", &output)
 			}
 		})
+	})
+}
+
+func FuzzDecode(f *testing.F) {
+	type inner struct{ Text string }
+	type params struct {
+		inner
+		Count int
+		Item  *inner
+		List  []inner
+		Raw   json.RawMessage
+	}
+	for _, seed := range []string{
+		`{"text":"\u00e9\ud800\n","count":1,"item":{"text":"a"},"list":[{}],"raw":[1, 2]}`, "{\"text\":\"\xff\"}",
+		`{"count":"one","item":[],"list":{},"text":"after"}`, `{"count":1e99,"raw":null}`, `null`, `[]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, input []byte) {
+		if !json.Valid(input) {
+			return // No Handler is given that.
+		}
+		var want params
+		_ = json.Unmarshal(input, &want)
+		if got := Decode[params](input); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	})
 }

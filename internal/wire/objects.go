@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"sync"
 	"time"
+
+	quickjson "github.com/segmentio/encoding/json"
 )
 
 // objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
@@ -29,7 +31,8 @@ func (s *objectStream) ReadObject(message any) error {
 	for {
 		line, err := s.lines.Recv()
 		var head envelope
-		if err == nil && json.Unmarshal(line, &head) == nil {
+		// Valid bounds the nesting, which the quicker decoder would follow off the stack.
+		if err == nil && json.Valid(line) && quickjson.Unmarshal(line, &head) == nil {
 			if s.takeNotification(head) {
 				continue
 			}
@@ -128,4 +131,14 @@ func (s *objectStream) failure() error {
 		return fmt.Errorf("%w (%d of its lines were not JSON-RPC)", err, s.skipped)
 	}
 	return err
+}
+
+// Decode reads the params that a Handler was given as far as it can: a field of the
+// wrong type stays empty.
+func Decode[Params any](params json.RawMessage) (decoded Params) {
+	// The quicker decoder gives up at such a field.
+	if quickjson.Unmarshal(params, &decoded) != nil {
+		_ = json.Unmarshal(params, &decoded)
+	}
+	return decoded
 }

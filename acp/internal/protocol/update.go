@@ -10,7 +10,7 @@ type Notification[Update any] struct {
 }
 
 // Head is what every update has, and the whole of a Chunk, as those come in
-// floods. Another kind's content does not fit, so decoding it may report an error.
+// floods. Another kind's content does not fit, and is to be left out.
 type Head struct {
 	Chunk
 	Meta json.RawMessage `json:"_meta,omitempty"`
