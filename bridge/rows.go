@@ -42,6 +42,9 @@ func (g *Gateway) checkRows(c *config.Config, settings seam.Settings) error {
 			return c.Errorf("tools."+name, "the gateway has a tool of this name; choose another")
 		}
 		pristine := reflect.DeepEqual(tool, config.Tool{Provider: tool.Provider, BuiltIn: true})
+		if pristine && !c.Mentions("providers."+tool.Provider) {
+			continue // Nobody wrote it, and each check has its provider read files.
+		}
 		if pristine {
 			// An agent that has no read-only level is no fault of the configuration.
 			backend := g.backend(tool.Provider, c.Providers[tool.Provider])

@@ -150,3 +150,6 @@ func (c *Config) Errorf(path, format string, args ...any) error {
 	}
 	return &Error{Place: place, Message: path + ": " + fmt.Sprintf(format, args...)}
 }
+
+// Mentions reports whether a file gives the key with this dotted path.
+func (c *Config) Mentions(path string) bool { return c.places[path] != "" }

@@ -20,8 +20,8 @@ const (
 
 // A Masker hides the values of credentials.
 type Masker struct {
-	*strings.Replacer
-	secrets []string
+	replacer *strings.Replacer
+	secrets  []string
 }
 
 // Masker returns a masker for env's credentials.
@@ -40,8 +40,17 @@ func (p Policy) Masker(env []string) Masker {
 	for _, secret := range m.secrets {
 		pairs = append(pairs, secret, Mask)
 	}
-	m.Replacer = strings.NewReplacer(pairs...)
+	m.replacer = strings.NewReplacer(pairs...)
 	return m
+}
+
+// Replace returns text with each secret masked.
+func (m Masker) Replace(text string) string {
+	// Nearly all text has none, and the replacer would copy it byte by byte.
+	if !slices.ContainsFunc(m.secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
+		return text
+	}
+	return m.replacer.Replace(text)
 }
 
 var stringField = regexp.MustCompile(`"([\w-]+)"\s*:\s*"(?:[^"\\]|\\.)+"`)

@@ -104,6 +104,10 @@ func endTree(program int, childless <-chan struct{}) {
 	killGroup := func() { _ = syscall.Kill(-program, syscall.SIGKILL) }
 	defer killGroup()
 
+	// Mostly the program has left nothing behind, and listing processes is slow.
+	if closedWithin(childless, time.Millisecond) {
+		return
+	}
 	// A stopped process acts on SIGTERM only once it runs.
 	signalDescendants(syscall.SIGTERM, syscall.SIGCONT)
 	for wait := termGrace; !closedWithin(childless, wait); wait = killInterval {
