@@ -73,13 +73,17 @@ func FuzzDecode(f *testing.F) {
 	}
 	for _, seed := range []string{
 		`{"text":"\u00e9\ud800\n","count":1,"item":{"text":"a"},"list":[{}],"raw":[1, 2]}`, "{\"text\":\"\xff\"}",
-		`{"count":"one","item":[],"list":{},"text":"after"}`, `{"count":1e99,"raw":null}`, `null`, `[]`,
+		`{"count":"one","item":[],"list":{},"text":"after"}`, `{"count":1e99,"raw":null}`, `null`, `[]`, `[1,]`, `01`, "\"\t\"", `"\x"`, `"\u12"`,
+		strings.Repeat("[", maxNesting) + strings.Repeat("]", maxNesting),
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		if !json.Valid(input) {
-			return // No Handler is given that.
+		var e envelope
+		if line := slices.Concat([]byte(`{"params":`), input, []byte("}")); e.parse(line) && !json.Valid(line) {
+			t.Fatalf("it took %q, which is not JSON", line)
+		} else if !json.Valid(input) {
+			return
 		}
 		var want params
 		_ = json.Unmarshal(input, &want)

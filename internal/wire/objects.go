@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"sync"
 	"time"
-
-	quickjson "github.com/segmentio/encoding/json"
 )
 
 // objectStream adapts Lines to jsonrpc2, and remembers how reading ended.
@@ -31,8 +28,7 @@ func (s *objectStream) ReadObject(message any) error {
 	for {
 		line, err := s.lines.Recv()
 		var head envelope
-		// Valid bounds the nesting, which the quicker decoder would follow off the stack.
-		if err == nil && json.Valid(line) && quickjson.Unmarshal(line, &head) == nil {
+		if err == nil && head.parse(line) {
 			if s.takeNotification(head) {
 				continue
 			}
@@ -68,13 +64,6 @@ func (s *objectStream) linger() {
 	}
 }
 
-// An envelope is what tells the kinds of message apart.
-type envelope struct {
-	ID     any
-	Method *string
-	Params json.RawMessage
-}
-
 // takeNotification handles a notification here, as they come in floods and
 // jsonrpc2 would parse each four times more.
 func (s *objectStream) takeNotification(e envelope) bool {
@@ -88,17 +77,6 @@ func (s *objectStream) takeNotification(e envelope) bool {
 		s.notify(*e.Method, e.Params)
 	}
 	return true
-}
-
-// decode reports whether line is a request or a response. jsonrpc2 alone would
-// take a log line with an "error" for the answer to call 0, and answer a
-// negative id with another.
-func (e envelope) decode(line []byte, message any) bool {
-	if number, _ := e.ID.(float64); e.ID == nil || number < 0 {
-		return false
-	}
-	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
-	return json.Unmarshal(line, message) == nil
 }
 
 func (s *objectStream) WriteObject(message any) error {
@@ -131,14 +109,4 @@ func (s *objectStream) failure() error {
 		return fmt.Errorf("%w (%d of its lines were not JSON-RPC)", err, s.skipped)
 	}
 	return err
-}
-
-// Decode reads the params that a Handler was given as far as it can: a field of the
-// wrong type stays empty.
-func Decode[Params any](params json.RawMessage) (decoded Params) {
-	// The quicker decoder gives up at such a field.
-	if quickjson.Unmarshal(params, &decoded) != nil {
-		_ = json.Unmarshal(params, &decoded)
-	}
-	return decoded
 }
