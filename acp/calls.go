@@ -167,7 +167,7 @@ func (c *toolCall) describe() *seam.ToolCall {
 	}
 	for _, content := range c.Content {
 		if content.Type == protocol.ContentDiff && content.NewText != nil {
-			tool.Diffs = append(tool.Diffs, seam.Diff{Path: content.Path, Hunks: hunksOf(content)})
+			tool.Diffs = append(tool.Diffs, seam.FileDiff{Path: content.Path, Hunks: hunksOf(content)})
 		}
 	}
 	return tool

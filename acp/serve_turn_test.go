@@ -36,7 +36,7 @@ func TestServePassesOnLinksImagesAndEmbeddedContext(t *testing.T) {
 func busyTurn(s scene) seam.Outcome {
 	edit := seam.ToolCall{Name: "Edit", Kind: seam.GroupEdit, Title: "a.go", Paths: []string{"a.go"}, Input: []byte(`{"n":1}`)}
 	edited := edit
-	edited.Diffs = []seam.Diff{
+	edited.Diffs = []seam.FileDiff{
 		{Path: "a.go", Hunks: "@@ -3,2 +4,2 @@\n same\n-old\n+new\n@@ -9 +10 @@\n-end\n\\ No newline at end of file\n+end\n"},
 		{Path: "/abs/new.go", Hunks: "@@ -0,0 +1 @@\n+fresh\n"},
 	}

@@ -162,7 +162,7 @@ func (t *turn) onToolResults(m *sdkMessage) {
 		call.Input, call.Failed = nil, block.IsError
 		if call.Kind == seam.GroupEdit && len(call.Paths) > 0 {
 			if hunks := hunksOf(m.ToolReport); hunks != "" {
-				call.Diffs = []seam.Diff{{Path: call.Paths[0], Hunks: hunks}}
+				call.Diffs = []seam.FileDiff{{Path: call.Paths[0], Hunks: hunks}}
 			}
 		}
 		t.emit(seam.Event{Type: seam.EventToolResult, ID: block.ToolUseID, Text: block.Content.text(), Tool: &call})

@@ -80,17 +80,17 @@ func (it *item) output() string {
 	return it.AggregatedOutput + strings.Join(parts, "\n") + it.Error.Message
 }
 
-func (it *item) diffs() []seam.Diff {
-	var diffs []seam.Diff
+func (it *item) diffs() []seam.FileDiff {
+	var diffs []seam.FileDiff
 	for _, change := range it.Changes {
-		diff := seam.Diff{Path: change.Path, Hunks: change.Diff}
+		diff := seam.FileDiff{Path: change.Path, Hunks: change.Diff}
 		switch to := change.Kind.MovePath; {
 		case change.Kind.Type == "add":
 			diff.Hunks = wholeFileHunk("@@ -0,0 +1,%d @@\n", "+", change.Diff)
 		case change.Kind.Type == "delete":
 			diff.Hunks = wholeFileHunk("@@ -1,%d +0,0 @@\n", "-", change.Diff)
 		case to != "":
-			diff = seam.Diff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
+			diff = seam.FileDiff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
 		}
 		diffs = append(diffs, diff)
 	}

@@ -6,7 +6,9 @@ import (
 
 // revertUnacknowledged removes the thread's last turn if Codex died in it before
 // it had acknowledged the turn's message. The seam gives such a message again, and
-// Codex may have saved it already. A Codex that cannot revert keeps both copies.
+// Codex may have saved it already. Until Codex lists a message it does not say which
+// one it saved, so a turn with no item goes in any case: no model has seen it.
+// A Codex that cannot revert keeps both copies.
 func (s *session) revertUnacknowledged(ctx context.Context, messageID string) {
 	var turns struct{ Data []struct{ ID, Status string } }
 	err := s.conn.Call(ctx, "thread/turns/list", object{"threadId": s.conversation.ID, "limit": 2, "itemsView": "notLoaded"}, &turns)

@@ -31,10 +31,12 @@ func TestAMessageThatIsGivenAgainIsInTheHistoryOnce(t *testing.T) {
 	for name, c := range map[string]struct {
 		records int
 		next    seam.Message
+		copies  int
 	}{
-		"saved":            {1, seam.Message{ID: "cut", Text: "Second."}},
-		"saved and listed": {2, seam.Message{ID: "cut", Text: "Second."}},
-		"not given again":  {2, seam.Message{ID: "next", Text: "Third."}},
+		"saved":                          {1, seam.Message{ID: "cut", Text: "Second."}, 1},
+		"saved and listed":               {2, seam.Message{ID: "cut", Text: "Second."}, 1},
+		"not given again":                {2, seam.Message{ID: "next", Text: "Third."}, 1},
+		"neither listed nor given again": {1, seam.Message{ID: "next", Text: "Third."}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, seam.ReadOnly, scripted.Say("Yes."))
@@ -51,7 +53,7 @@ func TestAMessageThatIsGivenAgainIsInTheHistoryOnce(t *testing.T) {
 			expect.NoError(t, err)
 			expect.Equal(t, "the outcome", outcome.StopReason, seam.Completed)
 			last := b.lastRequest()
-			expect.Equal(t, "copies", strings.Count(string(last.Body), "Second."), 1)
+			expect.Equal(t, "copies", strings.Count(string(last.Body), "Second."), c.copies)
 			expect.Contains(t, string(last.Body), "Go.", "Be a heron.", c.next.Text)
 			expect.Equal(t, "the filtered tools", last.Tools, before.Tools)
 			expect.Equal(t, "the instructions", last.System, before.System)

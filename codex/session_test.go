@@ -38,7 +38,7 @@ func TestEvents(t *testing.T) {
 		seam.ToolCall{Name: toolShell, Kind: seam.GroupShell, Title: "cat README.md", Paths: []string{b.Path("README.md")}})
 	results := got.of(seam.EventToolResult)
 	expect.Equal(t, "output", results[0].Text, "# Scratch project\n")
-	expect.Equal(t, "diffs", results[1].Tool.Diffs, []seam.Diff{
+	expect.Equal(t, "diffs", results[1].Tool.Diffs, []seam.FileDiff{
 		{Path: b.Path("moved"), Hunks: "@@ -1 +1 @@\n-# Scratch project\n+# Moved\n"},
 		{Path: b.Path("new"), Hunks: "@@ -0,0 +1,1 @@\n+one\n"},
 		{Path: b.Path("old"), Hunks: "@@ -1,1 +0,0 @@\n-gone\n\\ No newline at end of file\n"},

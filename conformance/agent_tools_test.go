@@ -114,11 +114,11 @@ func (s *session) shell(ctx context.Context, command string) (string, error) {
 	return string(output), err
 }
 
-func (s *session) write(ctx context.Context, path, text string) ([]seam.Diff, error) {
+func (s *session) write(ctx context.Context, path, text string) ([]seam.FileDiff, error) {
 	inside := s.spec.Permission == seam.WorkspaceWrite && strings.HasPrefix(path, s.spec.Workspace+"/")
 	if !inside && s.spec.Permission != seam.FullAccess && !s.spec.Approve(ctx, seam.Approval{Tool: "write", Action: path}) {
 		return nil, errDenied
 	}
 	hunks := strings.TrimSuffix(strings.ReplaceAll("@@ @@\n"+text, "\n", "\n+"), "+")
-	return []seam.Diff{{Path: path, Hunks: hunks}}, os.WriteFile(path, []byte(text), 0o600)
+	return []seam.FileDiff{{Path: path, Hunks: hunks}}, os.WriteFile(path, []byte(text), 0o600)
 }

@@ -138,13 +138,13 @@ func checkStreamDiff(t *trial) {
 	path := t.world.Path("new.txt")
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite}, scripted.Do(scripted.WriteFile(path, "one\ntwo\n")), done)
 	t.equal("the written file", t.read(path), "one\ntwo\n")
-	var diffs []seam.Diff
+	var diffs []seam.FileDiff
 	for _, event := range t.events(run.ID) {
 		if event.Tool != nil {
 			diffs = append(diffs, event.Tool.Diffs...)
 		}
 	}
-	t.expect(slices.ContainsFunc(diffs, func(d seam.Diff) bool {
+	t.expect(slices.ContainsFunc(diffs, func(d seam.FileDiff) bool {
 		return d.Path == path && strings.HasPrefix(d.Hunks, "@@") && strings.Contains(d.Hunks, "\n+one\n+two")
 	}), "the diffs are %q, want the new file %s as a unified diff", diffs, path)
 }

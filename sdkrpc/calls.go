@@ -94,7 +94,7 @@ func (t *turn) changedFile(id, path string, hunks []hunk) {
 	for _, h := range hunks {
 		fmt.Fprintf(&diff, "@@ -%s +%s @@\n%s\n", lineRange(h.OldStart, h.OldLines), lineRange(h.NewStart, h.NewLines), strings.Join(h.Lines, "\n"))
 	}
-	call.Diffs = []seam.Diff{{Path: path, Hunks: diff.String()}}
+	call.Diffs = []seam.FileDiff{{Path: path, Hunks: diff.String()}}
 }
 
 // lineRange names an empty range by the line before it, as the unified format does.

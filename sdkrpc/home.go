@@ -1,11 +1,11 @@
 package sdkrpc
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
-
-	"github.com/goccy/go-yaml/ast"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/textfile"
@@ -31,28 +31,23 @@ func dshHome(env []string) (string, error) {
 
 // credentials names the variables that the user's dsh settings take keys from.
 func credentials(env []string) []string {
-	names := []string{keyVariable}
-	home, err := dshHome(env)
-	if err != nil {
-		return names
+	type login struct {
+		Variable string `yaml:"apiKeyEnv"`
+	}
+	var settings struct {
+		DeepSeek login `yaml:"llm-deepseek"`
+		Others   struct {
+			Providers map[string]login `yaml:"providers"`
+		} `yaml:"llm-pi-ai"`
 	}
 	// Settings that cannot be read are for dsh to report.
-	text, _ := textfile.ReadFile(filepath.Join(home, "settings.yaml"), maxSettingsBytes)
-	documents, _ := yamlfile.Parse(text)
-	for _, document := range documents {
-		for _, node := range ast.Filter(ast.MappingValueType, document) {
-			entry, _ := node.(*ast.MappingValueNode)
-			if entry.Key.GetToken().Value != "apiKeyEnv" {
-				continue
-			}
-			value := entry.Value
-			if anchor, ok := value.(*ast.AnchorNode); ok {
-				value = anchor.Value
-			}
-			if name, ok := value.(*ast.StringNode); ok {
-				names = append(names, name.Value)
-			}
-		}
+	if home, err := dshHome(env); err == nil {
+		text, _ := textfile.ReadFile(filepath.Join(home, "settings.yaml"), maxSettingsBytes)
+		_ = yamlfile.Unmarshal(text, &settings)
+	}
+	names := []string{keyVariable}
+	for _, login := range append(slices.Collect(maps.Values(settings.Others.Providers)), settings.DeepSeek) {
+		names = append(names, cmp.Or(login.Variable, keyVariable))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -19,6 +19,8 @@ func TestCredentialsAreReadFromAnySettings(t *testing.T) {
 		"": "",
 		"\ufeff# apiKeyEnv: OLD\r\nllm-deepseek:\r\n  apiKeyEnv: 'MINE'\r\n":                        " MINE",
 		"llm-pi-ai: {providers: {a: {apiKeyEnv: &k ONE}, b: {apiKeyEnv: *k}, c: {apiKeyEnv: TWO}}}": " ONE TWO",
+		"keys: {main: &k MINE}\nllm-deepseek: {apiKeyEnv: *k}\nweb-search: {apiKeyEnv: OTHER}":      " MINE",
+		"llm-deepseek: &self {apiKeyEnv: MINE, again: *self}":                                       "",
 		multiplying + "llm-deepseek: {apiKeyEnv: *a40}":                                             "",
 		strings.Repeat("[", 500_000):                                                                "",
 	} {

@@ -44,7 +44,7 @@ func TestRootStreamsItsWork(t *testing.T) {
 	readme, results := b.Path("README.md"), events[seam.EventToolResult]
 	expect.Equal(t, "the edit", *results[2].Tool, seam.ToolCall{
 		Name: "edit", Kind: seam.GroupEdit, Title: "README.md", Paths: []string{readme},
-		Diffs: []seam.Diff{{Path: readme, Hunks: "@@ -1,1 +1,1 @@\n-# Scratch project\n+# Real project\n"}},
+		Diffs: []seam.FileDiff{{Path: readme, Hunks: "@@ -1,1 +1,1 @@\n-# Scratch project\n+# Real project\n"}},
 	})
 	expect.Equal(t, "the command failed", results[3].Tool.Failed, true)
 	expect.Contains(t, results[4].Text, "# Real project")

@@ -57,7 +57,7 @@ func TestChatKeepsItsRuntimeAndSurvivesARestart(t *testing.T) {
 	_, err = other.ResumeChat(t.Context(), "another door", chat.ID(), ChatOptions{})
 	refused(t, err, CodeNotFound, chat.ID())
 	r.must(chat.Close())
-	if pruned, err := r.Prune(PruneOptions{}); err != nil || len(pruned.Deleted) != 0 {
+	if pruned, err := r.Prune(t.Context(), PruneOptions{}); err != nil || len(pruned.Deleted) != 0 {
 		t.Errorf("pruned %v, %v", pruned, err)
 	}
 	chat, err = other.ResumeChat(t.Context(), "door", chat.ID(), ChatOptions{})

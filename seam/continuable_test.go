@@ -255,7 +255,7 @@ func TestPruneSparesWhatIsLiveRecentOrWaiting(t *testing.T) {
 		options PruneOptions
 		want    []string
 	}{{PruneOptions{OlderThan: time.Hour}, nil}, {PruneOptions{DryRun: true}, []string{old, below}}, {PruneOptions{}, []string{old, below}}, {PruneOptions{}, nil}} {
-		if got, err := r.Prune(test.options); err != nil || !slices.Equal(got.Deleted, test.want) {
+		if got, err := r.Prune(t.Context(), test.options); err != nil || !slices.Equal(got.Deleted, test.want) {
 			t.Errorf("%+v pruned %v, %v", test.options, got, err)
 		}
 	}

@@ -80,13 +80,13 @@ type ToolCall struct {
 	Title string          `json:"title,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`
 	// Paths are the absolute paths of the files concerned.
-	Paths  []string `json:"paths,omitempty"`
-	Diffs  []Diff   `json:"diffs,omitempty"`
-	Failed bool     `json:"failed,omitempty"`
+	Paths  []string   `json:"paths,omitempty"`
+	Diffs  []FileDiff `json:"diffs,omitempty"`
+	Failed bool       `json:"failed,omitempty"`
 }
 
-// A Diff is a change to one file.
-type Diff struct {
+// A FileDiff is a change to one file.
+type FileDiff struct {
 	Path string `json:"path"`
 	// Hunks is the change in unified format, from the first "@@" line on.
 	Hunks string `json:"hunks"`

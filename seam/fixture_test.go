@@ -94,7 +94,7 @@ func writeFixture(t *testing.T, dir string) {
 			f.emit(Event{Type: EventThought, ID: "thought", Text: "Let me look."})
 			f.emit(Event{Type: EventPlan, Plan: []PlanStep{{Text: "Edit", Status: "completed"}}})
 			f.emit(Event{Type: EventToolCall, ID: "call", Tool: &ToolCall{Name: "edit", Kind: GroupEdit, Input: json.RawMessage(`{"path":"a"}`)}})
-			f.emit(Event{Type: EventToolResult, ID: "call", Tool: &ToolCall{Paths: []string{"a"}, Diffs: []Diff{{Path: "a", Hunks: "@@ -0,0 +1 @@\n+é\n"}}}})
+			f.emit(Event{Type: EventToolResult, ID: "call", Tool: &ToolCall{Paths: []string{"a"}, Diffs: []FileDiff{{Path: "a", Hunks: "@@ -0,0 +1 @@\n+é\n"}}}})
 			f.spec.Approve(f.ctx, Approval{Tool: "sh", Action: "rm a"})
 			f.emit(Event{Type: EventUsage, Usage: &Usage{InputTokens: new(int64(100)), OutputTokens: new(int64(10)), CostUSD: new(0.25)}})
 			return f.say(`{"done":true}`)

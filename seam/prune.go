@@ -18,7 +18,7 @@ type PruneOptions struct {
 	OlderThan time.Duration
 	// Chats deletes chats too. They are spared otherwise, as an editor lists them.
 	Chats bool
-	// Unapplied deletes worktrees with changes that were never applied, too.
+	// Unapplied deletes worktrees whose work was never applied, or is only ignored files, too.
 	Unapplied bool
 	// DryRun deletes nothing.
 	DryRun bool
@@ -33,8 +33,9 @@ type Pruned struct {
 
 // Prune deletes the settled trees of every workspace, with their transcripts,
 // results and worktrees. It spares a tree in which a sent message still waits, or
-// a worktree holds unapplied work or is in use. Only a person may prune.
-func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
+// a worktree holds unapplied work or is in use. Only a person may prune. If ctx
+// ends first, it returns what it has deleted so far.
+func (c *Caller) Prune(ctx context.Context, options PruneOptions) (Pruned, error) {
 	if err := c.mustBePerson("prune"); err != nil {
 		return Pruned{}, err
 	}
@@ -49,6 +50,8 @@ func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
 	// Ahead of the transactions, which git would hold up.
 	for _, child := range children {
 		switch {
+		case ctx.Err() != nil:
+			return pruned, ctx.Err()
 		case s.treeOwner(child.Workspace) != child.ID || child.State != Settled || child.Updated.UnixMilli() > cutoff:
 		case s.inUse(child.ID, ""):
 			spared[child.ID] = true
@@ -58,6 +61,9 @@ func (c *Caller) Prune(options PruneOptions) (Pruned, error) {
 	}
 	// A few trees at a time, so that running children get their turn to write.
 	for batch := range slices.Chunk(children, 100) {
+		if ctx.Err() != nil {
+			return pruned, ctx.Err()
+		}
 		var ids []string
 		err := s.db.Update(func(tx *store.Tx) error {
 			for _, top := range batch {

@@ -71,7 +71,7 @@ func TestUsageAddsUpAndUnknownStaysNull(t *testing.T) {
 
 func TestSecretsAreNeverStored(t *testing.T) {
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
-		f.emit(Event{Type: EventToolCall, Tool: &ToolCall{Title: "own-secret", Input: json.RawMessage(`["own-secret"]`), Diffs: []Diff{{Hunks: "+own-secret"}}}})
+		f.emit(Event{Type: EventToolCall, Tool: &ToolCall{Title: "own-secret", Input: json.RawMessage(`["own-secret"]`), Diffs: []FileDiff{{Hunks: "+own-secret"}}}})
 		f.emit(Event{Type: EventToolResult, Text: strings.Join(f.spec.Env, "\n"), Tool: &ToolCall{Input: json.RawMessage("not JSON")}})
 		f.spec.Approve(f.ctx, Approval{Tool: "sh", Action: "echo own-secret", Allowed: true})
 		for piece := range strings.SplitSeq("it is own-|sec|ret", "|") {

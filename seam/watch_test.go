@@ -41,7 +41,7 @@ func TestAWatcherKeepsUpWithAnotherProcess(t *testing.T) {
 	until(func() bool { return seen[old].State == Running })
 	r.must(r.Archive(brief, true))
 	until(func() bool { return seen[brief].Archived })
-	_, err := r.Prune(PruneOptions{OlderThan: -time.Hour})
+	_, err := r.Prune(t.Context(), PruneOptions{OlderThan: -time.Hour})
 	r.must(err)
 	until(func() bool { return len(seen) == 1 })
 

@@ -84,12 +84,12 @@ func TestAWorktreeFollowsItsChild(t *testing.T) {
 	r.apply(r.Caller, id)
 	checkout.Expect("a.txt", "later", "one", "mine", "two", gittest.Gone, "three", "3")
 
-	pruned, err := r.Prune(PruneOptions{})
+	pruned, err := r.Prune(t.Context(), PruneOptions{})
 	if err != nil || !slices.Equal(pruned.Deleted, []string{id}) || len(pruned.Unapplied) != 2 || exists(r.service.treeDir(id)) {
 		t.Errorf("prune must take only the applied one: %+v, %v", pruned, err)
 	}
 	r.apply(r.Caller, early.ID) // It outlives its source.
-	_, err = r.Prune(PruneOptions{Unapplied: true})
+	_, err = r.Prune(t.Context(), PruneOptions{Unapplied: true})
 	if left, _ := os.ReadDir(r.service.treeDirs()); err != nil || len(left) > 0 {
 		t.Errorf("pruning everything left %v, %v", left, err)
 	}
@@ -99,7 +99,7 @@ func TestIgnoredWorkOutlastsItsTurnAndAPrune(t *testing.T) {
 	r, checkout := newTreeRig(t)
 	checkout.Write(".gitignore", "*.log\n")
 	result, idle := r.run(inTree("report.log=1")), r.run(inTree("look"))
-	pruned, err := r.Prune(PruneOptions{OlderThan: -time.Hour})
+	pruned, err := r.Prune(t.Context(), PruneOptions{OlderThan: -time.Hour})
 	if want := (Pruned{Deleted: []string{idle.ID}, Unapplied: []string{result.ID}}); err != nil || !reflect.DeepEqual(pruned, want) {
 		t.Errorf("got %+v, %v, want %+v", pruned, err, want)
 	}

@@ -21,11 +21,11 @@ worktrees. A tree is spared if a sent message still waits in it, or a worktree
 holds work that has not been applied.`,
 		Example: "  dsh-gateway prune --older-than 24h --dry-run",
 		Args:    cobra.NoArgs,
-		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
+		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
 			if options.OlderThan < 0 {
 				return usage("--older-than cannot be negative; 0 deletes every settled tree")
 			}
-			pruned, err := me.Prune(options)
+			pruned, err := me.Prune(ctx, options)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ holds work that has not been applied.`,
 	}
 	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees that were live more recently; a week is 168h")
 	command.Flags().BoolVar(&options.Chats, "chats", false, "also delete the sessions of editors and SDK clients")
-	command.Flags().BoolVar(&options.Unapplied, "unapplied", false, "also delete worktrees whose changes were never applied")
+	command.Flags().BoolVar(&options.Unapplied, "unapplied", false, "also delete worktrees whose work was never applied, or is only ignored files")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count them")
 	return command
 }

@@ -37,7 +37,7 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 }
 
 func eventsSaying(text string) []seam.Event {
-	tool := &seam.ToolCall{Name: text, Title: text, Diffs: []seam.Diff{{Path: text, Hunks: text}}}
+	tool := &seam.ToolCall{Name: text, Title: text, Diffs: []seam.FileDiff{{Path: text, Hunks: text}}}
 	events := []seam.Event{
 		{Type: seam.EventApproval, Approval: &seam.Approval{Tool: text, Action: text}},
 		{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.StopReason(text), Diagnostic: text}}},
@@ -89,7 +89,7 @@ var work = []seam.Event{
 	{Type: seam.EventText, ID: "1", Text: "On "},
 	{Type: seam.EventText, ID: "1", Text: "it.\nNow."},
 	{Type: seam.EventToolCall, Tool: &seam.ToolCall{Name: "Edit", Title: "/project/a.go"}},
-	{Type: seam.EventToolResult, Tool: &seam.ToolCall{Diffs: []seam.Diff{{Path: "/project/a.go", Hunks: "@@ -1 +1,2 @@\n-a\n+b\n+c\n"}}}},
+	{Type: seam.EventToolResult, Tool: &seam.ToolCall{Diffs: []seam.FileDiff{{Path: "/project/a.go", Hunks: "@@ -1 +1,2 @@\n-a\n+b\n+c\n"}}}},
 	{Type: seam.EventApproval, Approval: &seam.Approval{Tool: "Bash", Action: "make"}},
 	{Type: seam.EventText, ID: "2", Text: "Done."},
 }

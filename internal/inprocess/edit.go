@@ -100,7 +100,7 @@ func (u *use) change(ctx context.Context, path string, rewrite func(before strin
 		return "", err
 	}
 	if _, hunks, ok := strings.Cut(string(diff.Diff("old", before, "new", []byte(after))), "\n@@"); ok {
-		u.Diffs = []seam.Diff{{Path: absolute(u.spec.Workspace, path), Hunks: "@@" + hunks}}
+		u.Diffs = []seam.FileDiff{{Path: absolute(u.spec.Workspace, path), Hunks: "@@" + hunks}}
 	}
 	return "Saved " + target + ".", nil
 }

@@ -44,6 +44,8 @@ func TestInputPastALimitIsRefusedUnderACap(t *testing.T) {
 		"endless line to MCP":  {"dsh-gateway mcp </dev/zero", "", "longer than 64 MiB"},
 		"endless line to ACP":  {"dsh-gateway acp -p spawn </dev/zero", "", "longer than 64 MiB"},
 		"endless line to SDK":  {"dsh-gateway sdk -p spawn </dev/zero", "", "longer than 64 MiB"},
+		"deep id to ACP":       {"! dsh-gateway acp -p spawn <file", `{"id":` + repeat("[", 9000) + repeat("0,", 200_000) + "0" + repeat("]", 9000) + "}", "not a JSON-RPC"},
+		"deeper line to ACP":   {"! dsh-gateway acp -p spawn <file", `{"params":` + repeat("[", 20_000_000), "not JSON"},
 		"endless runtime line": {agent, "cat /dev/zero", "longer than 64 MiB"},
 		"endless answer":       {agent, chatterbox, "longer than 32 MiB"},
 

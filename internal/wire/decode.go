@@ -9,10 +9,12 @@ import (
 
 // An envelope is what tells the kinds of message apart.
 type envelope struct {
-	ID     any
+	ID     json.RawMessage // as any, it would cost its size times its depth
 	Method *string
 	Params json.RawMessage
 }
+
+func (e envelope) hasID() bool { return e.ID != nil && string(e.ID) != "null" }
 
 // maxNesting is the limit of encoding/json.
 const maxNesting = 10_000
@@ -27,7 +29,7 @@ func (e *envelope) parse(line []byte) bool {
 // take a log line with an "error" for the answer to call 0, and answer a
 // negative id with another.
 func (e envelope) decode(line []byte, message any) bool {
-	if number, _ := e.ID.(float64); e.ID == nil || number < 0 {
+	if !e.hasID() || e.ID[0] == '-' {
 		return false
 	}
 	reflect.ValueOf(message).Elem().SetZero() // A failed attempt may have left half of itself.
@@ -35,7 +37,7 @@ func (e envelope) decode(line []byte, message any) bool {
 }
 
 // Decode reads the params that a Handler was given as far as it can: a field of the
-// wrong type stays empty.
+// wrong type stays empty. Params must hold no interface, for the same reason as an envelope.
 func Decode[Params any](params json.RawMessage) (decoded Params) {
 	// The quicker decoder gives up at such a field.
 	if quickjson.Unmarshal(params, &decoded) != nil {

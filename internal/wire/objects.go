@@ -67,7 +67,7 @@ func (s *objectStream) linger() {
 // takeNotification handles a notification here, as they come in floods and
 // jsonrpc2 would parse each four times more.
 func (s *objectStream) takeNotification(e envelope) bool {
-	if e.ID != nil || e.Method == nil {
+	if e.hasID() || e.Method == nil {
 		return false
 	}
 	if e.Params == nil {

@@ -1,5 +1,4 @@
-// Package yamlfile parses YAML that people have saved, at a bounded cost. It expands
-// no alias: that is for its callers, who must bound it too.
+// Package yamlfile parses YAML that people have saved, at a bounded cost.
 package yamlfile
 
 import (
@@ -38,7 +37,8 @@ func faultf(at *token.Token, format string, args ...any) *Fault {
 	return &Fault{At: at, Message: fmt.Sprintf(format, args...)}
 }
 
-// Parse returns the body of each document that has one.
+// Parse returns the body of each document that has one. Whoever follows its
+// aliases must bound that too.
 func Parse(text []byte) (bodies []ast.Node, _ *Fault) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	for i, line := range bytes.Split(text, []byte("\n")) {
