@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// kernelThread is PF_KTHREAD. Those are most of the list, and are not worth reading.
+const kernelThread = 0x200000
+
 // listProcesses returns all live processes, and which of them are inside w.
 func (w *World) listProcesses() (all []Process, inside map[int]bool, err error) {
 	entries, err := os.ReadDir("/proc")
@@ -25,8 +28,10 @@ func (w *World) listProcesses() (all []Process, inside map[int]bool, err error) 
 		// A process may end, or be another user's: what cannot be read is empty.
 		proc := "/proc/" + entry.Name()
 		stat, _ := os.ReadFile(proc + "/stat")
-		p, state := Process{PID: pid}, ""
-		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.Parent); err != nil || state == "Z" {
+		p, state, flags := Process{PID: pid}, "", 0
+		var unused int
+		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &p.Parent, &unused, &unused, &unused, &unused, &flags)
+		if err != nil || state == "Z" || flags&kernelThread != 0 {
 			continue
 		}
 		arguments, _ := os.ReadFile(proc + "/cmdline")

@@ -144,6 +144,8 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 			c.RepeatedSteers++
 		case m.asked > 1:
 			complain("was put to the model twice")
+		case m.copies > 1 && !m.steer && len(found) == 1 && found[0].turn.Provider == "codex":
+			complain("is twice in Codex's history, though the cut turn is reverted")
 		case m.copies > 1:
 			c.Echoes++
 		case m.copies > 0 || !m.accepted:
@@ -173,6 +175,7 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 	const text = "Message-0."
 	taken := seam.Event{Type: seam.EventMessage, Text: text}
 	done := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Completed}}}
+	byCodex := seam.Event{Type: seam.EventResult, Result: &seam.Result{Provider: "codex", Outcome: done.Result.Outcome}}
 	crash := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureCrash}}}
 	for _, c := range []struct {
 		steer      bool
@@ -188,6 +191,7 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 		{false, []seam.Event{crash, taken, done}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
 		{false, []seam.Event{crash, taken, done}, []string{text + text}, "Echoes:1} []"},
+		{false, []seam.Event{crash, taken, byCodex}, []string{text + text}, "twice in Codex's history"},
 		{true, []seam.Event{crash, taken, done}, []string{text, text}, "RepeatedSteers:1 Echoes:0} []"},
 		{false, []seam.Event{taken, crash}, nil, "Cut:1 RepeatedSteers:0 Echoes:0} []"},
 	} {

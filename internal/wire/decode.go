@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 
@@ -20,9 +21,10 @@ func (e envelope) hasID() bool { return e.ID != nil && string(e.ID) != "null" }
 const maxNesting = 10_000
 
 // parse reports whether line is a JSON object, or null. The quicker decoder would
-// follow any nesting off the stack, so a line with room for too much is checked first.
+// follow any nesting off the stack, so a line with brackets enough for too much is checked first.
 func (e *envelope) parse(line []byte) bool {
-	return (len(line) <= maxNesting || json.Valid(line)) && quickjson.Unmarshal(line, e) == nil
+	brackets := bytes.Count(line, []byte("[")) + bytes.Count(line, []byte("{"))
+	return (brackets <= maxNesting || json.Valid(line)) && quickjson.Unmarshal(line, e) == nil
 }
 
 // decode reports whether line is a request or a response. jsonrpc2 alone would
