@@ -11,9 +11,9 @@ import (
 )
 
 func TestCredentialsAreReadFromAnySettings(t *testing.T) {
-	multiplying := "a0: &a0 [x, x]\n"
+	multiplying := []byte("a0: &a0 [x, x]\n")
 	for i := range 40 {
-		multiplying += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		multiplying = fmt.Appendf(multiplying, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for settings, want := range map[string]string{
 		"": "",
@@ -21,7 +21,7 @@ func TestCredentialsAreReadFromAnySettings(t *testing.T) {
 		"llm-pi-ai: {providers: {a: {apiKeyEnv: &k ONE}, b: {apiKeyEnv: *k}, c: {apiKeyEnv: TWO}}}": " ONE TWO",
 		"keys: {main: &k MINE}\nllm-deepseek: {apiKeyEnv: *k}\nweb-search: {apiKeyEnv: OTHER}":      " MINE",
 		"llm-deepseek: &self {apiKeyEnv: MINE, again: *self}":                                       "",
-		multiplying + "llm-deepseek: {apiKeyEnv: *a40}":                                             "",
+		string(multiplying) + "llm-deepseek: {apiKeyEnv: *a40}":                                     "",
 		strings.Repeat("[", 500_000):                                                                "",
 	} {
 		home := t.TempDir()
