@@ -27,8 +27,11 @@ func updateIn[Update any](params json.RawMessage) Update {
 
 // notified takes each of the agent's notifications, in order.
 func (s *session) notified(method string, params json.RawMessage) {
+	if method != protocol.MethodUpdate {
+		return
+	}
 	head := wire.Decode[protocol.Notification[protocol.Head]](params)
-	if method != protocol.MethodUpdate || head.Update.Kind == "" {
+	if head.Update.Kind == "" {
 		return
 	}
 	s.mu.Lock()

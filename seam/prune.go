@@ -95,7 +95,9 @@ func (c *Caller) Prune(ctx context.Context, options PruneOptions) (Pruned, error
 // no change at all, its ignored files are the work.
 func (s *Service) holdsWork(id string) (holds bool) {
 	err := s.inspect(id, func(ctx context.Context, tree *worktree.Tree, diff worktree.Diff) error {
-		if holds = diff.Unapplied; len(diff.Changes) == 0 {
+		if len(diff.Changes) > 0 {
+			holds = diff.Unapplied
+		} else {
 			holds = !tree.Vacant() && !diff.Disposable(ctx)
 		}
 		return nil

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 
 	"github.com/goccy/go-yaml/ast"
@@ -22,11 +23,7 @@ func (c *Config) overlay(file string, text []byte) error {
 	}
 	// Several documents in a file are layers like any others.
 	for _, document := range documents {
-		for _, node := range ast.Filter(ast.AnchorType, document) {
-			if anchor, ok := node.(*ast.AnchorNode); ok {
-				d.anchors[anchor.Name.GetToken().Value] = anchor.Value
-			}
-		}
+		maps.Insert(d.anchors, yamlfile.Anchors(document))
 		if err := d.decode(document, reflect.ValueOf(c).Elem(), "", ""); err != nil {
 			return err
 		}

@@ -26,11 +26,8 @@ func Unmarshal(text []byte, v any) error {
 
 func multiplies(document ast.Node) bool {
 	anchors := map[string][]ast.Node{}
-	for _, node := range ast.Filter(ast.AnchorType, document) {
-		if anchor, ok := node.(*ast.AnchorNode); ok {
-			name := anchor.Name.GetToken().Value
-			anchors[name] = append(anchors[name], anchor.Value)
-		}
+	for name, value := range Anchors(document) {
+		anchors[name] = append(anchors[name], value)
 	}
 	expanded := []ast.Node{document}
 	for i := 0; i < len(expanded) && len(expanded) <= maxExpansions; i++ {
