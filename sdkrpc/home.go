@@ -1,9 +1,7 @@
 package sdkrpc
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -31,23 +29,13 @@ func dshHome(env []string) (string, error) {
 
 // credentials names the variables that the user's dsh settings take keys from.
 func credentials(env []string) []string {
-	type login struct {
-		Variable string `yaml:"apiKeyEnv"`
-	}
-	var settings struct {
-		DeepSeek login `yaml:"llm-deepseek"`
-		Others   struct {
-			Providers map[string]login `yaml:"providers"`
-		} `yaml:"llm-pi-ai"`
-	}
+	names := []string{keyVariable}
 	// Settings that cannot be read are for dsh to report.
 	if home, err := dshHome(env); err == nil {
 		text, _ := textfile.ReadFile(filepath.Join(home, "settings.yaml"), maxSettingsBytes)
-		_ = yamlfile.Unmarshal(text, &settings)
-	}
-	names := []string{keyVariable}
-	for _, login := range append(slices.Collect(maps.Values(settings.Others.Providers)), settings.DeepSeek) {
-		names = append(names, cmp.Or(login.Variable, keyVariable))
+		settings, _ := yamlfile.Parse(text)
+		names = append(names, yamlfile.Strings(settings, "llm-deepseek", "apiKeyEnv")...)
+		names = append(names, yamlfile.Strings(settings, "llm-pi-ai", "providers", yamlfile.AnyKey, "apiKeyEnv")...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

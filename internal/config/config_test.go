@@ -96,6 +96,21 @@ func TestAnchorsAndMergeKeys(t *testing.T) {
 	}
 }
 
+func TestAnAliasTakesTheLastAnchorBeforeIt(t *testing.T) {
+	c := mustLoad(t, "", `providers:
+  a: {kind: codex, model: &m first}
+  b: &row {kind: codex, model: *m}
+  c: {kind: codex, model: &m second}
+  d: {kind: codex, model: *m}
+  e: *row
+`)
+	for row, want := range map[string]string{"b": "first", "d": "second", "e": "first"} {
+		if got := c.Providers[row].Model; got != want {
+			t.Errorf("the model of %s is %q, want %q", row, got, want)
+		}
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	if err != nil {
@@ -137,6 +152,7 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"providers:\n\tcodex: {}":                            `this is not valid YAML`,
 		"- a":                                                `the file must be keys with values`,
 		"a: 1\n# caf\xe9":                                    `config.yaml:2: this is not UTF-8 text`,
+		"tools: *later\nproviders: &later {}":                `there is no anchor &later before this`,
 		"tools: *nowhere":                                    `there is no anchor &nowhere`,
 		"tools: &a\n  <<: *a":                                `aliases expand to more than`,
 		"tools: " + strings.Repeat("[", 100_000):             `nested more than 32 levels`,

@@ -30,7 +30,7 @@ const (
 type decoder struct {
 	file     string
 	places   map[string]string
-	anchors  map[string]ast.Node
+	aliases  map[*ast.AliasNode]ast.Node
 	expanded int
 }
 
@@ -60,11 +60,10 @@ func (d *decoder) decode(node ast.Node, target reflect.Value, path, rules string
 	case *ast.AnchorNode:
 		return d.decode(node.Value, target, path, rules)
 	case *ast.AliasNode:
-		name := node.Value.GetToken().Value
-		if d.anchors[name] == nil {
-			return d.errorf(node.GetToken(), "there is no anchor &%s; if this is text, put it in quotes", name)
+		if d.aliases[node] == nil {
+			return d.errorf(node.GetToken(), "there is no anchor &%s before this; if it is text, put it in quotes", node.Value.GetToken().Value)
 		}
-		return d.decode(d.anchors[name], target, path, rules)
+		return d.decode(d.aliases[node], target, path, rules)
 	}
 	var problem string
 	switch target.Kind() {

@@ -2,18 +2,15 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-
-	"github.com/goccy/go-yaml/ast"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/yamlfile"
 )
 
 // overlay lays one file's text over the configuration.
 func (c *Config) overlay(file string, text []byte) error {
-	d := &decoder{file: file, places: c.places, anchors: map[string]ast.Node{}}
 	documents, fault := yamlfile.Parse(text)
+	d := &decoder{file: file, places: c.places, aliases: yamlfile.Aliases(documents)}
 	switch {
 	case fault == nil:
 	case fault.Line > 0:
@@ -23,7 +20,6 @@ func (c *Config) overlay(file string, text []byte) error {
 	}
 	// Several documents in a file are layers like any others.
 	for _, document := range documents {
-		maps.Insert(d.anchors, yamlfile.Anchors(document))
 		if err := d.decode(document, reflect.ValueOf(c).Elem(), "", ""); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"unicode/utf8"
 
@@ -66,17 +65,6 @@ func Parse(text []byte) (bodies []ast.Node, _ *Fault) {
 		}
 	}
 	return bodies, nil
-}
-
-// Anchors yields the name and value of each anchor, in order. A name may repeat.
-func Anchors(document ast.Node) iter.Seq2[string, ast.Node] {
-	return func(yield func(string, ast.Node) bool) {
-		for _, node := range ast.Filter(ast.AnchorType, document) {
-			if anchor, ok := node.(*ast.AnchorNode); ok && !yield(anchor.Name.GetToken().Value, anchor.Value) {
-				return
-			}
-		}
-	}
 }
 
 // checkLimits runs before the parser can spend time and memory on the tokens.
