@@ -87,6 +87,7 @@ func TestEveryViewKeepsTextAsText(t *testing.T) {
 var work = []seam.Event{
 	{Type: seam.EventMessage, From: "person:/project", Text: "Fix it."},
 	{Type: seam.EventText, ID: "1", Text: "On "},
+	{Type: seam.EventUsage, Usage: &seam.Usage{}},
 	{Type: seam.EventText, ID: "1", Text: "it.\nNow."},
 	{Type: seam.EventToolCall, Tool: &seam.ToolCall{Name: "Edit", Title: "/project/a.go"}},
 	{Type: seam.EventToolResult, Tool: &seam.ToolCall{Diffs: []seam.FileDiff{{Path: "/project/a.go", Hunks: "@@ -1 +1,2 @@\n-a\n+b\n+c\n"}}}},

@@ -22,13 +22,16 @@ type Transcript struct {
 
 // Add writes one event.
 func (t *Transcript) Add(event seam.Event) error {
+	heading, body := describe(event)
+	if heading == "" {
+		return nil // What is not shown, such as usage, does not break up a message.
+	}
 	var text strings.Builder
 	continues := t.streaming != nil && t.streaming.Type == event.Type && t.streaming.ID == event.ID
 	if !continues && t.streaming != nil {
 		text.WriteString("\n")
 	}
-	heading, body := describe(event)
-	if !continues && heading != "" {
+	if !continues {
 		fmt.Fprintf(&text, "%s %s\n", event.Time.Local().Format("15:04:05"), heading)
 	}
 	t.streaming = nil
@@ -46,7 +49,13 @@ func (t *Transcript) Add(event seam.Event) error {
 }
 
 // Close ends a message that is still being written.
-func (t *Transcript) Close() error { return t.Add(seam.Event{}) }
+func (t *Transcript) Close() (err error) {
+	if t.streaming != nil {
+		t.streaming = nil
+		_, err = io.WriteString(t.W, "\n")
+	}
+	return err
+}
 
 func indent(text string) string { return strings.ReplaceAll(Safe(text), "\n", "\n    ") }
 
