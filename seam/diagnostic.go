@@ -13,7 +13,7 @@ var failureAdvice = map[Failure]string{
 	FailureRateLimit: "Try again later, or use another provider.",
 	FailureContext:   "Start a new child with a shorter prompt or a narrower task.",
 	FailureModel:     "Check the model's name and that its server can be reached, then try again.",
-	FailureSchema:    "Simplify the schema, or say in the prompt what each field should hold.",
+	FailureSchema:    "Try another model. If the schema is yours, simplify it, or say in the prompt what each field should hold.",
 	FailureEmpty:     "Ask again, saying what the answer should contain.",
 	FailureTimeout:   "Allow more time, or split the task.",
 	FailureCrash:     "Check the workspace for half-done work before you try again.",

@@ -33,6 +33,14 @@ func (a *app) addCompletion(root *cobra.Command) {
 		command, _, _ := root.Find(strings.Fields(path)) // They were added just now.
 		command.Example = "  " + example
 	}
+	// Left alone, these two answer a mistyped name with help and success.
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(*cobra.Command, []string) error { return usage("name a shell: bash, zsh, fish or powershell") }
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
 	values := a.flagValues()

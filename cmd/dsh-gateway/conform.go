@@ -41,7 +41,7 @@ DEEPSEEK_BASE_URL or GOOGLE_GEMINI_BASE_URL, or from {{MODEL_URL}} in its comman
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.runConform(cmd.Context(), f, args) },
 	}
 	flags := command.Flags()
-	flags.StringVarP(&f.provider, "provider", "p", "", "check the configured provider of this `name`")
+	flags.VarP((*oneProvider)(&f.provider), "provider", "p", "check the configured provider of this `name`")
 	flags.BoolVar(&f.all, "all", false, "check every provider that is ready")
 	flags.BoolVar(&f.acp, "acp", false, "check the ACP agent that COMMAND starts")
 	flags.BoolVar(&f.sdk, "sdk", false, "check the dsh SDK server that COMMAND starts")

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/display"
@@ -49,38 +49,19 @@ func usage(format string, args ...any) error {
 	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }
 
-// flagValues says what a flag takes, by its type.
-var flagValues = map[string]string{
-	"bool":        "true or false, or no value",
-	"duration":    "a number with a unit of s, m or h, such as 90s or 1h30m",
-	"int":         "a whole number",
-	"int64":       "a whole number",
-	"uint16":      "a whole number up to 65535",
-	"stringSlice": "a list with commas between, and any quotes in pairs",
-}
-
-// explainFlag replaces a parser's words about a bad value with the remedy.
-func explainFlag(_ *cobra.Command, err error) error {
-	bad, ok := errors.AsType[*pflag.InvalidValueError](err)
-	if !ok {
-		return err
-	}
-	flag := bad.GetFlag()
-	if takes, known := flagValues[flag.Value.Type()]; known {
-		return fmt.Errorf("--%s cannot be %q: it takes %s", flag.Name, bad.GetValue(), takes)
-	}
-	return err
-}
-
 // exitCode reports a command's error, and returns the process's status.
 func (a *app) exitCode(command *cobra.Command, err error) int {
 	if status, said := errors.AsType[exit](err); said || err == nil {
 		return int(status)
 	}
 	if !a.parsed {
-		err = usage("%v; see %s --help", err, command.CommandPath())
+		problem, suggestions, _ := strings.Cut(err.Error(), "\n")
+		err = usage("%s", strings.TrimSpace(fmt.Sprintf("%s; see %s --help\n%s", problem, command.CommandPath(), suggestions)))
 		// Parsing may have stopped short of these.
-		a.json = slices.Contains(os.Args, "--json") || slices.Contains(os.Args, "--events")
+		a.json = slices.ContainsFunc(os.Args, func(arg string) bool {
+			flag := strings.TrimSuffix(arg, "=true")
+			return flag == "--json" || flag == "--events"
+		})
 	}
 	failure, status := classify(err)
 	if a.json {

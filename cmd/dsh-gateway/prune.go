@@ -27,6 +27,9 @@ holds work that has not been applied.`,
 			}
 			pruned, err := me.Prune(ctx, options)
 			if err != nil {
+				if len(pruned.Deleted) > 0 && !options.DryRun {
+					a.notef("children deleted so far: %d; prune again to finish", len(pruned.Deleted))
+				}
 				return err
 			}
 			if len(pruned.Unapplied) > 0 {

@@ -25,7 +25,7 @@ type requestFlags struct {
 }
 
 func (f *requestFlags) addTo(command *cobra.Command) {
-	command.Flags().StringVarP(&f.request.Provider, "provider", "p", "", "the `provider` to delegate to, such as codex or claude-code")
+	command.Flags().VarP((*oneProvider)(&f.request.Provider), "provider", "p", "the `provider` to delegate to, such as codex or claude-code")
 	f.addOptionsTo(command)
 }
 
