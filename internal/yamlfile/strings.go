@@ -17,28 +17,22 @@ func Strings(documents []ast.Node, path ...string) (found []string) {
 	aliases, seen := Aliases(documents), map[place]bool{}
 	var look func(node ast.Node, depth int)
 	look = func(node ast.Node, depth int) {
+		node = bare(node, aliases)
 		if seen[place{node, depth}] {
 			return
 		}
 		seen[place{node, depth}] = true
 		switch node := node.(type) {
-		case *ast.AliasNode:
-			look(aliases[node], depth)
-		case *ast.AnchorNode:
-			look(node.Value, depth)
-		case *ast.TagNode:
-			look(node.Value, depth)
-		case *ast.LiteralNode:
-			look(node.Value, depth)
 		case *ast.SequenceNode:
 			for _, entry := range node.Values {
 				look(entry, depth)
 			}
 		case ast.MapNode:
 			for entries := node.MapRange(); depth < len(path) && entries.Next(); {
-				if key := entries.Key(); key.IsMergeKey() {
+				key, isText := bare(entries.Key(), aliases).(*ast.StringNode)
+				if entries.Key().IsMergeKey() {
 					look(entries.Value(), depth)
-				} else if path[depth] == AnyKey || path[depth] == key.GetToken().Value {
+				} else if path[depth] == AnyKey || isText && path[depth] == key.Value {
 					look(entries.Value(), depth+1)
 				}
 			}
@@ -52,4 +46,26 @@ func Strings(documents []ast.Node, path ...string) (found []string) {
 		look(document, 0)
 	}
 	return found
+}
+
+// bare returns the value behind any aliases, anchors, tags and marks, or nil if
+// they lead in a circle.
+func bare(node ast.Node, aliases map[*ast.AliasNode]ast.Node) ast.Node {
+	for range maxNesting {
+		switch wrapper := node.(type) {
+		case *ast.AliasNode:
+			node = aliases[wrapper]
+		case *ast.AnchorNode:
+			node = wrapper.Value
+		case *ast.TagNode:
+			node = wrapper.Value
+		case *ast.MappingKeyNode:
+			node = wrapper.Value
+		case *ast.LiteralNode:
+			node = wrapper.Value
+		default:
+			return node
+		}
+	}
+	return nil
 }
