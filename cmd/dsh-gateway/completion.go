@@ -36,7 +36,10 @@ func (a *app) addCompletion(root *cobra.Command) {
 	// Left alone, these two answer a mistyped name with help and success.
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, topic []string) error {
-		_, _, err := root.Find(topic)
+		command, rest, err := root.Find(topic)
+		if err == nil && command.HasSubCommands() {
+			return cobra.NoArgs(command, rest)
+		}
 		return err
 	}
 	completion, _, _ := root.Find([]string{"completion"})

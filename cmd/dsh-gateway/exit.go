@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,8 +61,9 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 		err = usage("%s", strings.TrimSpace(fmt.Sprintf("%s; see %s --help\n%s", problem, command.CommandPath(), suggestions)))
 		// Parsing may have stopped short of these.
 		a.json = slices.ContainsFunc(os.Args, func(arg string) bool {
-			flag := strings.TrimSuffix(arg, "=true")
-			return flag == "--json" || flag == "--events"
+			flag, value, _ := strings.Cut(arg, "=")
+			on, _ := strconv.ParseBool(cmp.Or(value, "true"))
+			return on && (flag == "--json" || flag == "--events")
 		})
 	}
 	failure, status := classify(err)
