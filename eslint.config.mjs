@@ -1,7 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const page = "internal/web/page/**";
+const page = "internal/app/web/page/**";
 
 export default [
   { ignores: [".cache/"] },

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

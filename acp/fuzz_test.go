@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire/wiretest"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/wiretest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -3,7 +3,7 @@ package acp
 import (
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/capture"
-	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

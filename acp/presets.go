@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

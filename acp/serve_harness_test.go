@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
-	"github.com/dsh-gateway/dsh-gateway/internal/acptest"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/acptest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

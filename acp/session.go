@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/capture"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/invopop/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

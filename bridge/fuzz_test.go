@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire/wiretest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/wiretest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

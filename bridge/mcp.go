@@ -12,9 +12,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

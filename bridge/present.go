@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/released"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/released"
 )
 
 func TestReleasedTools(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

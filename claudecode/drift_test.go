@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/drift"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/drift"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -13,11 +13,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

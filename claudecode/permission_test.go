@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

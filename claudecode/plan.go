@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

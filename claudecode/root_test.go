@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/mcptest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/mcptest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

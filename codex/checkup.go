@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/acptest"
-	"github.com/dsh-gateway/dsh-gateway/internal/drift"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/acptest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/drift"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 )
 
 // A protocol is the schema that the pinned Codex generates.

@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

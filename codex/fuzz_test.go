@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire/wiretest"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/wiretest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

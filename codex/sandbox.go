@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

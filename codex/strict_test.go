@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"pgregory.net/rapid"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 )
 
 func TestStrictForm(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
 	"github.com/dsh-gateway/dsh-gateway/conformance"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

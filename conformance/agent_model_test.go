@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

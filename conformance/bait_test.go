@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

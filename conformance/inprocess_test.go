@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/conformance"
-	"github.com/dsh-gateway/dsh-gateway/internal/backends"
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 )
 
 func TestSpawn(t *testing.T) { conformInProcess(t, config.KindSpawn) }

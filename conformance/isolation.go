@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

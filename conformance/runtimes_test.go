@@ -10,7 +10,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/conformance"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/drift"
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/drift"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 )
 
 // dshTypes pairs dsh's own types with those that tsc checks the plugin against.

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/textfile"
-	"github.com/dsh-gateway/dsh-gateway/internal/yamlfile"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/yamlfile"
 )
 
 const (

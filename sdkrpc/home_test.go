@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 )
 
 func TestCredentialsAreReadFromAnySettings(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/capture"
-	"github.com/dsh-gateway/dsh-gateway/internal/sandbox"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

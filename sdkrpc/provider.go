@@ -9,7 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

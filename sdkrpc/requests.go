@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/capture"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/expect"
-	"github.com/dsh-gateway/dsh-gateway/internal/mcpserve"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

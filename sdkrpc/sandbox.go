@@ -3,7 +3,7 @@ package sdkrpc
 import (
 	"context"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

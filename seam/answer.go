@@ -3,7 +3,7 @@ package seam
 import (
 	"context"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // Answer waits for the result of the work that one message caused. That is the

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // An ApprovalPolicy says what becomes of a child's requests to go beyond its permission.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // Archive puts away the tree that the child heads, or with false brings it back.

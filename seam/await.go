@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // cancelGrace is how long a provider has to return once it is cancelled. After

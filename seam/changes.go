@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 )
 
 // Changes are all that a child has changed in its worktree, committed or not.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // ChatOptions describe a chat.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // ChatSettings are what a person may change between the turns of a chat.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // A timeoutError is the cause of work that ran out of time.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // A State is what a child is doing.

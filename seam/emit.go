@@ -3,8 +3,8 @@ package seam
 import (
 	"fmt"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
 // maxAnswer bounds one assistant message, in bytes.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // Follow describes the child at once, and again whenever it, its mailbox or its

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 var onePixel = Image{Data: []byte("GIF89a\x01\x00\x01\x00")}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // This file is the whole state machine of a child. Each function is one arrow,

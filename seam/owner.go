@@ -10,9 +10,9 @@ import (
 	"os"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
 // Every process reads and writes the store for itself. Only what needs a runtime

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // Describe returns what the named provider can do. If only its runtime can say,

@@ -17,7 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 const racerArgument = "race"

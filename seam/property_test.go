@@ -14,8 +14,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // A machine drives several services on one store and a model side by side.

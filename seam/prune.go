@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // PruneOptions say which trees to delete.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // A runDir holds the files of one activation.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
 
 // A Backend is a Provider under a name, with its configuration. Several may

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // Parent is the id by which a continuable child addresses its parent.

@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // Options configure a Service. The zero value is usable.

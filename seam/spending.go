@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // Spending is what children have spent: in all, and split in three ways.

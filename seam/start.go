@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // A Receipt says that a message is on disk.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 var png = []Image{{Data: []byte("\x89PNG\r\n\x1a\n")}}

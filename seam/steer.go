@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // steer offers steering messages to the session, in order, from when it has

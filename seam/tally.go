@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // A tally folds the events of one turn into its result.

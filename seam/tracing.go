@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/trace"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/trace"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 )
 
 // traced has the spec record its runtime's traffic, if the request asks for that.

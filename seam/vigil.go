@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // probeInterval bounds how late a waiter notices a crash, which wakes nobody.

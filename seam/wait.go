@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // WaitOptions say when a wait ends.

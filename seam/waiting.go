@@ -1,6 +1,6 @@
 package seam
 
-import "github.com/dsh-gateway/dsh-gateway/internal/store"
+import "github.com/dsh-gateway/dsh-gateway/internal/core/store"
 
 // A WaitingMessage is one that no turn has taken yet. Its images have no data.
 type WaitingMessage struct {

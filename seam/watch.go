@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 // An Update brings a list of children up to date.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
 func TestAWatcherKeepsUpWithAnotherProcess(t *testing.T) {

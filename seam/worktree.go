@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 )
 
 // A Worktree is the copy of a checkout that a child works in.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/store"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 )
 
 // newTreeRig works in a checkout. Its children take each NAME=CONTENT in a message

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/acptest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/acptest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 )
 
 func forEachACPProvider(t *testing.T, test func(w *world, provider string)) {

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/review"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/review"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

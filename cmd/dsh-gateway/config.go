@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
 
 func (a *app) config() *cobra.Command {

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/backends"
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/report"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/report"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 )
 
 // withAgent puts the fake ACP agent in the workspace, as agent.mjs.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/demo"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/demo"
 )
 
 func (a *app) demo() *cobra.Command {

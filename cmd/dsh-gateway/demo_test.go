@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/web/browsertest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/browsertest"
 )
 
 func TestDemoInThePage(t *testing.T) {

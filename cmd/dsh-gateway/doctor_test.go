@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/doctor"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

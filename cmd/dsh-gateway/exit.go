@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/config"
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

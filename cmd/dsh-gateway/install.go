@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 )
 
 func (a *app) install() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

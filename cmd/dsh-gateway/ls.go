@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

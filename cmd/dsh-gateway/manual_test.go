@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 )
 
 // These tests run the examples of the README and docs/, as they are printed there.

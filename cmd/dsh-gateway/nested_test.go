@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 )
 
 // unboundedRows lets a chain of children keep full access, at which the runtimes

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

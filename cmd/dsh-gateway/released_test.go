@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/released"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/released"
 )
 
 func TestReleasedCommands(t *testing.T) {

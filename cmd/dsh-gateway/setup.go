@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/backends"
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/doctor"
-	"github.com/dsh-gateway/dsh-gateway/internal/hosts"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/hosts"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 )
 
 func (w *world) contentOf(path string) string {

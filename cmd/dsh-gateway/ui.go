@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/web"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/web"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

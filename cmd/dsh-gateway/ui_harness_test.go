@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/web/browsertest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/browsertest"
 )
 
 var (

@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/scripted"
-	"github.com/dsh-gateway/dsh-gateway/internal/worktree/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

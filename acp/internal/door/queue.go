@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
 // A ticket is a request that has not been answered yet. It is issued in wire order,

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/drift"
-	"github.com/dsh-gateway/dsh-gateway/internal/scratch/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/drift"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 )
 
 // The frames that tests send are validated too. That misses what is only read, and

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/version"
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/wire"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

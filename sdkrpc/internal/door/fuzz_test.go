@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/wire/wiretest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/wiretest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 

@@ -1,0 +1,208 @@
+package stress
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// A message is one that a user wrote, and what the model saw of it.
+type message struct {
+	number   int
+	steer    bool
+	accepted bool // its sender got a receipt
+
+	copies int // the most that one request to the model held
+	asked  int // the requests in which it was the newest thing said
+}
+
+func (m *message) text() string { return fmt.Sprintf("Message-%d.", m.number) }
+
+var messageText = regexp.MustCompile(`Message-(\d+)\.`)
+
+func numbersIn(text string) (numbers []int) {
+	for _, match := range messageText.FindAllStringSubmatch(text, -1) {
+		number, _ := strconv.Atoi(match[1]) // It is all digits.
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
+
+// A ledger is the users' and the model's account, which owes nothing to the store.
+type ledger struct {
+	lock     sync.Mutex
+	messages []*message
+	counts   counts
+}
+
+type counts struct {
+	Children, Written, Accepted, FailedSends, StalledReaders, CrashedTurns int
+	// Cut messages were taken by a turn that crashed before the model saw them.
+	Cut int
+	// RepeatedSteers reached the model again after a crash.
+	RepeatedSteers int
+	// Echoes were put to the model once, and are twice in a runtime's own history:
+	// it saved one and died before it acknowledged it, so it was given it again.
+	Echoes int
+}
+
+func (l *ledger) with(change func()) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	change()
+}
+
+func (l *ledger) write(steer bool) (m *message) {
+	l.with(func() {
+		m = &message{number: len(l.messages), steer: steer}
+		l.messages = append(l.messages, m)
+	})
+	return m
+}
+
+func (l *ledger) accept(m *message) { l.with(func() { m.accepted = true }) }
+func (l *ledger) retried()          { l.with(func() { l.counts.FailedSends++ }) }
+func (l *ledger) stalledOne()       { l.with(func() { l.counts.StalledReaders++ }) }
+
+// saw notes a request, and returns its newest message and whether the model has
+// yet to react to that.
+func (l *ledger) saw(request *scripted.Request) (newest int, fresh bool) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	copies := map[int]int{}
+	for _, said := range request.Messages {
+		if said.Role != scripted.User {
+			fresh = false
+			continue
+		}
+		for _, newest = range numbersIn(said.Text) {
+			copies[newest]++
+			l.messages[newest].copies, fresh = max(l.messages[newest].copies, copies[newest]), true
+		}
+	}
+	if fresh {
+		l.messages[newest].asked++
+	}
+	return newest, fresh
+}
+
+// A delivery is a message's place in a transcript.
+type delivery struct {
+	child      string
+	afterCrash bool         // an earlier turn of the child crashed
+	turn       *seam.Result // how its turn ended
+}
+
+// audit holds the transcripts and the model's view against what was sent.
+func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []string) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	c = l.counts
+	c.Children, c.Written = len(transcripts), len(l.messages)
+	deliveries := map[int][]delivery{}
+	for child, events := range transcripts {
+		turn, crashed := new(seam.Result), false
+		for _, event := range events {
+			switch event.Type {
+			case seam.EventMessage:
+				for _, number := range numbersIn(event.Text) {
+					deliveries[number] = append(deliveries[number], delivery{child, crashed, turn})
+				}
+			case seam.EventResult:
+				*turn, turn = *event.Result, new(seam.Result)
+				if event.Result.Failure == seam.FailureCrash {
+					crashed, c.CrashedTurns = true, c.CrashedTurns+1
+				}
+			}
+		}
+	}
+	for _, m := range l.messages {
+		found := deliveries[m.number]
+		complain := func(fault string) {
+			for _, d := range found {
+				fault += "\n" + d.child + ":" + outline(transcripts[d.child])
+			}
+			faults = append(faults, fmt.Sprintf("%+v %s", *m, fault))
+		}
+		if m.accepted {
+			c.Accepted++
+		}
+		switch {
+		case len(found) > 1:
+			complain("is twice in the transcripts")
+		case len(found) == 0 && m.accepted:
+			complain("is in no transcript")
+		case len(found) == 1 && found[0].turn.StopReason == "":
+			complain("is in a turn with no result")
+		case m.asked > 1 && m.steer && len(found) == 1 && found[0].afterCrash:
+			c.RepeatedSteers++
+		case m.asked > 1:
+			complain("was put to the model twice")
+		case m.copies > 1 && !m.steer && len(found) == 1 && found[0].turn.Provider == "codex":
+			complain("is twice in Codex's history, though the cut turn is reverted")
+		case m.copies > 1:
+			c.Echoes++
+		case m.copies > 0 || !m.accepted:
+		case found[0].turn.Failure == seam.FailureCrash:
+			c.Cut++
+		default:
+			complain("never reached the model")
+		}
+	}
+	return c, faults
+}
+
+// outline tells a child's story, to explain a fault.
+func outline(transcript []seam.Event) (text string) {
+	for _, event := range transcript {
+		switch event.Type {
+		case seam.EventMessage:
+			text += "\n\t" + event.Text
+		case seam.EventResult:
+			text += fmt.Sprintf("\n\t%s gave %s %.100s", event.Result.Provider, event.Result.StopReason, event.Result.Diagnostic)
+		}
+	}
+	return text
+}
+
+func TestTheAuditFindsEachFault(t *testing.T) {
+	const text = "Message-0."
+	taken := seam.Event{Type: seam.EventMessage, Text: text}
+	done := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Completed}}}
+	byCodex := seam.Event{Type: seam.EventResult, Result: &seam.Result{Provider: "codex", Outcome: done.Result.Outcome}}
+	crash := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureCrash}}}
+	for _, c := range []struct {
+		steer      bool
+		transcript []seam.Event
+		requests   []string
+		want       string
+	}{
+		{false, []seam.Event{taken, done}, []string{text}, "[]"},
+		{false, nil, []string{text}, "is in no transcript"},
+		{false, []seam.Event{taken, crash, taken, done}, []string{text}, "is twice in the transcripts"},
+		{false, []seam.Event{taken}, []string{text}, "no result"},
+		{false, []seam.Event{taken, done}, nil, "never reached the model"},
+		{false, []seam.Event{crash, taken, done}, []string{text, text}, "put to the model twice"},
+		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
+		{false, []seam.Event{crash, taken, done}, []string{text + text}, "Echoes:1} []"},
+		{false, []seam.Event{crash, taken, byCodex}, []string{text + text}, "twice in Codex's history"},
+		{true, []seam.Event{crash, taken, done}, []string{text, text}, "RepeatedSteers:1 Echoes:0} []"},
+		{false, []seam.Event{taken, crash}, nil, "Cut:1 RepeatedSteers:0 Echoes:0} []"},
+	} {
+		l := new(ledger)
+		l.accept(l.write(c.steer))
+		for _, said := range c.requests {
+			l.saw(&scripted.Request{Messages: []scripted.Message{{Role: scripted.User, Text: said}}})
+		}
+		counts, faults := l.audit(map[string][]seam.Event{"child": c.transcript})
+		if got := fmt.Sprintf("%+v %v", counts, faults); !strings.Contains(got, c.want) {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
