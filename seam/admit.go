@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/schema"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
@@ -15,8 +16,8 @@ type plan struct {
 	settings    Settings
 	backend     Backend
 	description Description
-	filter      ToolFilter    // with native names only
-	schema      *outputSchema // nil if none was asked for
+	filter      ToolFilter     // with native names only
+	schema      *schema.Schema // nil if none was asked for
 	mcpServers  []MCPServer
 
 	// These last until the first turn.
@@ -59,8 +60,8 @@ func (s Settings) plan(request Request, env []string) (_ *plan, err error) {
 		}
 	}
 	if request.Schema != nil {
-		if p.schema, err = compileSchema(request.Schema); err != nil {
-			return nil, err
+		if p.schema, err = schema.Compile(request.Schema); err != nil {
+			return nil, Errorf(CodeUnsupportedSchema, "%v", err)
 		}
 	}
 	request.Prompt, request.Images = "", nil

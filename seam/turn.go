@@ -93,13 +93,14 @@ func (t *turn) answer(message Message) (Outcome, error) {
 			text = t.a.secrets.Replace(string(outcome.Structured))
 		}
 		var miss error
-		if outcome.Structured, miss = schema.accept([]byte(text)); miss == nil {
+		if outcome.Structured, miss = schema.Accept(t.ctx, []byte(text)); miss == nil {
 			return outcome, nil
 		}
 		if repaired || t.ctx.Err() != nil {
 			return Failed(FailureSchema, "The answer still missed the schema after one repair: %v", miss), nil
 		}
-		message = Message{ID: uuid.NewString(), Text: schema.repairPrompt(miss)}
+		message = Message{ID: uuid.NewString(), Text: fmt.Sprintf("%s Your answer does not match the required JSON Schema: %s.\n\nAnswer again, with only a JSON object that matches it:\n%s",
+			gatewayMark, clip(miss.Error(), maxDiagnostic), t.a.plan.Request.Schema)}
 		t.mu.Lock()
 		t.note(Event{Type: EventMessage, ID: message.ID, From: fromGateway, Text: message.Text})
 		t.mu.Unlock()

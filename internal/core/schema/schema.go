@@ -1,7 +1,9 @@
-package seam
+// Package schema judges answers by the JSON Schema that a caller asked for.
+package schema
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,34 +21,34 @@ const (
 
 const schemaAddress = "mem:///schema.json"
 
-// An outputSchema judges answers by the caller's schema as it was written.
-type outputSchema struct {
-	source   json.RawMessage
+// A Schema judges answers by the caller's schema as it was written.
+type Schema struct {
 	compiled *jsonschema.Schema
 }
 
-func compileSchema(source json.RawMessage) (*outputSchema, error) {
+// Compile returns an error that names the cause and the remedy.
+func Compile(source json.RawMessage) (*Schema, error) {
 	if len(source) > maxSchemaBytes {
-		return nil, Errorf(CodeUnsupportedSchema, "the schema is larger than 256 KiB; ask for less in one answer")
+		return nil, errors.New("the schema is larger than 256 KiB; ask for less in one answer")
 	}
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source))
 	if err != nil {
-		return nil, Errorf(CodeUnsupportedSchema, "the schema is not JSON: %v", err)
+		return nil, fmt.Errorf("the schema is not JSON: %w", err)
 	}
 	if root, _ := document.(map[string]any); root["type"] != "object" {
-		return nil, Errorf(CodeUnsupportedSchema, `the schema needs "type": "object" at its root; wrap any other value in a property`)
+		return nil, errors.New(`the schema needs "type": "object" at its root; wrap any other value in a property`)
 	}
 	if nesting(document) > maxSchemaNesting {
-		return nil, Errorf(CodeUnsupportedSchema, "the schema is nested more than %d levels deep; flatten it with $defs", maxSchemaNesting)
+		return nil, fmt.Errorf("the schema is nested more than %d levels deep; flatten it with $defs", maxSchemaNesting)
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noLoader{})
-	schema := &outputSchema{source: source}
+	schema := &Schema{}
 	if err = compiler.AddResource(schemaAddress, document); err == nil {
 		schema.compiled, err = compiler.Compile(schemaAddress)
 	}
 	if err != nil {
-		return nil, Errorf(CodeUnsupportedSchema, "the schema is not usable: %s", strings.ReplaceAll(err.Error(), schemaAddress, "schema"))
+		return nil, fmt.Errorf("the schema is not usable: %s", strings.ReplaceAll(err.Error(), schemaAddress, "schema"))
 	}
 	return schema, nil
 }
@@ -75,9 +77,12 @@ func nesting(value any) (depth int) {
 
 var codeFence = regexp.MustCompile("(?s)^\\s*```\\w*\\s*\n(.*)```\\s*$")
 
-// accept returns the answer as compact JSON, or how it misses the schema. The
+// ErrUnchecked marks an answer that could not be judged, so that a repair is of no use.
+var ErrUnchecked = errors.New("the answer cannot be checked against the schema")
+
+// Accept returns the answer as compact JSON, or how it misses the schema. The
 // error says where and by which keyword, and quotes nothing of the answer.
-func (s *outputSchema) accept(answer []byte) (json.RawMessage, error) {
+func (s *Schema) Accept(_ context.Context, answer []byte) (json.RawMessage, error) {
 	var compact bytes.Buffer
 	if json.Compact(&compact, codeFence.ReplaceAll(answer, []byte("$1"))) != nil {
 		return nil, errors.New("it is not one JSON value")
@@ -102,9 +107,4 @@ func misses(miss *jsonschema.ValidationError) (found []string) {
 		found = append(found, misses(cause)...)
 	}
 	return found
-}
-
-func (s *outputSchema) repairPrompt(miss error) string {
-	return fmt.Sprintf("%s Your answer does not match the required JSON Schema: %s.\n\nAnswer again, with only a JSON object that matches it:\n%s",
-		gatewayMark, clip(miss.Error(), maxDiagnostic), s.source)
 }
