@@ -2,8 +2,8 @@
 //
 // Each session is one "codex app-server" process that holds one thread. It uses
 // the user's own login and config.toml, and changes neither: every restriction
-// is a setting of that thread alone. docs/codex.md lists the settings, and the
-// behaviour of Codex that makes each one necessary.
+// is a setting of that thread alone. docs/internals/codex-adapter.md lists the
+// settings, and the behaviour of Codex that makes each one necessary.
 package codex
 
 import (

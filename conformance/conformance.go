@@ -13,7 +13,7 @@
 // DEEPSEEK_BASE_URL or GOOGLE_GEMINI_BASE_URL. Failing that, put {{MODEL_URL}} and
 // {{MODEL_KEY}} in its command line or in Backend.Env. Whatever looks like a
 // credential in Backend.Env is replaced by a made-up one. The checks need Linux
-// and git; docs/conformance.md lists them.
+// and git; docs/reference/conformance.md lists them.
 package conformance
 
 import (

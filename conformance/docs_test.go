@@ -13,7 +13,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated tables in docs/")
+var update = flag.Bool("update", false, "rewrite the generated tables in docs/reference/")
 
 // generated divides a page: all that follows it is written by these tests.
 const generated = "<!-- What follows is generated: go test ./conformance -update -->\n"
@@ -27,19 +27,19 @@ func checkPage(t *testing.T, name string, generate func(old string) string) {
 	t.Helper()
 	pages.Lock()
 	defer pages.Unlock()
-	page, err := os.ReadFile("../docs/" + name)
+	page, err := os.ReadFile("../docs/reference/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	written, old, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), generated)
 	fresh := generate(old)
 	if *update {
-		if err := os.WriteFile("../docs/"+name, []byte(written+generated+fresh), 0o644); err != nil {
+		if err := os.WriteFile("../docs/reference/"+name, []byte(written+generated+fresh), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	} else if fresh != old {
 		missing := slices.DeleteFunc(strings.Split(fresh, "\n"), func(line string) bool { return strings.Contains(old, line) })
-		t.Errorf("docs/%s is stale; run go test ./conformance -run '^%s$' -update. It lacks:\n%s", name, t.Name(), strings.Join(missing, "\n"))
+		t.Errorf("docs/reference/%s is stale; run go test ./conformance -run '^%s$' -update. It lacks:\n%s", name, t.Name(), strings.Join(missing, "\n"))
 	}
 }
 

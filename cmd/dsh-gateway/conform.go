@@ -130,7 +130,7 @@ func (a *app) examine(ctx context.Context, f conformFlags, s subject, pattern *r
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case len(r.Checks) == 0:
-		return nil, usage("--run: %v; docs/conformance.md lists the checks, and those named live-* need --live", err)
+		return nil, usage("--run: %v; docs/reference/conformance.md lists the checks, and those named live-* need --live", err)
 	case a.json:
 		return r, printJSON(r)
 	}

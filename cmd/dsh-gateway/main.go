@@ -1,5 +1,5 @@
 // Dsh-gateway delegates work to coding agents, and lets them delegate to each
-// other. Run it with --help for its commands; docs/commands.md is the reference.
+// other. Run it with --help for its commands; docs/reference/commands.md is the reference.
 package main
 
 import (

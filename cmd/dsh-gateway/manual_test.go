@@ -19,10 +19,10 @@ var fence = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
 
 type example struct{ page, code string }
 
-// examples leaves out docs/sdk.md, whose every block the tests of that door run.
+// examples leaves out docs/guides/sdk.md, whose every block the tests of that door run.
 func examples(t *testing.T, language string) (found []example) {
 	t.Helper()
-	pages, _ := filepath.Glob("../../docs/*.md") // The pattern is valid.
+	pages, _ := filepath.Glob("../../docs/*/*.md") // The pattern is valid.
 	for _, page := range slices.Concat([]string{"../../README.md"}, pages) {
 		text, err := os.ReadFile(page)
 		if err != nil {

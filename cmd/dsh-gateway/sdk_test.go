@@ -10,16 +10,16 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 )
 
-// sdkManual returns the first block of code under a heading of docs/sdk.md, so
+// sdkManual returns the first block of code under a heading of docs/guides/sdk.md, so
 // that the tests run what users paste.
 func (w *world) sdkManual(heading string) string {
 	w.t.Helper()
-	page, err := os.ReadFile("../../docs/sdk.md")
+	page, err := os.ReadFile("../../docs/guides/sdk.md")
 	w.must(err)
 	_, section, _ := strings.Cut(string(page), "# "+heading+"\n")
 	blocks := strings.Split(section, "```")
 	if len(blocks) < 3 {
-		w.t.Fatalf("docs/sdk.md has no code under %q", heading)
+		w.t.Fatalf("docs/guides/sdk.md has no code under %q", heading)
 	}
 	_, code, _ := strings.Cut(blocks[1], "\n")
 	return code

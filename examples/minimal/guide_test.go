@@ -14,11 +14,11 @@ func TestGuideShowsTheCode(t *testing.T) {
 		}
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
-	guide := read("../../docs/add-a-backend.md")
+	guide := read("../../docs/guides/add-a-backend.md")
 	for _, file := range []string{"provider.go", "provider_test.go"} {
 		code := read(file)
 		if !strings.Contains(guide, "```go\n"+code+"```\n") {
-			t.Errorf("docs/add-a-backend.md does not show %s as it is now; copy the file into its code block", file)
+			t.Errorf("docs/guides/add-a-backend.md does not show %s as it is now; copy the file into its code block", file)
 		}
 		if strings.Contains(code, "/internal/") {
 			t.Errorf("%s imports an internal package, which a reader cannot", file)
