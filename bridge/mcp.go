@@ -26,6 +26,10 @@ type MCPOptions struct {
 	Defaults seam.Request
 	// Row, if set, names the tool row to serve alone, as "subagent".
 	Row string
+	// Adjust, if set, may change or refuse the request that a tool's row and the
+	// Defaults make, before a call completes it. Unlike Defaults, it can clear
+	// what a row sets. It is called whenever the rows are read, also concurrently.
+	Adjust func(tool string, request *seam.Request) error
 	// WaitLimit bounds how long a call blocks before it says "still running".
 	// The default is 50 seconds, as some hosts silently give up at 60.
 	WaitLimit time.Duration
@@ -47,7 +51,7 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		SupportedProtocolVersions: protocolVersions,
 		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
+	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
 	box.locate = func(ctx context.Context) (place, error) {
 		for session := range server.Sessions() { // There is only ever the one.
 			return g.locateHost(ctx, session, options.Defaults.Workspace)

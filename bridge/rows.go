@@ -102,7 +102,7 @@ func withPermission(request seam.Request, permission seam.Permission) seam.Reque
 }
 
 // FromRow completes a request from the tool row with the given name. What the
-// request says wins.
+// request says wins, and a zero field says nothing: clear it in the result.
 func (g *Gateway) FromRow(name string, request seam.Request) (seam.Request, error) {
 	c, _, err := g.load()
 	if err != nil {
@@ -149,6 +149,7 @@ func merged(over, under seam.Request) seam.Request {
 type offer struct {
 	row      string
 	defaults seam.Request
+	adjust   func(tool string, request *seam.Request) error
 }
 
 // single reports whether there is just the one tool, "subagent".
@@ -170,6 +171,18 @@ func (o offer) tools(c *config.Config) (_ map[string]config.Tool, err error) {
 		tool.MaxPermission = chosen
 	}
 	return map[string]config.Tool{"subagent": tool}, err
+}
+
+// request joins a row and the defaults, which win only over a row that is served alone.
+func (o offer) request(name string, tool config.Tool) (request seam.Request, err error) {
+	request = merged(requestOf(tool), o.defaults)
+	if o.single() {
+		request = merged(o.defaults, requestOf(tool))
+	}
+	if o.adjust != nil {
+		err = o.adjust(name, &request)
+	}
+	return request, err
 }
 
 // rows returns today's delegation tools.
@@ -196,17 +209,18 @@ func (g *Gateway) rows(o offer) ([]row, error) {
 		// The two main providers are always listed, and say what they lack when called.
 		mainProvider := tool.Provider == config.KindCodex || tool.Provider == config.KindClaudeCode
 		if !tool.BuiltIn || providers[i].Ready || mainProvider || o.single() {
-			rows = append(rows, newRow(name, tool, providers[i], o))
+			request, err := o.request(name, tool)
+			if err != nil {
+				return nil, err
+			}
+			rows = append(rows, newRow(name, tool, providers[i], request))
 		}
 	}
 	return rows, nil
 }
 
-func newRow(name string, tool config.Tool, provider seam.ProviderStatus, o offer) row {
-	r := row{name: name, description: tool.Description, request: merged(requestOf(tool), o.defaults), provider: provider}
-	if o.single() {
-		r.request = merged(o.defaults, requestOf(tool))
-	}
+func newRow(name string, tool config.Tool, provider seam.ProviderStatus, request seam.Request) row {
+	r := row{name: name, description: tool.Description, request: request, provider: provider}
 	if r.request.Schema != nil {
 		r.request.Mode = seam.OneShot
 	} else if tool.BuiltIn && r.request.Mode == "" && provider.Capabilities.Continuable {

@@ -38,7 +38,7 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 		if err != nil {
 			return err
 		}
-		requests, err := contenders(ctx, gateway, request, providers)
+		requests, err := a.contenders(ctx, gateway, &flags, request, providers)
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 }
 
 // contenders returns the request once for each provider, in a worktree if it may write.
-func contenders(ctx context.Context, gateway *bridge.Gateway, request seam.Request, providers []string) (requests []seam.Request, _ error) {
+func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, request seam.Request, providers []string) (requests []seam.Request, _ error) {
 	for _, provider := range providers {
 		description, err := gateway.Describe(ctx, provider)
 		if err != nil {
@@ -76,6 +76,12 @@ func contenders(ctx context.Context, gateway *bridge.Gateway, request seam.Reque
 		each.Provider = provider
 		each.Fallback = slices.DeleteFunc(slices.Clone(request.Fallback), func(name string) bool { return name == provider })
 		each.Worktree = request.Worktree || cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(description.Capabilities.Permissions) == 0
+		if each.Worktree && f.gaveZero("worktree") {
+			return nil, usage("--worktree=false cannot hold, as %s may write and each writer needs its own copy; leave it out, or compare read-only children", provider)
+		}
+		if err := a.checkSwitchedOff(gateway, f, each); err != nil {
+			return nil, err
+		}
 		requests = append(requests, each)
 	}
 	return requests, nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -30,7 +31,10 @@ func (a *app) chatDoor(command *cobra.Command, flags *requestFlags, serve func(c
 		if err != nil {
 			return err
 		}
-		if err := gateway.CheckChat(defaults); err != nil {
+		if len(defaults.Fallback) == 0 {
+			defaults.Fallback = nil // A chat refuses even the empty list of --fallback "".
+		}
+		if err := cmp.Or(a.checkSwitchedOff(gateway, flags, defaults), gateway.CheckChat(defaults)); err != nil {
 			return err
 		}
 		if inside {

@@ -38,7 +38,7 @@ With --compat codex it stands in for "codex mcp-server", which Codex 0.154 remov
 		if options.Defaults, err = flags.defaults(); err != nil {
 			return err
 		}
-		options.Row = flags.row
+		options.Row, options.Adjust = flags.row, a.adjustRows(gateway, &flags, options.Compat)
 		return gateway.ServeMCP(ctx, stdio(), options)
 	})
 	return command

@@ -106,7 +106,10 @@ func (f *requestFlags) withRow(gateway *bridge.Gateway) (seam.Request, error) {
 	if err != nil || f.row == "" {
 		return request, err
 	}
-	return gateway.FromRow(f.row, request)
+	if request, err = gateway.FromRow(f.row, request); err == nil {
+		_, err = f.restoreZeros(&request)
+	}
+	return request, err
 }
 
 // withPrompt is withRow, made whole.
@@ -129,6 +132,9 @@ func (f *requestFlags) requireProvider() error {
 // startChild starts the child that the command line describes.
 func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
 	request, err := f.withPrompt(ctx, gateway, mode, args)
+	if err == nil {
+		err = a.checkSwitchedOff(gateway, f, request)
+	}
 	if err != nil {
 		return seam.Receipt{}, err
 	}
