@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - intrange
     - misspell
     - modernize
@@ -13,6 +14,15 @@ linters:
     - unconvert
     - usestdlibvars
     - usetesting
+  settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(os\.Std(out|err)|fmt\.Print.*)$
+          msg: write to stdout or stderr, which give way to a signal
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: ^cmd/dsh-gateway/
 formatters:
   enable:
     - gofmt

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +25,7 @@ func (a *app) approvals() *cobra.Command {
 				if len(questions) == 0 {
 					a.notef("No request is waiting.")
 				}
-				return display.Questions(os.Stdout, questions)
+				return display.Questions(stdout, questions)
 			})
 		}),
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -56,7 +55,7 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 		if err != nil {
 			return err
 		}
-		status := a.report(results, func() error { return display.Comparison(os.Stdout, results) })
+		status := a.report(results, func() error { return display.Comparison(stdout, results) })
 		for _, result := range results {
 			status = cmp.Or(status, exitFor(result))
 		}

@@ -91,7 +91,7 @@ func (a *app) runConform(ctx context.Context, f conformFlags, args []string) err
 		return err
 	}
 	if f.live {
-		fmt.Fprintln(os.Stderr, "The live checks use the backend's own model and login, and spend tokens.")
+		_, _ = fmt.Fprintln(stderr, "The live checks use the backend's own model and login, and spend tokens.")
 	}
 	var reports []*report.Report
 	for _, s := range subjects {
@@ -116,7 +116,7 @@ func (a *app) examine(ctx context.Context, f conformFlags, s subject, pattern *r
 		return nil, err
 	}
 	r := &report.Report{Provider: s.Name, Live: f.live, Command: func(pattern string) []string { return a.rerun(f, s, pattern) }}
-	var out io.Writer = os.Stdout
+	var out io.Writer = stdout
 	if a.json {
 		out = a.progress()
 	}

@@ -59,7 +59,7 @@ func (a *app) subjects(f conformFlags, command []string) ([]subject, error) {
 		s := f.subject(name, c.Providers[name], home)
 		usual := subject{Backend: backends.New(name, c.Providers[name], s.runtimes, "")} // With no made-up key.
 		if err := usual.Provider.Describe(usual.env()).Unready; err != nil {
-			fmt.Fprintln(os.Stderr, display.Line(fmt.Sprintf("Left out %s, which is not ready: %v", name, err)))
+			_, _ = fmt.Fprintln(stderr, display.Line(fmt.Sprintf("Left out %s, which is not ready: %v", name, err)))
 			continue
 		}
 		ready = append(ready, s)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/demo"
@@ -27,11 +25,11 @@ settings and logins are not touched.`,
 				return err
 			}
 			if !ui {
-				return demo.Run(cmd.Context(), root, os.Stdout)
+				return demo.Run(cmd.Context(), root, stdout)
 			}
 			tidy := func() {}
 			defer func() { tidy() }()
-			return demo.Show(cmd.Context(), root, os.Stdout, func(link string) {
+			return demo.Show(cmd.Context(), root, stdout, func(link string) {
 				if !noOpen {
 					tidy = a.openBrowser(cmd.Context(), link)
 				}

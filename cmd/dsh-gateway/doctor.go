@@ -90,5 +90,5 @@ func (h health) print() error {
 	}
 	add("", h.Providers)
 	add("host ", h.Hosts)
-	return display.Table(os.Stdout, rows)
+	return display.Table(stdout, rows)
 }

@@ -55,5 +55,5 @@ func stdio() io.ReadWriteCloser {
 		_, err := io.Copy(feed, os.Stdin)
 		feed.CloseWithError(err)
 	}()
-	return wire.Duplex(input, os.Stdout)
+	return wire.Duplex(input, stdout)
 }

@@ -74,7 +74,7 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 	if status == exitRefused {
 		message = failure.Error()
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", version.Name, display.Safe(message))
+	_, _ = fmt.Fprintf(stderr, "%s: %s\n", version.Name, display.Safe(message))
 	return int(status)
 }
 

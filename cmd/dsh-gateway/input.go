@@ -69,7 +69,7 @@ func warnOfUnreadInput(args []string, appendStdin bool) {
 		unread = stdin[0].Revents&unix.POLLIN != 0 && (notSocket != nil || n > 0)
 	}
 	if unread {
-		fmt.Fprintln(os.Stderr, "warning: standard input holds data that was not sent; add --stdin to append it")
+		_, _ = fmt.Fprintln(stderr, "warning: standard input holds data that was not sent; add --stdin to append it")
 	}
 }
 

@@ -56,7 +56,7 @@ $DSH_GATEWAY_RUNTIMES or else runtimes/ in the gateway's home. First use does th
 				done = append(done, installed{name, runtime.Version, runtime.Dir(root)})
 				rows = append(rows, []string{name, runtime.Version, display.Safe(runtime.Dir(root))})
 			}
-			return a.report(done, func() error { return display.Table(os.Stdout, rows) })
+			return a.report(done, func() error { return display.Table(stdout, rows) })
 		},
 	}
 }

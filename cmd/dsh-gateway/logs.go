@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,7 @@ func (a *app) logs() *cobra.Command {
 			if a.json {
 				return eachEvent(ctx, me, args[0], follow, func(event seam.Event) error { return printJSON(event) })
 			}
-			transcript := display.Transcript{W: os.Stdout}
+			transcript := display.Transcript{W: stdout}
 			return cmp.Or(eachEvent(ctx, me, args[0], follow, transcript.Add), transcript.Close())
 		}),
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +31,7 @@ func (a *app) ls() *cobra.Command {
 					a.notef("%s", none)
 					return nil
 				}
-				return display.Tree(os.Stdout, children)
+				return display.Tree(stdout, children)
 			})
 		}),
 	}

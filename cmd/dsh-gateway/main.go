@@ -21,6 +21,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A second signal ends this process at once; the keepers then clean up.
 	context.AfterFunc(ctx, stop)
+	stdout, stderr = newOutlet(ctx, os.Stdout), newOutlet(ctx, os.Stderr) //nolint:forbidigo // These are what the others use.
 	a := &app{}
 	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }
@@ -48,6 +49,8 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors:    true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	root.SetFlagErrorFunc(explainFlag)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.home, "home", "", "`directory` of config.yaml and all state (default $DSH_GATEWAY_HOME, else ~/.dsh-gateway)")

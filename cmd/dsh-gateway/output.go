@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
@@ -16,7 +15,7 @@ func (a *app) progress() io.Writer {
 	if a.quiet {
 		return io.Discard
 	}
-	return os.Stderr
+	return stderr
 }
 
 func (a *app) notef(format string, args ...any) {
@@ -47,10 +46,10 @@ func printText(text string) error {
 	if text == "" {
 		return nil
 	}
-	if display.IsTerminal(os.Stdout) {
+	if display.IsTerminal(stdout) {
 		text = display.Safe(text)
 	}
-	_, err := fmt.Println(strings.TrimSuffix(text, "\n"))
+	_, err := fmt.Fprintln(stdout, strings.TrimSuffix(text, "\n"))
 	return err
 }
 
@@ -68,7 +67,7 @@ func (a *app) printResult(result seam.Result, hasSchema bool) error {
 		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
 	}
 	if result.Diagnostic != "" {
-		fmt.Fprintln(os.Stderr, display.Safe(result.Diagnostic))
+		_, _ = fmt.Fprintln(stderr, display.Safe(result.Diagnostic))
 	}
 	return err
 }

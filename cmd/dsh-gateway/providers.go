@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"reflect"
 	"strings"
 	"sync"
@@ -40,7 +39,7 @@ func (a *app) providers() *cobra.Command {
 				for _, provider := range providers {
 					rows = append(rows, describeProvider(provider)...)
 				}
-				return display.Table(os.Stdout, rows)
+				return display.Table(stdout, rows)
 			})
 		}),
 	}

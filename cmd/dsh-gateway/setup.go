@@ -142,7 +142,7 @@ func (a *app) finishSetup(ctx context.Context, d doctor.Doctor, setup hosts.Setu
 		provider := backends.New(name, d.Rows[name], d.Runtimes, "").Provider
 		if installer, ok := provider.(seam.Installer); ok && provider.Describe(d.Env).Unready != nil {
 			if err := installer.Install(ctx, d.Env, a.progress()); err != nil {
-				fmt.Fprintln(os.Stderr, display.Safe(err.Error())) // The check fails too, and the others go on.
+				_, _ = fmt.Fprintln(stderr, display.Safe(err.Error())) // The check fails too, and the others go on.
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ func (a *app) show() *cobra.Command {
 				return err
 			}
 			return a.report(detail, func() error {
-				if err := display.Table(os.Stdout, fieldsOf(detail)); err != nil || detail.Result == nil || detail.Result.Output == "" {
+				if err := display.Table(stdout, fieldsOf(detail)); err != nil || detail.Result == nil || detail.Result.Output == "" {
 					return err
 				}
 				return printText("\n" + display.Safe(detail.Result.Output))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,7 +38,7 @@ func (a *app) usage() *cobra.Command {
 				a.notef("No child has reported any usage.")
 				return nil
 			}
-			return display.Spending(os.Stdout, spending)
+			return display.Spending(stdout, spending)
 		})
 	})
 	return command

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -61,7 +60,7 @@ func (a *app) printResults(ctx context.Context, me *seam.Caller, ids []string, f
 		case len(ids) == 0, firstOnly && len(waited.Results) > 0:
 			return status
 		case timeout != 0 && time.Since(began) >= timeout:
-			fmt.Fprintf(os.Stderr, "still running after %v: %s\n", timeout, strings.Join(ids, " "))
+			_, _ = fmt.Fprintf(stderr, "still running after %v: %s\n", timeout, strings.Join(ids, " "))
 			return exitTimeout
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +25,7 @@ type Progress struct {
 	stop  func()
 
 	mu     sync.Mutex
-	tty    *os.File // nil unless the last line is live
+	tty    descriptor // nil unless the last line is live
 	status string
 }
 
@@ -37,7 +36,7 @@ func NewProgress(w io.Writer, dir string) *Progress {
 	if !obeys(w) {
 		return p
 	}
-	p.tty, _ = w.(*os.File)
+	p.tty, _ = w.(descriptor)
 	ticker, done := time.NewTicker(100*time.Millisecond), make(chan struct{})
 	p.stop = func() { ticker.Stop(); close(done) }
 	go func() {

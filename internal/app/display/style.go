@@ -18,7 +18,7 @@ func Styled(w io.Writer, style ansi.Style, text string) string {
 
 // Width returns the columns of the terminal that w is, or else 0.
 func Width(w io.Writer) int {
-	file, ok := w.(*os.File)
+	file, ok := w.(descriptor)
 	if !ok {
 		return 0
 	}

@@ -35,9 +35,12 @@ func Safe(text string) string {
 // Line is Safe for text that must stay on one line.
 func Line(text string) string { return Safe(strings.Join(strings.Fields(text), " ")) }
 
+// A descriptor is a file, or a stream that wraps one.
+type descriptor interface{ Fd() uintptr }
+
 // IsTerminal reports whether stream is a terminal.
 func IsTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
+	file, ok := stream.(descriptor)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
