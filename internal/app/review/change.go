@@ -1,18 +1,14 @@
 package review
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -21,6 +17,8 @@ const (
 	maxDiff  = 200 << 10
 	maxFiles = 1000
 )
+
+var errNoRoom = errors.New("the prompt has no room for this diff")
 
 // A Change is the difference between a commit and the files in a checkout.
 type Change struct {
@@ -39,14 +37,13 @@ type Change struct {
 // files included. With a ref, it adds the commits since HEAD branched from that.
 // It leaves the index alone.
 func Collect(ctx context.Context, dir, ref string, env []string) (Change, error) {
-	g := git{dir: dir, env: env}
-	root, err := g.output(ctx, "rev-parse", "--show-toplevel")
+	root, err := gitIn(dir, env).Line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return Change{}, refusal(ctx, "a review needs git and a checkout (%v); run it in one, or name one with --cwd", err)
 	}
-	g.dir = root
+	g := gitIn(root, env)
 	change := Change{Root: root, Files: []string{}}
-	if change.Base, err = g.base(ctx, ref); err != nil {
+	if change.Base, err = baseOf(ctx, g, ref); err != nil {
 		return Change{}, err
 	}
 	scratch, err := os.MkdirTemp("", "dsh-gateway-review-")
@@ -54,7 +51,7 @@ func Collect(ctx context.Context, dir, ref string, env []string) (Change, error)
 		return Change{}, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	if g, err = g.trackingAll(ctx, filepath.Join(scratch, "index")); err != nil {
+	if g, err = trackingAll(ctx, g, filepath.Join(scratch, "index")); err != nil {
 		return Change{}, err
 	}
 	err = change.read(ctx, g)
@@ -63,8 +60,8 @@ func Collect(ctx context.Context, dir, ref string, env []string) (Change, error)
 
 // read takes each file's diff whole or not at all, so that one huge file does
 // not push out the rest.
-func (c *Change) read(ctx context.Context, g git) error {
-	changed, err := g.changed(ctx, c.Base)
+func (c *Change) read(ctx context.Context, g git.Runner) error {
+	changed, err := changedFiles(ctx, g, c.Base)
 	if err != nil {
 		return err
 	}
@@ -74,99 +71,64 @@ func (c *Change) read(ctx context.Context, g git) error {
 	for _, paths := range changed {
 		file := paths[len(paths)-1]
 		c.Files = append(c.Files, file)
-		diff := bounded{room: maxDiff - len(c.diff)}
-		err := g.run(ctx, &diff, append([]string{"--literal-pathspecs", "diff", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", c.Base, "--"}, paths...)...)
+		diff, err := g.WithEnv("GIT_LITERAL_PATHSPECS=1").WithLimit(maxDiff-len(c.diff), errNoRoom).
+			Run(ctx, "", append([]string{"diff", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", c.Base, "--"}, paths...)...)
 		switch {
-		case diff.room < 0:
+		case errors.Is(err, errNoRoom):
 			c.Omitted = append(c.Omitted, file)
 		case err != nil:
 			return err
 		default:
-			c.diff += string(diff.text)
+			c.diff += diff
 		}
 	}
 	return nil
 }
 
-// A bounded is a buffer that fails once it has no room.
-type bounded struct {
-	text []byte
-	room int
+// gitIn has the user's whole environment, so that the change is the one they see.
+func gitIn(dir string, env []string) git.Runner {
+	return git.In(dir, env).WithConfig("core.quotePath=false", "core.splitIndex=false")
 }
 
-func (b *bounded) Write(data []byte) (int, error) {
-	if b.room -= len(data); b.room < 0 {
-		return 0, io.ErrShortWrite
-	}
-	b.text = append(b.text, data...)
-	return len(data), nil
-}
-
-type git struct {
-	dir string
-	env []string
-}
-
-func (g git) run(ctx context.Context, stdout io.Writer, args ...string) error {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", g.dir,
-		"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "core.splitIndex=false"}, args...)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = g.env, stdout, &stderr
-	switch err := cmd.Run(); {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case stderr.Len() > 0:
-		return fmt.Errorf("git: %s", bytes.TrimSpace(stderr.Bytes()))
-	default:
-		return fmt.Errorf("git: %w", err)
-	}
-}
-
-func (g git) output(ctx context.Context, args ...string) (string, error) {
-	var stdout strings.Builder
-	err := g.run(ctx, &stdout, args...)
-	return strings.TrimSuffix(stdout.String(), "\n"), err
-}
-
-func (g git) base(ctx context.Context, ref string) (string, error) {
+// baseOf returns the commit to compare with, or the empty tree.
+func baseOf(ctx context.Context, g git.Runner, ref string) (string, error) {
 	if ref != "" {
-		commit, err := g.output(ctx, "merge-base", "--end-of-options", ref, "HEAD")
+		commit, err := g.Line(ctx, "merge-base", "--end-of-options", ref, "HEAD")
 		if err != nil {
 			return "", refusal(ctx, "the base %q is not a commit that shares history with HEAD (%v); check the name, and in a shallow clone run git fetch --unshallow", ref, err)
 		}
 		return commit, nil
 	}
-	if commit, err := g.output(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
+	if commit, err := g.Line(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
 		return commit, nil
 	}
-	return g.output(ctx, "hash-object", "-t", "tree", os.DevNull)
+	return g.Line(ctx, "hash-object", "-t", "tree", os.DevNull)
 }
 
 // trackingAll returns a git whose index is a copy at path, which also lists the
 // untracked files.
-func (g git) trackingAll(ctx context.Context, path string) (git, error) {
-	index, err := g.output(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
+func trackingAll(ctx context.Context, g git.Runner, path string) (git.Runner, error) {
+	index, err := g.Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
 	if err != nil {
 		return g, err
 	}
 	if err := copyIndex(index, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return g, err
 	}
-	g.env = append(slices.Clip(g.env), "GIT_INDEX_FILE="+path)
-	untracked, err := g.output(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	g = g.WithEnv("GIT_INDEX_FILE=" + path)
+	untracked, err := g.Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return g, err
 	}
 	add := []string{"add", "--intent-to-add", "--sparse", "--", "."}
-	for name := range strings.SplitSeq(untracked, "\x00") {
+	for _, name := range untracked {
 		// A directory here is a repository of its own.
 		if strings.HasSuffix(name, "/") {
 			add = append(add, ":(exclude,literal)"+name)
 		}
 	}
-	return g, g.run(ctx, io.Discard, add...)
+	_, err = g.Run(ctx, "", add...)
+	return g, err
 }
 
 // copyIndex keeps the time, by which git knows which of its entries to distrust.
@@ -182,9 +144,9 @@ func copyIndex(from, to string) error {
 	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-// changed returns the path of each changed file, after its old one if it has moved.
-func (g git) changed(ctx context.Context, base string) (files [][]string, _ error) {
-	listing, err := g.output(ctx, "diff", "--find-renames", "--name-status", "-z", base, "--")
+// changedFiles returns the path of each changed file, after its old one if it has moved.
+func changedFiles(ctx context.Context, g git.Runner, base string) (files [][]string, _ error) {
+	listing, err := g.Line(ctx, "diff", "--find-renames", "--name-status", "-z", base, "--")
 	for fields := strings.Split(listing, "\x00"); err == nil && len(fields) > 2; {
 		end := 2
 		if strings.HasPrefix(fields[0], "R") {

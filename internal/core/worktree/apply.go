@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
 // Conflicts are the paths where the checkout's changes collide with a tree's.
@@ -79,7 +81,7 @@ func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change,
 // edits returns what leads from the applied snapshot to this one.
 func (t *Tree) edits(ctx context.Context, snapshot string) (edits []edit, err error) {
 	g := t.git(t.dir)
-	fields, err := g.fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", t.Applied, snapshot)
+	fields, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", t.Applied, snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +91,7 @@ func (t *Tree) edits(ctx context.Context, snapshot string) (edits []edit, err er
 		edits = append(edits, edit{path: record[1], from: version{mode: raw[0]}, to: version{mode: raw[1]}})
 		ids.WriteString(raw[2] + "\n" + raw[3] + "\n")
 	}
-	blobs, err := g.run(ctx, ids.String(), "cat-file", "--batch=%(objectsize)")
+	blobs, err := g.Run(ctx, ids.String(), "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +161,7 @@ func (t *Tree) merge(ctx context.Context, base, ours, theirs version) (merged ve
 		return merged, false, err
 	}
 	// The status counts the conflicts, and is 255 for a binary file.
-	if merged.content, err = t.git(dir).run(ctx, "", "merge-file", "--stdout", "ours", "base", "theirs"); status(err) > 0 {
+	if merged.content, err = t.git(dir).Run(ctx, "", "merge-file", "--stdout", "ours", "base", "theirs"); git.Status(err) > 0 {
 		return merged, false, nil
 	}
 	return merged, err == nil, err

@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
 // Locate finds the checkout that dir, a path with no links in it, is part of.
 func Locate(ctx context.Context, env []string, dir string) (o Origin, err error) {
 	g := userGit(env, dir)
-	if o.Checkout, err = g.line(ctx, "rev-parse", "--show-toplevel"); status(err) != 0 {
+	if o.Checkout, err = g.Line(ctx, "rev-parse", "--show-toplevel"); git.Status(err) != 0 {
 		return o, fmt.Errorf("%s is not in a git checkout: %w; run git init there, or do without a worktree", dir, err)
 	} else if err != nil {
 		return o, err
@@ -24,7 +26,7 @@ func Locate(ctx context.Context, env []string, dir string) (o Origin, err error)
 	if o.Subdir == "." {
 		return o, nil
 	}
-	ignored, err := g.optional(ctx, "check-ignore", ".")
+	ignored, err := g.Optional(ctx, "check-ignore", ".")
 	if ignored != "" {
 		return o, fmt.Errorf("git ignores %s, so no change there would be kept; work in another directory, or do without a worktree", dir)
 	}
@@ -46,14 +48,14 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 	if err := t.borrow(ctx); err != nil {
 		return State{}, err
 	}
-	names, err := list(ctx, origin.Checkout, func(dir string) git { return userGit(env, dir) })
+	names, err := list(ctx, origin.Checkout, func(dir string) git.Runner { return userGit(env, dir) })
 	if err != nil {
 		return State{}, err
 	}
 	if relative, err := filepath.Rel(origin.Checkout, omit); err == nil {
 		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, relative+"/") })
 	}
-	if t.Applied, err = t.git(origin.Checkout).snapshot(ctx, names); err != nil {
+	if t.Applied, err = snapshotOf(ctx, t.git(origin.Checkout), names); err != nil {
 		return State{}, err
 	}
 	if err := t.commitBase(ctx); err != nil {
@@ -103,7 +105,7 @@ func (t *Tree) borrow(ctx context.Context) (err error) {
 		{&refs, []string{"for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"}},
 		{&excludes, []string{"config", "--path", "core.excludesFile"}},
 	} {
-		if *query.answer, err = g.optional(ctx, query.args...); err != nil {
+		if *query.answer, err = g.Optional(ctx, query.args...); err != nil {
 			return err
 		}
 	}
@@ -153,20 +155,20 @@ func (t *Tree) commitBase(ctx context.Context) (err error) {
 	g := t.git(t.dir)
 	args, known := []string{"commit-tree", "-m", "Uncommitted work in the checkout", t.Applied}, ""
 	if t.Head != "" {
-		if tree, err := g.line(ctx, "rev-parse", t.Head+"^{tree}"); err != nil || tree == t.Applied {
+		if tree, err := g.Line(ctx, "rev-parse", t.Head+"^{tree}"); err != nil || tree == t.Applied {
 			t.Base = t.Head
 			return err
 		}
 		args, known = append(args, "-p", t.Head), "^"+t.Head+"\n"
 	}
-	if t.Base, err = g.line(ctx, args...); err != nil {
+	if t.Base, err = g.Line(ctx, args...); err != nil {
 		return err
 	}
 	// What was only staged is borrowed, and the checkout may soon collect it.
-	if _, err = g.run(ctx, t.Base+"\n"+known, "pack-objects", "--revs", "--quiet", "--window=0", filepath.Join(t.store(), "objects/pack/pack")); err != nil {
+	if _, err = g.Run(ctx, t.Base+"\n"+known, "pack-objects", "--revs", "--quiet", "--window=0", filepath.Join(t.store(), "objects/pack/pack")); err != nil {
 		return err
 	}
-	_, err = g.line(ctx, "prune-packed")
+	_, err = g.Line(ctx, "prune-packed")
 	return err
 }
 
@@ -186,7 +188,7 @@ func (t *Tree) finish(ctx context.Context, snapshot string) error {
 		return err
 	}
 	// From the store's index, which knows that the files are fresh.
-	if _, err := t.git(t.Path()).line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Base); err != nil {
+	if _, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Base); err != nil {
 		return err
 	}
 	return t.save()

@@ -42,17 +42,17 @@ func (d Diff) Disposable(ctx context.Context) bool {
 		return false
 	}
 	disk := newDisk(d.tree.Path())
-	others, err := d.tree.git(disk.top).fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
+	others, err := d.tree.git(disk.top).Fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
 	return err == nil && !slices.ContainsFunc(others, func(name string) bool { return !isMountPoint(disk.stat(name)) })
 }
 
 // Patch returns the changes in the form that git apply takes.
 func (d Diff) Patch(ctx context.Context) (string, error) {
-	return d.tree.git(d.tree.dir).run(ctx, "", "diff-tree", "--patch", "--binary", "--find-renames", d.tree.Base, d.snapshot)
+	return d.tree.git(d.tree.dir).Run(ctx, "", "diff-tree", "--patch", "--binary", "--find-renames", d.tree.Base, d.snapshot)
 }
 
 func (t *Tree) changes(ctx context.Context, from, to string) (changes []Change, err error) {
-	fields, err := t.git(t.dir).fields(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", from, to)
+	fields, err := t.git(t.dir).Fields(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", from, to)
 	for len(fields) > 0 {
 		change, n := Change{Status: statuses[fields[0][0]], Path: fields[1]}, 2
 		if fields[0][0] == 'R' {

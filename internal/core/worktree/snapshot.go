@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
 // list returns the tracked and untracked names in dir. Submodules and other
 // nested repositories count as plain directories.
-func list(ctx context.Context, dir string, gitAt func(dir string) git) (names []string, err error) {
-	entries, err := gitAt(dir).fields(ctx, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner) (names []string, err error) {
+	entries, err := gitAt(dir).Fields(ctx, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
 	}
@@ -47,10 +49,10 @@ func isMountPoint(info fs.FileInfo) bool {
 	return info != nil && info.Mode().IsRegular() && info.Size() == 0 && info.Mode()&0o222 == 0
 }
 
-// snapshot brings the index up to date with the named files, and returns its tree.
-func (g git) snapshot(ctx context.Context, names []string) (string, error) {
+// snapshotOf brings the index up to date with the named files, and returns its tree.
+func snapshotOf(ctx context.Context, g git.Runner, names []string) (string, error) {
 	var present, gone strings.Builder
-	disk := newDisk(g.dir)
+	disk := newDisk(g.Dir())
 	for _, name := range names {
 		if isFile(disk.stat(name)) {
 			present.WriteString(name + "\x00")
@@ -59,41 +61,41 @@ func (g git) snapshot(ctx context.Context, names []string) (string, error) {
 		}
 	}
 	if gone.Len() > 0 {
-		if _, err := g.run(ctx, gone.String(), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+		if _, err := g.Run(ctx, gone.String(), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
 			return "", err
 		}
 	}
-	if _, err := g.run(ctx, present.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+	if _, err := g.Run(ctx, present.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 		return "", err
 	}
-	return g.line(ctx, "write-tree")
+	return g.Line(ctx, "write-tree")
 }
 
 // capture returns a snapshot of the copy as it is now, whatever the agent has
 // committed or done to its repository.
 func (t *Tree) capture(ctx context.Context) (string, error) {
 	if t.Vacant() {
-		return t.git(t.dir).line(ctx, "rev-parse", t.Base+"^{tree}")
+		return t.git(t.dir).Line(ctx, "rev-parse", t.Base+"^{tree}")
 	}
 	g := t.git(t.Path())
-	if _, err := g.line(ctx, "read-tree", "--reset", "-i", t.Base); err != nil {
+	if _, err := g.Line(ctx, "read-tree", "--reset", "-i", t.Base); err != nil {
 		return "", err
 	}
-	names, err := list(ctx, t.Path(), func(dir string) git {
+	names, err := list(ctx, t.Path(), func(dir string) git.Runner {
 		if dir == t.Path() {
 			return g
 		}
-		return t.git(dir).with("GIT_INDEX_FILE=" + filepath.Join(t.store(), "no-index"))
+		return t.git(dir).WithEnv("GIT_INDEX_FILE=" + filepath.Join(t.store(), "no-index"))
 	})
 	if err != nil {
 		return "", err
 	}
 	// An applied file stays tracked, or ignoring it would delete it from the checkout.
-	applied, err := g.fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", t.Base, t.Applied)
+	applied, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", t.Base, t.Applied)
 	if err != nil {
 		return "", err
 	}
-	return g.snapshot(ctx, append(names, applied...))
+	return snapshotOf(ctx, g, append(names, applied...))
 }
 
 // A disk looks at the files under a directory without following any link.

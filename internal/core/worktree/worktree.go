@@ -148,7 +148,7 @@ func (t *Tree) fill(ctx context.Context, snapshot string) error {
 		return err
 	}
 	for _, args := range [][]string{{"read-tree", snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
-		if _, err := t.git(aside).line(ctx, args...); err != nil {
+		if _, err := t.git(aside).Line(ctx, args...); err != nil {
 			return err
 		}
 	}
