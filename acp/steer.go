@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -20,19 +22,15 @@ var errNotSteered = errors.New("the turn did not take the message")
 // Steer keeps trying while the agent is idle, which it still is for a moment
 // after it has been sent the turn's prompt.
 func (s *session) Steer(ctx context.Context, message seam.Message) error {
-	for {
+	return backoff.Retry(func() error {
 		switch outcome, err := s.offer(ctx, message); {
 		case err != nil, outcome == steerInjected:
-			return err
-		case outcome != steerIdle:
+			return backoff.Permanent(err)
+		case outcome == steerIdle:
 			return errNotSteered
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(repeatInterval):
-		}
-	}
+		return backoff.Permanent(errNotSteered)
+	}, backoff.WithContext(backoff.NewConstantBackOff(repeatInterval), ctx))
 }
 
 func (s *session) offer(ctx context.Context, message seam.Message) (outcome string, err error) {

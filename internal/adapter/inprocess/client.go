@@ -4,26 +4,20 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-const (
-	maxRetries = 3
-	// firstBackoff doubles with each retry.
-	firstBackoff = 250 * time.Millisecond
-	// maxRetryAfter is the longest that a server may ask for and be waited on.
-	maxRetryAfter = time.Minute
-
-	effortOff = "off"
-)
+const effortOff = "off"
 
 // A client asks one endpoint. It takes only the stream reader from openai-go. That
 // library's client reads OPENAI_* from this process, and importing it would slow
@@ -120,23 +114,28 @@ func (c *client) ask(ctx context.Context, q question, emit func(seam.Event)) (*r
 	if err != nil {
 		return &reply{}, seam.Failed(seam.FailureModel, "The request cannot be encoded: %v", err)
 	}
-	for retries := 0; ; retries++ {
+	waits := newPoliteBackOff()
+	r, err := backoff.RetryNotifyWithData(func() (*reply, error) {
 		r := &reply{emit: emit}
-		f := c.try(ctx, body, r)
-		if f == nil {
-			return r, r.outcome()
+		switch f := c.try(ctx, body, r); {
+		case f == nil:
+			return r, nil
+		case !f.passing() || r.shown() || ctx.Err() != nil:
+			return r, backoff.Permanent(f)
+		default:
+			waits.retryAfter = f.retryAfter
+			return r, f
 		}
-		wait := max(f.retryAfter, firstBackoff<<retries-rand.N(firstBackoff/2))
-		if !f.passing() || r.shown() || retries == maxRetries || wait > maxRetryAfter || ctx.Err() != nil {
-			return r, f.outcome(c.route)
-		}
+	}, backoff.WithContext(waits, ctx), func(_ error, wait time.Duration) {
 		emit(seam.Event{Type: seam.EventProgress, Text: "The model's server failed; trying again in " + wait.Round(time.Second/10).String() + "."})
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return r, seam.Outcome{StopReason: seam.Aborted}
-		}
+	})
+	if f, failed := errors.AsType[*fault](err); failed {
+		return r, f.outcome(c.route)
 	}
+	if err != nil { // ctx ended during a wait.
+		return r, seam.Outcome{StopReason: seam.Aborted}
+	}
+	return r, r.outcome()
 }
 
 func (c *client) try(ctx context.Context, body []byte, r *reply) *fault {

@@ -21,6 +21,8 @@ type fault struct {
 	retryAfter    time.Duration
 }
 
+func (f *fault) Error() string { return f.message }
+
 func rejection(response *http.Response) *fault {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status is enough to go on.
 	f := faultIn(body)

@@ -13,8 +13,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
@@ -114,23 +117,19 @@ func (r Runtime) lock(ctx context.Context, root string, say printer) (*os.File, 
 	if err != nil {
 		return nil, err
 	}
-	for first := true; ; first = false {
+	announce := sync.OnceFunc(func() { say("Waiting for another process to install %s", r.Name) })
+	err = backoff.Retry(func() error {
 		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return file, nil
-		}
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, errors.Join(err, file.Close())
+			return backoff.Permanent(err)
 		}
-		if first {
-			say("Waiting for another process to install %s", r.Name)
-		}
-		select {
-		case <-time.After(lockPoll):
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), file.Close())
-		}
+		announce()
+		return err
+	}, backoff.WithContext(backoff.NewConstantBackOff(lockPoll), ctx))
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
+	return file, nil
 }
 
 // stage returns a new directory that holds the pin. Its name is never reused,
