@@ -1,4 +1,5 @@
-// Package schema judges answers by the JSON Schema that a caller asked for.
+// Package schema judges answers by the JSON Schema that a caller asked for, in
+// bounded time and memory whatever the two hold.
 package schema
 
 import (
@@ -9,25 +10,38 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// Limits on an output schema.
 const (
-	maxSchemaBytes   = 256 << 10
-	maxSchemaNesting = 64
+	// maxCheckTime ends the check of one answer. Validation is exponential in general.
+	maxCheckTime = 20 * time.Second
+	// maxReasonLength clips, in characters, the library's reason to refuse a schema.
+	maxReasonLength = 4000
+
+	schemaAddress = "mem:///schema.json"
 )
 
-const schemaAddress = "mem:///schema.json"
+// ErrUnchecked marks an answer that could not be judged, so that a repair is of no use.
+var ErrUnchecked = errors.New("the answer cannot be checked against the schema")
+
+var errTooSlow = fmt.Errorf("%w: the check takes more than %v; use fewer alternatives, conditions and patterns, or ask for less in one answer",
+	ErrUnchecked, maxCheckTime)
 
 // A Schema judges answers by the caller's schema as it was written.
 type Schema struct {
 	compiled *jsonschema.Schema
+	// check is what the hooks in compiled report to. It serves whoever has filled busy.
+	check     check
+	busy      chan struct{}
+	timeLimit time.Duration
+	byteLimit int
 }
 
 // Compile returns an error that names the cause and the remedy.
-func Compile(source json.RawMessage) (*Schema, error) {
+func Compile(source json.RawMessage) (_ *Schema, err error) {
 	if len(source) > maxSchemaBytes {
 		return nil, errors.New("the schema is larger than 256 KiB; ask for less in one answer")
 	}
@@ -38,19 +52,30 @@ func Compile(source json.RawMessage) (*Schema, error) {
 	if root, _ := document.(map[string]any); root["type"] != "object" {
 		return nil, errors.New(`the schema needs "type": "object" at its root; wrap any other value in a property`)
 	}
-	if nesting(document) > maxSchemaNesting {
-		return nil, fmt.Errorf("the schema is nested more than %d levels deep; flatten it with $defs", maxSchemaNesting)
+	if err := checkSize(source, document); err != nil {
+		return nil, err
 	}
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = unusable(reason)
+		}
+	}()
+	s := &Schema{busy: make(chan struct{}, 1), timeLimit: maxCheckTime, byteLimit: maxHeldBytes}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noLoader{})
-	schema := &Schema{}
+	compiler.UseRegexpEngine(patternCompiler(&s.check))
 	if err = compiler.AddResource(schemaAddress, document); err == nil {
-		schema.compiled, err = compiler.Compile(schemaAddress)
+		s.compiled, err = compiler.Compile(schemaAddress)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the schema is not usable: %s", strings.ReplaceAll(err.Error(), schemaAddress, "schema"))
+		return nil, unusable(err)
 	}
-	return schema, nil
+	installGuards(compiler, &s.check)
+	return s, nil
+}
+
+func unusable(reason any) error {
+	return fmt.Errorf("the schema is not usable: %.*s", maxReasonLength, strings.ReplaceAll(fmt.Sprint(reason), schemaAddress, "schema"))
 }
 
 type noLoader struct{}
@@ -59,52 +84,57 @@ func (noLoader) Load(string) (any, error) {
 	return nil, errors.New("references to other documents are not followed; copy what they name into $defs")
 }
 
-func nesting(value any) (depth int) {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, member := range value {
-			depth = max(depth, nesting(member))
-		}
-	case []any:
-		for _, element := range value {
-			depth = max(depth, nesting(element))
-		}
-	default:
-		return 0
-	}
-	return depth + 1
-}
-
-var codeFence = regexp.MustCompile("(?s)^\\s*```\\w*\\s*\n(.*)```\\s*$")
-
-// ErrUnchecked marks an answer that could not be judged, so that a repair is of no use.
-var ErrUnchecked = errors.New("the answer cannot be checked against the schema")
-
-// Accept returns the answer as compact JSON, or how it misses the schema. The
-// error says where and by which keyword, and quotes nothing of the answer.
-func (s *Schema) Accept(_ context.Context, answer []byte) (json.RawMessage, error) {
+// Accept returns the answer as compact JSON. Its error wraps the cause of ctx if
+// that ended the check, or ErrUnchecked if a limit did. Any other error is a
+// miss: it says where and by which keyword, and quotes no value of the answer.
+func (s *Schema) Accept(ctx context.Context, answer []byte) (json.RawMessage, error) {
 	var compact bytes.Buffer
-	if json.Compact(&compact, codeFence.ReplaceAll(answer, []byte("$1"))) != nil {
+	if json.Compact(&compact, unfenced(answer)) != nil {
 		return nil, errors.New("it is not one JSON value")
 	}
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(compact.Bytes()))
 	if err == nil {
-		err = s.compiled.Validate(value)
+		err = s.validate(ctx, value)
 	}
-	if miss, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return nil, errors.New(strings.Join(misses(miss), "; "))
+	if err != nil {
+		return nil, err
 	}
-	return compact.Bytes(), err
+	return compact.Bytes(), nil
 }
 
-func misses(miss *jsonschema.ValidationError) (found []string) {
-	if len(miss.Causes) == 0 {
-		_, rule, _ := strings.Cut(miss.SchemaURL, "#")
-		return []string{fmt.Sprintf("the value at /%s breaks the rule at #%s/%s",
-			strings.Join(miss.InstanceLocation, "/"), rule, strings.Join(miss.ErrorKind.KeywordPath(), "/"))}
+func (s *Schema) validate(ctx context.Context, value any) (err error) {
+	select {
+	case s.busy <- struct{}{}:
+		defer func() { <-s.busy }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	for _, cause := range miss.Causes {
-		found = append(found, misses(cause)...)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeLimit, errTooSlow)
+	defer cancel()
+	s.check = check{ctx: ctx, byteLimit: s.byteLimit, verdicts: map[visit][]miss{}}
+	// A panic is the only way out of the library before its end.
+	defer func() {
+		s.check = check{}
+		switch reason := recover(); {
+		case reason == nil:
+		case ctx.Err() != nil:
+			err = context.Cause(ctx)
+		default:
+			err = fmt.Errorf("%w: %v", ErrUnchecked, reason)
+		}
+	}()
+	if failure := s.compiled.Validate(value); failure != nil {
+		return describe(missesOf(failure))
 	}
-	return found
+	return nil
+}
+
+var openingFence = regexp.MustCompile("^\\s*```\\w*\\s*\n")
+
+func unfenced(answer []byte) []byte {
+	opening := openingFence.Find(answer)
+	if inside, closed := bytes.CutSuffix(bytes.TrimSpace(answer[len(opening):]), []byte("```")); closed && opening != nil {
+		return inside
+	}
+	return answer
 }
