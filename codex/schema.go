@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ type schema struct {
 	padded bool
 	// target is what Ref names.
 	target *schema
+	// container is the alternative that an object or array takes. Where there are
+	// several, a strict form has no padding, so any will do.
+	container *schema
 }
 
 func (s *schema) UnmarshalJSON(data []byte) error {
@@ -93,12 +97,10 @@ func (s *schema) restore(answer string) json.RawMessage {
 	return restored
 }
 
+// dropPadding visits each value once, however many alternatives and properties s has.
 func (s *schema) dropPadding(value any) (dropped bool) {
-	if s.target != nil {
-		return s.target.dropPadding(value)
-	}
-	for _, alternative := range s.AnyOf {
-		dropped = alternative.dropPadding(value) || dropped
+	if next := cmp.Or(s.target, s.container); next != nil {
+		return next.dropPadding(value)
 	}
 	if elements, ok := value.([]any); ok && s.Items != nil {
 		for _, element := range elements {
@@ -106,11 +108,13 @@ func (s *schema) dropPadding(value any) (dropped bool) {
 		}
 	}
 	if members, ok := value.(map[string]any); ok && s.Properties != nil {
-		for name, property := range s.Properties.FromOldest() {
-			if member, present := members[name]; present && member == nil && property.padded {
+		for name, member := range members {
+			switch property := s.Properties.Value(name); {
+			case property == nil:
+			case member == nil && property.padded:
 				delete(members, name)
 				dropped = true
-			} else {
+			default:
 				dropped = property.dropPadding(member) || dropped
 			}
 		}

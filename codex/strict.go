@@ -92,7 +92,8 @@ func (c *converter) checkRef(s *schema) bool {
 		return false
 	}
 	if s.Title != "" || s.Description != "" { // Nothing may stand beside a $ref.
-		*s = schema{Title: s.Title, Description: s.Description, AnyOf: []*schema{{Ref: s.Ref, target: s.target}}}
+		bare := &schema{Ref: s.Ref, target: s.target}
+		*s = schema{Title: s.Title, Description: s.Description, AnyOf: []*schema{bare}, container: bare}
 	}
 	return true
 }
@@ -104,11 +105,12 @@ func (c *converter) checkAlternatives(s *schema, depth int) bool {
 			return false
 		}
 		if t := alternative.Type; len(t) == 0 || t.has("object") || t.has("array") {
+			s.container = alternative
 			containers++
 		}
 	}
 	c.ambiguous = c.ambiguous || containers > 1
-	return s.addsNothingTo(schema{AnyOf: s.AnyOf})
+	return s.addsNothingTo(schema{AnyOf: s.AnyOf, container: s.container})
 }
 
 // checkObject refuses an object that is meant to hold undeclared properties.
@@ -152,7 +154,7 @@ func (s *schema) requireAll() (padded bool) {
 	required := []string{}
 	for pair := s.Properties.Oldest(); pair != nil; pair = pair.Next() {
 		if !slices.Contains(s.Required, pair.Key) && !pair.Value.admitsNull() {
-			pair.Value = &schema{AnyOf: []*schema{pair.Value, {Type: types{"null"}}}, padded: true}
+			pair.Value = &schema{AnyOf: []*schema{pair.Value, {Type: types{"null"}}}, padded: true, container: pair.Value}
 			padded = true
 		}
 		required = append(required, pair.Key)

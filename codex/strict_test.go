@@ -3,6 +3,7 @@ package codex
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -72,6 +73,22 @@ func TestStrictAnswersSatisfyTheOriginal(t *testing.T) {
 	if converted == 0 {
 		t.Error("no schema had a strict form")
 	}
+}
+
+// Neither ends if restore tries every alternative and property on every value.
+func TestRestoreVisitsEachValueOnce(t *testing.T) {
+	const branch = `{"type":"object","properties":{"of":{"anyOf":[{"$ref":"#"},{"$ref":"#"},{"$ref":"#"}]}},"required":["of"]}`
+	deep := strings.Repeat(`{"of":`, 60) + "1" + strings.Repeat("}", 60)
+	expect.Equal(t, "a recursive union", string(makeStrict([]byte(branch)).restore(deep)), "")
+
+	var properties []string
+	for i := range maxProperties - 1 {
+		properties = append(properties, fmt.Sprintf(`"%d":{"type":"string"}`, i))
+	}
+	wide := `{"type":"object","properties":{"all":{"type":"array","items":{"anyOf":[` + strings.Repeat(`{"type":"null"},`, 5000) +
+		`{"type":"object","properties":{` + strings.Join(properties, ",") + `}}]}}}}`
+	many := `{"all":[` + strings.Repeat("{},", 500_000)
+	expect.Equal(t, "a long list was restored", string(makeStrict([]byte(wide)).restore(many+`{"7":null}]}`)) == many+"{}]}", true)
 }
 
 func drawObject(t *rapid.T, depth int) object {
