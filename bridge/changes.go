@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -91,21 +90,11 @@ func (b *toolbox) readChangesTool() seam.Tool {
 	})
 }
 
-// mayWrite reports whether a model with these rows could have files changed anyway.
-func mayWrite(rows []row) bool {
-	return slices.ContainsFunc(rows, func(r row) bool {
-		return r.maxPermission != seam.ReadOnly || !r.provider.Unprobed && len(r.provider.Capabilities.Permissions) == 0
-	})
-}
-
 func (b *toolbox) applyChangesTool() seam.Tool {
 	tool := seam.Tool{Name: "apply_changes", Description: "Bring the changes of a finished agent that you started with worktree into your files, unstaged. " +
 		"If any conflict, it names them and changes nothing."}
 	return define(b, tool, nil, func(ctx context.Context, c call, arguments agentArgument) (seam.ToolResult, error) {
-		if err := c.checkApply(arguments.AgentID); err != nil {
-			return seam.ToolResult{}, err
-		}
-		applied, err := c.Apply(ctx, arguments.AgentID)
+		applied, err := bounded(c, func(caller *seam.Caller) (seam.Applied, error) { return caller.Apply(ctx, arguments.AgentID) })
 		files := newFileList(applied.Files)
 		status := "Applied to " + applied.Checkout
 		text := status + ": " + files.String()
@@ -122,21 +111,4 @@ func (b *toolbox) applyChangesTool() seam.Tool {
 			fileList
 		}{applied.ID, status, files}}, err
 	})
-}
-
-// checkApply holds a host to what it could have a child write today. The seam
-// bounds a child.
-func (c call) checkApply(id string) error {
-	child, err := c.Get(id)
-	if err != nil || c.ofChild || child.Worktree == nil {
-		return err
-	}
-	rows, err := c.gateway.rows(c.offer)
-	if err != nil {
-		return err
-	}
-	if !mayWrite(rows) {
-		return seam.Errorf(seam.CodeUnauthorized, "your agents may only read, so you cannot apply a change; ask the user to run: dsh-gateway apply %s", child.ID)
-	}
-	return c.checkWritable(child.Worktree.Origin)
 }

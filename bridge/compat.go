@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/invopop/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -117,13 +116,7 @@ func startThread(ctx context.Context, c call, arguments codexArguments) (seam.To
 	if err != nil {
 		return seam.ToolResult{}, err
 	}
-	request, err := c.request(ctx, "subagent", translated)
-	if err != nil {
-		return seam.ToolResult{}, err
-	}
-	request.Persona = strings.TrimSpace(request.Persona + "\n\n" + arguments.DeveloperInstructions)
-	c.report("starting " + request.Provider)
-	receipt, err := c.Start(ctx, request)
+	receipt, err := c.start(ctx, "subagent", translated, arguments.DeveloperInstructions)
 	if err != nil {
 		return seam.ToolResult{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/invopop/jsonschema"
 
@@ -76,12 +77,7 @@ func (r row) adjustSchema(schema *jsonschema.Schema) {
 }
 
 func (c call) delegate(ctx context.Context, name string, arguments delegateArguments) (seam.ToolResult, error) {
-	request, err := c.request(ctx, name, arguments)
-	if err != nil {
-		return seam.ToolResult{}, err
-	}
-	c.report("starting " + request.Provider)
-	receipt, err := c.Start(ctx, request)
+	receipt, err := c.start(ctx, name, arguments, "")
 	if err != nil {
 		return seam.ToolResult{}, err
 	}
@@ -92,8 +88,8 @@ func (c call) delegate(ctx context.Context, name string, arguments delegateArgum
 	return c.foreground(ctx, receipt.ID)
 }
 
-// request completes the row, as it is configured now, with a model's arguments.
-func (c call) request(ctx context.Context, name string, arguments delegateArguments) (seam.Request, error) {
+// start starts a child by the row as it is configured now. persona is added to the row's.
+func (c call) start(ctx context.Context, name string, arguments delegateArguments, persona string) (seam.Receipt, error) {
 	r, err := c.row(name)
 	if err == nil && r.provider.Unprobed {
 		if _, err = c.gateway.Describe(ctx, r.provider.Name); err == nil {
@@ -101,39 +97,40 @@ func (c call) request(ctx context.Context, name string, arguments delegateArgume
 		}
 	}
 	if err != nil {
-		return seam.Request{}, err
+		return seam.Receipt{}, err
 	}
+	request, err := c.request(r, arguments)
+	if err != nil {
+		return seam.Receipt{}, err
+	}
+	if persona != "" {
+		request.Persona = strings.TrimSpace(request.Persona + "\n\n" + persona)
+	}
+	c.report("starting " + request.Provider)
+	return c.within(r).Start(ctx, request)
+}
+
+// request completes a row with a model's arguments.
+func (c call) request(r row, arguments delegateArguments) (seam.Request, error) {
 	if arguments.Permission != "" && len(r.permissions()) > 0 && !slices.Contains(r.provider.Capabilities.Permissions, arguments.Permission) {
 		return seam.Request{}, invalid("there is no permission %q here; use one of %v", arguments.Permission, r.permissions())
-	}
-	if arguments.Permission != "" && !arguments.Permission.Within(r.maxPermission) {
-		return seam.Request{}, seam.Errorf(seam.CodeUnauthorized, "%s allows at most the permission %s; ask for that, or have the user raise its maxPermission", name, r.maxPermission)
 	}
 	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Fork: arguments.Fork, Model: arguments.Model, Effort: arguments.Effort}
 	if arguments.Worktree != nil {
 		if asked.Worktree = *arguments.Worktree; !asked.Worktree && r.request.Worktree {
-			return seam.Request{}, invalid("%s always works in a worktree; leave the argument out", name)
+			return seam.Request{}, invalid("%s always works in a worktree; leave the argument out", r.name)
 		}
 	}
 	if schema := arguments.OutputSchema; schema != nil && string(schema) != "null" {
 		asked.Schema, asked.Mode = schema, seam.OneShot
 	}
 	request := withPermission(merged(asked, r.request), cmp.Or(arguments.Permission, r.request.Permission))
-	dir := request.Workspace
-	if request.Fork != "" && dir == "" {
-		source, err := c.Get(request.Fork)
-		if err != nil {
-			return seam.Request{}, err
-		}
-		if dir = source.Workspace; source.Worktree != nil {
-			dir = source.Worktree.Origin
-		}
-	}
 	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
-	if writes && !c.ofChild {
-		err = c.checkWritable(dir)
+	placed := c.ofChild || c.roots != nil || filepath.IsAbs(request.Workspace) || request.Fork != "" && request.Workspace == ""
+	if writes && !placed {
+		return seam.Request{}, invalid("an agent that writes needs cwd, because your host does not say where it works; call again with the project's absolute path")
 	}
-	return request, err
+	return request, nil
 }
 
 func (b *toolbox) row(name string) (row, error) {
@@ -142,26 +139,4 @@ func (b *toolbox) row(name string) (row, error) {
 		return rows[i], nil
 	}
 	return row{}, cmp.Or[error](err, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration, or is not ready; use another tool"})
-}
-
-// checkWritable keeps a child that writes inside what its host works on.
-func (p place) checkWritable(dir string) error {
-	switch {
-	case p.roots == nil && !filepath.IsAbs(dir):
-		return invalid("an agent that writes needs cwd, because your host does not say where it works; call again with the project's absolute path")
-	case p.roots == nil:
-		return nil
-	case !filepath.IsAbs(dir):
-		dir = filepath.Join(p.Workspace(), dir)
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return invalid("cwd is not usable: %v", err)
-	}
-	for _, root := range p.roots {
-		if relative, err := filepath.Rel(root, dir); err == nil && filepath.IsLocal(relative) {
-			return nil
-		}
-	}
-	return seam.Errorf(seam.CodeUnauthorized, "an agent that writes must work inside %s, and %s is outside; choose a cwd there, or use read-only", p.roots[0], dir)
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -45,7 +45,7 @@ func (b *toolbox) reportTool() seam.Tool {
 
 func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult, error) {
 	if arguments.Wait && arguments.AgentID == seam.Parent {
-		return seam.ToolResult{}, seam.Errorf(seam.CodeUnauthorized, "you cannot wait for your parent; send without wait, and end your turn if you need its reply")
+		return seam.ToolResult{}, policy.NoWaitForParent()
 	}
 	receipt, err := c.tell(ctx, arguments.AgentID, arguments.Message)
 	switch {
@@ -62,30 +62,9 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 }
 
 func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
-	if err := c.checkTell(id); err != nil {
-		return seam.Receipt{}, err
-	}
-	return c.Send(ctx, id, seam.Message{Text: text}, seam.SendOptions{})
-}
-
-// checkTell keeps a host from using a permission that its rows no longer give. The
-// seam bounds a child.
-func (c call) checkTell(id string) error {
-	if c.ofChild {
-		return nil
-	}
-	child, err := c.Get(id)
-	if err != nil || child.Permission == seam.ReadOnly || child.Permission == seam.ProviderManaged {
-		return nil // Send has the better words for an id that is wrong.
-	}
-	couldStart := func(r row) bool {
-		return (r.provider.Name == child.Provider || slices.Contains(r.request.Fallback, child.Provider)) && child.Permission.Within(r.maxPermission)
-	}
-	rows, err := c.gateway.rows(c.offer)
-	if err != nil || slices.ContainsFunc(rows, couldStart) {
-		return err
-	}
-	return seam.Errorf(seam.CodeUnauthorized, "agent %s has the permission %s, which you may no longer give; start another with it as fork", child.ID, child.Permission)
+	return bounded(c, func(caller *seam.Caller) (seam.Receipt, error) {
+		return caller.Send(ctx, id, seam.Message{Text: text}, seam.SendOptions{})
+	})
 }
 
 func (b *toolbox) interruptTool() seam.Tool {

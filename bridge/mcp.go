@@ -52,6 +52,9 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
+	if options.Defaults.Key != "" {
+		return invalid("a key names one start, and would give every call the same child; leave it out of the defaults")
+	}
 	box.locate = func(ctx context.Context) (place, error) {
 		for session := range server.Sessions() { // There is only ever the one.
 			return g.locateHost(ctx, session, options.Defaults.Workspace)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -193,11 +194,9 @@ func receiptResult(receipt seam.Receipt, format string) seam.ToolResult {
 }
 
 func errorResult(err error) seam.ToolResult {
-	refusal, ok := errors.AsType[*seam.Error](err)
+	refusal := fault.Of(err)
 	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured {
-		refusal = &seam.Error{Code: seam.CodeInvalidRequest, Message: err.Error() + ". Ask the user to correct the file"}
-	} else if !ok {
-		refusal = &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}
+		refusal.Message += ". Ask the user to correct the file"
 	}
 	return seam.ToolResult{Text: refusal.Error(), Structured: map[string]any{"error": refusal}, IsError: true}
 }

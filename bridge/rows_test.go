@@ -122,7 +122,7 @@ func TestADoorsPermissionIsItsDefaultAndItsCeiling(t *testing.T) {
 	options.Defaults.Permission, options.Defaults.Network = seam.ReadOnly, false
 	later := r.connect(options, r.project)
 	later.call("subagent", task("permission", "workspace-write")).fails("UNAUTHORIZED")
-	later.call("send_message", args{"agent_id": writer, "message": "Write on."}).fails("UNAUTHORIZED", "no longer")
+	later.call("send_message", args{"agent_id": writer, "message": "Write on."}).fails("UNAUTHORIZED", "at most the permission read-only")
 	later.call("send_message", args{"agent_id": reader, "message": "Read on."}).succeeds()
 	r.connect(provider("codex"), r.project).call("send_message", args{"agent_id": writer, "message": "Write on."}).fails("UNAUTHORIZED")
 	h.call("send_message", args{"agent_id": writer, "message": "Write on."}).succeeds()

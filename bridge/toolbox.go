@@ -20,7 +20,7 @@ type toolbox struct {
 	// locate finds out who is calling, and from where.
 	locate func(context.Context) (place, error)
 	offer  offer
-	// ofChild is set for a child's tools. The seam bounds a child itself, and has
+	// ofChild is set for a child's tools. The seam knows where a child works, and has
 	// its transcript.
 	ofChild bool
 	// waitLimit, unless zero, bounds how long a call blocks.

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 )
 
 // pushy asks to do what its message says, and answers with the verdict.
@@ -31,7 +33,7 @@ func TestAPersonDecidesFromAnotherProcess(t *testing.T) {
 	r := newRig(t, pushy)
 	elsewhere := r.anotherService().Person(t.TempDir())
 	top := r.start(r.Caller, Request{Approvals: AskPerson})
-	long := strings.Repeat("x", 2*maxDiagnostic)
+	long := strings.Repeat("x", 2*fault.MaxDiagnostic)
 	for _, allow := range []bool{true, false} {
 		id := r.start(r.as(top), Request{Prompt: "own-secret " + long}) // It inherits the policy.
 		question := r.question(id)
@@ -58,11 +60,11 @@ func TestAQuestionEndsWithItsDeadlineTurnOrOwner(t *testing.T) {
 	r := newRig(t, pushy)
 	result := r.run(Request{Prompt: "rm", Approvals: AskPerson, ApprovalTimeout: time.Millisecond})
 	if result.Output != "false" || len(result.Denials) != 1 {
-		t.Errorf("at the deadline got %s", encode(result))
+		t.Errorf("at the deadline got %s", asJSON(result))
 	}
 	events, err := r.EventsBefore(result.ID, 0, 100)
 	r.must(err)
-	says(t, encode(events), "Nobody decided request")
+	says(t, asJSON(events), "Nobody decided request")
 
 	doomed := r.anotherService()
 	for name, end := range map[string]func(string){

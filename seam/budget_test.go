@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 )
 
 func spendthrift(f fakeTurn) (Outcome, error) {
@@ -54,17 +55,17 @@ func TestSpendingIsSplitByProviderTreeAndDay(t *testing.T) {
 	r.must(err)
 	var text strings.Builder
 	for _, share := range append(spending.Providers, spending.Trees...) {
-		fmt.Fprintf(&text, "%s%s %d %t; ", share.Name, share.Label, share.Usage.tokens(), share.Usage.CostUSD != nil)
+		fmt.Fprintf(&text, "%s%s %d %t; ", share.Name, share.Label, transcript.Tokens(share.Usage), share.Usage.CostUSD != nil)
 	}
 	says(t, text.String(), "fake 80 false; priced 5 true; "+top+"big 45 true; ", "small 40 false; ")
 	var daily Usage
 	for _, day := range spending.Days { // There are two across midnight.
-		daily = daily.plus(day.Usage)
+		daily = transcript.Sum(daily, day.Usage)
 	}
-	if daily.tokens() != 85 || spending.Total.tokens() != 85 || *spending.Total.CostUSD != 0.25 {
-		t.Errorf("got %s", encode(spending))
+	if transcript.Tokens(daily) != 85 || transcript.Tokens(spending.Total) != 85 || *spending.Total.CostUSD != 0.25 {
+		t.Errorf("got %s", asJSON(spending))
 	}
 	if later, err := r.Spending(ScopeAll, time.Now().Add(time.Hour)); err != nil || later.Total != (Usage{}) {
-		t.Errorf("the future has %s, %v", encode(later), err)
+		t.Errorf("the future has %s, %v", asJSON(later), err)
 	}
 }

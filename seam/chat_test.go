@@ -74,7 +74,7 @@ func TestChatIsARootWhoseMailComesWithTheNextPrompt(t *testing.T) {
 	r.settings.MaxDepth = 1
 	chat := r.chat()
 	r.result(r.start(r.as(chat.ID()), Request{Prompt: "found it"}))
-	if said := r.prompt(chat, "Well?").Output; !strings.HasPrefix(said, gatewayMark) || !strings.HasSuffix(said, "found it\n\nWell?") {
+	if said := r.prompt(chat, "Well?").Output; !strings.HasPrefix(said, "[dsh-gateway]") || !strings.HasSuffix(said, "found it\n\nWell?") {
 		t.Errorf("the agent was told %q", said)
 	}
 	child := r.start(r.as(chat.ID()), Request{})

@@ -324,7 +324,7 @@ func TestParentThatIsStoppedWhileWaitingHasNotCompleted(t *testing.T) {
 	top := r.start(r.Caller, Request{Mode: Continuable, Prompt: "more to come"})
 	r.start(r.as(top), Request{})
 	close(release)
-	r.until(top, func(_ *store.Tx, child *store.Child) bool { return child.Phase == phaseIdle })
+	r.until(top, func(_ *store.Tx, child *store.Child) bool { return child.Phase == store.Idle })
 	if state := r.get(top).State; state != Waiting {
 		t.Errorf("it is %s", state)
 	}
@@ -340,7 +340,7 @@ func TestResumeNeedsTheSameProfile(t *testing.T) {
 	id := r.run(Request{Mode: Continuable, Prompt: "one"}).ID
 	r.settings.Profile = ""
 	_, err := r.Send(t.Context(), id, Message{Text: "two"}, SendOptions{})
-	refused(t, err, CodeNotResumable, `--profile "ci"`)
+	refused(t, err, CodeNotResumable, `profile "ci"`)
 }
 
 func TestAReportSteersAOneShotParent(t *testing.T) {

@@ -3,17 +3,20 @@ package seam
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 )
 
 var everything = Capabilities{
 	OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true, Effort: true,
-	MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true, AutoReview: true, Permissions: permissionLevels,
+	MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true, AutoReview: true, Permissions: []Permission{ReadOnly, WorkspaceWrite, FullAccess},
 }
 
 // A fakeTurn is what a fake provider does with one message.
@@ -28,7 +31,7 @@ type fakeTurn struct {
 func (f fakeTurn) accept() { f.emit(Event{Type: EventMessage, ID: f.ID}) }
 
 func (f fakeTurn) say(text string) (Outcome, error) {
-	f.emit(Event{Type: EventText, ID: newID(), Text: text})
+	f.emit(Event{Type: EventText, ID: task.NewID(), Text: text})
 	return Outcome{StopReason: Completed}, nil
 }
 
@@ -102,22 +105,34 @@ func obedient(f fakeTurn) (Outcome, error) {
 // A rig is a service with one fake provider, named "fake".
 type rig struct {
 	*Caller
-	t        *testing.T
-	fake     *fake
-	options  Options
-	settings Settings
+	t         *testing.T
+	workspace string
+	db        *store.DB // a way into the store that goes round the ledger
+	fake      *fake
+	options   Options
+	settings  Settings
 }
 
 func newRig(t *testing.T, turn func(fakeTurn) (Outcome, error)) *rig {
 	t.Helper()
-	r := &rig{t: t, fake: &fake{capabilities: everything, turn: turn}, settings: DefaultSettings()}
+	r := &rig{t: t, workspace: t.TempDir(), fake: &fake{capabilities: everything, turn: turn}, settings: DefaultSettings()}
 	r.settings.MaxDepth, r.settings.Backends = 3, []Backend{{Name: "fake", Provider: r.fake}}
 	r.options = Options{
 		Home: filepath.Join(t.TempDir(), "home"), Env: []string{"PATH=/usr/bin:/bin", "FAKE_KEY=own-secret", "OTHER_KEY=foreign-secret"},
 		Settings: func() (Settings, error) { return r.settings, nil },
 	}
-	r.Caller = r.anotherService().Person(t.TempDir())
+	r.moveTo(r.options.Home)
 	return r
+}
+
+// moveTo has the rig use the store in home.
+func (r *rig) moveTo(home string) {
+	r.options.Home = home
+	r.Caller = r.anotherService().Person(r.workspace)
+	db, err := store.Open(home)
+	r.must(err)
+	r.t.Cleanup(func() { _ = db.Close() })
+	r.db, r.workspace = db, r.Workspace()
 }
 
 // anotherService stands for another process on the same store.
@@ -131,7 +146,7 @@ func (r *rig) anotherService() *Service {
 
 // crash ends a service without letting it write another word.
 func crash(s *Service) {
-	_ = s.db.Close()
+	_ = s.desk.Ledger.Close()
 	_ = s.Close()
 }
 
@@ -189,7 +204,7 @@ func (r *rig) get(id string) Detail {
 
 // as returns the caller that a child's tools are bound to.
 func (r *rig) as(id string) *Caller {
-	return &Caller{service: r.service, role: roleChild, id: id, workspace: r.workspace}
+	return &Caller{r.service, policy.Caller{Role: policy.Child, ID: id, Workspace: r.Workspace()}}
 }
 
 // heard returns the messages in a child's transcript.
@@ -207,10 +222,14 @@ func (r *rig) heard(id string) (texts []string) {
 // until waits for a child's record to pass the test.
 func (r *rig) until(id string, test func(*store.Tx, *store.Child) bool) {
 	r.t.Helper()
-	r.must(r.service.await(r.t.Context(), []string{id}, func() (done bool, err error) {
-		err = r.service.viewChild(id, func(tx *store.Tx, child *store.Child) { done = test(tx, child) })
-		return done, err
-	}))
+	changed, stop := r.db.Watch(id)
+	defer stop()
+	for done := false; ; <-changed {
+		r.must(r.db.View(func(tx *store.Tx) error { child := tx.Child(id); done = child != nil && test(tx, child); return nil }))
+		if done {
+			return
+		}
+	}
 }
 
 // refused fails the test unless err has this code and says this.
@@ -219,4 +238,18 @@ func refused(t *testing.T, err error, code Code, says string) {
 	if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Code != code || !strings.Contains(refusal.Message, says) {
 		t.Errorf("got %v, want %s with %q", err, code, says)
 	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func asJSON(value any) string {
+	data, _ := json.Marshal(value) // The tests pass only what can be encoded.
+	return string(data)
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 )
 
 func (f fakeTurn) spend(input, output int64) {
@@ -36,7 +38,7 @@ func TestAFallbackTakesTheChildsPlace(t *testing.T) {
 		fmt.Fprintf(&attempts, "%s %s %s\n", attempt.Provider, attempt.StopReason, attempt.Diagnostic)
 	}
 	says(t, attempts.String(), "fake error Out of quota", "broken error it did not start: no login", "spare completed")
-	if result.Provider != "spare" || result.Output != "task" || result.Usage.tokens() != 11 {
+	if result.Provider != "spare" || result.Output != "task" || transcript.Tokens(result.Usage) != 11 {
 		t.Errorf("got %+v", result)
 	}
 	if spec := (<-turns).spec; spec.Model+spec.Effort != "" || spec.Permission != WorkspaceWrite || spec.Resume != nil {
@@ -63,19 +65,9 @@ func TestWorkThatHadAnEffectIsNotRunAgain(t *testing.T) {
 		if result.Provider != test.want {
 			t.Errorf("%s under %s ended on %s", test.tool, test.permission, result.Provider)
 		} else if test.want == "fake" {
-			says(t, result.Diagnostic, fmt.Sprintf("dsh-gateway run -p spare --fork %s --permission %s", result.ID, test.permission))
+			says(t, result.Diagnostic, "a fork on spare")
 		}
 	}
-}
-
-func TestTheCommandThatGoesOnKeepsTheChildsBounds(t *testing.T) {
-	r := newRig(t, limited)
-	r.withProvider("spare", &fake{capabilities: everything})
-	result := r.run(Request{
-		Prompt: "shell", Permission: WorkspaceWrite, Fallback: []string{"spare"}, NoInstructionFiles: true, BudgetTokens: 500,
-		ToolFilter: ToolFilter{Allow: []string{"shell", "read"}, Deny: []string{"grep"}},
-	})
-	says(t, result.Diagnostic, `--permission workspace-write --allow-tool=shell,read --deny-tool=grep --no-instructions --budget-tokens 500 "Continue`)
 }
 
 func TestARateLimitSaysWhenItLiftsAndIsNotRetried(t *testing.T) {

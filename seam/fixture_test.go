@@ -36,14 +36,15 @@ func TestReleasedStoresOpenWhole(t *testing.T) {
 	for _, fixture := range fixtures {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			r := newRig(t, obedient)
-			r.options.Home = filepath.Join(t.TempDir(), "copy")
-			r.must(os.CopyFS(r.options.Home, os.DirFS(fixture)))
-			r.Caller = r.anotherService().Person(fixtureWorkspace)
+			home := filepath.Join(t.TempDir(), "copy")
+			r.must(os.CopyFS(home, os.DirFS(fixture)))
+			r.workspace = fixtureWorkspace
+			r.moveTo(home)
 
 			var then, now any
-			text, err := os.ReadFile(filepath.Join(fixture, fixtureReading))
+			reading, err := os.ReadFile(filepath.Join(fixture, fixtureReading))
 			r.must(err)
-			r.must(json.Unmarshal(text, &then))
+			r.must(json.Unmarshal(reading, &then))
 			r.must(json.Unmarshal(r.readEverything(), &now))
 			for _, loss := range lost("", then, now) {
 				t.Error(loss)
@@ -74,6 +75,10 @@ func (r *rig) goOnWithFixture() {
 	if spec.Resume == nil || spec.Resume.ID != "conversation" || spec.Model != "resolved" || spec.Effort != "high" ||
 		spec.Persona != "Be brief." || spec.Permission != WorkspaceWrite || spec.Filter.Allows("sh") {
 		t.Errorf("it was resumed with %+v", spec)
+	}
+
+	if r.get(ids["done"]).Key != "" && r.start(r.Caller, Request{Key: "once"}) != ids["done"] {
+		t.Error("a stored key has started a second child")
 	}
 
 	says(t, r.run(Request{Fork: ids["fork"], Prompt: "third"}).Output, "first", "second", "third")
@@ -107,7 +112,7 @@ func writeFixture(t *testing.T, dir string) {
 		return obedient(f)
 	})
 	r.Caller = r.service.Person(fixtureWorkspace)
-	r.run(Request{Label: "done", Prompt: "work", Schema: json.RawMessage(`{"type":"object"}`), Images: []Image{{MediaType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}}})
+	r.run(Request{Label: "done", Key: "once", Prompt: "work", Schema: json.RawMessage(`{"type":"object"}`), Images: []Image{{MediaType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}}})
 	r.must(r.Archive(r.run(Request{Label: "failed", Prompt: "fail"}).ID, true))
 	r.result(r.start(r.service.Host("host", fixtureWorkspace), Request{Label: "unread", Prompt: "For the host"}))
 
@@ -117,7 +122,7 @@ func writeFixture(t *testing.T, dir string) {
 	r.result(kept)
 	r.run(Request{Label: "fork", Fork: kept, Prompt: "second"})
 	r.send(kept, "hang", SendOptions{})
-	r.until(kept, func(_ *store.Tx, child *store.Child) bool { return child.Phase == phaseRunning })
+	r.until(kept, func(_ *store.Tx, child *store.Child) bool { return child.Phase == store.Running })
 	r.send(kept, "held", SendOptions{Key: "once"})
 	r.must(r.Interrupt(t.Context(), kept))
 	r.result(kept)
@@ -134,6 +139,7 @@ func writeFixture(t *testing.T, dir string) {
 		}
 	}
 	reading := r.readEverything()
+	r.must(r.db.Close())
 	crash(r.service)
 	data, err := os.ReadFile(filepath.Join(r.options.Home, store.FileName))
 	r.must(err)
@@ -156,16 +162,16 @@ func (r *rig) idsByLabel() map[string]string {
 func (r *rig) readEverything() []byte {
 	children := map[string]any{}
 	for label, id := range r.idsByLabel() {
-		events, err := r.EventsBefore(id, 0, eventPage)
+		events, err := r.EventsBefore(id, 0, 1000)
 		r.must(err)
 		mailbox, err := r.Mailbox(id)
 		if r.must(err); label != "cut" {
 			children[label] = map[string]any{"detail": r.get(id), "events": events, "mailbox": mailbox}
 		}
 	}
-	text, err := json.MarshalIndent(children, "", " ")
+	reading, err := json.MarshalIndent(children, "", " ")
 	r.must(err)
-	return append(text, '\n')
+	return append(reading, '\n')
 }
 
 // lost says where now differs from then, except by having more fields.
@@ -185,8 +191,8 @@ func lost(path string, then, now any) (losses []string) {
 			return losses
 		}
 	}
-	if encode(then) != encode(now) {
-		return []string{fmt.Sprintf("%s was %s, and is now %s", strings.TrimPrefix(path, "."), encode(then), encode(now))}
+	if asJSON(then) != asJSON(now) {
+		return []string{fmt.Sprintf("%s was %s, and is now %s", strings.TrimPrefix(path, "."), asJSON(then), asJSON(now))}
 	}
 	return nil
 }

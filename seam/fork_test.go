@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
@@ -18,7 +16,7 @@ var onePixel = Image{Data: []byte("GIF89a\x01\x00\x01\x00")}
 // withProvider adds a provider that passes each turn it is given to turns.
 func (r *rig) withProvider(name string, f *fake) (turns chan fakeTurn) {
 	turns = make(chan fakeTurn, 100)
-	f.capabilities.Permissions, f.turn = permissionLevels, func(turn fakeTurn) (Outcome, error) {
+	f.capabilities.Permissions, f.turn = everything.Permissions, func(turn fakeTurn) (Outcome, error) {
 		turns <- turn
 		return obedient(turn)
 	}
@@ -31,7 +29,7 @@ func (r *rig) busySource(provider string) string {
 	id := r.start(r.Caller, Request{Provider: provider, Prompt: "first", Mode: Continuable, Images: []Image{onePixel}})
 	r.result(id)
 	r.send(id, "second, then hang", SendOptions{})
-	r.until(id, func(_ *store.Tx, child *store.Child) bool { return child.Phase == phaseRunning })
+	r.until(id, func(_ *store.Tx, child *store.Child) bool { return child.Phase == store.Running })
 	return id
 }
 
@@ -74,7 +72,7 @@ func TestAForkIsToldTheEndedTurnsOfItsSource(t *testing.T) {
 	// A fork outlives its source, and passes on what it was given.
 	r.result(fork)
 	r.must(r.Stop(t.Context(), source))
-	r.must(r.service.db.Update(func(tx *store.Tx) error { tx.Delete(tx.Child(source)); return nil }))
+	r.must(r.db.Update(t.Context(), func(tx *store.Tx) error { tx.Delete(tx.Child(source)); return nil }))
 	r.send(fork, "later", SendOptions{})
 	if later := <-turns; later.Text != "later" {
 		t.Errorf("the resumed fork got %q", later.Text)
@@ -226,23 +224,4 @@ func TestAnInProcessChildInheritsItsParentsModel(t *testing.T) {
 			t.Errorf("%+v got %q, want %q", test.request, text, test.want)
 		}
 	}
-}
-
-func TestARetellingFitsItsBudgetAndSaysWhatWasCut(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		entry := rapid.Custom(func(t *rapid.T) Event {
-			unit := rapid.SampledFrom([]string{"x", "é", "\n"}).Draw(t, "unit")
-			return Event{
-				Type: rapid.SampledFrom([]EventType{EventMessage, EventText, EventToolResult}).Draw(t, "type"),
-				Text: strings.Repeat(unit, rapid.SampledFrom([]int{1, 3000, 40_000, 200_000}).Draw(t, "length")),
-			}
-		})
-		turns := slices.Concat([]Event{{Type: EventMessage, Text: "the task"}}, rapid.SliceOfN(entry, 0, 8).Draw(t, "turns"), []Event{{Type: EventText, Text: "the end"}})
-		s := &seed{Turns: slices.Clone(turns)}
-		s.fit()
-		whole := slices.EqualFunc(s.Turns, turns, func(a, b Event) bool { return a.Text == b.Text })
-		if text := s.preface(); len(text) > retellBudget+1024 || !strings.Contains(text, "the task") || !strings.Contains(text, "the end") || whole != (s.Cut == "") {
-			t.Fatalf("%d bytes, whole %t, cut %q", len(text), whole, s.Cut)
-		}
-	})
 }

@@ -17,6 +17,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) {
 	}
 	// By default the property test is quick and repeats exactly.
 	_ = errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "15"), flag.Set("rapid.steps", "50"))
+	store.Hints = false // Some tests have a fake clock.
 	goleak.VerifyTestMain(m)
 }
 
@@ -115,8 +117,7 @@ func TestGatewayInsideAChildIsThatChild(t *testing.T) {
 	r := newRig(t, obedient)
 	r.settings.MaxDepth = 2
 	// Longer than a socket's address can be.
-	r.options.Home = filepath.Join(r.options.Home, strings.Repeat("long", 30))
-	r.Caller = r.anotherService().Person(r.workspace)
+	r.moveTo(filepath.Join(r.options.Home, strings.Repeat("long", 30)))
 	envs := make(chan []string, 2)
 	r.fake.open = func(_ context.Context, spec Spec) error {
 		envs <- spec.Env

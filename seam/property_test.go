@@ -2,6 +2,7 @@ package seam
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,8 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"pgregory.net/rapid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
@@ -24,6 +27,7 @@ type machine struct {
 	t        *rapid.T
 	options  Options
 	services []*Service
+	db       *store.DB
 	sent     int
 
 	// What the runtimes saw, by child.
@@ -54,6 +58,9 @@ func newMachine(t *rapid.T, base string) *machine {
 		return Settings{MaxDepth: 99, MaxActiveSubagents: m.capacity, MaxProcesses: 99, Backends: []Backend{backend}}, nil
 	}}
 	m.services = []*Service{m.newService(), m.newService()}
+	m.db, err = store.Open(dir)
+	m.expect(err, "")
+	t.Cleanup(func() { _ = m.db.Close() })
 	return m
 }
 
@@ -139,7 +146,7 @@ func isRunning(c *modelChild) bool { return c.running }
 // caller returns a running agent or, for nil, a person in either process.
 func (m *machine) caller(agent *modelChild) (_ *Caller, owner int) {
 	if agent != nil {
-		return &Caller{service: m.services[agent.owner], role: roleChild, id: agent.id, workspace: m.options.Home}, agent.owner
+		return &Caller{service: m.services[agent.owner], who: policy.Caller{Role: policy.Child, ID: agent.id, Workspace: m.options.Home}}, agent.owner
 	}
 	owner = rapid.IntRange(0, len(m.services)-1).Draw(m.t, "process")
 	return m.services[owner].Person(m.options.Home), owner
@@ -252,28 +259,22 @@ func (m *machine) crash(*rapid.T) {
 // check waits until the seam has come to rest where the model has.
 func (m *machine) check(t *rapid.T) {
 	m.advance()
-	s := m.services[0]
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var difference error
-	ticker := time.NewTicker(probeInterval) // What a child has heard is not in the store.
-	defer ticker.Stop()
-	err := s.awaitOr(ctx, m.ids(), ticker.C, func() (bool, error) {
-		err := errors.Join(s.recoverAll(), s.db.View(func(tx *store.Tx) error { difference = m.difference(tx); return nil }))
-		return difference == nil, err
-	})
+	// It polls, because what a child has heard is not in the store.
+	err := backoff.Retry(func() error {
+		_, err := m.services[0].Person("").List(ScopeChildren) // This buries the dead.
+		if err = errors.Join(err, m.db.View(func(tx *store.Tx) error { difference = m.difference(tx); return nil })); err != nil {
+			return backoff.Permanent(err)
+		}
+		return difference
+	}, backoff.WithContext(backoff.NewConstantBackOff(2*time.Millisecond), ctx))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err != nil || m.violations != nil {
 		t.Fatalf("%v; %v; %v", difference, m.violations, err)
 	}
-}
-
-func (m *machine) ids() (ids []string) {
-	for _, child := range m.children {
-		ids = append(ids, child.id)
-	}
-	return ids
 }
 
 func (m *machine) difference(tx *store.Tx) error {
@@ -282,7 +283,11 @@ func (m *machine) difference(tx *store.Tx) error {
 	defer m.mu.Unlock()
 	for i, child := range m.children {
 		row, counts, rootNotices := tx.Child(child.id), map[EventType]int{}, 0
-		for _, event := range readEvents(tx, child.id, 0) {
+		for _, stored := range tx.BoundingEvents(child.id) {
+			var event Event
+			if err := json.Unmarshal([]byte(stored.Body), &event); err != nil {
+				return err
+			}
 			counts[event.Type]++
 		}
 		for _, notice := range tx.Pending(row.Root) {
@@ -292,9 +297,9 @@ func (m *machine) difference(tx *store.Tx) error {
 		}
 		got := fmt.Sprintf(format, row.Phase, m.heard[child.id], len(tx.Pending(child.id)), counts[EventStart], counts[EventEnd], rootNotices)
 
-		phase, starts, notices := phaseSettled, child.settled, 0
+		phase, starts, notices := store.Settled, child.settled, 0
 		if child.live {
-			phase, starts = map[bool]string{true: phaseRunning, false: phaseIdle}[child.running], starts+1
+			phase, starts = map[bool]store.Phase{true: store.Running, false: store.Idle}[child.running], starts+1
 		}
 		if child.parent == nil {
 			notices = child.settled

@@ -1,13 +1,18 @@
 package seam
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
-	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/owner"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/registry"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
@@ -31,74 +36,84 @@ type Options struct {
 	Detach func() (io.ReadWriteCloser, error)
 }
 
-// Reach says whom a child may address, and so which tools are of use to it.
-type Reach struct {
-	// Children is set if the child is below its cap on depth.
-	Children bool
-	// Parent is set if the child is continuable, and so may report.
-	Parent bool
-}
-
 // A Service is one process's way into the seam. It is safe for concurrent use,
 // and any number of them may share a directory.
 type Service struct {
-	options Options
-	db      *store.DB
-	inside  *proc.Marker // the child that this process was started in, if any
-
-	mu         sync.Mutex
-	registered []Backend
-
-	leases sync.Map // has a key for each activation of this service
-	vigil  vigil
-
-	// lifetime ends with Close; owned counts the activations that it must wait for.
-	lifetime context.Context
-	end      context.CancelFunc
-	owned    sync.WaitGroup
+	desk   admit.Desk
+	owner  *owner.Owner
+	inside string // the child that this process was started in, if any
 }
 
 // Open opens the store. In a process that was started inside a child, it opens
 // that child's store instead, and every Caller is that child.
-func Open(options Options) (_ *Service, err error) {
+func Open(options Options) (*Service, error) {
+	config := owner.Config{Detach: options.Detach}
 	s := &Service{}
 	if marker, ok := proc.FindMarker(options.Env); ok {
-		s.inside = &marker
+		config.Inside, s.inside = &marker, marker.Child
 	}
-	if options.Home, err = proc.Home(options.Home, options.Env); err != nil {
+	path, err := proc.Home(options.Home, options.Env)
+	if err != nil {
 		return nil, err
 	}
-	if options.Env == nil {
-		options.Env = os.Environ()
+	dir, err := home.Make(path)
+	if err == nil {
+		s.desk.Ledger, err = ledger.Open(dir)
 	}
-	if options.Progress == nil {
-		options.Progress = io.Discard
+	if err != nil && config.Inside != nil {
+		return nil, policy.CutOff(s.inside)
+	} else if err != nil {
+		return nil, err
 	}
-	s.options = options
-	if s.db, err = store.Open(options.Home); err != nil {
-		return nil, s.unreachable(err)
+	if s.desk.Env = options.Env; s.desk.Env == nil {
+		s.desk.Env = os.Environ()
 	}
-	s.lifetime, s.end = context.WithCancel(context.Background())
+	s.desk.Registry = registry.New(registry.Config{Settings: options.Settings, Env: s.desk.Env, Progress: cmp.Or(options.Progress, io.Discard), Inside: s.inside})
+	s.desk.Trees = &workspace.Trees{Home: dir, Ledger: s.desk.Ledger, Env: s.desk.Env}
+	if config.Desk = s.desk; options.Tools != nil {
+		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }
+	}
+	s.owner = owner.New(config)
 	return s, nil
 }
 
 // Close stops the children that this process owns, and returns when their
 // processes are gone.
 func (s *Service) Close() error {
-	s.mu.Lock()
-	s.end()
-	s.mu.Unlock()
-	s.owned.Wait()
-	return s.db.Close()
+	s.owner.Close()
+	return s.desk.Ledger.Close()
 }
 
-// adopt counts one more activation for Close to wait for.
-func (s *Service) adopt() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lifetime.Err() != nil {
-		return errors.New("the gateway is shutting down")
-	}
-	s.owned.Add(1)
-	return nil
+// Own makes this process the detached owner for the one at the other end of
+// stream; see Options.Detach. It returns when that process has hung up and all
+// the children here have settled, or when ctx ends.
+func (s *Service) Own(ctx context.Context, stream io.ReadWriteCloser) {
+	s.owner.Own(ctx, stream)
+}
+
+// Register adds a backend.
+func (s *Service) Register(backend Backend) error {
+	return s.desk.Registry.Register(backend)
+}
+
+// Remove takes away a registered backend. Its running children go on.
+func (s *Service) Remove(name string) {
+	s.desk.Registry.Remove(name)
+}
+
+// Providers lists the backends. It starts none.
+func (s *Service) Providers() ([]ProviderStatus, error) {
+	return s.desk.Registry.Providers()
+}
+
+// Describe returns what the named provider can do. If only its runtime can say,
+// that is started once to ask.
+func (s *Service) Describe(ctx context.Context, provider string) (Description, error) {
+	return s.desk.Registry.Describe(ctx, provider)
+}
+
+// Checkup starts the named provider's runtime as a child's would be started, in
+// an empty workspace, and ends it. It installs nothing and runs no turn.
+func (s *Service) Checkup(ctx context.Context, provider string) (Checkup, error) {
+	return s.desk.Registry.Checkup(ctx, provider)
 }

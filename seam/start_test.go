@@ -20,13 +20,13 @@ var png = []Image{{Data: []byte("\x89PNG\r\n\x1a\n")}}
 // requireNoTrace checks that no record, slot or file of a child is left.
 func (r *rig) requireNoTrace() {
 	r.t.Helper()
-	r.must(r.service.db.View(func(tx *store.Tx) error {
+	r.must(r.db.View(func(tx *store.Tx) error {
 		if children := tx.All(); len(children) > 0 {
 			r.t.Errorf("the store holds %+v", children[0])
 		}
 		return nil
 	}))
-	if left, _ := os.ReadDir(r.service.runDirs()); len(left) > 0 {
+	if left, _ := os.ReadDir(r.service.desk.Trees.Home.Runs()); len(left) > 0 {
 		r.t.Errorf("files are left: %v", left)
 	}
 }
@@ -63,7 +63,7 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		{Request{MaxDepth: new(-1)}, CodeInvalidRequest, "negative"},
 		{Request{Prompt: " \n"}, CodeInvalidRequest, "empty"},
 		{Request{Prompt: "caf\xe9"}, CodeInvalidRequest, "UTF-8"},
-		{Request{Prompt: strings.Repeat("x", maxText+1)}, CodeInvalidRequest, "8 MiB"},
+		{Request{Prompt: strings.Repeat("x", 8<<20+1)}, CodeInvalidRequest, "8 MiB"},
 		{Request{Images: []Image{{Data: []byte("text")}}}, CodeInvalidRequest, "image 1"},
 		{Request{Workspace: "missing"}, CodeInvalidRequest, "does not exist"},
 		{Request{Permission: ProviderManaged}, CodeInvalidRequest, "no permission"},

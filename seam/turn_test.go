@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
@@ -64,7 +66,7 @@ func TestUsageAddsUpAndUnknownStaysNull(t *testing.T) {
 		}
 		return f.say("ok")
 	}).run(Request{})
-	if got, want := encode(result.Usage), `{"inputTokens":250,"cachedInputTokens":null,"outputTokens":null,"costUSD":null}`; got != want {
+	if got, want := asJSON(result.Usage), `{"inputTokens":250,"cachedInputTokens":null,"outputTokens":null,"costUSD":null}`; got != want {
 		t.Errorf("got %s", got)
 	}
 }
@@ -77,17 +79,17 @@ func TestSecretsAreNeverStored(t *testing.T) {
 		for piece := range strings.SplitSeq("it is own-|sec|ret", "|") {
 			f.emit(Event{Type: EventText, Text: piece})
 		}
-		return Failed(FailureAuth, "own-secret %s", strings.Repeat("é", maxDiagnostic)), nil
+		return Failed(FailureAuth, "own-secret %s", strings.Repeat("é", fault.MaxDiagnostic)), nil
 	})
 	result := r.run(Request{})
-	if d := result.Diagnostic; len(d) > maxDiagnostic || !utf8.ValidString(d) || !strings.HasSuffix(d, failureAdvice[FailureAuth]) {
+	if d := result.Diagnostic; len(d) > fault.MaxDiagnostic || !utf8.ValidString(d) || !strings.HasSuffix(d, "Check the provider's login or API key, then try again.") {
 		t.Errorf("diagnostic of %d bytes: %q", len(d), d)
 	}
 	if want := []Approval{{Tool: "sh", Action: "echo [secret]"}}; !slices.Equal(result.Denials, want) {
 		t.Errorf("denials %+v", result.Denials)
 	}
 	files, _ := filepath.Glob(filepath.Join(r.options.Home, "state.db*"))
-	r.must(r.service.Close())
+	r.must(errors.Join(r.service.Close(), r.db.Close()))
 	var stored []byte
 	for _, file := range files {
 		data, _ := os.ReadFile(file)
@@ -160,12 +162,13 @@ func TestDeadlines(t *testing.T) {
 					return f.say("done")
 				})
 				r.settings.Backends[0].SilenceTimeout = 10 * tick
-				r.service.options.Tools = func(*Caller, Reach) []Tool {
+				r.options.Tools = func(*Caller, Reach) []Tool {
 					return []Tool{{Call: func(context.Context, json.RawMessage, func(string)) ToolResult {
 						time.Sleep(50 * tick)
 						return ToolResult{}
 					}}}
 				}
+				r.moveTo(r.options.Home)
 				result := r.run(Request{Timeout: test.timeout, Approve: func(context.Context, Approval) bool { time.Sleep(50 * tick); return true }})
 				if test.says == "" && result.StopReason != Completed || test.says != "" && (result.Failure != FailureTimeout || !strings.Contains(result.Diagnostic, test.says)) {
 					t.Errorf("got %+v", result.Outcome)
@@ -204,8 +207,8 @@ func TestRunStopsItsChildWhenCancelled(t *testing.T) {
 func TestFloodIsStoredWholeAndInOrder(t *testing.T) {
 	var want strings.Builder
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
-		for i := range 3 * eventPage {
-			piece := newID()
+		for i := range 3000 {
+			piece := task.NewID()
 			want.WriteString(piece)
 			f.emit(Event{Type: EventText, ID: string(rune('a' + i/2%2)), Text: piece})
 		}

@@ -35,7 +35,7 @@ func TestAWatcherKeepsUpWithAnotherProcess(t *testing.T) {
 	// All of this one's life passes while the watcher is not looking.
 	brief := r.run(Request{Prompt: "brief"}).ID
 	if update := until(func() bool { return seen[brief].StopReason == Completed }); update.Whole || len(update.Children) != 1 {
-		t.Errorf("one new child brought %s", encode(update))
+		t.Errorf("one new child brought %s", asJSON(update))
 	}
 	r.send(old, "hang", SendOptions{})
 	until(func() bool { return seen[old].State == Running })
@@ -65,8 +65,8 @@ func TestATranscriptIsReadBackwardsAndAsSpans(t *testing.T) {
 		r.must(err)
 		backwards = append(page, backwards...)
 	}
-	if encode(backwards) != encode(forwards) {
-		t.Errorf("got %s, want %s", encode(backwards), encode(forwards))
+	if asJSON(backwards) != asJSON(forwards) {
+		t.Errorf("got %s, want %s", asJSON(backwards), asJSON(forwards))
 	}
 
 	r.send(id, "hang", SendOptions{})
@@ -118,7 +118,7 @@ func TestAWaitingMessageIsWithdrawn(t *testing.T) {
 
 	waiting, err := r.Mailbox(id)
 	r.must(err)
-	says(t, encode(waiting), `"text":"kept","images":[{"mediaType":"image/gif"}]`, `"steer":true,"held":false,"removable":false`)
+	says(t, asJSON(waiting), `"text":"kept","images":[{"mediaType":"image/gif"}]`, `"steer":true,"held":false,"removable":false`)
 	refused(t, r.Withdraw(id, offered.MessageID), CodeConflict, "already been given")
 	refused(t, r.as(id).Withdraw(id, dropped.MessageID), CodeUnauthorized, "only a person")
 	r.must(r.Withdraw(id, dropped.MessageID))
@@ -132,7 +132,7 @@ func TestAWaitingMessageIsWithdrawn(t *testing.T) {
 	}
 	refused(t, r.Withdraw(id, kept.MessageID), CodeConflict, "already been given")
 	if message, err := r.Message(id, kept.MessageID); err != nil || !slices.Equal(message.Images[0].Data, picture) {
-		t.Errorf("got %s, %v", encode(message), err)
+		t.Errorf("got %s, %v", asJSON(message), err)
 	}
 }
 

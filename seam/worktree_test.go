@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 )
@@ -85,12 +86,12 @@ func TestAWorktreeFollowsItsChild(t *testing.T) {
 	checkout.Expect("a.txt", "later", "one", "mine", "two", gittest.Gone, "three", "3")
 
 	pruned, err := r.Prune(t.Context(), PruneOptions{})
-	if err != nil || !slices.Equal(pruned.Deleted, []string{id}) || len(pruned.Unapplied) != 2 || exists(r.service.treeDir(id)) {
+	if err != nil || !slices.Equal(pruned.Deleted, []string{id}) || len(pruned.Unapplied) != 2 || exists(r.service.desk.Trees.Home.Tree(id)) {
 		t.Errorf("prune must take only the applied one: %+v, %v", pruned, err)
 	}
 	r.apply(r.Caller, early.ID) // It outlives its source.
 	_, err = r.Prune(t.Context(), PruneOptions{Unapplied: true})
-	if left, _ := os.ReadDir(r.service.treeDirs()); err != nil || len(left) > 0 {
+	if left, _ := os.ReadDir(r.service.desk.Trees.Home.Trees()); err != nil || len(left) > 0 {
 		t.Errorf("pruning everything left %v, %v", left, err)
 	}
 }
@@ -111,7 +112,7 @@ func TestAFailedStartLeavesNoWorktree(t *testing.T) {
 	r.fake.open = func(context.Context, Spec) error { return errors.New("broken") }
 	_, err := r.Start(t.Context(), withDefaults(inTree("look")))
 	refused(t, err, CodeStartFailed, "broken")
-	if left, err := os.ReadDir(r.service.treeDirs()); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(r.service.desk.Trees.Home.Trees()); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
 	_, err = r.service.Person(t.TempDir()).Start(t.Context(), withDefaults(inTree("look")))
@@ -141,11 +142,11 @@ func TestAgentsUseWorktreesWithinTheirPermission(t *testing.T) {
 	r, checkout := newTreeRig(t)
 	host := r.service.Host("editor", checkout.Path)
 	as := func(id string) *Caller {
-		return &Caller{service: r.service, role: roleChild, id: id, workspace: r.get(id).Workspace}
+		return &Caller{r.service, policy.Caller{Role: policy.Child, ID: id, Workspace: r.get(id).Workspace}}
 	}
 	settled := func(by *Caller, request Request) string {
 		id := r.start(by, request)
-		r.until(id, func(_ *store.Tx, child *store.Child) bool { return child.Phase == phaseSettled })
+		r.until(id, func(_ *store.Tx, child *store.Child) bool { return child.Phase == store.Settled })
 		return id
 	}
 	request := inTree("hang")

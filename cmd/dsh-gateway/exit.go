@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -79,15 +79,12 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 }
 
 func classify(err error) (*seam.Error, exit) {
-	refusal, refused := errors.AsType[*seam.Error](err)
-	_, misconfigured := errors.AsType[*config.Error](err)
+	refusal := fault.Of(err)
 	switch {
-	case misconfigured:
-		return &seam.Error{Code: seam.CodeInvalidRequest, Message: err.Error()}, exitUsage
 	case errors.Is(err, context.Canceled):
 		return &seam.Error{Code: seam.CodeGatewayFailed, Message: "interrupted"}, exitAborted
-	case !refused:
-		return &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}, exitFailed
+	case refusal.Code == seam.CodeGatewayFailed:
+		return refusal, exitFailed
 	case errors.Is(err, context.DeadlineExceeded):
 		return refusal, exitTimeout
 	case refusal.Code == seam.CodeInvalidRequest:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/suspend"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -22,6 +23,7 @@ func main() {
 	// A second signal ends this process at once; the keepers then clean up.
 	context.AfterFunc(ctx, stop)
 	stdout, stderr = newOutlet(ctx, os.Stdout), newOutlet(ctx, os.Stderr) //nolint:forbidigo // These are what the others use.
+	suspend.Handle()
 	a := &app{}
 	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }

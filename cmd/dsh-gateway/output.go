@@ -55,9 +55,12 @@ func printText(text string) error {
 
 // printResult puts the answer, and nothing else, on standard output. A child with
 // a schema has no answer but the validated one.
-func (a *app) printResult(result seam.Result, hasSchema bool) error {
+func (a *app) printResult(result seam.Result, request seam.Request) error {
+	if command := display.ForkCommand(result, request); command != "" {
+		result.Diagnostic += " To go on: " + command
+	}
 	err := a.report(result, func() error {
-		if hasSchema {
+		if request.Schema != nil {
 			return printText(string(result.Structured))
 		}
 		return printText(result.Output)

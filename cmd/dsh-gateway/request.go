@@ -64,6 +64,7 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 // addWithPromptTo is addTo for a command that also takes a prompt.
 func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
+	command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before in this directory gives that child")
 	f.takePrompt(f.requireProvider)
 }
 
@@ -143,6 +144,9 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 	receipt, err := gateway.Person(".").Start(ctx, request)
 	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
 		err = errors.Join(err, context.DeadlineExceeded)
+	}
+	if receipt.Reused {
+		a.notef("%s: already has this key, so nothing was started", receipt.ID)
 	}
 	return receipt, err
 }

@@ -33,8 +33,12 @@ With no argument, the prompt is standard input.`,
 		if err != nil {
 			return err
 		}
+		me := gateway.Person(".")
+		if receipt.Reused { // It is another command's to stop, and may have had many turns.
+			return a.awaitResult(ctx, me, receipt.ID, events)
+		}
 		// A signal stops the child, which then ends as any other does.
-		me, calm := gateway.Person("."), context.WithoutCancel(ctx)
+		calm := context.WithoutCancel(ctx)
 		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, receipt.ID) })()
 		child, err := me.Get(receipt.ID)
 		if err != nil {
@@ -44,12 +48,19 @@ With no argument, the prompt is standard input.`,
 		if !events {
 			return a.follow(calm, me, child)
 		}
-		if err := eachEvent(calm, me, child.ID, true, func(event seam.Event) error { return printJSON(event) }); err != nil {
-			return err
-		}
-		return a.printResults(calm, me, []string{child.ID}, false, 0)
+		return a.awaitResult(calm, me, child.ID, true)
 	})
 	return command
+}
+
+// awaitResult prints the child's result once it has settled, after its events if those were asked for.
+func (a *app) awaitResult(ctx context.Context, me *seam.Caller, id string, events bool) error {
+	if events {
+		if err := eachEvent(ctx, me, id, true, func(event seam.Event) error { return printJSON(event) }); err != nil {
+			return err
+		}
+	}
+	return a.printResults(ctx, me, []string{id}, false, 0)
 }
 
 // follow shows a one-shot child's progress and its result, which need not wait
@@ -72,7 +83,7 @@ func (a *app) follow(ctx context.Context, me *seam.Caller, child seam.Detail) (s
 		}
 		endProgress()
 		status = exitFor(*event.Result)
-		return cmp.Or(err, a.printResult(*event.Result, child.Request.Schema != nil))
+		return cmp.Or(err, a.printResult(*event.Result, child.Request))
 	})
 	if err == nil {
 		err = settle()

@@ -49,7 +49,8 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 		if err != nil {
 			return err
 		}
-		return cmp.Or(a.printResult(answer, false), exitFor(answer))
+		child, err := me.Get(receipt.ID)
+		return cmp.Or(err, a.printResult(answer, child.Request), exitFor(answer))
 	})
 	return command
 }

@@ -45,6 +45,7 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	request, conversation := child.Request, cmp.Or(child.Conversation, &seam.Conversation{})
 	add("id", child.ID)
 	add("label", child.Label)
+	add("key", child.Key)
 	add("problem", child.Diagnostic)
 	add("provider", child.Provider)
 	add("model", strings.TrimSpace(cmp.Or(conversation.Model, request.Model)+" "+cmp.Or(conversation.Effort, request.Effort)))

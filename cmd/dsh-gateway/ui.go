@@ -8,8 +8,8 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/web"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
-	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func (a *app) ui() *cobra.Command {
@@ -29,7 +29,7 @@ this command ends.`,
 	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
 		// The page edits config.yaml, which the seam does not guard.
 		if marker, inside := proc.FindMarker(nil); inside {
-			return seam.Errorf(seam.CodeUnauthorized, "the page is for a person, and this gateway was started inside child %s; ask the user to open it", marker.Child)
+			return policy.MayActAsUser(marker.Child, "open the page", "that is for a person, so ask the user to open it")
 		}
 		home, err := a.homeDir()
 		if err != nil {

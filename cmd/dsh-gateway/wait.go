@@ -51,7 +51,7 @@ func (a *app) printResults(ctx context.Context, me *seam.Caller, ids []string, f
 		}
 		for _, result := range waited.Results {
 			child, err := me.Get(result.ID)
-			if err = cmp.Or(err, a.printResult(result, child.Request.Schema != nil)); err != nil {
+			if err = cmp.Or(err, a.printResult(result, child.Request)); err != nil {
 				return err
 			}
 			status = cmp.Or(status, exitFor(result))

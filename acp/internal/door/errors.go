@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -27,10 +28,7 @@ func onWire(err error) error {
 	if _, done := errors.AsType[*wire.Error](err); done || err == nil {
 		return err
 	}
-	refusal, ok := errors.AsType[*seam.Error](err)
-	if !ok {
-		refusal = &seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}
-	}
+	refusal := fault.Of(err)
 	return wireError(cmp.Or(codes[refusal.Code], protocol.CodeInternal), refusal.Message, protocol.ErrorData{Code: refusal.Code})
 }
 

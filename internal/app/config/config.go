@@ -142,6 +142,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Place + ": " + e.Message }
 
+// Unwrap makes it the same refusal at every door.
+func (e *Error) Unwrap() error { return &seam.Error{Code: seam.CodeInvalidRequest, Message: e.Error()} }
+
 // Errorf returns an error that points at the key with the given dotted path.
 func (c *Config) Errorf(path, format string, args ...any) error {
 	place, ok := c.places[path]

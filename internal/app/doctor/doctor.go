@@ -4,13 +4,13 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -101,10 +101,8 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 		return []Check{{"runtime", Absent, provider.Detail}}
 	}
 	found, err := d.Service.Checkup(ctx, provider.Name)
-	if refusal, ok := errors.AsType[*seam.Error](err); ok {
-		return []Check{{"handshake", Problem, refusal.Message}}
-	} else if err != nil {
-		return []Check{{"handshake", Problem, err.Error()}}
+	if err != nil {
+		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
 	return []Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}
 }

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strconv"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -23,9 +22,9 @@ func (c call) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer, err := c(r)
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
-		fault := faultOf(err)
-		w.WriteHeader(cmp.Or(statuses[fault.Error.Code], http.StatusConflict))
-		answer = fault
+		refusal := fault.Of(err)
+		w.WriteHeader(cmp.Or(statuses[refusal.Code], http.StatusConflict))
+		answer = failure{refusal}
 	}
 	_ = json.NewEncoder(w).Encode(answer) // It fails only if the browser has left.
 }
@@ -37,19 +36,9 @@ var statuses = map[seam.Code]int{
 	seam.CodeGatewayFailed:  http.StatusInternalServerError,
 }
 
-// A fault is an error as the page gets it.
-type fault struct {
+// A failure is an error as the page gets it.
+type failure struct {
 	Error *seam.Error `json:"error"`
-}
-
-func faultOf(err error) fault {
-	if refusal, ok := errors.AsType[*seam.Error](err); ok {
-		return fault{refusal}
-	}
-	if _, ok := errors.AsType[*config.Error](err); ok {
-		return fault{&seam.Error{Code: seam.CodeInvalidRequest, Message: err.Error()}}
-	}
-	return fault{&seam.Error{Code: seam.CodeGatewayFailed, Message: err.Error()}}
 }
 
 // order makes a call of a method that takes only a child.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -36,7 +37,7 @@ func newCrowd(t testing.TB, children int) *crowd {
 	c.db, err = store.Open(c.world.GatewayHome)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, c.db.Close()) })
-	expect.NoError(t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(t, c.db.Update(context.Background(), func(tx *store.Tx) error {
 		original := tx.All()[0]
 		bounds := tx.BoundingEvents(original.ID)
 		for i := range children {
@@ -62,7 +63,7 @@ const eventsInStep = 4
 
 // write adds steps to the long transcript, all at once.
 func (c *crowd) write(steps int) {
-	expect.NoError(c.t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(c.t, c.db.Update(context.Background(), func(tx *store.Tx) error {
 		for range steps {
 			c.steps++
 			id := fmt.Sprint(c.steps)
@@ -90,7 +91,7 @@ func TestALongListBeginsWithAPreview(t *testing.T) {
 	t.Parallel()
 	c := newCrowd(t, 1000)
 	// The latest write is to a child of the oldest tree.
-	expect.NoError(t, c.db.Update(func(tx *store.Tx) error { tx.Save(tx.Child("000000000002")); return nil }))
+	expect.NoError(t, c.db.Update(context.Background(), func(tx *store.Tx) error { tx.Save(tx.Child("000000000002")); return nil }))
 	var updates []seam.Update
 	for update, err := range c.server.person.Watch(t.Context()) {
 		if expect.NoError(t, err); update.Whole {
@@ -112,7 +113,7 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	c := newCrowd(t, 1000)
 	// Three more events at the end make every page begin within a message.
 	c.write(pageSize/eventsInStep*2 + 10)
-	expect.NoError(t, c.db.Update(func(tx *store.Tx) error {
+	expect.NoError(t, c.db.Update(context.Background(), func(tx *store.Tx) error {
 		for range 3 {
 			tx.Append(c.newest, string(seam.EventUsage), `{"type": "usage"}`)
 		}

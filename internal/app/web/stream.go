@@ -8,6 +8,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -27,7 +28,7 @@ func (s stream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx := socket.CloseRead(r.Context())
 	send := func(value any) error { return wsjson.Write(ctx, socket, value) }
 	if err := s(r.WithContext(ctx), send); err != nil && ctx.Err() == nil {
-		_ = send(faultOf(err)) // The browser may have left.
+		_ = send(failure{fault.Of(err)}) // The browser may have left.
 	}
 }
 

@@ -2,6 +2,17 @@ package store
 
 import "strings"
 
+// A Phase is a child's place in the state machine.
+type Phase string
+
+// The phases of a child.
+const (
+	Settled  Phase = ""
+	Starting Phase = "starting"
+	Idle     Phase = "idle"
+	Running  Phase = "running"
+)
+
 // A Child is one row of the catalog.
 type Child struct {
 	// These never change, but for those that Redescribe writes.
@@ -17,9 +28,10 @@ type Child struct {
 	Workspace  string
 	Descriptor string
 	CreatedMs  int64
+	Key        string // unique among its parent's children, unless empty
 
 	Published    bool
-	Phase        string
+	Phase        Phase
 	Activation   string // empty unless the child is live
 	SinceMs      int64  // when it last became live or settled
 	SpentMs      int64  // the length of its ended activations
@@ -35,13 +47,13 @@ type Child struct {
 }
 
 const (
-	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms"
+	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms, key"
 	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage, archived"
 	selectChildren  = "SELECT " + fixedColumns + ", " + changingColumns + " FROM children "
 )
 
 func (c *Child) fixed() []any {
-	return []any{&c.ID, &c.Parent, &c.Root, &c.RootDir, &c.Pool, &c.Depth, &c.Provider, &c.Mode, &c.Label, &c.Workspace, &c.Descriptor, &c.CreatedMs}
+	return []any{&c.ID, &c.Parent, &c.Root, &c.RootDir, &c.Pool, &c.Depth, &c.Provider, &c.Mode, &c.Label, &c.Workspace, &c.Descriptor, &c.CreatedMs, &c.Key}
 }
 
 func (c *Child) changing() []any {
@@ -83,8 +95,14 @@ func (tx *Tx) Revision() int64 {
 
 // Delete removes a child with its transcript and all its mail.
 func (tx *Tx) Delete(c *Child) {
-	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
+	tx.Unlist(c)
 	tx.exec("DELETE FROM events WHERE child = ?", c.ID)
+}
+
+// Unlist is Delete that leaves the transcript to Compact. To delete a long one at once
+// can take as much space as it frees.
+func (tx *Tx) Unlist(c *Child) {
+	tx.exec("DELETE FROM children WHERE id = ?", c.ID)
 	tx.exec("DELETE FROM seeds WHERE child = ?", c.ID)
 	tx.exec("DELETE FROM revisions WHERE child = ?", c.ID)
 	tx.DropQuestions(c.ID)
@@ -95,6 +113,11 @@ func (tx *Tx) Delete(c *Child) {
 // Child returns the child with exactly this id, or nil.
 func (tx *Tx) Child(id string) *Child { return first(tx.children("WHERE id = ?", id)) }
 
+// Keyed returns the child that parent started with this key, or nil.
+func (tx *Tx) Keyed(parent, key string) *Child {
+	return first(tx.children("WHERE parent = ? AND key = ? AND key != ''", parent, key))
+}
+
 // ByPrefix returns up to limit published children whose ids start with prefix.
 func (tx *Tx) ByPrefix(prefix string, limit int) []*Child {
 	return tx.children("WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) AND published ORDER BY id LIMIT ?2", prefix, limit)
@@ -103,12 +126,12 @@ func (tx *Tx) ByPrefix(prefix string, limit int) []*Child {
 // Live returns the children that have an activation, deepest first.
 func (tx *Tx) Live() []*Child { return tx.children("WHERE activation != '' ORDER BY depth DESC") }
 
-// Activations returns the ids of all activations.
-func (tx *Tx) Activations() (ids []string) {
-	for _, id := range query(tx, func(id *string) []any { return []any{id} }, "SELECT activation FROM children WHERE activation != ''") {
-		ids = append(ids, *id)
-	}
-	return ids
+// An Activation names one span in which a child is live.
+type Activation struct{ ID, Child string }
+
+// Activations is Live in a fraction of the time.
+func (tx *Tx) Activations() []*Activation {
+	return query(tx, func(a *Activation) []any { return []any{&a.ID, &a.Child} }, "SELECT activation, id FROM children WHERE activation != ''")
 }
 
 // LiveUnder returns parent's own children that have an activation.

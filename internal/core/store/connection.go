@@ -6,6 +6,8 @@ import (
 	"errors"
 	"net/url"
 	"sync"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/suspend"
 )
 
 // A connection is a process's one way to the database. With only one, SQLite's
@@ -20,7 +22,8 @@ type connection struct {
 
 func dial(path string) (_ *connection, err error) {
 	c := &connection{prepared: map[string]*sql.Stmt{}}
-	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"}
+	// It has no busy timeout: to wait inside SQLite would keep readers from the connection.
+	address := url.URL{Scheme: "file", Path: path}
 	if c.pool, err = sql.Open("sqlite", address.String()); err != nil {
 		return nil, err
 	}
@@ -43,6 +46,7 @@ func (c *connection) prepare(statement string) (prepared *sql.Stmt, err error) {
 func (c *connection) close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer suspend.Postpone()() // The last process to leave locks the whole database.
 	for _, prepared := range c.prepared {
 		_ = prepared.Close() // Closing the pool reports what matters.
 	}

@@ -62,6 +62,11 @@ func (tx *Tx) Taken(recipient, kind string) []*Message {
 	return tx.messages("WHERE recipient = ? AND kind = ? AND state = 'taken' ORDER BY seq", recipient, kind)
 }
 
+// FirstMessage returns the oldest message of one kind to recipient, or nil.
+func (tx *Tx) FirstMessage(recipient, kind string) *Message {
+	return first(tx.messages("WHERE recipient = ? AND kind = ? ORDER BY seq LIMIT 1", recipient, kind))
+}
+
 // NextWaiting returns recipient's oldest waiting messages, up to limit.
 func (tx *Tx) NextWaiting(recipient string, limit int) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' AND state = ? ORDER BY seq LIMIT ?", recipient, Waiting, limit)

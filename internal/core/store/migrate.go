@@ -1,127 +1,114 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
 )
 
 // applicationID, "dshg" in ASCII, marks a database as ours.
 const applicationID = 0x64736867
 
-// migrations[i] takes a store from format i to i+1. A released one never changes.
-var migrations = []string{`
-CREATE TABLE children (
-	seq          INTEGER PRIMARY KEY AUTOINCREMENT,
-	id           TEXT NOT NULL UNIQUE,
-	parent       TEXT NOT NULL,
-	root         TEXT NOT NULL,
-	root_dir     TEXT NOT NULL,
-	pool         TEXT NOT NULL,
-	depth        INTEGER NOT NULL,
-	provider     TEXT NOT NULL,
-	mode         TEXT NOT NULL,
-	label        TEXT NOT NULL,
-	workspace    TEXT NOT NULL,
-	descriptor   TEXT NOT NULL,
-	created_ms   INTEGER NOT NULL,
-
-	published    INTEGER NOT NULL DEFAULT 0,
-	phase        TEXT NOT NULL DEFAULT '',
-	activation   TEXT NOT NULL DEFAULT '',
-	since_ms     INTEGER NOT NULL DEFAULT 0,
-	spent_ms     INTEGER NOT NULL DEFAULT 0,
-	turn_seq     INTEGER NOT NULL DEFAULT 0,
-	result_seq   INTEGER NOT NULL DEFAULT 0,
-	stop_reason  TEXT NOT NULL DEFAULT '',
-	interrupted  INTEGER NOT NULL DEFAULT 0,
-	stopping     INTEGER NOT NULL DEFAULT 0,
-	blocked      INTEGER NOT NULL DEFAULT 0,
-	conversation TEXT NOT NULL DEFAULT '',
-	usage        TEXT NOT NULL DEFAULT '',
-	archived     INTEGER NOT NULL DEFAULT 0
-) STRICT;
-CREATE INDEX children_by_parent ON children (parent);
-CREATE INDEX children_live ON children (parent) WHERE activation != '';
-CREATE INDEX children_by_root_dir ON children (root_dir) WHERE parent = root;
-CREATE INDEX children_by_workspace ON children (workspace) WHERE parent = root;
-
-CREATE TABLE messages (
-	seq       INTEGER PRIMARY KEY AUTOINCREMENT,
-	id        TEXT NOT NULL UNIQUE,
-	recipient TEXT NOT NULL,
-	sender    TEXT NOT NULL,
-	kind      TEXT NOT NULL,
-	steer     INTEGER NOT NULL,
-	key       TEXT NOT NULL,
-	state     TEXT NOT NULL,
-	event_seq INTEGER NOT NULL DEFAULT 0,
-	body      TEXT NOT NULL
-) STRICT;
-CREATE INDEX messages_by_recipient ON messages (recipient, key);
-CREATE INDEX messages_by_sender ON messages (sender);
-CREATE INDEX messages_pending ON messages (recipient, state, seq) WHERE state != 'taken';
-CREATE INDEX messages_steering ON messages (recipient, seq) WHERE steer AND state != 'taken';
-
-CREATE TABLE events (
-	seq   INTEGER PRIMARY KEY AUTOINCREMENT,
-	child TEXT NOT NULL,
-	type  TEXT NOT NULL,
-	body  TEXT NOT NULL
-) STRICT;
-CREATE INDEX events_by_child ON events (child, seq);
-CREATE INDEX events_usage ON events (child) WHERE type = 'usage';
-CREATE INDEX events_bounds ON events (child, seq) WHERE type IN ('start', 'end');
-
-CREATE TABLE revisions (
-	seq   INTEGER PRIMARY KEY AUTOINCREMENT,
-	child TEXT NOT NULL UNIQUE
-) STRICT;
-
-CREATE TABLE questions (
-	id      TEXT NOT NULL UNIQUE,
-	child   TEXT NOT NULL,
-	body    TEXT NOT NULL,
-	verdict TEXT NOT NULL DEFAULT ''
-) STRICT;
-
-CREATE TABLE seeds (
-	child TEXT PRIMARY KEY,
-	body  TEXT NOT NULL
-) STRICT;
-`}
+// backupName takes the format that a migration started from.
+const backupName = FileName + ".format-%v"
 
 func (db *DB) migrate() error {
-	var format int
-	err := db.View(func(tx *Tx) error {
-		ours := scalar[int](tx, "PRAGMA application_id") == applicationID
-		if !ours && scalar[int](tx, "SELECT count(*) FROM sqlite_schema") > 0 {
-			tx.err = errors.New("it belongs to another program; move it away, or choose another directory with --home")
-		}
-		format = tx.checkVersion()
-		return nil
-	})
-	if err != nil || format == len(migrations) {
+	format, err := db.format()
+	if err != nil || format >= len(migrations) {
 		return err
 	}
-	if err := db.use(func(tx *Tx) error { tx.exec("PRAGMA journal_mode = WAL"); return nil }); err != nil {
+	unlock, err := lockDir(filepath.Dir(db.path))
+	if err != nil {
+		return db.explain(err)
+	}
+	defer unlock()
+	switch format, err = db.format(); {
+	case err != nil, format >= len(migrations):
+		return err
+	case format == 0:
+		err = db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+	default:
+		err = db.backUp(format)
+	}
+	if err != nil {
 		return err
 	}
-	return db.Update(func(tx *Tx) error {
+	return db.Update(context.Background(), func(tx *Tx) error {
 		for _, migration := range migrations[format:] {
 			tx.exec(migration)
 		}
-		tx.exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, len(migrations)))
+		tx.exec(fmt.Sprintf("DELETE FROM format; INSERT INTO format VALUES (%d); PRAGMA application_id = %d; PRAGMA user_version = %d",
+			len(migrations), applicationID, oldestUser))
 		return nil
 	})
 }
 
-// checkVersion returns the store's format, and fails the transaction if it is
-// newer than ours.
-func (tx *Tx) checkVersion() int {
-	format := scalar[int](tx, "PRAGMA user_version")
-	if format > len(migrations) {
-		tx.err = fmt.Errorf("a newer dsh-gateway wrote it (format %d; this one knows %d); upgrade, or choose another directory with --home",
-			format, len(migrations))
+// format returns 0 for an empty database.
+func (db *DB) format() (format int, err error) {
+	err = db.View(func(tx *Tx) error {
+		switch {
+		case scalar[int](tx, "SELECT count(*) FROM sqlite_schema") == 0:
+		case scalar[int](tx, "PRAGMA application_id") != applicationID:
+			tx.err = cmp.Or(tx.err, errors.New("it belongs to another program; move it away, or choose another home"))
+		case scalar[int](tx, "SELECT count(*) FROM sqlite_schema WHERE name = 'format'") == 0:
+			format = 1
+		default:
+			format = scalar[int](tx, "SELECT number FROM format")
+		}
+		return nil
+	})
+	return format, err
+}
+
+// checkUsable fails the transaction if a newer gateway has shut this one out. That can
+// happen at any time, since a door may run for days.
+func (tx *Tx) checkUsable() {
+	if needed := scalar[int](tx, "PRAGMA user_version"); needed > len(migrations) {
+		tx.err = fmt.Errorf("a newer dsh-gateway wrote it (it needs format %d; this one knows %d); upgrade, or choose another home",
+			needed, len(migrations))
 	}
-	return format
+}
+
+// backUp copies the store as it is. That only reads, so it holds up no other process.
+func (db *DB) backUp(format int) error {
+	backup := filepath.Join(filepath.Dir(db.path), fmt.Sprintf(backupName, format))
+	partial := backup + ".partial"
+	defer func() { _ = os.Remove(partial) }() // It is gone if all went well.
+	err := os.WriteFile(partial, nil, 0o600)
+	if err == nil {
+		err = db.execute("VACUUM INTO ?", partial)
+	}
+	if err == nil {
+		err = os.Rename(partial, backup)
+	}
+	if err != nil {
+		return fmt.Errorf("the store was not upgraded, because its backup could not be made: %w", err)
+	}
+	return nil
+}
+
+// RemoveBackups deletes the copies that migrations have made.
+func (db *DB) RemoveBackups() (err error) {
+	dir := filepath.Dir(db.path)
+	backups, _ := fs.Glob(os.DirFS(dir), fmt.Sprintf(backupName, "*")) // The pattern is valid.
+	for _, backup := range backups {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, backup)))
+	}
+	return err
+}
+
+func lockDir(dir string) (unlock func(), err error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() { _ = file.Close() }, nil
 }

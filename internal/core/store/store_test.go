@@ -2,8 +2,10 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,7 +24,7 @@ func open(t *testing.T, dir string) *DB {
 }
 
 func add(db *DB, id, descriptor string) error {
-	return db.Update(func(tx *Tx) error {
+	return db.Update(context.Background(), func(tx *Tx) error {
 		child := &Child{ID: id, Descriptor: descriptor}
 		tx.Insert(child)
 		tx.Save(child)
@@ -123,4 +125,70 @@ func TestWatchSeesWritesFromHereAndElsewhere(t *testing.T) {
 	<-changed
 	expect.NoError(t, add(elsewhere, "b", ""))
 	<-changed
+}
+
+// asFormatOne leaves a store in dir as the first release made it, with one child.
+func asFormatOne(t *testing.T, dir, descriptor string) {
+	t.Helper()
+	expect.NoError(t, execute(filepath.Join(dir, FileName), fmt.Sprintf(`PRAGMA journal_mode = WAL; %s PRAGMA application_id = %d; PRAGMA user_version = 1;
+		INSERT INTO children (%s) VALUES ('old', '', '', '', '', 1, '', '', '', '', '%s', 0)`,
+		migrations[0], applicationID, strings.TrimSuffix(fixedColumns, ", key"), descriptor)))
+}
+
+func TestAMigrationLeavesAPrivateBackupOrDoesNothing(t *testing.T) {
+	dir := t.TempDir()
+	asFormatOne(t, dir, "kept")
+	backup := filepath.Join(dir, FileName+".format-1")
+	expect.NoError(t, os.MkdirAll(filepath.Join(backup, "in the way"), 0o700))
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "was not upgraded") {
+		t.Errorf("with no place for the backup: %v", err)
+	}
+	expect.NoError(t, os.RemoveAll(backup))
+	if n, err := count(open(t, dir)); n != 1 || err != nil {
+		t.Errorf("found %d children, %v", n, err)
+	}
+	if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the backup is %v, %v", info, err)
+	}
+	if execute(backup, "SELECT id FROM children") != nil || execute(backup, "SELECT key FROM children") == nil {
+		t.Error("the backup is not of the first format")
+	}
+}
+
+func TestANewerFormatThatOnlyAddsIsStillUsed(t *testing.T) {
+	dir := t.TempDir()
+	running := open(t, dir)
+	expect.NoError(t, execute(filepath.Join(dir, FileName), "ALTER TABLE children ADD COLUMN novel TEXT NOT NULL DEFAULT ''; UPDATE format SET number = 999"))
+	expect.NoError(t, errors.Join(add(running, "a", ""), add(open(t, dir), "b", "")))
+}
+
+func TestCompactGivesBackSpaceAndKeepsNoDeletedText(t *testing.T) {
+	for _, migrated := range []bool{false, true} {
+		dir := t.TempDir()
+		if migrated {
+			asFormatOne(t, dir, "")
+		}
+		db := open(t, dir)
+		expect.NoError(t, errors.Join(add(db, "gone", "private"), add(db, "kept", "")))
+		expect.NoError(t, db.Update(t.Context(), func(tx *Tx) error {
+			for range eventsPerStep + 1 {
+				tx.Append("gone", "text", strings.Repeat("private ", 300))
+				tx.Append("kept", "text", "public")
+			}
+			tx.Unlist(tx.Child("gone"))
+			return nil
+		}))
+		expect.NoError(t, db.Compact(t.Context()))
+		var stored []byte
+		for _, name := range []string{FileName, FileName + "-wal"} {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			expect.NoError(t, err)
+			stored = append(stored, data...)
+		}
+		kept := 0
+		expect.NoError(t, db.View(func(tx *Tx) error { kept = len(tx.Events("kept", 0, 1000)); return nil }))
+		if len(stored) > 300<<10 || bytes.Contains(stored, []byte("private")) || kept != eventsPerStep+1 {
+			t.Errorf("migrated %t: the store has %d bytes and %d kept events; deleted text: %t", migrated, len(stored), kept, bytes.Contains(stored, []byte("private")))
+		}
+	}
 }

@@ -1,13 +1,6 @@
 package store
 
-import (
-	"sync"
-	"time"
-)
-
-// pollInterval bounds how late a write by another process is noticed. A poll
-// reads one counter from shared memory.
-const pollInterval = 10 * time.Millisecond
+import "sync"
 
 // Watch returns a channel that gets a value after a change to one of the topics,
 // until stop is called. A topic is Anything, a Transcript, or an id: that covers
@@ -70,26 +63,6 @@ func (w *watchers) wake(topics []string) {
 			case signal <- struct{}{}:
 			default:
 			}
-		}
-	}
-}
-
-func (db *DB) poll(idle <-chan struct{}) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	// The first poll always wakes, as a write may have come just before it.
-	for seen := int64(-1); ; {
-		select {
-		case <-idle:
-			return
-		case <-ticker.C:
-		}
-		var current int64
-		// Watchers meet any error for themselves when they look.
-		err := db.use(func(tx *Tx) error { current = scalar[int64](tx, "PRAGMA data_version"); return nil })
-		if err != nil || current != seen {
-			seen = current
-			db.WakeAll()
 		}
 	}
 }

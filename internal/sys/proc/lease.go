@@ -26,6 +26,12 @@ func NewLease(path string) (*Lease, error) {
 // the keepers' share too.
 func (l *Lease) Close() error { return l.file.Close() }
 
+// Deleted reports whether the lease can no longer be found, and so proves nothing.
+func Deleted(lease string) bool {
+	_, err := os.Stat(lease)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // Held reports whether anyone holds the lease at path. In doubt it says yes,
 // since a wrong no would start a second runtime on one conversation.
 func Held(path string) bool {

@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,6 +37,26 @@ func FindMarker(env []string) (Marker, bool) {
 			value = environ.Get(environmentOf(pid), environ.ChildMarker)
 		}
 	}
+	return parseMarker(value)
+}
+
+// Kept reports whether a keeper still runs a program of this child of the store in
+// home. It looks at every process, so it is for when the child's lease has been deleted.
+func Kept(home, child string) bool {
+	dir, _ := os.Stat(home) // If it is gone, nothing is the same file.
+	for _, siblings := range childrenByParent() {
+		for _, pid := range slices.DeleteFunc(siblings, func(pid int) bool { return !isKeeper(pid) }) {
+			if marker, _ := parseMarker(environ.Get(environmentOf(pid), environ.ChildMarker)); marker.Child == child {
+				if theirs, _ := os.Stat(marker.Home); os.SameFile(dir, theirs) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func parseMarker(value string) (Marker, bool) {
 	fields := append(strings.SplitN(value, ":", 4), "", "", "")
 	return Marker{Token: fields[0], Child: fields[1], Uncounted: fields[2] == "true", Home: fields[3]}, value != ""
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -41,3 +42,5 @@ func environmentOf(pid int) []string {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(block), "\x00")
 }
+
+func isKeeper(pid int) bool { return slices.Contains(environmentOf(pid), keeperName) }

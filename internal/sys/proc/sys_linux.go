@@ -58,3 +58,8 @@ func environmentOf(pid int) []string {
 	block, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return strings.Split(string(block), "\x00")
 }
+
+func isKeeper(pid int) bool {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return bytes.HasPrefix(command, []byte(keeperName+"\x00"))
+}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func (w *world) fill(count int, place func(i int, child *store.Child)) {
 	w.gateway("run", "-p", "instant", question)
 	db, err := store.Open(w.GatewayHome)
 	w.must(err)
-	w.must(db.Update(func(tx *store.Tx) error {
+	w.must(db.Update(context.Background(), func(tx *store.Tx) error {
 		original := tx.All()[0]
 		events := tx.Events(original.ID, 0, 100)
 		for i := range count {

@@ -48,11 +48,11 @@ func TestReleasedJSON(t *testing.T) {
 // readers maps the name under which a stored record was released to the type that
 // reads it now. When a type moves, change only the right side.
 var readers = map[string]string{
-	"seam.descriptor":                "seam.descriptor",
+	"seam.descriptor":                "internal/core/task.Descriptor",
 	"seam.Event":                     "seam.Event",
 	"seam.Message":                   "seam.Message",
 	"seam.Question":                  "seam.Question",
-	"seam.seed":                      "seam.seed",
+	"seam.seed":                      "internal/core/fork.Seed",
 	"internal/worktree.State":        "internal/core/worktree.State",
 	"codex.resumeState":              "codex.resumeState",
 	"acp.resumeState":                "acp.resumeState",

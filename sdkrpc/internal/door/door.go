@@ -15,6 +15,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -83,7 +84,11 @@ type replyKey struct{}
 func with(result any) reply { return func(context.Context) (any, error) { return result, nil } }
 
 func answer(ctx context.Context, _ string, _ json.RawMessage) (any, error) {
-	return ctx.Value(replyKey{}).(reply)(ctx)
+	result, err := ctx.Value(replyKey{}).(reply)(ctx)
+	if _, onWire := errors.AsType[*wire.Error](err); err != nil && !onWire {
+		err = fault.Of(err)
+	}
+	return result, err
 }
 
 func (d *door) admit(ctx context.Context, method string, params json.RawMessage) context.Context {

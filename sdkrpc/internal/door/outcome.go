@@ -3,6 +3,7 @@ package door
 import (
 	"cmp"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -23,7 +24,7 @@ func endReason(result seam.Result, err error) (reason object, problem string) {
 	code, problem := cmp.Or(failureCodes[result.Failure], "UNKNOWN"), result.Diagnostic
 	switch {
 	case err != nil:
-		code, problem = string(cmp.Or(seam.CodeOf(err), seam.CodeGatewayFailed)), err.Error()
+		code, problem = string(fault.Of(err).Code), err.Error()
 	case result.StopReason == seam.Completed:
 		return object{"kind": "completed"}, ""
 	case result.StopReason == seam.MaxTokens:

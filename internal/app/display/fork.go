@@ -1,0 +1,39 @@
+package display
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// ForkCommand returns the command that carries a child's work over to a fallback, if it
+// met a rate limit and one is left untried. It repeats the child's bounds, which a fork
+// does not inherit.
+func ForkCommand(result seam.Result, request seam.Request) string {
+	untried := slices.IndexFunc(request.Fallback, func(provider string) bool {
+		return !slices.ContainsFunc(result.Attempts, func(a seam.Attempt) bool { return a.Provider == provider })
+	})
+	if result.Failure != seam.FailureRateLimit || untried < 0 {
+		return ""
+	}
+	words := []string{"dsh-gateway run -p", request.Fallback[untried], "--fork", result.ID}
+	for _, option := range []struct {
+		given bool
+		text  string
+	}{
+		{result.Permission != seam.ProviderManaged, "--permission " + string(result.Permission)},
+		{request.Network, "--network"},
+		{request.ToolFilter.Allow != nil, "--allow-tool=" + strings.Join(request.ToolFilter.Allow, ",")},
+		{len(request.ToolFilter.Deny) > 0, "--deny-tool=" + strings.Join(request.ToolFilter.Deny, ",")},
+		{request.AutoReview, "--auto-review"},
+		{request.NoInstructionFiles, "--no-instructions"},
+		{request.BudgetTokens > 0, fmt.Sprint("--budget-tokens ", request.BudgetTokens)},
+	} {
+		if option.given {
+			words = append(words, option.text)
+		}
+	}
+	return strings.Join(words, " ") + ` "Continue the task."`
+}

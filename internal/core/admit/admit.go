@@ -1,0 +1,135 @@
+// Package admit turns a request, or a settled child, into something that may be
+// activated. It gathers the facts, and has the policy judge them. It claims nothing.
+package admit
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fork"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/registry"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
+)
+
+// A Desk admits children. It is safe for concurrent use.
+type Desk struct {
+	Ledger   *ledger.Ledger
+	Registry *registry.Registry
+	Trees    *workspace.Trees
+	// Env is the environment that children's are made from.
+	Env []string
+}
+
+// An Admission is a child that may be activated.
+type Admission struct {
+	Child task.Child
+	Plan  *plan.Plan
+	// Copy is nil unless a worktree is to be made.
+	Copy *workspace.Copy
+}
+
+// Plans returns the plan and then those of its fallbacks.
+func (a Admission) Plans() []*plan.Plan { return append([]*plan.Plan{a.Plan}, a.Plan.Fallbacks...) }
+
+// Start applies every rule that needs no slot, and returns the child to be.
+func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Request) (a Admission, err error) {
+	settings, err := d.Registry.Settings()
+	if err != nil {
+		return Admission{}, err
+	}
+	authority, err := d.Ledger.As(caller).Authority()
+	if err != nil {
+		return Admission{}, err
+	}
+	a.Child = below(authority, request)
+	limit, err := authority.MayDelegate(a.Child.Depth, request.MaxDepth, settings.MaxDepth)
+	if err != nil {
+		return Admission{}, err
+	}
+	if a.Plan, err = plan.Below(settings, authority.Own(), request, d.Env); err != nil {
+		return Admission{}, err
+	}
+	p := a.Plan
+	p.Cap, p.CapChosen, p.Request.Label = limit.Depth, limit.Chosen, a.Child.Label
+	if err := d.place(ctx, authority, &a); err != nil {
+		return Admission{}, err
+	}
+	if err := authority.MayStart(p.Descriptor); err != nil {
+		return Admission{}, err
+	}
+	if err := p.AddFallbacks(d.Env); err != nil {
+		return Admission{}, err
+	}
+	for _, fallback := range p.Fallbacks {
+		if err := authority.MayStart(fallback.Descriptor); err != nil {
+			return Admission{}, err
+		}
+	}
+	if a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode == task.OneShot {
+		a.Child.Pool = ""
+	}
+	return a, nil
+}
+
+// below returns a new child of the caller's.
+func below(caller policy.Authority, request task.Request) task.Child {
+	child := task.Child{
+		ID: task.NewID(), Parent: caller.ID, Root: caller.ID, RootDir: caller.Workspace, Pool: caller.ID, Depth: 1, Key: request.Key,
+		Provider: request.Provider, Label: text.OneLine(cmp.Or(request.Label, request.Prompt)),
+	}
+	if self := caller.Self; self != nil {
+		// The children of a one-shot child form a pool of their own.
+		child.Root, child.RootDir, child.Depth, child.Pool = self.Root, self.RootDir, self.Depth+1, cmp.Or(self.Pool, self.ID)
+	}
+	return child
+}
+
+// place settles what the child is forked from, and where it works.
+func (d *Desk) place(ctx context.Context, caller policy.Authority, a *Admission) error {
+	p := a.Plan
+	source, err := d.source(caller, p)
+	if err != nil {
+		return err
+	}
+	if a.Child.Workspace, a.Copy, err = d.Trees.Place(ctx, p.Request, caller.Workspace, source.Workspace); err != nil {
+		return err
+	}
+	if a.Copy != nil {
+		p.Worktree, a.Child.Workspace = d.Trees.Site(a.Child.ID, a.Copy)
+	}
+	p.Request.Fork, p.Request.Workspace, p.Request.Worktree = source.ID, a.Child.Workspace, a.Copy != nil
+	return nil
+}
+
+// source returns the child to fork, which is zero if there is none.
+func (d *Desk) source(caller policy.Authority, p *plan.Plan) (task.Child, error) {
+	switch {
+	case p.Request.Fork != "":
+		return d.Ledger.As(caller.Caller).ForkSource(p.Request.Fork)
+	case !p.Capabilities.InheritsParentContext:
+		return task.Child{}, nil
+	case caller.Self == nil:
+		return task.Child{}, plan.NoParentContext(p.Request.Provider)
+	}
+	return *caller.Self, nil
+}
+
+// Seed gives a fork's plans the ended turns of its source.
+func (d *Desk) Seed(a Admission) error {
+	if a.Plan.Request.Fork == "" {
+		return nil
+	}
+	for _, p := range a.Plans() {
+		past, err := d.Ledger.Past(p.Request.Fork)
+		if err != nil {
+			return err
+		}
+		p.Seed = fork.New(past, p.Descriptor)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// ChatRoot names the root of a door's chats.
+func ChatRoot(door string) string { return string(task.ChatMode) + ":" + door }
+
+// CheckChat refuses a request with which no chat could start. If it names no provider,
+// it is checked as far as it can be.
+func (d *Desk) CheckChat(request task.Request) error {
+	_, err := d.planChat(request)
+	if request.Provider == "" && driver.CodeOf(err) == driver.CodeNoProvider {
+		return nil
+	}
+	return err
+}
+
+func (d *Desk) planChat(request task.Request) (*plan.Plan, error) {
+	settings, err := d.Registry.Settings()
+	if err != nil {
+		return nil, err
+	}
+	return plan.Chat(settings, request, d.Env)
+}
+
+// Chat admits a new chat of door's. A relative workspace starts at base.
+func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request) (Admission, error) {
+	if _, err := d.Registry.Describe(ctx, request.Provider); err != nil {
+		return Admission{}, err
+	}
+	p, err := d.planChat(request)
+	if err != nil {
+		return Admission{}, err
+	}
+	dir, err := workspace.Resolve(base, request.Workspace)
+	if err != nil {
+		return Admission{}, err
+	}
+	p.Request.Workspace = dir
+	return Admission{Plan: p, Child: task.Child{
+		ID: task.NewID(), Parent: ChatRoot(door), Root: ChatRoot(door), RootDir: dir, Workspace: dir,
+		Provider: request.Provider, Mode: task.ChatMode, Label: text.OneLine(request.Label), Descriptor: p.Descriptor,
+	}}, nil
+}
+
+// ResumeChat is Resume for one of door's chats. asked may name the provider and the
+// workspace, which must match, and a permission that the chat is narrowed to before
+// its runtime is opened.
+func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Request) (Admission, error) {
+	chat, err := d.Ledger.Find(id)
+	if err != nil {
+		return Admission{}, err
+	}
+	if chat.Parent != ChatRoot(door) {
+		return Admission{}, driver.Errorf(driver.CodeNotFound, "there is no chat %q here; list the chats for their ids", id)
+	}
+	if dir, _ := workspace.Resolve("", asked.Workspace); asked.Workspace != "" && dir != chat.Workspace || cmp.Or(asked.Provider, chat.Provider) != chat.Provider {
+		return Admission{}, driver.Errorf(driver.CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, chat.Provider, chat.Workspace)
+	}
+	a, err := d.Resume(ctx, chat)
+	if err != nil {
+		return Admission{}, err
+	}
+	if a.Plan, err = a.Plan.Within(asked.Permission, d.Env); err != nil {
+		return Admission{}, err
+	}
+	a.Child.Descriptor = a.Plan.Descriptor
+	return a, nil
+}

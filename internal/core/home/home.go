@@ -1,0 +1,73 @@
+// Package home names the places in the gateway's home directory.
+package home
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A Dir is the gateway's home.
+type Dir struct {
+	// Path is the directory as it was named, and Real has its links resolved.
+	Path, Real string
+}
+
+// Make creates the directory if it is missing.
+func Make(path string) (_ Dir, err error) {
+	d := Dir{Path: path}
+	if err = os.MkdirAll(path, 0o700); err == nil {
+		d.Real, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return Dir{}, fmt.Errorf("the gateway's home %s is not usable: %w; make it a writable directory, or choose another home", path, err)
+	}
+	return d, nil
+}
+
+// Runs returns the directory that holds each activation's Run.
+func (d Dir) Runs() string { return filepath.Join(d.Path, "run") }
+
+// Run returns the directory of one activation.
+func (d Dir) Run(activation string) Run { return Run(filepath.Join(d.Runs(), activation)) }
+
+// Trees returns the directory that holds each child's worktree.
+func (d Dir) Trees() string { return filepath.Join(d.Real, "worktrees") }
+
+// Tree returns the directory of one child's worktree.
+func (d Dir) Tree(child string) string { return filepath.Join(d.Trees(), child) }
+
+// TreeOwner returns the id of the child whose worktree holds path, or "".
+func (d Dir) TreeOwner(path string) string {
+	below, ok := strings.CutPrefix(path, d.Trees()+"/")
+	if id, rest, _ := strings.Cut(below, "/"); ok && strings.HasPrefix(rest, "files/") {
+		return id
+	}
+	return ""
+}
+
+// A Run holds the files of one activation.
+type Run string
+
+// Lease returns the path of the lock that proves the activation alive.
+func (r Run) Lease() string { return filepath.Join(string(r), "lease") }
+
+// Socket returns the path at which its owner takes orders.
+func (r Run) Socket() string { return filepath.Join(string(r), "owner") }
+
+// Scratch returns the directory of its runtimes' private files.
+func (r Run) Scratch() string { return filepath.Join(string(r), "scratch") }
+
+// DiskFull returns the path of an empty file, which an owner leaves if it had no
+// room to record anything else.
+func (r Run) DiskFull() string { return filepath.Join(string(r), "disk-full") }
+
+// Remove leaves what it cannot delete to the next prune.
+func (r Run) Remove() { _ = os.RemoveAll(string(r)) }
+
+// Contains reports whether path is dir or lies below it. Both are real paths.
+func Contains(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}

@@ -1,0 +1,107 @@
+package owner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/runner"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// ChatSettings are what a person may change between the turns of a chat.
+type ChatSettings struct {
+	Permission driver.Permission
+	// Permissions are the levels to choose from.
+	Permissions []driver.Permission
+	// Choices has no Models if the runtime does not list them.
+	driver.Choices
+}
+
+// A ChatChange changes the settings that it names.
+type ChatChange struct {
+	Permission driver.Permission
+	Model      string
+	// Effort goes back to the runtime's default if only the Model is named and
+	// does not take the present one.
+	Effort string
+}
+
+// Settings returns the chat's settings, once no turn is running.
+func (c *Chat) Settings(ctx context.Context) (ChatSettings, error) {
+	return c.Configure(ctx, ChatChange{})
+}
+
+// Configure applies a change from the next turn on, by opening the conversation again.
+func (c *Chat) Configure(ctx context.Context, change ChatChange) (settings ChatSettings, err error) {
+	err = c.exclusively(ctx, change.Permission, func(r *runner.Runner) error {
+		settings = settingsOf(ctx, r)
+		if err := settings.offer(change); err != nil {
+			return err
+		}
+		after, changed := settings.apply(change, r.Plan().Descriptor)
+		if !changed {
+			return nil
+		}
+		if err := c.reconfigure(ctx, r, after); err != nil {
+			return err
+		}
+		settings = settingsOf(ctx, r)
+		return nil
+	})
+	return settings, err
+}
+
+func settingsOf(ctx context.Context, r *runner.Runner) ChatSettings {
+	p := r.Plan()
+	settings := ChatSettings{Permission: p.Permission, Permissions: p.Description.Capabilities.Permissions, Choices: r.Choices(ctx)}
+	settings.Model, settings.Effort = cmp.Or(settings.Model, p.Request.Model), cmp.Or(settings.Effort, p.Request.Effort)
+	return settings
+}
+
+// offer refuses a model or an effort that the runtime's list leaves out.
+func (s ChatSettings) offer(change ChatChange) error {
+	model := cmp.Or(change.Model, s.Model)
+	i := slices.IndexFunc(s.Models, func(m driver.ModelChoice) bool { return m.ID == model })
+	switch {
+	case i < 0 && s.Models != nil && model != s.Model:
+		return driver.Errorf(driver.CodeInvalidRequest, "the runtime offers no model %q; choose one from its list", model)
+	case i >= 0 && change.Effort != "" && !slices.Contains(s.Models[i].Efforts, change.Effort):
+		return driver.Errorf(driver.CodeInvalidRequest, "model %q takes no effort %q; choose one of %q", model, change.Effort, s.Models[i].Efforts)
+	}
+	return nil
+}
+
+func (s ChatSettings) apply(change ChatChange, d task.Descriptor) (_ task.Descriptor, changed bool) {
+	r := &d.Request
+	if change.Permission != "" && change.Permission != s.Permission {
+		d.Permission, r.Permission, changed = change.Permission, change.Permission, true
+	}
+	if change.Model != "" && change.Model != s.Model {
+		r.Model, changed = change.Model, true
+		if !slices.ContainsFunc(s.Models, func(m driver.ModelChoice) bool { return m.ID == r.Model && slices.Contains(m.Efforts, r.Effort) }) {
+			r.Effort = ""
+		}
+	}
+	if change.Effort != "" && (change.Effort != s.Effort || changed) {
+		r.Effort, changed = change.Effort, true
+	}
+	return d, changed
+}
+
+func (c *Chat) reconfigure(ctx context.Context, r *runner.Runner, after task.Descriptor) error {
+	p, err := r.Plan().Changed(after, c.owner.config.Env)
+	if err != nil {
+		return err
+	}
+	undo, err := r.Change(p)
+	if err != nil {
+		return err
+	}
+	if err := r.Open(ctx); err != nil {
+		refusal := r.Masked(err)
+		return cmp.Or(undo(), driver.Errorf(cmp.Or(refusal.Code, driver.CodeStartFailed), "the settings were not changed: %s", refusal.Message))
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// Chat is New for a person's own agent.
+func Chat(settings Settings, request task.Request, env []string) (*Plan, error) {
+	if request.Prompt != "" || request.Images != nil || request.Schema != nil || request.Fork != "" || request.Fallback != nil || request.Worktree || request.Key != "" {
+		return nil, driver.Errorf(driver.CodeInvalidRequest, "a chat starts with no prompt, key, image, schema, fork, fallback or worktree, which belong to one task; "+
+			"leave those options out, and any tool row that sets them")
+	}
+	// The cap is for its children: the chat's own runtime is not asked to keep one.
+	chosenCap := request.MaxDepth
+	request.MaxDepth, request.Mode = nil, ""
+	p, err := New(settings, request, env)
+	if err != nil {
+		return nil, err
+	}
+	if p.Capabilities.InheritsParentContext {
+		return nil, NoParentContext(request.Provider)
+	}
+	p.Request.Mode, p.Cap, p.CapChosen = task.ChatMode, settings.MaxDepth, chosenCap != nil
+	if p.CapChosen {
+		p.Cap = *chosenCap
+	}
+	return p, nil
+}
+
+// Changed returns a chat's plan with other settings, if its provider can honour them.
+func (p *Plan) Changed(d task.Descriptor, env []string) (*Plan, error) {
+	if _, err := New(p.Settings, d.AsRequested(), env); err != nil {
+		return nil, err
+	}
+	changed := *p
+	changed.Descriptor = d
+	return &changed, nil
+}
+
+// Within returns a chat's plan narrowed to limit, or p itself if it is no wider. An
+// empty limit is none.
+func (p *Plan) Within(limit driver.Permission, env []string) (*Plan, error) {
+	if limit == "" || p.Permission.Within(limit) {
+		return p, nil
+	}
+	d := p.Descriptor
+	d.Permission, d.Request.Permission = limit, limit
+	return p.Changed(d, env)
+}

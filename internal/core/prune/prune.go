@@ -1,0 +1,97 @@
+// Package prune deletes old trees of children, with their transcripts and worktrees,
+// and gives their space back.
+package prune
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// Options say which trees to delete.
+type Options struct {
+	// OlderThan spares a tree that was live more recently than this.
+	OlderThan time.Duration
+	// Chats deletes chats too. They are spared otherwise, as an editor lists them.
+	Chats bool
+	// Unapplied deletes worktrees whose work was never applied, or is only ignored files, too.
+	Unapplied bool
+	// DryRun deletes nothing.
+	DryRun bool
+}
+
+// Pruned lists the ids of children.
+type Pruned struct {
+	Deleted []string `json:"pruned"`
+	// Unapplied are those whose trees stay for the work in their worktrees.
+	Unapplied []string `json:"unapplied"`
+}
+
+// Run deletes the settled trees that the options allow. If ctx ends first, it returns
+// what it has deleted so far.
+func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, options Options) (Pruned, error) {
+	if err := caller.MustBePerson("prune"); err != nil {
+		return Pruned{}, err
+	}
+	children, err := trees.Ledger.As(caller).List(ledger.ScopeAll)
+	if err != nil {
+		return Pruned{}, err
+	}
+	cutoff := time.Now().Add(-options.OlderThan)
+	pruned := Pruned{Deleted: []string{}, Unapplied: []string{}}
+	spared := map[string]bool{}
+	var tops []string
+	// Ahead of the transactions, which git would hold up.
+	for _, child := range children {
+		if child.Parent == "" && (child.Mode != task.ChatMode || options.Chats) {
+			tops = append(tops, child.ID)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return pruned, ctx.Err()
+		case trees.Home.TreeOwner(child.Workspace) != child.ID || child.State != ledger.Settled || child.Updated.After(cutoff):
+		case trees.InUse(child.ID, ""):
+			spared[child.ID] = true
+		case !options.Unapplied && trees.HoldsWork(child.ID):
+			spared[child.ID], pruned.Unapplied = true, append(pruned.Unapplied, child.ID)
+		}
+	}
+	// A few trees at a time, so that running children get their turn to write.
+	for batch := range slices.Chunk(tops, 100) {
+		if ctx.Err() != nil {
+			return pruned, ctx.Err()
+		}
+		ids, err := trees.Ledger.DeleteTrees(batch, cutoff, spared, options.DryRun)
+		if pruned.Deleted = append(pruned.Deleted, ids...); err != nil {
+			return pruned, err
+		}
+	}
+	if options.DryRun {
+		return pruned, nil
+	}
+	// Files first: on a full disk, the store needs their space to shrink.
+	if err = sweep(trees, options.Unapplied); len(pruned.Deleted) > 0 {
+		err = errors.Join(err, trees.Ledger.RemoveBackups())
+	}
+	return pruned, errors.Join(err, trees.Ledger.Compact(ctx))
+}
+
+// sweep removes the worktrees that have no child. One that is being made has its child already.
+func sweep(trees *workspace.Trees, unapplied bool) (err error) {
+	entries, _ := os.ReadDir(trees.Home.Trees()) // There may be none yet.
+	for _, entry := range entries {
+		id := entry.Name()
+		if _, missing := trees.Ledger.Find(id); driver.CodeOf(missing) == driver.CodeNotFound && (unapplied || !trees.HoldsWork(id)) {
+			err = errors.Join(err, trees.Remove(id))
+		}
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+// Package runner drives a provider's runtime: it opens the session, runs each turn
+// with its deadlines, steering, approvals and fallbacks, and ends every process.
+// Children and chats take their turns through the same [Runner.Turn].
+package runner
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// Config is what a Runner needs of its activation.
+type Config struct {
+	Journal *ledger.Journal
+	Trees   *workspace.Trees
+	// Env is the environment that the runtime's is made from, and Marker is added to it.
+	Env    []string
+	Marker proc.Marker
+	// Tools returns the gateway's tools for a runtime that follows the plan.
+	Tools func(*plan.Plan) []driver.Tool
+	// Listen begins to take orders from gateways that are started inside the child.
+	Listen func() (io.Closer, error)
+}
+
+// A Runner drives the runtime of one child or chat. Its methods are for the
+// activation's goroutine alone.
+type Runner struct {
+	config Config
+	ctx    context.Context // the activation's
+
+	child   task.Child
+	setup   *setup
+	fresh   bool     // the runtime is to begin a conversation, not resume one
+	runtime *runtime // nil while none is open
+
+	// turn is nil between turns. The provider's goroutines read it.
+	turn atomic.Pointer[turn]
+}
+
+// A setup is a plan with the environment that follows from it. The provider's
+// goroutines may keep it: only its Seed and Fallbacks change, which they never read.
+type setup struct {
+	*plan.Plan
+	env     []string
+	logins  []string // the names in env of the runtime's own credentials
+	secrets environ.Masker
+}
+
+// New returns a runner with no runtime open. All its work ends with ctx.
+func New(ctx context.Context, config Config, child task.Child, p *plan.Plan) *Runner {
+	r := &Runner{config: config, ctx: ctx, child: child}
+	r.follow(p, !config.Journal.Resumed())
+	return r
+}
+
+// follow sets the plan that the next runtime is opened by.
+func (r *Runner) follow(p *plan.Plan, fresh bool) {
+	variables, marker := plan.Variables(p.Backend, p.Description), r.config.Marker
+	marker.Uncounted = !p.Capabilities.DepthLimit
+	env := slices.Clip(append(variables.Apply(r.config.Env), "PWD="+r.child.Workspace, marker.Entry()))
+	r.setup, r.fresh = &setup{Plan: p, env: env, logins: variables.Logins(env), secrets: variables.Masker(env)}, fresh
+	r.child.Provider, r.child.Descriptor = p.Request.Provider, p.Descriptor
+}
+
+// Plan returns the one in force.
+func (r *Runner) Plan() *plan.Plan { return r.setup.Plan }
+
+// Masked returns err with no secret in it, and within the size of a diagnostic.
+func (r *Runner) Masked(err error) *driver.Error {
+	return &driver.Error{Code: driver.CodeOf(err), Message: text.Clip(r.setup.secrets.Replace(fault.Message(err)), fault.MaxDiagnostic)}
+}
+
+// A Prompt is a person's message to a chat.
+type Prompt struct {
+	Message driver.Message
+	// Observer may be nil.
+	Observer *Observer
+}
+
+// Turn runs one turn on the open runtime, and records it. A child's turn has no
+// prompt: it takes the next message, or does nothing if there is none after all. If
+// ctx ends, the turn is interrupted. An error ends the activation: the store has
+// failed, or a new child's runtime did not accept its first turn.
+func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error) {
+	journal := r.config.Journal
+	var message *driver.Message
+	var observer *Observer
+	if prompt != nil {
+		message, observer = &prompt.Message, prompt.Observer
+	}
+	taken, err := journal.BeginTurn(message)
+	if err != nil || taken == nil {
+		return driver.Result{}, err
+	}
+	report := r.withFallbacks(func() report { return r.attempt(ctx, taken.Message, observer) })
+	if _, established := journal.Receipt(); !established {
+		return driver.Result{}, cmp.Or(report.failure, context.Cause(r.ctx), ledger.ErrStopped)
+	}
+	if cause := context.Cause(r.ctx); cause != nil && !isOrdered(cause) {
+		r.Close() // If the disk is full, its commands would take the room that is made for the result.
+	}
+	if tree := report.Worktree; tree != nil {
+		tree.Files = r.config.Trees.Survey(r.child.ID)
+	}
+	return journal.EndTurn(taken, report.Result, report.accepted)
+}
+
+// FailTurn records that the next turn could not begin.
+func (r *Runner) FailTurn(cause error) error {
+	return r.config.Journal.FailTurn(r.setup.conclude(driver.Outcome{}, cause))
+}
+
+// interruptible returns a context that ends with the activation's, or when the asker
+// or anyone else tells the child to interrupt or stop.
+func (r *Runner) interruptible(asker context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	unhook := context.AfterFunc(asker, func() { cancel(ledger.ErrStopped) })
+	go func() {
+		defer unhook()
+		cancel(r.config.Journal.AwaitInterrupt(ctx))
+	}()
+	return ctx, cancel
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// spec says how to open a runtime, whose processes are to be kept in opened.
+func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
+	s, journal, request := r.setup, r.config.Journal, r.setup.Request
+	spec := driver.Spec{
+		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers,
+		Workspace: r.child.Workspace, Env: s.env, Hidden: s.logins,
+		Instructions: instructions(s.Descriptor), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
+		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, Filter: s.Filter, Tools: r.tools(), Schema: request.Schema,
+		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
+		AutoReview: request.AutoReview, Orders: journal.Orders, Launch: r.launcher(opened),
+		Approve: func(ctx context.Context, approval driver.Approval) bool { return r.turn.Load().approve(ctx, approval) },
+	}
+	if seed := s.Seed; seed != nil {
+		spec.Fork, spec.History = seed.Checkpoint, seed.History()
+	}
+	var err error
+	if spec.Scratch, err = os.MkdirTemp(journal.Files().Scratch(), ""); err != nil || r.fresh {
+		return spec, err
+	}
+	return r.resuming(spec)
+}
+
+func (r *Runner) resuming(spec driver.Spec) (_ driver.Spec, err error) {
+	var hadTurn bool
+	if spec.Resume, hadTurn, err = r.config.Journal.Conversation(); err != nil {
+		return spec, err
+	}
+	if r.setup.InProcess {
+		past, err := r.config.Journal.Past()
+		if err != nil {
+			return spec, err
+		}
+		spec.History = past.Remembered()
+	}
+	switch {
+	case spec.Root && spec.Resume == nil && (spec.Persist || !hadTurn): // It has nothing to lose.
+		return spec, nil
+	case spec.Resume == nil || !spec.Persist:
+		return spec, errors.New("its runtime saved no conversation; start a new one")
+	}
+	spec.Model, spec.Effort = cmp.Or(spec.Resume.Model, spec.Model), cmp.Or(spec.Resume.Effort, spec.Effort)
+	return spec, nil
+}
+
+func (s *setup) isChat() bool { return s.Request.Mode == task.ChatMode }
+
+// launcher returns Spec.Launch.
+func (r *Runner) launcher(opened *runtime) func([]string, ...string) (io.ReadWriteCloser, error) {
+	env := r.setup.env
+	command := proc.Command{Dir: r.child.Workspace, Env: env, Lease: r.config.Journal.Lease(), Mark: environ.ChildMarker + "=" + environ.Get(env, environ.ChildMarker)}
+	if r.setup.InProcess {
+		command.Env = environ.Policy{Pass: []string{"*"}, Drop: r.setup.logins}.Apply(env)
+	}
+	// From the first launch on, a gateway could be started inside the child. Without
+	// the socket such a gateway refuses, which is no reason to fail the child.
+	listen := sync.OnceFunc(func() { _ = opened.keep(r.config.Listen) })
+	return func(argv []string, env ...string) (io.ReadWriteCloser, error) {
+		listen()
+		return opened.launch(command, argv, env)
+	}
+}
+
+// tools binds each call of the gateway's tools to its turn.
+func (r *Runner) tools() []driver.Tool {
+	tools := slices.Clone(r.config.Tools(r.setup.Plan))
+	for i, tool := range tools {
+		tools[i].Call = func(ctx context.Context, arguments json.RawMessage, progress func(string)) driver.ToolResult {
+			result := driver.ToolResult{Text: "The turn has ended.", IsError: true}
+			r.turn.Load().block(ctx, func(ctx context.Context) { result = tool.Call(ctx, arguments, progress) })
+			return result
+		}
+	}
+	return tools
+}
+
+// instructions returns the persona, and what the child is told of its place.
+func instructions(d task.Descriptor) string {
+	if d.Request.Mode == task.ChatMode {
+		return d.Request.Persona
+	}
+	var told strings.Builder
+	if d.Request.Persona != "" {
+		told.WriteString(d.Request.Persona + "\n\n")
+	}
+	told.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	if d.Request.Fork != "" {
+		told.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
+	}
+	if d.Worktree != nil {
+		fmt.Fprintf(&told, "You work in %q, a copy of %q without the files that git ignores: take any path that you are given to mean the copy. "+
+			"Your edits are collected from there, so do not commit them. ", d.Worktree.Path, d.Worktree.Checkout)
+	}
+	if d.Permission != driver.ProviderManaged {
+		fmt.Fprintf(&told, "Your permission is %s. ", d.Permission)
+	}
+	if d.Request.Approvals == task.AskPerson {
+		told.WriteString("To go beyond your scope, request approval, and a person will decide: ")
+	} else {
+		told.WriteString("Your scope is fixed and you cannot widen it: ")
+	}
+	told.WriteString("if an action is denied, say so in your answer instead of retrying or working around it.")
+	return told.String()
+}

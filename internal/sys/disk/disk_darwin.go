@@ -1,0 +1,14 @@
+package disk
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func allocate(file *os.File, size int64) error {
+	if err := unix.FcntlFstore(file.Fd(), unix.F_PREALLOCATE, &unix.Fstore_t{Flags: unix.F_ALLOCATEALL, Posmode: unix.F_PEOFPOSMODE, Length: size}); err != nil {
+		return err
+	}
+	return file.Truncate(size)
+}

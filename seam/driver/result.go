@@ -1,0 +1,59 @@
+package driver
+
+// A Result is the record of an ended turn. The seam makes it from the turn's events
+// and its Outcome.
+type Result struct {
+	ID       string `json:"id"`
+	Provider string `json:"provider"`
+	Depth    int    `json:"depth"`
+	Outcome
+	// Output is the last assistant message that was not blank, even a partial one.
+	Output     string     `json:"output"`
+	Usage      Usage      `json:"usage"`
+	Permission Permission `json:"permission"`
+	// DepthLimit is "provider-managed" if the runtime may have started
+	// sub-agents that the gateway did not count.
+	DepthLimit string     `json:"depthLimit,omitempty"`
+	Workspace  string     `json:"cwd"`
+	Denials    []Approval `json:"denials"`
+	DurationMs int64      `json:"durationMs"`
+	// Worktree is set if the child has one of its own.
+	Worktree *Worktree `json:"worktree,omitempty"`
+	// Attempts lists every provider that was tried, if there was more than one.
+	// Usage and DurationMs then cover them all.
+	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// An Attempt is one provider's go at a first turn that fell back.
+type Attempt struct {
+	Provider string `json:"provider"`
+	Outcome
+	Usage Usage `json:"usage"`
+}
+
+// A Worktree is the copy of a checkout that a child works in.
+type Worktree struct {
+	// Path is the top of the copy. It is deleted while the child is settled and
+	// has changed nothing.
+	Path string `json:"path"`
+	// Checkout is the top of what was copied, and Origin the directory in it that
+	// was asked for.
+	Checkout string `json:"checkout"`
+	Origin   string `json:"origin"`
+	// Base is the commit that changes are measured from. It is Head, the
+	// checkout's, unless there was uncommitted work to put on top of that.
+	Base string `json:"base"`
+	Head string `json:"head,omitempty"`
+	// Files is nil if it is not known, as after a crash. Caller.Diff looks again.
+	Files []FileChange `json:"files"`
+}
+
+// A FileChange is what a child did to one file.
+type FileChange struct {
+	// Path starts at the top of the checkout.
+	Path string `json:"path"`
+	// Status is "added", "modified", "deleted" or "renamed".
+	Status string `json:"status"`
+	// From is the earlier path of a renamed file.
+	From string `json:"from,omitempty"`
+}

@@ -1,0 +1,41 @@
+package seam
+
+import (
+	"context"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/prune"
+)
+
+// Questions returns those of every child, oldest first. Only a person may ask.
+func (c *Caller) Questions() ([]Question, error) {
+	return c.view().Questions()
+}
+
+// Decide answers the question that id, or a unique prefix of it, names. It takes
+// no child's id, as the child may have moved on to a request that the person has
+// not seen. Only a person may decide.
+func (c *Caller) Decide(id string, allow bool) (Question, error) {
+	return c.view().Decide(id, allow)
+}
+
+// Withdraw removes a waiting message, or refuses with CodeConflict if the child
+// may have seen it. Only a person may withdraw.
+func (c *Caller) Withdraw(id, messageID string) error {
+	return c.view().Withdraw(id, messageID)
+}
+
+// Archive puts away the tree that the child heads, or with false brings it back.
+// Nothing is deleted: the tree only leaves ScopeWorkspace, until any of it is
+// resumed. A tree with live children is refused with CodeConflict. Only a person
+// may archive.
+func (c *Caller) Archive(id string, archived bool) error {
+	return c.view().Archive(id, archived)
+}
+
+// Prune deletes the settled trees of every workspace, with their transcripts,
+// results and worktrees. It spares a tree in which a sent message still waits, or
+// a worktree holds unapplied work or is in use. Only a person may prune. If ctx
+// ends first, it returns what it has deleted so far.
+func (c *Caller) Prune(ctx context.Context, options PruneOptions) (Pruned, error) {
+	return prune.Run(ctx, c.who, c.service.desk.Trees, options)
+}
