@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -25,9 +25,9 @@ const (
 	maxStreamed = 64 << 10
 )
 
-var toolGroups = map[string]seam.ToolGroup{
-	"execute": seam.GroupShell, "fetch": seam.GroupWeb, "read": seam.GroupRead, "search": seam.GroupRead,
-	"edit": seam.GroupEdit, "delete": seam.GroupEdit, "move": seam.GroupEdit,
+var toolGroups = map[string]driver.ToolGroup{
+	"execute": driver.GroupShell, "fetch": driver.GroupWeb, "read": driver.GroupRead, "search": driver.GroupRead,
+	"edit": driver.GroupEdit, "delete": driver.GroupEdit, "move": driver.GroupEdit,
 }
 
 // A toolCall is the sum of the updates of one call.
@@ -57,7 +57,7 @@ func (t *turn) callUpdated(update protocol.ToolUpdate, meta json.RawMessage, siz
 	case protocol.StatusInProgress:
 		t.announce(call)
 	}
-	t.emit(seam.Event{Type: seam.EventProgress})
+	t.emit(driver.Event{Type: driver.EventProgress})
 }
 
 func (t *turn) track(update protocol.ToolCall, size int) *toolCall {
@@ -95,7 +95,7 @@ func (c *toolCall) merge(update protocol.ToolCall) {
 func (t *turn) announce(call *toolCall) {
 	if !call.announced {
 		call.announced = true
-		t.emit(seam.Event{Type: seam.EventToolCall, ID: call.ID, Tool: call.describe()})
+		t.emit(driver.Event{Type: driver.EventToolCall, ID: call.ID, Tool: call.describe()})
 	}
 }
 
@@ -106,7 +106,7 @@ func (t *turn) closeCall(call *toolCall) {
 	if tool.Failed {
 		tool.Diffs = nil
 	}
-	t.emit(seam.Event{Type: seam.EventToolResult, ID: call.ID, Tool: tool, Text: call.output()})
+	t.emit(driver.Event{Type: driver.EventToolResult, ID: call.ID, Tool: tool, Text: call.output()})
 	t.forget(call)
 	if len(t.closed) >= maxClosedCalls {
 		clear(t.closed)
@@ -136,7 +136,7 @@ func (t *turn) announcePending() {
 func (t *turn) dropPending() {
 	for _, call := range slices.Clone(t.pending) {
 		if !call.announced {
-			t.emit(seam.Event{Type: seam.EventNotice, Text: "The agent ended its turn with this call still pending: " + prefix(call.describe().Title, maxRemark)})
+			t.emit(driver.Event{Type: driver.EventNotice, Text: "The agent ended its turn with this call still pending: " + prefix(call.describe().Title, maxRemark)})
 			t.forget(call)
 		}
 	}
@@ -155,19 +155,19 @@ func (t *turn) runsCommand() bool {
 	})
 }
 
-func (c *toolCall) describe() *seam.ToolCall {
-	tool := &seam.ToolCall{Name: cmp.Or(c.Name, c.ToolKind), Kind: toolGroups[c.ToolKind], Title: c.Title, Input: c.RawInput, Paths: c.paths()}
+func (c *toolCall) describe() *driver.ToolCall {
+	tool := &driver.ToolCall{Name: cmp.Or(c.Name, c.ToolKind), Kind: toolGroups[c.ToolKind], Title: c.Title, Input: c.RawInput, Paths: c.paths()}
 	if name := c.mcpName(); name != "" {
 		tool.Name, tool.Kind = name, ""
 	}
 	// A title may be a summary, and codex-acp calls some commands reads.
 	var input struct{ Command string }
-	if json.Unmarshal(c.RawInput, &input) == nil && input.Command != "" && (tool.Kind == seam.GroupShell || tool.Kind == seam.GroupRead) {
-		tool.Kind, tool.Title = seam.GroupShell, input.Command
+	if json.Unmarshal(c.RawInput, &input) == nil && input.Command != "" && (tool.Kind == driver.GroupShell || tool.Kind == driver.GroupRead) {
+		tool.Kind, tool.Title = driver.GroupShell, input.Command
 	}
 	for _, content := range c.Content {
 		if content.Type == protocol.ContentDiff && content.NewText != nil {
-			tool.Diffs = append(tool.Diffs, seam.FileDiff{Path: content.Path, Hunks: hunksOf(content)})
+			tool.Diffs = append(tool.Diffs, driver.FileDiff{Path: content.Path, Hunks: hunksOf(content)})
 		}
 	}
 	return tool

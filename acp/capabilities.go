@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-var permissionLevels = []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess}
+var permissionLevels = []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess}
 
 // A backing says what a row's claim to a capability rests on.
 type backing int
@@ -25,7 +25,7 @@ type claimable struct {
 	backing  backing
 }
 
-func claimables(c *seam.Capabilities) map[string]claimable {
+func claimables(c *driver.Capabilities) map[string]claimable {
 	return map[string]claimable{
 		"outputSchema": {&c.OutputSchema, byClaim}, "depthLimit": {&c.DepthLimit, byClaim},
 		"model": {&c.Model, byClaim}, "effort": {&c.Effort, byClaim}, "fork": {&c.Fork, byClaim},
@@ -41,7 +41,7 @@ func claimables(c *seam.Capabilities) map[string]claimable {
 
 // checkClaims finds the claims that are wrong whatever the agent says.
 func (p *provider) checkClaims() error {
-	known := claimables(new(seam.Capabilities))
+	known := claimables(new(driver.Capabilities))
 	for _, name := range slices.Sorted(maps.Keys(p.options.Capabilities)) {
 		switch c, ok := known[name]; {
 		case !ok:
@@ -59,9 +59,9 @@ func (p *provider) checkClaims() error {
 }
 
 // capabilities returns what the agent offers, as amended by the row.
-func (p *provider) capabilities(known profile) (seam.Capabilities, error) {
+func (p *provider) capabilities(known profile) (driver.Capabilities, error) {
 	offered := known.Handshake.AgentCapabilities
-	c := seam.Capabilities{
+	c := driver.Capabilities{
 		OutputSchema: true, // Every agent must take a stdio MCP server.
 		Fork:         true, // The seam gives the source's turns as text.
 		Persona:      offered.Session.SystemPrompt != nil,
@@ -72,7 +72,7 @@ func (p *provider) capabilities(known profile) (seam.Capabilities, error) {
 		Steer:        known.Handshake.Meta.Steering.Supported,
 	}
 	modes := p.modes(known.Handshake)
-	c.Permissions = slices.DeleteFunc(slices.Clone(permissionLevels), func(level seam.Permission) bool { return modes[level] == "" })
+	c.Permissions = slices.DeleteFunc(slices.Clone(permissionLevels), func(level driver.Permission) bool { return modes[level] == "" })
 	if err := p.checkClaims(); err != nil {
 		return c, err
 	}
@@ -94,8 +94,8 @@ func (p *provider) capabilities(known profile) (seam.Capabilities, error) {
 }
 
 // modes maps each level to the mode that enforces it.
-func (p *provider) modes(handshake protocol.InitializeResponse) map[seam.Permission]string {
-	modes := map[seam.Permission]string{}
+func (p *provider) modes(handshake protocol.InitializeResponse) map[driver.Permission]string {
+	modes := map[driver.Permission]string{}
 	for _, level := range handshake.Meta.Gateway.Permissions {
 		modes[level] = string(level)
 	}

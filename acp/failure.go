@@ -10,7 +10,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // ACP has one error code for every failure of a model, so most are known only
@@ -21,20 +21,20 @@ var (
 	saysContext   = regexp.MustCompile(`(?i)context.?(window|length|limit|overflow)|prompt is too long|input token count`)
 )
 
-func stopped(reason string) seam.Outcome {
+func stopped(reason string) driver.Outcome {
 	switch reason {
 	case protocol.StopEndTurn:
-		return seam.Outcome{StopReason: seam.Completed}
+		return driver.Outcome{StopReason: driver.Completed}
 	case protocol.StopMaxTokens:
-		return seam.Outcome{StopReason: seam.MaxTokens}
+		return driver.Outcome{StopReason: driver.MaxTokens}
 	case protocol.StopMaxTurnRequests:
-		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: "The agent reached its limit of model requests for one turn."}
+		return driver.Outcome{StopReason: driver.MaxTokens, Diagnostic: "The agent reached its limit of model requests for one turn."}
 	case protocol.StopRefusal:
-		return seam.Outcome{StopReason: seam.Refusal}
+		return driver.Outcome{StopReason: driver.Refusal}
 	case protocol.StopCancelled:
-		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent cancelled its own turn."}
+		return driver.Outcome{StopReason: driver.Aborted, Diagnostic: "The agent cancelled its own turn."}
 	}
-	return seam.Failed(seam.FailureProtocol, "The agent ended the turn with the unknown reason %q", reason)
+	return driver.Failed(driver.FailureProtocol, "The agent ended the turn with the unknown reason %q", reason)
 }
 
 // guardAttempts ends OpenCode when the model's answers keep breaking off. It
@@ -51,13 +51,13 @@ func (s *session) guardAttempts(head protocol.Head) {
 			t.latest, t.attempts = head.MessageID, t.attempts+1
 		}
 		if t.attempts > maxAttempts {
-			t.cancel(haltError{seam.FailureModel, "The model's answer broke off again and again, so the agent was ended."})
+			t.cancel(haltError{driver.FailureModel, "The model's answer broke off again and again, so the agent was ended."})
 		}
 	}
 }
 
 // refused explains an error response.
-func (s *session) refused(refusal *wire.Error) seam.Outcome {
+func (s *session) refused(refusal *wire.Error) driver.Outcome {
 	var data struct {
 		protocol.ErrorData
 		ErrorKind, ErrorName, CodexErrorInfo string
@@ -67,7 +67,7 @@ func (s *session) refused(refusal *wire.Error) seam.Outcome {
 		_ = json.Unmarshal(*refusal.Data, &data) // Each agent has a shape of its own.
 	}
 	if data.Failure != "" {
-		return seam.Outcome{StopReason: seam.Errored, Failure: data.Failure, Diagnostic: refusal.Message, RetryAt: data.RetryAt}
+		return driver.Outcome{StopReason: driver.Errored, Failure: data.Failure, Diagnostic: refusal.Message, RetryAt: data.RetryAt}
 	}
 	text := cmp.Or(data.Message, data.Details, strings.TrimPrefix(refusal.Message, "Internal error: "))
 	return s.diagnose(refusal.Code, data.ErrorKind+" "+data.ErrorName+" "+data.CodexErrorInfo, text)
@@ -75,24 +75,24 @@ func (s *session) refused(refusal *wire.Error) seam.Outcome {
 
 // diagnose classifies a failure by its code, which may be an HTTP status, by the
 // agent's name for it, and by its text.
-func (s *session) diagnose(code int64, name, text string) seam.Outcome {
+func (s *session) diagnose(code int64, name, text string) driver.Outcome {
 	var body struct{ Error struct{ Message string } }
 	_ = json.Unmarshal([]byte(text), &body) // Agents pass on the body that the model's server sent.
 	clues := name + " " + text
 	text = cmp.Or(body.Error.Message, strings.TrimSpace(text), "The agent reported a failure, and no cause")
 	switch {
 	case code == http.StatusTooManyRequests, saysRateLimit.MatchString(clues):
-		return seam.Failed(seam.FailureRateLimit, "%s", text)
+		return driver.Failed(driver.FailureRateLimit, "%s", text)
 	case code == protocol.CodeAuthRequired, code == http.StatusUnauthorized, code == http.StatusForbidden, saysAuth.MatchString(clues):
-		return seam.Failed(seam.FailureAuth, "%s. %s", strings.TrimSuffix(text, "."), s.login())
+		return driver.Failed(driver.FailureAuth, "%s. %s", strings.TrimSuffix(text, "."), s.login())
 	case saysContext.MatchString(clues):
-		return seam.Failed(seam.FailureContext, "%s", text)
+		return driver.Failed(driver.FailureContext, "%s", text)
 	case strings.HasSuffix(text, "reason: max_output_tokens"), strings.Contains(name, "max_output_tokens"):
-		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
+		return driver.Outcome{StopReason: driver.MaxTokens, Diagnostic: text}
 	case strings.HasSuffix(text, "reason: content_filter"):
-		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
+		return driver.Outcome{StopReason: driver.Refusal, Diagnostic: text}
 	}
-	return seam.Failed(seam.FailureModel, "%s", text)
+	return driver.Failed(driver.FailureModel, "%s", text)
 }
 
 // login says how to log in. The gateway never calls authenticate, which may open

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // instructions returns all that the model is told before its first message.
@@ -12,7 +12,7 @@ func (s *session) instructions(blind bool) (string, error) {
 	parts := []string{s.spec.Instructions}
 	switch {
 	case s.spec.NoInstructionFiles && !blind:
-		return "", seam.Errorf(seam.CodeUnsupportedCapability, "this agent cannot be told to leave out the workspace's instruction files; allow them, or choose another provider")
+		return "", driver.Errorf(driver.CodeUnsupportedCapability, "this agent cannot be told to leave out the workspace's instruction files; allow them, or choose another provider")
 	case blind && !s.spec.NoInstructionFiles:
 		prompt, notices := instructions.Load(s.spec.Workspace)
 		parts = append(parts, prompt)

@@ -15,7 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // toolServer is the MCP server of the gateway's tools. The agent may be a
@@ -119,7 +119,7 @@ func (s *session) servers() ([]protocol.MCPServer, error) {
 	listed := []protocol.MCPServer{}
 	for _, server := range s.spec.MCPServers {
 		if server.Name == toolServer {
-			return nil, &seam.Error{Code: seam.CodeInvalidRequest, Message: "the MCP server name " + toolServer + " is the gateway's own; rename yours"}
+			return nil, &driver.Error{Code: driver.CodeInvalidRequest, Message: "the MCP server name " + toolServer + " is the gateway's own; rename yours"}
 		}
 		listed = append(listed, wireServer(server))
 	}
@@ -139,7 +139,7 @@ func (s *session) servers() ([]protocol.MCPServer, error) {
 	return append(listed, wireServer(own)), nil
 }
 
-func wireServer(server seam.MCPServer) protocol.MCPServer {
+func wireServer(server driver.MCPServer) protocol.MCPServer {
 	if len(server.Command) == 0 {
 		return protocol.MCPServer{Type: "http", Name: server.Name, URL: server.URL, Headers: nameValues(server.Headers)}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // requested answers the agent. The gateway offers it no files and no terminals.
@@ -68,13 +68,13 @@ func firstOfKind(options []protocol.PermissionOption, kinds ...string) protocol.
 }
 
 // approval shows the command or the files themselves, which a title may not.
-func (c *toolCall) approval() seam.Approval {
+func (c *toolCall) approval() driver.Approval {
 	tool := c.describe()
 	action := tool.Title
-	if tool.Kind == seam.GroupEdit || tool.Kind == seam.GroupRead {
+	if tool.Kind == driver.GroupEdit || tool.Kind == driver.GroupRead {
 		action = cmp.Or(strings.Join(tool.Paths, ", "), action)
 	}
-	return seam.Approval{CallID: c.ID, Tool: cmp.Or(tool.Name, "tool"), Action: action}
+	return driver.Approval{CallID: c.ID, Tool: cmp.Or(tool.Name, "tool"), Action: action}
 }
 
 // ownsTool reports whether the call is to one of the gateway's tools, under any
@@ -89,7 +89,7 @@ func (s *session) ownsTool(call *toolCall) bool {
 		inID, _, _ := strings.Cut(call.ID, "__") // Gemini CLI starts an id with the tool's name.
 		names = append(names, call.Title, inID)
 	}
-	return slices.ContainsFunc(s.tools, func(tool seam.Tool) bool {
+	return slices.ContainsFunc(s.tools, func(tool driver.Tool) bool {
 		own := []string{"mcp__" + toolServer + "__" + tool.Name, "mcp_" + toolServer + "_" + tool.Name, toolServer + "_" + tool.Name}
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(own, name) })
 	})

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // object is a JSON object to send.
@@ -27,14 +27,14 @@ type preset struct {
 	// login is a sentence that says how to log in.
 	login string
 	// modes holds only levels that the tests prove against the real agent.
-	modes map[seam.Permission]string
+	modes map[driver.Permission]string
 	// selfApproving is a mode in which a model answers the requests for permission,
 	// and asking the one that takes its place.
 	selfApproving, asking string
 	// caveats are those that the real agent has shown.
 	caveats caveats
 	// prepare keeps the repository's own settings from running.
-	prepare func(seam.Spec) (preparation, error)
+	prepare func(driver.Spec) (preparation, error)
 }
 
 // A preparation is what a preset adds to the start of a session.
@@ -65,7 +65,7 @@ var presets = map[string]preset{
 		command: []string{"codex-acp"}, npmPackage: "@agentclientprotocol/codex-acp",
 		credentials: []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "DEFAULT_AUTH_REQUEST"},
 		login:       "Run `codex login`, or `codex login --with-api-key`.",
-		modes:       map[seam.Permission]string{seam.ReadOnly: "read-only", seam.FullAccess: "agent-full-access"},
+		modes:       map[driver.Permission]string{driver.ReadOnly: "read-only", driver.FullAccess: "agent-full-access"},
 		prepare:     prepareCodex,
 	},
 	"claude-agent-acp": {
@@ -81,16 +81,16 @@ var presets = map[string]preset{
 
 // trusted reports whether a person has chosen to run the agent as it is, with
 // whatever the repository sets up for it.
-func trusted(spec seam.Spec) bool { return spec.Root && seam.FullAccess.Within(spec.Permission) }
+func trusted(spec driver.Spec) bool { return spec.Root && driver.FullAccess.Within(spec.Permission) }
 
-func prepareOpenCode(spec seam.Spec) (preparation, error) {
+func prepareOpenCode(spec driver.Spec) (preparation, error) {
 	if trusted(spec) {
 		return preparation{}, nil
 	}
 	return preparation{env: []string{"OPENCODE_DISABLE_PROJECT_CONFIG=1"}, blind: true}, nil
 }
 
-func prepareClaude(spec seam.Spec) (preparation, error) {
+func prepareClaude(spec driver.Spec) (preparation, error) {
 	// In some of its modes the client is never asked, and so could not allow these.
 	options := object{"allowedTools": []string{"mcp__" + toolServer}}
 	if !trusted(spec) {
@@ -106,13 +106,13 @@ func prepareClaude(spec seam.Spec) (preparation, error) {
 
 // Gemini CLI needs to trust the workspace for the gateway's tools, and then
 // loads its settings.
-func prepareGemini(spec seam.Spec) (preparation, error) {
+func prepareGemini(spec driver.Spec) (preparation, error) {
 	return preparation{env: []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, blind: true},
 		refuseSettings(spec, ".gemini/settings.json", ".gemini/.env", ".gemini/policies", ".gemini/agents")
 }
 
 // codex-acp marks every workspace as trusted, whatever its client says.
-func prepareCodex(spec seam.Spec) (preparation, error) {
+func prepareCodex(spec driver.Spec) (preparation, error) {
 	const variable = "CODEX_CONFIG"
 	config, theirs := object{}, object{}
 	if json.Unmarshal([]byte(cmp.Or(environ.Get(spec.Env, variable), "{}")), &theirs) != nil {
@@ -131,7 +131,7 @@ func prepareCodex(spec seam.Spec) (preparation, error) {
 	if spec.NoInstructionFiles {
 		config["project_doc_max_bytes"] = 0
 	}
-	if !seam.FullAccess.Within(spec.Permission) {
+	if !driver.FullAccess.Within(spec.Permission) {
 		// These act outside the sandbox.
 		config["features.hooks"], config["features.apps"], config["features.plugins"], config["notify"] = false, false, false, []string{}
 	}
@@ -166,7 +166,7 @@ func nested(layers ...object) object {
 
 // refuseSettings fails if the repository has one of these files, for an agent
 // that cannot be told to ignore them.
-func refuseSettings(spec seam.Spec, names ...string) error {
+func refuseSettings(spec driver.Spec, names ...string) error {
 	if trusted(spec) {
 		return nil
 	}
@@ -174,7 +174,7 @@ func refuseSettings(spec seam.Spec, names ...string) error {
 	for _, dir := range instructions.Dirs(spec.Workspace) {
 		for _, name := range names {
 			if path := filepath.Join(dir, name); dir != home && exists(path) {
-				return seam.Errorf(seam.CodeUnsupportedCapability, "this agent would run whatever %s sets up, unasked; choose another provider, "+
+				return driver.Errorf(driver.CodeUnsupportedCapability, "this agent would run whatever %s sets up, unasked; choose another provider, "+
 					"or, if you trust the repository, use a provider row that has the agent's command and no preset", path)
 			}
 		}

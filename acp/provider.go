@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Options says which agent to run. It needs a Preset, a Command or both.
@@ -23,9 +23,9 @@ type Options struct {
 	Command []string
 	// Modes maps permission levels to the agent's modes that enforce them, on
 	// top of the preset's. An empty mode withdraws the level.
-	Modes map[seam.Permission]string
+	Modes map[driver.Permission]string
 	// Capabilities overrides what the handshake implies, by the JSON names of
-	// [seam.Capabilities]. A claim that cannot be honoured leaves the provider
+	// [driver.Capabilities]. A claim that cannot be honoured leaves the provider
 	// unready.
 	Capabilities map[string]bool
 	// Cache is a directory in which to remember handshakes. Without one they
@@ -34,8 +34,8 @@ type Options struct {
 	Cache string
 }
 
-// New returns a provider of kind "acp". It is also a [seam.Prober].
-func New(options Options) seam.Provider {
+// New returns a provider of kind "acp". It is also a [driver.Prober].
+func New(options Options) driver.Provider {
 	return &provider{options: options, preset: presets[options.Preset], profiles: profileCache{dir: options.Cache}}
 }
 
@@ -45,8 +45,8 @@ type provider struct {
 	profiles profileCache
 }
 
-func (p *provider) Describe(env []string) seam.Description {
-	description := seam.Description{Kind: "acp", GatewayTools: true, MCPTransports: []string{"stdio"}, Credentials: p.preset.credentials}
+func (p *provider) Describe(env []string) driver.Description {
+	description := driver.Description{Kind: "acp", GatewayTools: true, MCPTransports: []string{"stdio"}, Credentials: p.preset.credentials}
 	command, err := p.command(env)
 	known, probed := profile{}, false
 	if err == nil {
@@ -64,7 +64,7 @@ func (p *provider) Describe(env []string) seam.Description {
 	return description
 }
 
-func (p *provider) Probe(ctx context.Context, spec seam.Spec) error {
+func (p *provider) Probe(ctx context.Context, spec driver.Spec) error {
 	s, err := p.Open(ctx, spec)
 	if err == nil {
 		_ = s.Close() // The answer is in.
@@ -72,7 +72,7 @@ func (p *provider) Probe(ctx context.Context, spec seam.Spec) error {
 	return err
 }
 
-func (p *provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p *provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	command, err := p.command(spec.Env)
 	if err != nil {
 		return nil, err

@@ -10,26 +10,26 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A session is one process of an agent and its one conversation.
 type session struct {
 	// These are fixed once Open returns.
-	spec      seam.Spec
+	spec      driver.Spec
 	preset    preset
 	command   []string
 	conn      *wire.Conn
 	handshake protocol.InitializeResponse
 	id        string
 	mode      string // the one that enforces spec.Permission, if any
-	tools     []seam.Tool
+	tools     []driver.Tool
 	stopTools func()
 	capture   *capture.Capture // nil without a schema
 
 	// Only Turn uses these.
 	preamble string // instructions that the first prompt has yet to carry
-	reported seam.Conversation
+	reported driver.Conversation
 
 	// steering is held while a steer awaits its answer.
 	steering sync.Mutex
@@ -58,13 +58,13 @@ func (s *session) Close() (err error) {
 	return err
 }
 
-func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+func (s *session) begin(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
 	s.report(emit)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = newTurn(ctx, messageID, emit)
 	for _, text := range s.notices {
-		emit(seam.Event{Type: seam.EventNotice, Text: text})
+		emit(driver.Event{Type: driver.EventNotice, Text: text})
 	}
 	s.notices = nil
 	return s.turn
@@ -82,8 +82,8 @@ func (s *session) finish(t *turn) {
 }
 
 // report emits the conversation if it has changed.
-func (s *session) report(emit func(seam.Event)) {
-	now := seam.Conversation{
+func (s *session) report(emit func(driver.Event)) {
+	now := driver.Conversation{
 		ID: s.id, Runtime: s.runtime(),
 		Model: s.option(protocol.CategoryModel).Current, Effort: s.option(protocol.CategoryEffort).Current,
 	}
@@ -94,12 +94,12 @@ func (s *session) report(emit func(seam.Event)) {
 	s.mu.Unlock()
 	if !reflect.DeepEqual(now, s.reported) {
 		s.reported = now
-		emit(seam.Event{Type: seam.EventSession, Conversation: &now})
+		emit(driver.Event{Type: driver.EventSession, Conversation: &now})
 	}
 }
 
 // request returns the prompt for a message, after a preamble that may be empty.
-func (s *session) request(preamble string, message seam.Message) protocol.PromptRequest {
+func (s *session) request(preamble string, message driver.Message) protocol.PromptRequest {
 	text := message.Text
 	switch command := strings.IndexAny(strings.TrimSpace(text), "/$") == 0; {
 	case preamble != "":

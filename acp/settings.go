@@ -8,18 +8,18 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // configure applies the spec. The model goes first, since it decides which
 // efforts and modes there are.
-func (s *session) configure(ctx context.Context, modes map[seam.Permission]string) error {
+func (s *session) configure(ctx context.Context, modes map[driver.Permission]string) error {
 	s.mode = modes[s.spec.Permission]
 	switch {
 	case s.mode == "" && slices.Contains(permissionLevels, s.spec.Permission):
-		return seam.Errorf(seam.CodeUnsupportedCapability, "no mode of the agent is known to enforce %s; name one under the provider's modes", s.spec.Permission)
-	case s.spec.Network && s.spec.Permission == seam.WorkspaceWrite:
-		return seam.Errorf(seam.CodeUnsupportedCapability, "ACP has no way to open a mode's sandbox to the network; leave that out, or choose another provider")
+		return driver.Errorf(driver.CodeUnsupportedCapability, "no mode of the agent is known to enforce %s; name one under the provider's modes", s.spec.Permission)
+	case s.spec.Network && s.spec.Permission == driver.WorkspaceWrite:
+		return driver.Errorf(driver.CodeUnsupportedCapability, "ACP has no way to open a mode's sandbox to the network; leave that out, or choose another provider")
 	}
 	if err := s.choose(ctx, "model", protocol.CategoryModel, s.spec.Model); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (s *session) choose(ctx context.Context, noun, category, value string) erro
 		// Agents with several vendors put the vendor before each model.
 		isModel := func(full string) bool { return strings.HasSuffix(full, "/"+value) }
 		if i = slices.IndexFunc(offered, isModel); i < 0 || slices.ContainsFunc(offered[i+1:], isModel) {
-			return seam.Errorf(seam.CodeUnsupportedCapability, "the agent has no %s %q; it offers %s", noun, value, cmp.Or(strings.Join(offered, ", "), "none"))
+			return driver.Errorf(driver.CodeUnsupportedCapability, "the agent has no %s %q; it offers %s", noun, value, cmp.Or(strings.Join(offered, ", "), "none"))
 		}
 	}
 	if err := s.set(ctx, option.ID, offered[i]); err != nil {
@@ -97,11 +97,11 @@ func (s *session) modeChanged(mode string) {
 // guardMode ends the turn of a child whose agent has left the mode that confines
 // it. The caller holds mu.
 func (s *session) guardMode() {
-	if s.turn == nil || s.mode == "" || s.spec.Root || s.spec.Permission == seam.FullAccess {
+	if s.turn == nil || s.mode == "" || s.spec.Root || s.spec.Permission == driver.FullAccess {
 		return
 	}
 	if now := s.optionLocked(protocol.CategoryMode).Current; now != s.mode {
-		s.turn.cancel(haltError{seam.FailureProtocol, fmt.Sprintf(
+		s.turn.cancel(haltError{driver.FailureProtocol, fmt.Sprintf(
 			"The agent went from the mode %q to %.100q, and was ended. Check the workspace for changes that %s forbids.", s.mode, now, s.spec.Permission)})
 	}
 }
@@ -148,11 +148,11 @@ func (s *session) profile() profile {
 }
 
 // Choices lists efforts for the model in use only: an agent tells no others.
-func (s *session) Choices(context.Context) (seam.Choices, error) {
+func (s *session) Choices(context.Context) (driver.Choices, error) {
 	model, effort := s.option(protocol.CategoryModel), s.option(protocol.CategoryEffort)
-	choices := seam.Choices{Model: model.Current, Effort: effort.Current}
+	choices := driver.Choices{Model: model.Current, Effort: effort.Current}
 	for _, offered := range model.Options {
-		choice := seam.ModelChoice{ID: offered.Value, Name: offered.Name}
+		choice := driver.ModelChoice{ID: offered.Value, Name: offered.Name}
 		if choice.ID == model.Current {
 			choice.Efforts = valuesOf(effort)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Outcomes of a steer.
@@ -21,7 +21,7 @@ var errNotSteered = errors.New("the turn did not take the message")
 
 // Steer keeps trying while the agent is idle, which it still is for a moment
 // after it has been sent the turn's prompt.
-func (s *session) Steer(ctx context.Context, message seam.Message) error {
+func (s *session) Steer(ctx context.Context, message driver.Message) error {
 	return backoff.Retry(func() error {
 		switch outcome, err := s.offer(ctx, message); {
 		case err != nil, outcome == steerInjected:
@@ -33,7 +33,7 @@ func (s *session) Steer(ctx context.Context, message seam.Message) error {
 	}, backoff.WithContext(backoff.NewConstantBackOff(repeatInterval), ctx))
 }
 
-func (s *session) offer(ctx context.Context, message seam.Message) (outcome string, err error) {
+func (s *session) offer(ctx context.Context, message driver.Message) (outcome string, err error) {
 	s.steering.Lock()
 	defer s.steering.Unlock()
 	s.mu.Lock()
@@ -58,7 +58,7 @@ func (s *session) offer(ctx context.Context, message seam.Message) (outcome stri
 	})()
 	var response protocol.SteerResponse
 	if err = s.conn.Call(context.WithoutCancel(ctx), protocol.MethodSteer, request, &response); response.Outcome == steerInjected {
-		t.emit(seam.Event{Type: seam.EventMessage, ID: message.ID})
+		t.emit(driver.Event{Type: driver.EventMessage, ID: message.ID})
 	}
 	return response.Outcome, err
 }

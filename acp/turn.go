@@ -9,7 +9,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -32,7 +32,7 @@ var errCommandsLeft = errors.New("the agent left a command running after the can
 
 // A haltError cancels a turn whose agent is to be ended, not asked to stop.
 type haltError struct {
-	failure seam.Failure
+	failure driver.Failure
 	cause   string
 }
 
@@ -43,7 +43,7 @@ type turn struct {
 	// ctx bounds the agent's requests.
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
-	emit      func(seam.Event)
+	emit      func(driver.Event)
 	messageID string
 
 	calls     map[string]*toolCall // those in progress
@@ -64,19 +64,19 @@ type turn struct {
 	complaint strings.Builder
 }
 
-func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
 	ctx, cancel := context.WithCancelCause(ctx)
 	return &turn{ctx: ctx, cancel: cancel, emit: emit, messageID: messageID, calls: map[string]*toolCall{}, closed: map[[sha256.Size]byte]bool{}}
 }
 
-func (t *turn) accept() { t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID}) }
+func (t *turn) accept() { t.emit(driver.Event{Type: driver.EventMessage, ID: t.messageID}) }
 
 func (t *turn) halted() (haltError, bool) { return errors.AsType[haltError](context.Cause(t.ctx)) }
 
-func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	// The agent may have left its mode during the last turn.
 	if err := s.chooseMode(ctx); ctx.Err() != nil || err != nil {
-		return seam.Outcome{StopReason: seam.Aborted}, err
+		return driver.Outcome{StopReason: driver.Aborted}, err
 	}
 	t := s.begin(ctx, message.ID, emit)
 	defer s.finish(t)
@@ -87,8 +87,8 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 		if err != nil || !s.stoppedByDenial(t, outcome) {
 			break
 		}
-		emit(seam.Event{Type: seam.EventNotice, Text: "The agent stopped at the denial, and was asked to go on without it."})
-		outcome, err = s.prompt(t, s.request("", seam.Message{Text: nudge}))
+		emit(driver.Event{Type: driver.EventNotice, Text: "The agent stopped at the denial, and was asked to go on without it."})
+		outcome, err = s.prompt(t, s.request("", driver.Message{Text: nudge}))
 	}
 	if s.capture != nil {
 		outcome.Structured = s.capture.Take()
@@ -97,13 +97,13 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	defer s.mu.Unlock()
 	switch halt, halted := t.halted(); {
 	case halted:
-		return seam.Failed(halt.failure, "%s", halt.cause), halt
+		return driver.Failed(halt.failure, "%s", halt.cause), halt
 	case err == nil && ctx.Err() != nil && t.runsCommand():
 		// Only the end of the process ends it. The next turn resumes.
 		return outcome, errCommandsLeft
-	case s.spec.Root && t.denied && outcome.StopReason == seam.Completed:
-		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: "The agent stopped at the denial."}, err
-	case outcome.StopReason == seam.Completed:
+	case s.spec.Root && t.denied && outcome.StopReason == driver.Completed:
+		return driver.Outcome{StopReason: driver.Aborted, Diagnostic: "The agent stopped at the denial."}, err
+	case outcome.StopReason == driver.Completed:
 		t.dropPending()
 	}
 	return outcome, err
@@ -111,19 +111,19 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 
 // stoppedByDenial reports whether the agent has handed a denial back to its
 // person, as several do, although a delegated child has none.
-func (s *session) stoppedByDenial(t *turn, outcome seam.Outcome) bool {
+func (s *session) stoppedByDenial(t *turn, outcome driver.Outcome) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !t.denied || s.spec.Root || t.ctx.Err() != nil {
 		return false
 	}
 	t.denied = false
-	return outcome.StopReason == seam.Completed || outcome.StopReason == seam.Aborted
+	return outcome.StopReason == driver.Completed || outcome.StopReason == driver.Aborted
 }
 
 // prompt waits for the answer to one prompt, and asks for it early once the turn
 // is cancelled. If the agent ignores that, the seam closes the session.
-func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome, error) {
+func (s *session) prompt(t *turn, request protocol.PromptRequest) (driver.Outcome, error) {
 	lasting := context.WithoutCancel(t.ctx)
 	var response protocol.PromptResponse
 	answered := make(chan error, 1)
@@ -137,13 +137,13 @@ func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome,
 			if refusal, ok := errors.AsType[*wire.Error](err); ok || err == nil {
 				return s.conclude(t, response, refusal), nil
 			}
-			return seam.Outcome{}, err
+			return driver.Outcome{}, err
 		case <-accepted:
 			t.accept()
 			continue
 		case <-cancelled:
 			if halt, halted := t.halted(); halted {
-				return seam.Outcome{}, halt
+				return driver.Outcome{}, halt
 			}
 		case <-again:
 		}
@@ -155,31 +155,31 @@ func (s *session) prompt(t *turn, request protocol.PromptRequest) (seam.Outcome,
 }
 
 // conclude reads the answer to a prompt, which is a refusal if that is not nil.
-func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *wire.Error) seam.Outcome {
+func (s *session) conclude(t *turn, response protocol.PromptResponse, refusal *wire.Error) driver.Outcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.ctx.Err() == nil {
 		t.accept()
 	}
 	if response.Usage != nil && *response.Usage != (protocol.Usage{}) { // Zeros stand for unknown.
-		t.emit(seam.Event{Type: seam.EventUsage, Usage: usageOf(*response.Usage)})
+		t.emit(driver.Event{Type: driver.EventUsage, Usage: usageOf(*response.Usage)})
 	}
 	switch {
 	case t.ctx.Err() != nil:
 		// Some agents call a cancelled turn ended, or failed.
-		return seam.Outcome{StopReason: seam.Aborted}
+		return driver.Outcome{StopReason: driver.Aborted}
 	case refusal != nil:
 		return s.refused(refusal)
 	case t.failing:
 		return s.diagnose(0, "", t.complaint.String())
 	case t.uncounted && response.StopReason == protocol.StopEndTurn && s.handshake.AgentInfo.Name == "gemini-cli":
 		// It ends a broken stream like a whole one, but counts only a whole one.
-		return seam.Failed(seam.FailureModel, "The model's answer broke off before its end")
+		return driver.Failed(driver.FailureModel, "The model's answer broke off before its end")
 	}
 	return stopped(response.StopReason)
 }
 
-func usageOf(reported protocol.Usage) *seam.Usage {
+func usageOf(reported protocol.Usage) *driver.Usage {
 	input := reported.InputTokens
 	for _, cached := range []*int64{reported.CachedReadTokens, reported.CachedWriteTokens} {
 		if cached != nil {
@@ -190,5 +190,5 @@ func usageOf(reported protocol.Usage) *seam.Usage {
 	if reported.TotalTokens > 0 && input+reported.OutputTokens > reported.TotalTokens {
 		input = reported.InputTokens
 	}
-	return &seam.Usage{InputTokens: &input, CachedInputTokens: reported.CachedReadTokens, OutputTokens: &reported.OutputTokens}
+	return &driver.Usage{InputTokens: &input, CachedInputTokens: reported.CachedReadTokens, OutputTokens: &reported.OutputTokens}
 }

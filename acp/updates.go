@@ -8,7 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -61,7 +61,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 
 func (s *session) notice(text string) {
 	if s.turn != nil {
-		s.turn.emit(seam.Event{Type: seam.EventNotice, Text: text})
+		s.turn.emit(driver.Event{Type: driver.EventNotice, Text: text})
 	} else if len(s.notices) < maxNotices {
 		s.notices = append(s.notices, prefix(text, maxRemark))
 	}
@@ -78,13 +78,13 @@ func (s *session) used(update protocol.UsageUpdate) {
 		return
 	}
 	s.turn.uncounted = false
-	event := seam.Event{Type: seam.EventUsage, Context: &seam.ContextUse{Used: update.Used, Size: update.Size}}
+	event := driver.Event{Type: driver.EventUsage, Context: &driver.ContextUse{Used: update.Used, Size: update.Size}}
 	// An agent that does not know the price reports zero.
 	if cost := update.Cost; cost != nil && cost.Currency == "USD" && cost.Amount > 0 {
 		if cost.Amount < s.state.CostUSD { // The agent counts afresh after a resume.
 			s.state.CostUSD = 0
 		}
-		event.Usage = &seam.Usage{CostUSD: new(cost.Amount - s.state.CostUSD)}
+		event.Usage = &driver.Usage{CostUSD: new(cost.Amount - s.state.CostUSD)}
 		s.state.CostUSD = cost.Amount
 	}
 	s.turn.emit(event)
@@ -95,19 +95,19 @@ func (t *turn) updated(head protocol.Head, params json.RawMessage) {
 	case protocol.UpdateAgentMessage:
 		t.said(head.Chunk, head.Meta)
 	case protocol.UpdateAgentThought:
-		t.emit(seam.Event{Type: seam.EventThought, ID: head.MessageID, Text: strings.TrimPrefix(head.Content.Text, emptySubject)})
+		t.emit(driver.Event{Type: driver.EventThought, ID: head.MessageID, Text: strings.TrimPrefix(head.Content.Text, emptySubject)})
 	case protocol.UpdateToolCall, protocol.UpdateToolProgress:
 		t.callUpdated(updateIn[protocol.ToolUpdate](params), head.Meta, len(params))
 	case protocol.UpdatePlan:
-		event := seam.Event{Type: seam.EventPlan}
+		event := driver.Event{Type: driver.EventPlan}
 		for _, entry := range updateIn[protocol.Plan](params).Entries {
-			event.Plan = append(event.Plan, seam.PlanStep{Text: entry.Content, Status: entry.Status})
+			event.Plan = append(event.Plan, driver.PlanStep{Text: entry.Content, Status: entry.Status})
 		}
 		t.emit(event)
 	case protocol.UpdateSessionInfo:
 		t.statusUpdated(head.Meta)
 	default:
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
@@ -119,7 +119,7 @@ func (t *turn) said(chunk protocol.Chunk, meta json.RawMessage) {
 	}
 	text, ok := textOf(chunk.Content)
 	if !ok {
-		t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("The agent's answer has a part of type %.40q, which is left out since it is not text.", chunk.Content.Type)})
+		t.emit(driver.Event{Type: driver.EventNotice, Text: fmt.Sprintf("The agent's answer has a part of type %.40q, which is left out since it is not text.", chunk.Content.Type)})
 		return
 	}
 	if t.failing {
@@ -130,7 +130,7 @@ func (t *turn) said(chunk protocol.Chunk, meta json.RawMessage) {
 		t.denied, t.uncounted = false, true
 		t.announcePending()
 	}
-	t.emit(seam.Event{Type: seam.EventText, ID: chunk.MessageID + t.restart, Text: text})
+	t.emit(driver.Event{Type: driver.EventText, ID: chunk.MessageID + t.restart, Text: text})
 }
 
 // textOf reports false for a block that has no form as text, such as an image.
@@ -156,5 +156,5 @@ func (t *turn) statusUpdated(meta json.RawMessage) {
 	case "active":
 		t.failing = false // That was an earlier turn's.
 	}
-	t.emit(seam.Event{Type: seam.EventProgress})
+	t.emit(driver.Event{Type: driver.EventProgress})
 }

@@ -9,19 +9,19 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // testedVersion is that of the Claude Code inside the pinned SDK.
 const testedVersion = "2.1.358"
 
-func (p provider) Examine(ctx context.Context, spec seam.Spec) (seam.Checkup, error) {
+func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup, error) {
 	opened, err := p.Open(ctx, spec)
 	if err != nil {
-		return seam.Checkup{}, err
+		return driver.Checkup{}, err
 	}
 	_ = opened.Close() // It has saved nothing.
-	found := seam.Checkup{Version: strings.TrimPrefix(opened.(*session).conversation.Runtime, "Claude Code "), Tested: testedVersion}
+	found := driver.Checkup{Version: strings.TrimPrefix(opened.(*session).conversation.Runtime, "Claude Code "), Tested: testedVersion}
 
 	status, err := p.authStatus(spec)
 	switch {
@@ -41,7 +41,7 @@ type authStatus struct {
 	AuthMethod, APIProvider, APIKeySource, SubscriptionType string
 }
 
-func (p provider) authStatus(spec seam.Spec) (status authStatus, err error) {
+func (p provider) authStatus(spec driver.Spec) (status authStatus, err error) {
 	programs, err := p.locate(spec.Env)
 	if err != nil {
 		return status, err

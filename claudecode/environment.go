@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // defaultRetries replaces Claude Code's ten, which take three minutes to fail.
@@ -62,7 +62,7 @@ func credentials(env []string) []string {
 var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // hiddenVariables adds the logins in the user's settings to those that the seam knows.
-func hiddenVariables(spec seam.Spec, user userSettings) []string {
+func hiddenVariables(spec driver.Spec, user userSettings) []string {
 	own := environ.Policy{Own: credentials(user.over(spec.Env))}
 	names := slices.Concat(spec.Hidden, own.Logins(user.over(nil)))
 	slices.Sort(names)
@@ -70,7 +70,7 @@ func hiddenVariables(spec seam.Spec, user userSettings) []string {
 }
 
 // environment returns the variables to lay over spec.Env.
-func (p *plan) environment(spec seam.Spec, user userSettings, hidden []string) (map[string]string, error) {
+func (p *plan) environment(spec driver.Spec, user userSettings, hidden []string) (map[string]string, error) {
 	inherited := user.over(spec.Env)
 	env := user.env()
 	maps.Copy(env, pinnedVariables)
@@ -80,7 +80,7 @@ func (p *plan) environment(spec seam.Spec, user userSettings, hidden []string) (
 	if environ.Get(inherited, "CLAUDE_CODE_MAX_RETRIES") == "" {
 		env["CLAUDE_CODE_MAX_RETRIES"] = defaultRetries
 	}
-	if spec.Permission != seam.FullAccess {
+	if spec.Permission != driver.FullAccess {
 		env["CLAUDE_CODE_PLUGIN_DIRS"] = "" // A plugin's hooks can approve anything.
 	}
 

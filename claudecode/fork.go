@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // forkedState is the State of a conversation that began as a fork. No other has one.
@@ -15,11 +15,11 @@ var forkedState = json.RawMessage(`{"forked":true}`)
 
 // isFork reports whether the session's file holds another session's system
 // prompt, which Claude Code would go on using.
-func isFork(spec seam.Spec) bool {
+func isFork(spec driver.Spec) bool {
 	return spec.Fork != nil || spec.Resume != nil && len(spec.Resume.State) > 0
 }
 
-func (o *sdkOptions) forkFrom(source *seam.Conversation) error {
+func (o *sdkOptions) forkFrom(source *driver.Conversation) error {
 	o.Resume, o.ResumeSessionAt, o.ForkSession, o.SessionID = source.ID, source.Checkpoint, true, uuid.NewString()
 	return checkSessionID(source.ID)
 }
@@ -35,6 +35,6 @@ func (s *session) markEnd(t *turn) {
 	if s.spec.Persist && t.lastEntry != "" {
 		conversation := s.conversation
 		conversation.Checkpoint = t.lastEntry
-		t.emit(seam.Event{Type: seam.EventSession, Conversation: &conversation})
+		t.emit(driver.Event{Type: driver.EventSession, Conversation: &conversation})
 	}
 }

@@ -9,26 +9,26 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const withoutShell = "deny the tool group shell to edit without running commands"
 
 // permissionMode never gives bypassPermissions, which refuses to run as root.
 // Full access is granted one request at a time instead.
-func permissionMode(spec seam.Spec) string {
-	if spec.Permission.Within(seam.ReadOnly) {
+func permissionMode(spec driver.Spec) string {
+	if spec.Permission.Within(driver.ReadOnly) {
 		return "default"
 	}
 	return "acceptEdits"
 }
 
-func sandboxed(spec seam.Spec) bool {
-	return spec.Permission == seam.WorkspaceWrite && spec.Filter.Allows(shellTool)
+func sandboxed(spec driver.Spec) bool {
+	return spec.Permission == driver.WorkspaceWrite && spec.Filter.Allows(shellTool)
 }
 
 // confine adds the limits of a bounded child to settings.
-func confine(settings object, spec seam.Spec, hidden []string) {
+func confine(settings object, spec driver.Spec, hidden []string) {
 	appendSetting(settings, "permissions.deny", "Read(/"+filepath.Join(configDir(spec.Env), ".credentials.json")+")")
 	if spec.Root {
 		// A skill may bring hooks and commands of its own, and a sub-agent may
@@ -60,19 +60,19 @@ type sandboxSettings struct {
 	Filesystem               struct{ Disabled bool }
 }
 
-func (s sandboxSettings) holds(spec seam.Spec) bool {
+func (s sandboxSettings) holds(spec driver.Spec) bool {
 	return s.Enabled && (spec.Root || !s.AllowUnsandboxedCommands) && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
 }
 
 // checkSandbox refuses a machine on which every command would fail. macOS has
 // its sandbox built in.
-func checkSandbox(spec seam.Spec) error {
+func checkSandbox(spec driver.Spec) error {
 	if runtime.GOOS != "linux" {
 		return nil
 	}
 	bwrap, noBwrap := environ.LookPath(spec.Env, "bwrap")
 	if _, noSocat := environ.LookPath(spec.Env, "socat"); noBwrap != nil || noSocat != nil {
-		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
+		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
 			spec.Permission, withoutShell)
 	}
 	probe, err := spec.Launch([]string{bwrap, "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", bwrap, "--version"})
@@ -81,7 +81,7 @@ func checkSandbox(spec seam.Spec) error {
 	}
 	defer func() { _ = probe.Close() }() // Reading has said how it ended.
 	if _, err := io.Copy(io.Discard, probe); err != nil {
-		return seam.Errorf(seam.CodeUnsupportedCapability, "bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
+		return driver.Errorf(driver.CodeUnsupportedCapability, "bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
 			spec.Permission, err, withoutShell)
 	}
 	return nil
@@ -100,18 +100,18 @@ type question struct {
 
 // withinPermission reports whether the child's level already covers the call.
 // Claude Code asks about more than that, such as any command it cannot parse.
-func (q question) withinPermission(spec seam.Spec) bool {
+func (q question) withinPermission(spec driver.Spec) bool {
 	switch {
 	case q.ReasonType == "rule" || q.AskRule != nil:
 		return false
 	// Below full access, the only MCP servers are those of the Spec.
-	case spec.Permission == seam.FullAccess, strings.HasPrefix(q.Tool, "mcp__"):
+	case spec.Permission == driver.FullAccess, strings.HasPrefix(q.Tool, "mcp__"):
 		return true
 	}
 	switch builtinTools[q.Tool] {
-	case seam.GroupRead, seam.GroupWeb:
+	case driver.GroupRead, driver.GroupWeb:
 		return true
-	case seam.GroupShell:
+	case driver.GroupShell:
 		return sandboxed(spec) && (!spec.Root || !q.leavesSandbox())
 	default:
 		return false
@@ -124,9 +124,9 @@ func (q question) leavesSandbox() bool {
 }
 
 // answer returns the SDK's PermissionResult.
-func (q question) answer(ctx context.Context, spec seam.Spec) object {
+func (q question) answer(ctx context.Context, spec driver.Spec) object {
 	action := describeCall(q.Tool, q.Input, spec.Workspace).Title
-	if q.withinPermission(spec) || spec.Approve(ctx, seam.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
+	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
 		return object{"behavior": "allow"}
 	}
 	if spec.Root {

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // An object is a JSON object in the SDK's vocabulary.
@@ -64,7 +64,7 @@ func (s *systemPrompt) add(text string) { s.Append = strings.TrimSpace(s.Append 
 
 var effortLevels = []string{"low", "medium", "high", "xhigh", "max"}
 
-func newPlan(spec seam.Spec, executable string) (*plan, error) {
+func newPlan(spec driver.Spec, executable string) (*plan, error) {
 	p := &plan{Options: sdkOptions{
 		Executable:     executable,
 		Cwd:            spec.Workspace,
@@ -76,7 +76,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 		// Settings can hold secrets, so they go over standard input.
 		SettingsDelivery: "initialize",
 		SettingSources:   []string{},
-		StrictMCPConfig:  spec.Permission != seam.FullAccess || spec.Filter.Allow != nil,
+		StrictMCPConfig:  spec.Permission != driver.FullAccess || spec.Filter.Allow != nil,
 		// Otherwise /name runs a command, and @path reads any file.
 		VerbatimPrompts:        true,
 		IncludePartialMessages: true,
@@ -90,7 +90,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 	if spec.Root || isFork(spec) {
 		p.Options.SystemPrompt.Snapshot = new(false)
 	}
-	if spec.Root && spec.Permission != seam.FullAccess {
+	if spec.Root && spec.Permission != driver.FullAccess {
 		if err := p.addUserFiles(spec); err != nil {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func newPlan(spec seam.Spec, executable string) (*plan, error) {
 	return p, nil
 }
 
-func (p *plan) setConversation(spec seam.Spec) error {
+func (p *plan) setConversation(spec driver.Spec) error {
 	o := &p.Options
 	o.Model, o.Effort = spec.Model, spec.Effort
 	switch was := spec.Resume; {
@@ -132,7 +132,7 @@ func (p *plan) setConversation(spec seam.Spec) error {
 		}
 	}
 	if o.Effort != "" && !slices.Contains(effortLevels, o.Effort) {
-		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
+		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code has no effort %q; use one of %s", o.Effort, strings.Join(effortLevels, ", "))
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func checkSessionID(id string) error {
 	return nil
 }
 
-func (p *plan) setSettings(spec seam.Spec) error {
+func (p *plan) setSettings(spec driver.Spec) error {
 	user, err := readUserSettings(spec.Env)
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func (p *plan) setSettings(spec seam.Spec) error {
 		return err
 	}
 	settings := object{}
-	if spec.Permission == seam.FullAccess {
+	if spec.Permission == driver.FullAccess {
 		p.Options.SettingSources = []string{"user"}
 	} else {
 		settings = user.harmless()
@@ -184,22 +184,22 @@ type setup struct {
 }
 
 // check refuses a setup in which Claude Code quietly departed from the plan.
-func (p *plan) check(spec seam.Spec, got setup) error {
+func (p *plan) check(spec driver.Spec, got setup) error {
 	switch asked, applied := p.Options.Effort, got.Applied; {
 	case asked != "" && applied.Effort == "":
-		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
+		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code sends no effort to the model %s; leave the effort out, or choose another model", applied.Model)
 	case asked != "" && applied.Effort != asked:
-		return seam.Errorf(seam.CodeUnsupportedCapability, "Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
+		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
 			applied.Model, applied.Effort, asked)
 	case sandboxed(spec) && !got.Effective.Sandbox.holds(spec):
-		return seam.Errorf(seam.CodeUnsupportedCapability, "this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
+		return driver.Errorf(driver.CodeUnsupportedCapability, "this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
 			spec.Permission, withoutShell)
 	}
 	return nil
 }
 
-func (p *plan) conversation(spec seam.Spec, got setup) seam.Conversation {
-	c := seam.Conversation{ID: cmp.Or(p.Options.SessionID, p.Options.Resume), Model: got.Applied.Model, Effort: got.Applied.Effort}
+func (p *plan) conversation(spec driver.Spec, got setup) driver.Conversation {
+	c := driver.Conversation{ID: cmp.Or(p.Options.SessionID, p.Options.Resume), Model: got.Applied.Model, Effort: got.Applied.Effort}
 	c.Runtime = strings.TrimSpace("Claude Code " + got.Version)
 	if isFork(spec) {
 		c.State = forkedState

@@ -19,7 +19,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Options configures the provider. The zero value is ready to use.
@@ -32,23 +32,23 @@ type Options struct {
 	Executable string
 }
 
-// New returns a provider of the kind "claude-code". It is a [seam.Installer].
-func New(options Options) seam.Provider { return provider{options} }
+// New returns a provider of the kind "claude-code". It is a [driver.Installer].
+func New(options Options) driver.Provider { return provider{options} }
 
 type provider struct{ options Options }
 
-func (p provider) Describe(env []string) seam.Description {
+func (p provider) Describe(env []string) driver.Description {
 	user, unreadable := readUserSettings(env)
 	_, missing := p.locate(env)
-	return seam.Description{
+	return driver.Description{
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "claude-code",
-		Capabilities: seam.Capabilities{
+		Capabilities: driver.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, Effort: true, MaxOutputTokens: true, Images: true,
 			Continuable: true, Steer: true, Fork: true,
-			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
+			Permissions: []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess},
 		},
 		Tools:       maps.Clone(builtinTools),
 		Credentials: credentials(user.over(env)),
@@ -60,7 +60,7 @@ func (p provider) Install(ctx context.Context, env []string, progress io.Writer)
 	return runtimes.ClaudeSDK.Install(ctx, p.root(env), env, progress)
 }
 
-func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	programs, err := p.locate(spec.Env)
 	if err != nil {
 		return nil, err

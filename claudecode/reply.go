@@ -3,13 +3,13 @@ package claudecode
 import (
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A reply groups the model's text into messages. One message can span several
 // responses, because Claude Code asks the model to go on after max_tokens.
 type reply struct {
-	emit func(seam.Event)
+	emit func(driver.Event)
 
 	id   string          // Of the message's events.
 	text strings.Builder // Emitted under id.
@@ -72,10 +72,10 @@ func (r *reply) add(text, thought string) {
 	switch {
 	case text != "":
 		r.text.WriteString(text)
-		r.emit(seam.Event{Type: seam.EventText, ID: r.id, Text: text})
+		r.emit(driver.Event{Type: driver.EventText, ID: r.id, Text: text})
 	case thought != "":
-		r.emit(seam.Event{Type: seam.EventThought, ID: r.id, Text: thought})
+		r.emit(driver.Event{Type: driver.EventThought, ID: r.id, Text: thought})
 	default:
-		r.emit(seam.Event{Type: seam.EventProgress})
+		r.emit(driver.Event{Type: driver.EventProgress})
 	}
 }

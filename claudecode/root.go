@@ -10,7 +10,7 @@ import (
 	"regexp"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const todoTool = "TodoWrite"
@@ -26,7 +26,7 @@ const userPlugin = "user"
 
 // addUserFiles gives a bounded root the user's instructions, skills and agents.
 // Claude Code would load them itself only together with their allow rules and hooks.
-func (p *plan) addUserFiles(spec seam.Spec) error {
+func (p *plan) addUserFiles(spec driver.Spec) error {
 	config := configDir(spec.Env)
 	if !spec.NoInstructionFiles {
 		path := filepath.Join(config, "CLAUDE.md")
@@ -53,7 +53,7 @@ func (p *plan) addUserFiles(spec seam.Spec) error {
 var notInServerName = regexp.MustCompile(`[^\w-]`)
 
 // mcpServers returns the servers that a person has asked for, as the SDK's option.
-func mcpServers(wanted []seam.MCPServer) object {
+func mcpServers(wanted []driver.MCPServer) object {
 	servers := object{}
 	for _, server := range wanted {
 		name := notInServerName.ReplaceAllString(server.Name, "_")
@@ -77,14 +77,14 @@ func mcpServers(wanted []seam.MCPServer) object {
 }
 
 // todoList reads the input of a call of todoTool that Claude Code has accepted.
-func todoList(input json.RawMessage) []seam.PlanStep {
+func todoList(input json.RawMessage) []driver.PlanStep {
 	var list struct {
 		Todos []struct{ Content, Status string }
 	}
 	_ = json.Unmarshal(input, &list) // Claude Code has checked it.
-	steps := make([]seam.PlanStep, len(list.Todos))
+	steps := make([]driver.PlanStep, len(list.Todos))
 	for i, todo := range list.Todos {
-		steps[i] = seam.PlanStep{Text: todo.Content, Status: todo.Status}
+		steps[i] = driver.PlanStep{Text: todo.Content, Status: todo.Status}
 	}
 	return steps
 }

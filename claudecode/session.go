@@ -14,7 +14,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 //go:embed sidecar.mjs
@@ -27,19 +27,19 @@ var errNoTurn = errors.New("the turn has ended")
 
 // A session is the connection to one sidecar.
 type session struct {
-	spec         seam.Spec
+	spec         driver.Spec
 	conn         *wire.Conn
 	tools        *tunnel
-	choices      seam.Choices
-	conversation seam.Conversation
+	choices      driver.Choices
+	conversation driver.Conversation
 
 	mu      sync.Mutex
-	turn    *turn        // Nil between turns.
-	opening []seam.Event // For the first turn that Claude Code begins.
+	turn    *turn          // Nil between turns.
+	opening []driver.Event // For the first turn that Claude Code begins.
 	meter   meter
 }
 
-func open(ctx context.Context, spec seam.Spec, argv []string, plan *plan) (seam.Session, error) {
+func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (driver.Session, error) {
 	// The user's options are meant for their own programs, and may load files of the workspace.
 	stream, err := spec.Launch(argv, "NODE_OPTIONS=")
 	if err != nil {
@@ -82,9 +82,9 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 	defer s.mu.Unlock()
 	s.meter = meter{last: before.Session.Models, known: known}
 	s.conversation = plan.conversation(s.spec, got)
-	s.opening = []seam.Event{{Type: seam.EventSession, Conversation: new(s.conversation)}}
+	s.opening = []driver.Event{{Type: driver.EventSession, Conversation: new(s.conversation)}}
 	for _, notice := range plan.notices {
-		s.opening = append(s.opening, seam.Event{Type: seam.EventNotice, Text: notice})
+		s.opening = append(s.opening, driver.Event{Type: driver.EventNotice, Text: notice})
 	}
 	return nil
 }
@@ -92,9 +92,9 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 // Turn lasts until Claude Code has finished with every message that it was
 // given. So a steer that comes too late to join the model's work, and gets a run
 // of its own, is still a part of this turn.
-func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	if ctx.Err() != nil {
-		return seam.Outcome{StopReason: seam.Aborted}, nil
+		return driver.Outcome{StopReason: driver.Aborted}, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -106,7 +106,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 	// The session stays usable only if no exchange is left half done. Close ends a stuck one.
 	steady := context.WithoutCancel(ctx)
 	if err := s.conn.Notify(steady, "prompt", prompt); err != nil {
-		return seam.Outcome{}, err
+		return driver.Outcome{}, err
 	}
 	cancelled := ctx.Done()
 	var moved <-chan struct{}
@@ -119,7 +119,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 			case <-t.done:
 				return t.ending(), nil
 			default:
-				return seam.Outcome{}, s.conn.Err()
+				return driver.Outcome{}, s.conn.Err()
 			}
 		case <-cancelled:
 			cancelled, moved = nil, t.moved
@@ -131,7 +131,7 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 		}
 		moved = nil
 		if err := s.conn.Call(steady, "interrupt", nil, nil); err != nil {
-			return seam.Outcome{}, err
+			return driver.Outcome{}, err
 		}
 	}
 }
@@ -153,7 +153,7 @@ func (s *session) setTurn(t *turn) {
 	s.turn = t
 }
 
-func (s *session) Steer(ctx context.Context, message seam.Message) error {
+func (s *session) Steer(ctx context.Context, message driver.Message) error {
 	s.mu.Lock()
 	if s.turn == nil || s.turn.ctx.Err() != nil {
 		s.mu.Unlock()
@@ -166,7 +166,7 @@ func (s *session) Steer(ctx context.Context, message seam.Message) error {
 }
 
 // prompt makes the turn wait for message, and returns it as an SDKUserMessage.
-func (t *turn) prompt(message seam.Message) object {
+func (t *turn) prompt(message driver.Message) object {
 	// A withdrawn message may be sent again, and Claude Code drops a repeated uuid.
 	id := uuid.NewString()
 	t.unfinished[id] = &pending{messageID: message.ID}
@@ -224,9 +224,9 @@ func (s *session) onMessage(m *sdkMessage) {
 	case m.Agent == "" && m.Event.Type == "message_start":
 		s.meter.response = m.Event.Message.Usage
 	case m.Agent == "" && m.Event.Type == "message_delta":
-		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.count(m.Event.Usage))})
+		t.emit(driver.Event{Type: driver.EventUsage, Usage: new(s.meter.count(m.Event.Usage))})
 	case m.Type == "result":
-		t.emit(seam.Event{Type: seam.EventUsage, Usage: new(s.meter.advance(m.ModelUsage)), Context: t.window.use(m.ModelUsage)})
+		t.emit(driver.Event{Type: driver.EventUsage, Usage: new(s.meter.advance(m.ModelUsage)), Context: t.window.use(m.ModelUsage)})
 	}
 	t.take(m)
 	if len(t.unfinished) == 0 && !t.running {

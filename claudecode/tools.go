@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -19,21 +19,21 @@ const (
 
 // builtinTools are the only built-in tools that a child can have. The others
 // start sub-agents, ask questions, or work on after the turn.
-var builtinTools = map[string]seam.ToolGroup{
-	shellTool:      seam.GroupShell,
-	"Read":         seam.GroupRead,
-	"Glob":         seam.GroupRead,
-	"Grep":         seam.GroupRead,
-	"Edit":         seam.GroupEdit,
-	"Write":        seam.GroupEdit,
-	"NotebookEdit": seam.GroupEdit,
-	fetchTool:      seam.GroupWeb,
-	"WebSearch":    seam.GroupWeb,
+var builtinTools = map[string]driver.ToolGroup{
+	shellTool:      driver.GroupShell,
+	"Read":         driver.GroupRead,
+	"Glob":         driver.GroupRead,
+	"Grep":         driver.GroupRead,
+	"Edit":         driver.GroupEdit,
+	"Write":        driver.GroupEdit,
+	"NotebookEdit": driver.GroupEdit,
+	fetchTool:      driver.GroupWeb,
+	"WebSearch":    driver.GroupWeb,
 }
 
-func offeredTools(spec seam.Spec) []string {
+func offeredTools(spec driver.Spec) []string {
 	// A search runs at the model's vendor, but a fetch leaves from this machine.
-	online := spec.Network || spec.Permission == seam.FullAccess
+	online := spec.Network || spec.Permission == driver.FullAccess
 	names := slices.Sorted(maps.Keys(builtinTools))
 	if spec.Root {
 		names = append(names, rootTools...)
@@ -43,7 +43,7 @@ func offeredTools(spec seam.Spec) []string {
 	})
 }
 
-func describeCall(name string, input json.RawMessage, workspace string) seam.ToolCall {
+func describeCall(name string, input json.RawMessage, workspace string) driver.ToolCall {
 	var in struct {
 		Command, Pattern, Query, URL, Host, Path, Description, Skill string
 
@@ -52,7 +52,7 @@ func describeCall(name string, input json.RawMessage, workspace string) seam.Too
 	}
 	_ = json.Unmarshal(input, &in) // The model writes the input; what does not fit is not shown.
 	path := cmp.Or(in.File, in.Notebook, in.Path)
-	call := seam.ToolCall{
+	call := driver.ToolCall{
 		Name: name, Kind: builtinTools[name], Input: input,
 		Title: cmp.Or(in.Command, in.Pattern, in.Query, in.URL, in.Host, path, in.Description, in.Skill, name),
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A turn translates the messages of one Turn into events. It spans one or more
@@ -16,7 +16,7 @@ import (
 type turn struct {
 	ctx       context.Context // Ends with an interrupt, or with the turn.
 	workspace string
-	emit      func(seam.Event)
+	emit      func(driver.Event)
 
 	unfinished map[string]*pending // By the uuid that Claude Code knows.
 	running    bool                // A run has begun, and its result is to come.
@@ -24,10 +24,10 @@ type turn struct {
 	done       chan struct{}
 
 	reply   reply
-	calls   map[string]seam.ToolCall
+	calls   map[string]driver.ToolCall
 	window  window
 	run     run
-	outcome seam.Outcome
+	outcome driver.Outcome
 	// lastEntry is the uuid of the latest message in the session's file.
 	lastEntry string
 }
@@ -45,32 +45,32 @@ type run struct {
 	candidate  json.RawMessage
 }
 
-func newTurn(ctx context.Context, workspace string, emit func(seam.Event)) *turn {
+func newTurn(ctx context.Context, workspace string, emit func(driver.Event)) *turn {
 	return &turn{
 		ctx: ctx, workspace: workspace, emit: emit,
 		unfinished: map[string]*pending{},
 		moved:      make(chan struct{}, 1),
 		done:       make(chan struct{}),
 		reply:      reply{emit: emit},
-		calls:      map[string]seam.ToolCall{},
+		calls:      map[string]driver.ToolCall{},
 	}
 }
 
-func (t *turn) ending() seam.Outcome {
+func (t *turn) ending() driver.Outcome {
 	switch {
 	case t.outcome.StopReason != "":
 		return t.outcome
 	case t.ctx.Err() != nil:
-		return seam.Outcome{StopReason: seam.Aborted}
+		return driver.Outcome{StopReason: driver.Aborted}
 	}
-	return seam.Failed(seam.FailureProtocol, "Claude Code dropped the message without a result")
+	return driver.Failed(driver.FailureProtocol, "Claude Code dropped the message without a result")
 }
 
 func (t *turn) take(m *sdkMessage) {
 	if m.Agent != "" {
 		// A sub-agent's tool calls are shown, since a person may be asked about
 		// them. Its words are for its parent alone.
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 		t.onToolCalls(m)
 		t.onToolResults(m)
 		return
@@ -97,7 +97,7 @@ func (t *turn) take(m *sdkMessage) {
 			t.run.retryAt = time.Unix(m.RateLimit.ResetsAt, 0)
 		}
 	default:
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
@@ -109,7 +109,7 @@ func (t *turn) onLifecycle(m *sdkMessage) {
 	switch message.state = m.State; m.State {
 	case "queued":
 	case "started":
-		t.emit(seam.Event{Type: seam.EventMessage, ID: message.messageID})
+		t.emit(driver.Event{Type: driver.EventMessage, ID: message.messageID})
 	default:
 		delete(t.unfinished, m.Command)
 	}
@@ -139,7 +139,7 @@ func (t *turn) onToolCalls(m *sdkMessage) {
 			call := describeCall(block.Name, block.Input, t.workspace)
 			t.calls[block.ID] = call
 			if call.Name != todoTool {
-				t.emit(seam.Event{Type: seam.EventToolCall, ID: block.ID, Tool: new(call)})
+				t.emit(driver.Event{Type: driver.EventToolCall, ID: block.ID, Tool: new(call)})
 			}
 		}
 	}
@@ -155,17 +155,17 @@ func (t *turn) onToolResults(m *sdkMessage) {
 		t.reply.end()
 		if call.Name == todoTool {
 			if !block.IsError && m.Agent == "" {
-				t.emit(seam.Event{Type: seam.EventPlan, Plan: todoList(call.Input)})
+				t.emit(driver.Event{Type: driver.EventPlan, Plan: todoList(call.Input)})
 			}
 			continue
 		}
 		call.Input, call.Failed = nil, block.IsError
-		if call.Kind == seam.GroupEdit && len(call.Paths) > 0 {
+		if call.Kind == driver.GroupEdit && len(call.Paths) > 0 {
 			if hunks := hunksOf(m.ToolReport); hunks != "" {
-				call.Diffs = []seam.FileDiff{{Path: call.Paths[0], Hunks: hunks}}
+				call.Diffs = []driver.FileDiff{{Path: call.Paths[0], Hunks: hunks}}
 			}
 		}
-		t.emit(seam.Event{Type: seam.EventToolResult, ID: block.ToolUseID, Text: block.Content.text(), Tool: &call})
+		t.emit(driver.Event{Type: driver.EventToolResult, ID: block.ToolUseID, Text: block.Content.text(), Tool: &call})
 	}
 }
 
@@ -186,14 +186,14 @@ func (t *turn) onSystem(m *sdkMessage) {
 	case "informational":
 		t.notice("%s", m.Content)
 	case "permission_denied":
-		t.emit(seam.Event{Type: seam.EventApproval, Approval: &seam.Approval{
+		t.emit(driver.Event{Type: driver.EventApproval, Approval: &driver.Approval{
 			CallID: m.ToolUseID, Tool: m.ToolName, Action: t.calls[m.ToolUseID].Title,
 			Reason: cmp.Or(m.Reason, "denied by Claude Code's settings"),
 		}})
 	case "task_progress":
-		t.emit(seam.Event{Type: seam.EventProgress, Text: cmp.Or(m.Summary, m.Description)})
+		t.emit(driver.Event{Type: driver.EventProgress, Text: cmp.Or(m.Summary, m.Description)})
 	default:
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
@@ -216,5 +216,5 @@ func (t *turn) onResult(m *sdkMessage) {
 }
 
 func (t *turn) notice(format string, args ...any) {
-	t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf(format, args...)})
+	t.emit(driver.Event{Type: driver.EventNotice, Text: fmt.Sprintf(format, args...)})
 }

@@ -1,6 +1,6 @@
 package claudecode
 
-import "github.com/dsh-gateway/dsh-gateway/seam"
+import "github.com/dsh-gateway/dsh-gateway/seam/driver"
 
 // totals is what a conversation has spent so far, by model. A result's own
 // usage field is no substitute: some results leave it at zero.
@@ -36,12 +36,12 @@ func (w *window) note(u responseUsage) {
 	}
 }
 
-func (w *window) use(now totals) *seam.ContextUse {
+func (w *window) use(now totals) *driver.ContextUse {
 	size := now[w.model].ContextWindow
 	if size == 0 || w.input == 0 {
 		return nil
 	}
-	return &seam.ContextUse{Used: w.input + w.output, Size: size}
+	return &driver.ContextUse{Used: w.input + w.output, Size: size}
 }
 
 // A meter counts each response as it ends, so that a budget can stop a turn. A
@@ -55,21 +55,21 @@ type meter struct {
 }
 
 // count takes the usage at the end of a response, which may repeat that of its start.
-func (m *meter) count(end responseUsage) seam.Usage {
+func (m *meter) count(end responseUsage) driver.Usage {
 	cached := max(m.response.Read, end.Read)
 	input := cached + max(m.response.Input, end.Input) + max(m.response.Written, end.Written)
 	m.input, m.cached, m.output = m.input+input, m.cached+cached, m.output+end.Output
-	return seam.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &end.Output}
+	return driver.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &end.Output}
 }
 
-func (m *meter) advance(now totals) seam.Usage {
+func (m *meter) advance(now totals) driver.Usage {
 	if len(now) == 0 {
-		return seam.Usage{}
+		return driver.Usage{}
 	}
 	before := *m
 	*m = meter{last: now, known: true}
 	if !before.known {
-		return seam.Usage{}
+		return driver.Usage{}
 	}
 	var input, cached, output int64
 	var cost float64
@@ -84,7 +84,7 @@ func (m *meter) advance(now totals) seam.Usage {
 		guessed = guessed || is.CostBasis == "unknown" && is.CostUSD != was.CostUSD
 	}
 	input, cached, output = max(0, input-before.input), max(0, cached-before.cached), max(0, output-before.output)
-	usage := seam.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &output}
+	usage := driver.Usage{InputTokens: &input, CachedInputTokens: &cached, OutputTokens: &output}
 	if !guessed {
 		usage.CostUSD = &cost
 	}

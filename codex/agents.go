@@ -5,7 +5,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // agentGrace is how long Codex has to stop its sub-agents.
@@ -30,7 +30,7 @@ func (s *session) fromAgent(method string, n *notification) {
 	case method == "item/completed" && n.Item.toolCall() != nil:
 		t.itemCompleted(&n.Item)
 	default:
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 

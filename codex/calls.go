@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A commandAction is a part of a shell command, as Codex understood it.
@@ -24,10 +24,10 @@ type change struct {
 }
 
 // toolCall describes the item, or returns nil if it is no use of a tool.
-func (it *item) toolCall() *seam.ToolCall {
+func (it *item) toolCall() *driver.ToolCall {
 	switch it.Type {
 	case "commandExecution":
-		call := &seam.ToolCall{Name: toolShell, Kind: seam.GroupShell, Title: commandTitle(it.Command, it.CommandActions)}
+		call := &driver.ToolCall{Name: toolShell, Kind: driver.GroupShell, Title: commandTitle(it.Command, it.CommandActions)}
 		for _, action := range it.CommandActions {
 			if action.Type == "read" && filepath.IsAbs(action.Path) {
 				call.Paths = append(call.Paths, action.Path)
@@ -35,7 +35,7 @@ func (it *item) toolCall() *seam.ToolCall {
 		}
 		return call
 	case "fileChange":
-		call := &seam.ToolCall{Name: toolPatch, Kind: seam.GroupEdit}
+		call := &driver.ToolCall{Name: toolPatch, Kind: driver.GroupEdit}
 		for _, change := range it.Changes {
 			call.Paths = append(call.Paths, change.Path)
 			if change.Kind.MovePath != "" {
@@ -45,17 +45,17 @@ func (it *item) toolCall() *seam.ToolCall {
 		call.Title = strings.Join(call.Paths, ", ")
 		return call
 	case "imageView":
-		return &seam.ToolCall{Name: toolImage, Kind: seam.GroupRead, Title: it.Path, Paths: []string{it.Path}}
+		return &driver.ToolCall{Name: toolImage, Kind: driver.GroupRead, Title: it.Path, Paths: []string{it.Path}}
 	case "webSearch":
-		return &seam.ToolCall{Name: toolWeb, Kind: seam.GroupWeb, Title: it.Query}
+		return &driver.ToolCall{Name: toolWeb, Kind: driver.GroupWeb, Title: it.Query}
 	case "dynamicToolCall":
-		return &seam.ToolCall{Name: it.Tool, Title: it.Tool, Input: it.Arguments}
+		return &driver.ToolCall{Name: it.Tool, Title: it.Tool, Input: it.Arguments}
 	case "collabAgentToolCall":
-		return &seam.ToolCall{Name: it.Tool, Title: cmp.Or(it.Prompt, "Sub-agents: "+it.Tool)}
+		return &driver.ToolCall{Name: it.Tool, Title: cmp.Or(it.Prompt, "Sub-agents: "+it.Tool)}
 	case "subAgentActivity":
-		return &seam.ToolCall{Name: "sub_agent", Title: "Sub-agent " + it.AgentPath + " " + it.Kind}
+		return &driver.ToolCall{Name: "sub_agent", Title: "Sub-agent " + it.AgentPath + " " + it.Kind}
 	case "mcpToolCall":
-		return &seam.ToolCall{Name: "mcp__" + it.Server + "__" + it.Tool, Title: it.Server + ": " + it.Tool, Input: it.Arguments}
+		return &driver.ToolCall{Name: "mcp__" + it.Server + "__" + it.Tool, Title: it.Server + ": " + it.Tool, Input: it.Arguments}
 	}
 	return nil
 }
@@ -80,17 +80,17 @@ func (it *item) output() string {
 	return it.AggregatedOutput + strings.Join(parts, "\n") + it.Error.Message
 }
 
-func (it *item) diffs() []seam.FileDiff {
-	var diffs []seam.FileDiff
+func (it *item) diffs() []driver.FileDiff {
+	var diffs []driver.FileDiff
 	for _, change := range it.Changes {
-		diff := seam.FileDiff{Path: change.Path, Hunks: change.Diff}
+		diff := driver.FileDiff{Path: change.Path, Hunks: change.Diff}
 		switch to := change.Kind.MovePath; {
 		case change.Kind.Type == "add":
 			diff.Hunks = wholeFileHunk("@@ -0,0 +1,%d @@\n", "+", change.Diff)
 		case change.Kind.Type == "delete":
 			diff.Hunks = wholeFileHunk("@@ -1,%d +0,0 @@\n", "-", change.Diff)
 		case to != "":
-			diff = seam.FileDiff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
+			diff = driver.FileDiff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
 		}
 		diffs = append(diffs, diff)
 	}

@@ -9,18 +9,18 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-func (p provider) Examine(ctx context.Context, spec seam.Spec) (seam.Checkup, error) {
+func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup, error) {
 	opened, err := p.Open(ctx, spec)
 	if err != nil {
-		return seam.Checkup{}, err
+		return driver.Checkup{}, err
 	}
 	s := opened.(*session)
 	defer func() { _ = s.Close() }() // The thread is ephemeral.
 
-	found := seam.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "Codex "), Tested: runtimes.Codex.Version}
+	found := driver.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "Codex "), Tested: runtimes.Codex.Version}
 	if s.loggedOut {
 		found.NoLogin = errNoLogin.Error()
 		err = s.prepareSandbox(ctx)() // The opening stopped short of the sandbox.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A notification has the fields of every notification that is translated.
@@ -40,11 +40,11 @@ type tokenUsage struct {
 }
 
 // context is how full the last response left the window, if its size is known.
-func (u tokenUsage) context() *seam.ContextUse {
+func (u tokenUsage) context() *driver.ContextUse {
 	if u.ModelContextWindow == 0 {
 		return nil
 	}
-	return &seam.ContextUse{Used: u.Last.InputTokens + u.Last.OutputTokens, Size: u.ModelContextWindow}
+	return &driver.ContextUse{Used: u.Last.InputTokens + u.Last.OutputTokens, Size: u.ModelContextWindow}
 }
 
 type usageWindow struct {
@@ -82,9 +82,9 @@ func (s *session) notified(method string, params json.RawMessage) {
 		switch spent := s.count(n.ThreadID, n.TokenUsage); {
 		case spent == nil || t == nil:
 		case agent:
-			t.emit(seam.Event{Type: seam.EventUsage, Usage: spent})
+			t.emit(driver.Event{Type: driver.EventUsage, Usage: spent})
 		case current:
-			t.emit(seam.Event{Type: seam.EventUsage, Usage: spent, Context: n.TokenUsage.context()})
+			t.emit(driver.Event{Type: driver.EventUsage, Usage: spent, Context: n.TokenUsage.context()})
 		}
 	case "mcpServer/startupStatus/updated":
 		if n.Status == "failed" {
@@ -97,7 +97,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 		case current:
 			t.translate(method, &n)
 		case t != nil:
-			t.emit(seam.Event{Type: seam.EventProgress})
+			t.emit(driver.Event{Type: driver.EventProgress})
 		}
 	}
 }
@@ -111,19 +111,19 @@ func (t *turn) translate(method string, n *notification) {
 		t.accept()
 		t.itemCompleted(&n.Item)
 	case "item/agentMessage/delta":
-		t.write(seam.EventText, n.ItemID, n.Delta)
+		t.write(driver.EventText, n.ItemID, n.Delta)
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
-		t.write(seam.EventThought, n.ItemID, n.Delta)
+		t.write(driver.EventThought, n.ItemID, n.Delta)
 	case "item/reasoning/summaryPartAdded":
 		if t.streams[n.ItemID] != nil {
-			t.write(seam.EventThought, n.ItemID, paragraph)
+			t.write(driver.EventThought, n.ItemID, paragraph)
 		}
 	case "turn/plan/updated":
-		plan := make([]seam.PlanStep, len(n.Plan))
+		plan := make([]driver.PlanStep, len(n.Plan))
 		for i, step := range n.Plan {
-			plan[i] = seam.PlanStep{Text: step.Step, Status: strings.Replace(step.Status, "inProgress", "in_progress", 1)}
+			plan[i] = driver.PlanStep{Text: step.Step, Status: strings.Replace(step.Status, "inProgress", "in_progress", 1)}
 		}
-		t.emit(seam.Event{Type: seam.EventPlan, Plan: plan})
+		t.emit(driver.Event{Type: driver.EventPlan, Plan: plan})
 	case "model/rerouted":
 		t.notice("Codex moved this turn from " + n.FromModel + " to " + n.ToModel + ".")
 	case "error":
@@ -143,15 +143,15 @@ func (t *turn) translate(method string, n *notification) {
 		}
 		t.ended.set()
 	default:
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
-func (t *turn) notice(text string) { t.emit(seam.Event{Type: seam.EventNotice, Text: text}) }
+func (t *turn) notice(text string) { t.emit(driver.Event{Type: driver.EventNotice, Text: text}) }
 
 // count turns a thread's running total into what was spent since the last
 // report, or nil. Codex repeats reports, and resets the total on an overflow.
-func (s *session) count(thread string, usage tokenUsage) *seam.Usage {
+func (s *session) count(thread string, usage tokenUsage) *driver.Usage {
 	total, spent := usage.Total, usage.Last // The first total of a resumed thread includes its past.
 	if before, known := s.tokens[thread]; known {
 		spent = tokens{
@@ -164,7 +164,7 @@ func (s *session) count(thread string, usage tokenUsage) *seam.Usage {
 	if spent == (tokens{}) || min(spent.InputTokens, spent.CachedInputTokens, spent.OutputTokens) < 0 {
 		return nil
 	}
-	return &seam.Usage{InputTokens: &spent.InputTokens, CachedInputTokens: &spent.CachedInputTokens, OutputTokens: &spent.OutputTokens}
+	return &driver.Usage{InputTokens: &spent.InputTokens, CachedInputTokens: &spent.CachedInputTokens, OutputTokens: &spent.OutputTokens}
 }
 
 // noteLimits keeps the reset time, which Codex's error gives only as prose.

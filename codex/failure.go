@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A turnError is Codex's account of a failed model request.
@@ -16,25 +16,25 @@ type turnError struct {
 	CodexErrorInfo json.RawMessage
 }
 
-func (e turnError) outcome() seam.Outcome {
+func (e turnError) outcome() driver.Outcome {
 	name, status := e.kind()
 	text := e.text()
 	switch {
 	case strings.HasPrefix(text, "Missing environment variable"):
-		return seam.Failed(seam.FailureAuth, "%s", text)
+		return driver.Failed(driver.FailureAuth, "%s", text)
 	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return seam.Failed(seam.FailureAuth, "%s. To log in to OpenAI, run `codex login`.", strings.TrimSuffix(text, "."))
+		return driver.Failed(driver.FailureAuth, "%s. To log in to OpenAI, run `codex login`.", strings.TrimSuffix(text, "."))
 	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:
-		return seam.Failed(seam.FailureRateLimit, "%s", text)
+		return driver.Failed(driver.FailureRateLimit, "%s", text)
 	case name == "contextWindowExceeded":
-		return seam.Failed(seam.FailureContext, "%s", text)
+		return driver.Failed(driver.FailureContext, "%s", text)
 	case strings.HasSuffix(text, "reason: max_output_tokens"):
-		return seam.Outcome{StopReason: seam.MaxTokens, Diagnostic: text}
+		return driver.Outcome{StopReason: driver.MaxTokens, Diagnostic: text}
 	case name == "cyberPolicy", name == "bioPolicy", name == "misalignmentPolicyViolation",
 		strings.HasSuffix(text, "reason: content_filter"):
-		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: text}
+		return driver.Outcome{StopReason: driver.Refusal, Diagnostic: text}
 	}
-	return seam.Failed(seam.FailureModel, "%s", text)
+	return driver.Failed(driver.FailureModel, "%s", text)
 }
 
 // kind returns the error's name or, if it has one, its HTTP status.

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A legacy is what a thread hands down to its forks, whatever they ask for.
@@ -22,7 +22,7 @@ type legacy struct {
 	Persona string `json:"persona"`
 }
 
-func legacyOf(spec seam.Spec) legacy {
+func legacyOf(spec driver.Spec) legacy {
 	tools, _ := json.Marshal(dynamicTools(spec.Tools)) // If a schema is not JSON, the thread does not open.
 	return legacy{spec.Workspace, spec.NoInstructionFiles, spec.Model, digest(string(tools)), digest(spec.Persona)}
 }
@@ -30,7 +30,7 @@ func legacyOf(spec seam.Spec) legacy {
 func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // checkFork says why Codex's own fork would not give the thread that spec describes.
-func checkFork(spec seam.Spec, modelProvider string) error {
+func checkFork(spec driver.Spec, modelProvider string) error {
 	var source resumeState
 	if err := json.Unmarshal(spec.Fork.State, &source); err != nil {
 		return fmt.Errorf("the record of the source's thread is damaged: %w", err)
@@ -64,6 +64,6 @@ func (s *session) markEnd(t *turn) {
 	if s.spec.Persist && t.ended.isSet() {
 		conversation := s.conversation
 		conversation.Checkpoint = t.id
-		t.emit(seam.Event{Type: seam.EventSession, Conversation: &conversation})
+		t.emit(driver.Event{Type: driver.EventSession, Conversation: &conversation})
 	}
 }

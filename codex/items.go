@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const paragraph = "\n\n"
@@ -57,9 +57,9 @@ func (t *turn) itemStarted(it *item) {
 	}
 	if call := it.toolCall(); call != nil {
 		t.calls[it.ID] = call
-		t.emit(seam.Event{Type: seam.EventToolCall, ID: it.ID, Tool: call})
+		t.emit(driver.Event{Type: driver.EventToolCall, ID: it.ID, Tool: call})
 	} else {
-		t.emit(seam.Event{Type: seam.EventProgress})
+		t.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
@@ -74,20 +74,20 @@ func (t *turn) itemCompleted(it *item) {
 		if !call.Failed {
 			call.Diffs = it.diffs()
 		}
-		t.emit(seam.Event{Type: seam.EventToolResult, ID: it.ID, Text: it.output(), Tool: call})
+		t.emit(driver.Event{Type: driver.EventToolResult, ID: it.ID, Text: it.output(), Tool: call})
 	case it.Type == "userMessage" && it.ClientID != "" && it.ClientID != t.messageID:
-		t.emit(seam.Event{Type: seam.EventMessage, ID: it.ClientID})
+		t.emit(driver.Event{Type: driver.EventMessage, ID: it.ClientID})
 	case it.Type == "agentMessage" && it.Delivery == "async":
 		t.notice(it.Text)
 	case it.Type == "agentMessage":
-		t.complete(seam.EventText, it.ID, it.Text)
+		t.complete(driver.EventText, it.ID, it.Text)
 	case it.Type == "reasoning":
-		t.complete(seam.EventThought, it.ID, strings.Join(it.Summary, paragraph))
+		t.complete(driver.EventThought, it.ID, strings.Join(it.Summary, paragraph))
 	}
 }
 
 // write emits the next piece of an item's text.
-func (t *turn) write(kind seam.EventType, itemID, piece string) {
+func (t *turn) write(kind driver.EventType, itemID, piece string) {
 	s := t.streams[itemID]
 	if piece == "" || s != nil && s.aside {
 		return
@@ -97,15 +97,15 @@ func (t *turn) write(kind seam.EventType, itemID, piece string) {
 		t.streams[itemID] = s
 	}
 	s.text.WriteString(piece)
-	if kind == seam.EventText && strings.TrimSpace(piece) != "" {
+	if kind == driver.EventText && strings.TrimSpace(piece) != "" {
 		t.answer = s
 	}
-	t.emit(seam.Event{Type: kind, ID: s.id, Text: piece})
+	t.emit(driver.Event{Type: kind, ID: s.id, Text: piece})
 }
 
 // complete emits what the deltas left out. If they said something else, the
 // whole text follows as a new message.
-func (t *turn) complete(kind seam.EventType, itemID, text string) {
+func (t *turn) complete(kind driver.EventType, itemID, text string) {
 	if s := t.streams[itemID]; s != nil {
 		var continues bool
 		if text, continues = strings.CutPrefix(text, s.text.String()); !continues {
@@ -121,6 +121,6 @@ func (t *turn) closeCalls() {
 	for _, id := range slices.Sorted(maps.Keys(t.calls)) {
 		call := *t.calls[id]
 		call.Failed = t.status != "completed"
-		t.emit(seam.Event{Type: seam.EventToolResult, ID: id, Text: "The turn ended before this call did.", Tool: &call})
+		t.emit(driver.Event{Type: driver.EventToolResult, ID: id, Text: "The turn ended before this call did.", Tool: &call})
 	}
 }

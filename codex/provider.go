@@ -17,7 +17,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Options says which Codex to run. The zero value runs the codex on the
@@ -30,8 +30,8 @@ type Options struct {
 	Runtimes string
 }
 
-// New returns a provider of kind "codex". It is also a [seam.Installer].
-func New(options Options) seam.Provider { return provider{options} }
+// New returns a provider of kind "codex". It is also a [driver.Installer].
+func New(options Options) driver.Provider { return provider{options} }
 
 type provider struct{ options Options }
 
@@ -43,20 +43,20 @@ const (
 	toolWeb   = "web_search"
 )
 
-func (p provider) Describe(env []string) seam.Description {
+func (p provider) Describe(env []string) driver.Description {
 	_, unready := p.command(env)
-	return seam.Description{
+	return driver.Description{
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "codex",
-		Capabilities: seam.Capabilities{
+		Capabilities: driver.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, ModelProvider: true, Effort: true, Images: true,
 			Continuable: true, Steer: true, Fork: true,
-			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
+			Permissions: []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess},
 		},
-		Tools: map[string]seam.ToolGroup{
-			toolShell: seam.GroupShell, toolImage: seam.GroupRead, toolPatch: seam.GroupEdit, toolWeb: seam.GroupWeb,
+		Tools: map[string]driver.ToolGroup{
+			toolShell: driver.GroupShell, toolImage: driver.GroupRead, toolPatch: driver.GroupEdit, toolWeb: driver.GroupWeb,
 		},
 		Credentials: credentials(env),
 		Unready:     unready,
@@ -70,7 +70,7 @@ func (p provider) Install(ctx context.Context, env []string, progress io.Writer)
 	return runtimes.Codex.Install(ctx, p.root(env), env, progress)
 }
 
-func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	command, err := p.command(spec.Env)
 	if err != nil {
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // toolNamespace holds the gateway's tools. Outside a namespace, most models
@@ -83,24 +83,24 @@ func (s *session) callTitle(itemID string) string {
 
 func (s *session) approve(r request, tool, action string) bool {
 	t := s.running(r)
-	return t != nil && s.spec.Approve(t.ctx, seam.Approval{CallID: r.ItemID, Tool: tool, Action: action, Reason: r.Reason})
+	return t != nil && s.spec.Approve(t.ctx, driver.Approval{CallID: r.ItemID, Tool: tool, Action: action, Reason: r.Reason})
 }
 
-func (s *session) callTool(r request) seam.ToolResult {
+func (s *session) callTool(r request) driver.ToolResult {
 	t := s.running(r)
 	if t == nil {
-		return seam.ToolResult{Text: "The turn has ended.", IsError: true}
+		return driver.ToolResult{Text: "The turn has ended.", IsError: true}
 	}
-	i := slices.IndexFunc(s.spec.Tools, func(tool seam.Tool) bool { return tool.Name == r.Tool })
+	i := slices.IndexFunc(s.spec.Tools, func(tool driver.Tool) bool { return tool.Name == r.Tool })
 	if i < 0 { // A resumed thread keeps the list that it began with.
-		return seam.ToolResult{Text: "The tool " + r.Tool + " is no longer available.", IsError: true}
+		return driver.ToolResult{Text: "The tool " + r.Tool + " is no longer available.", IsError: true}
 	}
 	return s.spec.Tools[i].Call(t.ctx, r.Arguments, func(text string) {
-		t.emit(seam.Event{Type: seam.EventProgress, Text: text})
+		t.emit(driver.Event{Type: driver.EventProgress, Text: text})
 	})
 }
 
-func dynamicTools(tools []seam.Tool) []object {
+func dynamicTools(tools []driver.Tool) []object {
 	if len(tools) == 0 {
 		return nil
 	}

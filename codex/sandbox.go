@@ -9,20 +9,20 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const profileName = "dsh-gateway"
 
 // tempDir is the one place outside the workspace where commands may write.
-func tempDir(spec seam.Spec) string { return filepath.Join(spec.Scratch, "tmp") }
+func tempDir(spec driver.Spec) string { return filepath.Join(spec.Scratch, "tmp") }
 
 // confine returns the parameters that give a turn its permission, and adds to
 // config what they refer to. The thread itself always starts read-only: given
 // more, Codex would record the repository as trusted and load its settings.
 func (s *session) confine(user userConfig, config settings) (object, error) {
 	spec := s.spec
-	if spec.Permission == seam.FullAccess {
+	if spec.Permission == driver.FullAccess {
 		return object{"sandboxPolicy": object{"type": "dangerFullAccess"}}, nil
 	}
 	// The user's writable_roots would count as workspaces, whatever the policy.
@@ -40,8 +40,8 @@ func (s *session) confine(user userConfig, config settings) (object, error) {
 	return object{"permissions": profileName, "runtimeWorkspaceRoots": roots}, os.MkdirAll(sealed, 0o700)
 }
 
-func sandboxPolicy(spec seam.Spec) object {
-	if spec.Permission != seam.WorkspaceWrite {
+func sandboxPolicy(spec driver.Spec) object {
+	if spec.Permission != driver.WorkspaceWrite {
 		return object{"type": "readOnly", "networkAccess": false}
 	}
 	return object{
@@ -51,8 +51,8 @@ func sandboxPolicy(spec seam.Spec) object {
 }
 
 // sealedProfile is sandboxPolicy as a permission profile that also hides a path.
-func sealedProfile(spec seam.Spec, hidden string) object {
-	if spec.Permission != seam.WorkspaceWrite {
+func sealedProfile(spec driver.Spec, hidden string) object {
+	if spec.Permission != driver.WorkspaceWrite {
 		return object{"extends": ":read-only", "filesystem": object{hidden: "deny"}}
 	}
 	return object{
@@ -70,7 +70,7 @@ func hasRules(configDir string) bool {
 // prepareSandbox makes the sandbox's directory, and starts to try the sandbox.
 // That takes as long as opening the thread, so the two overlap.
 func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
-	if s.spec.Permission == seam.FullAccess {
+	if s.spec.Permission == driver.FullAccess {
 		return func() error { return nil }
 	}
 	err := os.MkdirAll(tempDir(s.spec), 0o700)
@@ -96,7 +96,7 @@ func (s *session) probeSandbox(ctx context.Context) error {
 	} else if err != nil || result.ExitCode == 0 {
 		return err
 	}
-	return seam.Errorf(seam.CodeUnsupportedCapability,
+	return driver.Errorf(driver.CodeUnsupportedCapability,
 		"Codex has no working sandbox here, so it cannot run commands at %s (%s); check that TMPDIR exists; on Linux, install bubblewrap and "+
 			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))
 }

@@ -3,7 +3,7 @@ package codex
 import (
 	"regexp"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // serverGraceMs is how long a turn waits for an MCP server that is still starting.
@@ -12,7 +12,7 @@ const serverGraceMs = 30_000
 var notInServerName = regexp.MustCompile(`[^\w-]`)
 
 // addServers gives the thread the MCP servers that a person has asked for.
-func (c settings) addServers(wanted []seam.MCPServer, user userConfig) {
+func (c settings) addServers(wanted []driver.MCPServer, user userConfig) {
 	if len(wanted) == 0 {
 		return
 	}
@@ -31,7 +31,7 @@ func (c settings) addServers(wanted []seam.MCPServer, user userConfig) {
 	c["mcp_servers"], c["mcp_optional_startup_grace_ms"] = servers, serverGraceMs
 }
 
-func serverEntry(server seam.MCPServer) object {
+func serverEntry(server driver.MCPServer) object {
 	// A model hears of a deferred tool only if it searches for one.
 	entry := object{"default_tools_approval_mode": "approve", "omit_tools_from": []string{"deferred", "code_mode"}}
 	if len(server.Command) > 0 {

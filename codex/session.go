@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // object is a JSON object to send.
@@ -19,9 +19,9 @@ type object = map[string]any
 // A session is one app-server process and its one thread.
 type session struct {
 	// These are fixed once open returns.
-	spec         seam.Spec
+	spec         driver.Spec
 	conn         *wire.Conn
-	conversation seam.Conversation
+	conversation driver.Conversation
 	permission   object  // the sandbox parameters of every turn
 	strict       *schema // spec.Schema for strict mode, if it has such a form
 	loggedOut    bool    // there is no login, and so no thread
@@ -41,16 +41,16 @@ type session struct {
 
 var errNoTurn = errors.New("no turn is running")
 
-func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	if s.loggedOut {
-		emit(seam.Event{Type: seam.EventMessage, ID: message.ID})
-		return seam.Failed(seam.FailureAuth, "%v", errNoLogin), nil
+		emit(driver.Event{Type: driver.EventMessage, ID: message.ID})
+		return driver.Failed(driver.FailureAuth, "%v", errNoLogin), nil
 	}
 	if s.spec.Resume != nil {
 		s.reverting.Do(func() { s.revertUnacknowledged(context.WithoutCancel(ctx), message.ID) })
 	}
 	if ctx.Err() != nil {
-		return seam.Outcome{StopReason: seam.Aborted}, nil
+		return driver.Outcome{StopReason: driver.Aborted}, nil
 	}
 	t := s.begin(ctx, message.ID, emit)
 	defer s.finish(t)
@@ -65,14 +65,14 @@ func (s *session) Turn(ctx context.Context, message seam.Message, emit func(seam
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
 			return refusedTurn(refusal), nil
 		}
-		return seam.Outcome{}, err
+		return driver.Outcome{}, err
 	}
 	outcome, err := s.await(ctx, t)
 	s.stopAgents(ctx.Err() != nil)
 	return outcome, err
 }
 
-func (s *session) Steer(ctx context.Context, message seam.Message) error {
+func (s *session) Steer(ctx context.Context, message driver.Message) error {
 	s.mu.Lock()
 	t := s.turn
 	s.mu.Unlock()
@@ -88,7 +88,7 @@ func (s *session) Close() error { return s.conn.Close() }
 
 // input returns the parameters that carry a message. Codex repeats the ID when
 // the message enters the conversation.
-func (s *session) input(message seam.Message) object {
+func (s *session) input(message driver.Message) object {
 	parts := []object{{"type": "text", "text": message.Text}}
 	for _, image := range message.Images {
 		url := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
@@ -97,13 +97,13 @@ func (s *session) input(message seam.Message) object {
 	return object{"threadId": s.conversation.ID, "clientUserMessageId": message.ID, "input": parts}
 }
 
-func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+func (s *session) begin(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = newTurn(ctx, messageID, emit)
 	if !s.announced {
 		s.announced = true
-		emit(seam.Event{Type: seam.EventSession, Conversation: new(s.conversation)})
+		emit(driver.Event{Type: driver.EventSession, Conversation: new(s.conversation)})
 	}
 	s.sendNotices()
 	return s.turn
@@ -128,6 +128,6 @@ func (s *session) notice(text string) {
 
 func (s *session) sendNotices() {
 	for ; s.turn != nil && s.noticesSent < len(s.notices); s.noticesSent++ {
-		s.turn.emit(seam.Event{Type: seam.EventNotice, Text: s.notices[s.noticesSent]})
+		s.turn.emit(driver.Event{Type: driver.EventNotice, Text: s.notices[s.noticesSent]})
 	}
 }

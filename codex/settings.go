@@ -10,7 +10,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // userConfig is what matters here of the configuration that Codex loaded.
@@ -68,7 +68,7 @@ var (
 )
 
 // restrictions returns the settings that hold a thread to spec.
-func restrictions(spec seam.Spec, user userConfig) settings {
+func restrictions(spec driver.Spec, user userConfig) settings {
 	c := settings{"tools.experimental_request_user_input.enabled": false}
 	c.disable("goals", "unbounded_connection_retries") // A goal starts turns by itself.
 	if !spec.Root || spec.Filter.Allow != nil {
@@ -77,10 +77,10 @@ func restrictions(spec seam.Spec, user userConfig) settings {
 	}
 	c.filterTools(spec.Filter)
 	c.guardEnvironment(spec, user)
-	if spec.Permission != seam.FullAccess || spec.Filter.Allow != nil {
+	if spec.Permission != driver.FullAccess || spec.Filter.Allow != nil {
 		c.removeOutsideTools(user)
 	}
-	if spec.Permission != seam.FullAccess {
+	if spec.Permission != driver.FullAccess {
 		// Both run unsandboxed, and a hook can answer an approval request.
 		c.disable("hooks")
 		c["notify"] = []string{}
@@ -92,7 +92,7 @@ func restrictions(spec seam.Spec, user userConfig) settings {
 }
 
 // preferences returns the settings that a thread is safe without.
-func preferences(spec seam.Spec, user userConfig) settings {
+func preferences(spec driver.Spec, user userConfig) settings {
 	c := settings{"project_doc_fallback_filenames": append(user.InstructionFiles, "CLAUDE.md")}
 	c.disable("instant_interrupt") // A steer would throw away the response in flight.
 	if spec.Root {
@@ -114,7 +114,7 @@ func (c settings) disable(features ...string) {
 }
 
 // filterTools covers all but apply_patch, which only a catalog can remove.
-func (c settings) filterTools(filter seam.ToolFilter) {
+func (c settings) filterTools(filter driver.ToolFilter) {
 	if !filter.Allows(toolShell) {
 		c.disable("shell_tool")
 	}
@@ -143,7 +143,7 @@ func (c settings) removeOutsideTools(user userConfig) {
 
 // guardEnvironment keeps the login from commands and gives them the gateway's
 // variables, on top of the user's own policy.
-func (c settings) guardEnvironment(spec seam.Spec, user userConfig) {
+func (c settings) guardEnvironment(spec driver.Spec, user userConfig) {
 	// Either would run the user's profile, which may export the login again.
 	c["allow_login_shell"] = false
 	c.disable("shell_snapshot")
@@ -152,7 +152,7 @@ func (c settings) guardEnvironment(spec seam.Spec, user userConfig) {
 	if marker := environ.Get(spec.Env, environ.ChildMarker); marker != "" {
 		set[environ.ChildMarker] = marker
 	}
-	if spec.Permission == seam.WorkspaceWrite {
+	if spec.Permission == driver.WorkspaceWrite {
 		set["TMPDIR"] = tempDir(spec)
 	}
 	// Codex applies exclusions, then set, then inclusions if there are any. The
@@ -185,7 +185,7 @@ func (c settings) checkHonoured(warnings []string) error {
 	for _, match := range quotedKey.FindAllStringSubmatch(strings.Join(warnings, "\n"), -1) {
 		for key := range c {
 			if strings.HasPrefix(key+".", match[1]+".") {
-				return seam.Errorf(seam.CodeUnsupportedCapability,
+				return driver.Errorf(driver.CodeUnsupportedCapability,
 					"this Codex ignores the setting %s, which a restriction on the child depends on; use Codex %s",
 					key, runtimes.Codex.Version)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // resumeState is what a resume or a fork needs beyond the Spec.
@@ -22,7 +22,7 @@ type resumeState struct {
 }
 
 // open starts an app-server, and in it the thread that spec describes.
-func open(ctx context.Context, spec seam.Spec, launch launcher) (seam.Session, error) {
+func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Session, error) {
 	state := resumeState{Legacy: legacyOf(spec)}
 	if from := spec.Resume; from != nil {
 		state = resumeState{}
@@ -131,7 +131,7 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 		"cwd": s.spec.Workspace, "config": config, "modelProvider": modelProvider,
 		"sandbox": "read-only", "approvalPolicy": "on-request", "approvalsReviewer": "user",
 	}
-	if s.spec.Permission == seam.FullAccess {
+	if s.spec.Permission == driver.FullAccess {
 		params["approvalPolicy"] = "never"
 	}
 	if s.spec.Model != "" {

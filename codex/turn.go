@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -22,7 +22,7 @@ type turn struct {
 	// ctx bounds the work that Codex asks for, since it never cancels a request.
 	ctx    context.Context
 	cancel context.CancelFunc
-	emit   func(seam.Event)
+	emit   func(driver.Event)
 
 	messageID string
 	id        string // Codex's name for the turn, fixed once started is set
@@ -31,17 +31,17 @@ type turn struct {
 
 	started, accepted, failing, ended latch
 
-	streams map[string]*stream        // text and thought in progress, by item
-	answer  *stream                   // the latest assistant message
-	calls   map[string]*seam.ToolCall // calls in progress, by item
+	streams map[string]*stream          // text and thought in progress, by item
+	answer  *stream                     // the latest assistant message
+	calls   map[string]*driver.ToolCall // calls in progress, by item
 }
 
-func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
 	ctx, cancel := context.WithCancel(ctx)
 	return &turn{
 		ctx: ctx, cancel: cancel, emit: emit, messageID: messageID,
 		started: make(latch), accepted: make(latch), failing: make(latch), ended: make(latch),
-		streams: map[string]*stream{}, calls: map[string]*seam.ToolCall{},
+		streams: map[string]*stream{}, calls: map[string]*driver.ToolCall{},
 	}
 }
 
@@ -49,12 +49,12 @@ func newTurn(ctx context.Context, messageID string, emit func(seam.Event)) *turn
 func (t *turn) accept() {
 	if !t.accepted.isSet() {
 		t.accepted.set()
-		t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID})
+		t.emit(driver.Event{Type: driver.EventMessage, ID: t.messageID})
 	}
 }
 
 // await waits for the end of t, and brings it about when ctx is cancelled.
-func (s *session) await(ctx context.Context, t *turn) (seam.Outcome, error) {
+func (s *session) await(ctx context.Context, t *turn) (driver.Outcome, error) {
 	var overdue <-chan time.Time
 	cancelled, failing := ctx.Done(), t.failing
 	for !t.ended.isSet() {
@@ -100,39 +100,39 @@ func (s *session) interrupt(t *turn) {
 }
 
 // outcome is empty if Codex has not said how t ends.
-func (s *session) outcome(t *turn) seam.Outcome {
+func (s *session) outcome(t *turn) driver.Outcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch t.status {
 	case "":
 		if !t.ended.isSet() {
-			return seam.Outcome{}
+			return driver.Outcome{}
 		}
 	case "completed":
-		outcome := seam.Outcome{StopReason: seam.Completed}
+		outcome := driver.Outcome{StopReason: driver.Completed}
 		if s.strict != nil && t.answer != nil {
 			outcome.Structured = s.strict.restore(t.answer.text.String())
 		}
 		return outcome
 	case "interrupted":
-		return seam.Outcome{StopReason: seam.Aborted, Diagnostic: t.err.Message}
+		return driver.Outcome{StopReason: driver.Aborted, Diagnostic: t.err.Message}
 	case "failed":
 		outcome := t.err.outcome()
-		if outcome.Failure == seam.FailureRateLimit && s.limitResets.After(time.Now()) {
+		if outcome.Failure == driver.FailureRateLimit && s.limitResets.After(time.Now()) {
 			outcome.RetryAt = s.limitResets
 		}
 		return outcome
 	}
-	return seam.Failed(seam.FailureProtocol, "Codex ended the turn with the unknown status %q", t.status)
+	return driver.Failed(driver.FailureProtocol, "Codex ended the turn with the unknown status %q", t.status)
 }
 
 // refusedTurn explains an error reply to turn/start.
-func refusedTurn(refusal *wire.Error) seam.Outcome {
+func refusedTurn(refusal *wire.Error) driver.Outcome {
 	const inputTooLong = -32602
 	if refusal.Code == inputTooLong {
-		return seam.Failed(seam.FailureContext, "%s", refusal.Message)
+		return driver.Failed(driver.FailureContext, "%s", refusal.Message)
 	}
-	return seam.Failed(seam.FailureProtocol, "Codex refused the turn: %s", refusal.Message)
+	return driver.Failed(driver.FailureProtocol, "Codex refused the turn: %s", refusal.Message)
 }
 
 // A latch is closed when something has happened. Only the read loop sets one.

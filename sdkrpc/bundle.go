@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // modelRows are the rows of dsh's bundle that the user's own patch file may
@@ -36,7 +36,7 @@ var (
 )
 
 // bundlePatches fits dsh's base bundle to a session. A config replaces the row's own.
-func bundlePatches(spec seam.Spec) []object {
+func bundlePatches(spec driver.Spec) []object {
 	inserted := []object{{"id": "fs-local", "name": "@deepseek-ai/dsh-fs-local"}}
 	for _, server := range spec.MCPServers {
 		inserted = append(inserted, mcpRow(server, spec.Workspace))
@@ -61,12 +61,12 @@ func bundlePatches(spec seam.Spec) []object {
 	return patches
 }
 
-func disabledRows(spec seam.Spec) []string {
+func disabledRows(spec driver.Spec) []string {
 	rows := slices.Clone(unusedRows)
 	if !spec.Root {
 		rows = append(rows, rootOnlyRows...)
 	}
-	if !spec.Root || spec.Permission != seam.FullAccess || !spec.Filter.IsZero() {
+	if !spec.Root || spec.Permission != driver.FullAccess || !spec.Filter.IsZero() {
 		rows = append(rows, workflowRows...)
 	}
 	if spec.NoInstructionFiles {
@@ -76,8 +76,8 @@ func disabledRows(spec seam.Spec) []string {
 }
 
 // spawnToolName gives way to a tool of the gateway that has dsh's usual name.
-func spawnToolName(spec seam.Spec) string {
-	if slices.ContainsFunc(spec.Tools, func(tool seam.Tool) bool { return tool.Name == toolSpawn }) {
+func spawnToolName(spec driver.Spec) string {
+	if slices.ContainsFunc(spec.Tools, func(tool driver.Tool) bool { return tool.Name == toolSpawn }) {
 		return "subagent_spawn"
 	}
 	return toolSpawn
@@ -86,7 +86,7 @@ func spawnToolName(spec seam.Spec) string {
 // mcpCallLimit replaces dsh's one minute. The seam has deadlines of its own.
 const mcpCallLimit = 24 * time.Hour
 
-func mcpRow(server seam.MCPServer, workspace string) object {
+func mcpRow(server driver.MCPServer, workspace string) object {
 	name := mcpName(server.Name)
 	config := object{"serverName": name, "toolCallTimeoutMs": mcpCallLimit.Milliseconds()}
 	if len(server.Command) == 0 {

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -17,11 +17,11 @@ const (
 )
 
 // nativeTools are dsh's own. Only a root has the last five.
-var nativeTools = map[string]seam.ToolGroup{
-	toolShell: seam.GroupShell, "job_output": seam.GroupShell, "job_list": seam.GroupShell, "job_kill": seam.GroupShell,
-	"read": seam.GroupRead, "read_image": seam.GroupRead, "glob": seam.GroupRead, "grep": seam.GroupRead,
-	"write": seam.GroupEdit, "edit": seam.GroupEdit,
-	"web_search": seam.GroupWeb,
+var nativeTools = map[string]driver.ToolGroup{
+	toolShell: driver.GroupShell, "job_output": driver.GroupShell, "job_list": driver.GroupShell, "job_kill": driver.GroupShell,
+	"read": driver.GroupRead, "read_image": driver.GroupRead, "glob": driver.GroupRead, "grep": driver.GroupRead,
+	"write": driver.GroupEdit, "edit": driver.GroupEdit,
+	"web_search": driver.GroupWeb,
 	"todo_write": "",
 	"skill":      "", toolSpawn: "", "subagent_fork": "", "workflow": "", "ralph": "",
 }
@@ -35,8 +35,8 @@ func (s *session) callID(sessionID, id string) string {
 }
 
 // describeCall takes the arguments as the model wrote them, which may not be JSON.
-func describeCall(name, arguments, workspace string) *seam.ToolCall {
-	call := &seam.ToolCall{Name: name, Kind: nativeTools[name], Title: name}
+func describeCall(name, arguments, workspace string) *driver.ToolCall {
+	call := &driver.ToolCall{Name: name, Kind: nativeTools[name], Title: name}
 	// Unlike a struct, a map matches keys exactly as dsh does, so the title is what will run.
 	var fields map[string]any
 	if arguments = cmp.Or(arguments, "{}"); json.Unmarshal([]byte(arguments), &fields) != nil {
@@ -61,10 +61,10 @@ var titleArguments = map[string]string{
 	"read": "file_path", "read_image": "file_path", "write": "file_path", "edit": "file_path",
 }
 
-func (t *turn) beginCall(id string, call *seam.ToolCall) {
+func (t *turn) beginCall(id string, call *driver.ToolCall) {
 	if len(t.calls) < maxOpen {
 		t.calls[id] = call
-		t.emit(seam.Event{Type: seam.EventToolCall, ID: id, Tool: new(*call)})
+		t.emit(driver.Event{Type: driver.EventToolCall, ID: id, Tool: new(*call)})
 	}
 }
 
@@ -72,7 +72,7 @@ func (t *turn) endCall(id, output string, failed bool) {
 	if call := t.calls[id]; call != nil {
 		delete(t.calls, id)
 		call.Input, call.Failed = nil, failed || call.Name == toolShell && commandFailed.MatchString(output)
-		t.emit(seam.Event{Type: seam.EventToolResult, ID: id, Text: output, Tool: call})
+		t.emit(driver.Event{Type: driver.EventToolResult, ID: id, Text: output, Tool: call})
 	}
 }
 
@@ -94,7 +94,7 @@ func (t *turn) changedFile(id, path string, hunks []hunk) {
 	for _, h := range hunks {
 		fmt.Fprintf(&diff, "@@ -%s +%s @@\n%s\n", lineRange(h.OldStart, h.OldLines), lineRange(h.NewStart, h.NewLines), strings.Join(h.Lines, "\n"))
 	}
-	call.Diffs = []seam.FileDiff{{Path: path, Hunks: diff.String()}}
+	call.Diffs = []driver.FileDiff{{Path: path, Hunks: diff.String()}}
 }
 
 // lineRange names an empty range by the line before it, as the unified format does.

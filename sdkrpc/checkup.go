@@ -10,17 +10,17 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-func (p pinnedProvider) Examine(ctx context.Context, spec seam.Spec) (seam.Checkup, error) {
+func (p pinnedProvider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup, error) {
 	opened, err := p.Open(ctx, spec)
 	if err != nil {
-		return seam.Checkup{}, err
+		return driver.Checkup{}, err
 	}
 	_ = opened.Close() // It has saved nothing.
 	s := opened.(*pinnedSession)
-	found := seam.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "dsh "), Tested: runtimes.Dsh.Version}
+	found := driver.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "dsh "), Tested: runtimes.Dsh.Version}
 
 	// dsh looks for its key only when it makes a request, so these are the places.
 	places := slices.DeleteFunc(credentials(spec.Env), func(name string) bool { return environ.Get(spec.Env, name) == "" })

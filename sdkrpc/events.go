@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -104,7 +104,7 @@ func (s *session) sessionEvent(t *turn, n notification) {
 	// Events use the same names for fields of different types, and the rest is still decoded.
 	_ = json.Unmarshal(n.Event.Data, &data)
 	own := n.SessionID == s.conversation.ID
-	t.emit(seam.Event{Type: seam.EventProgress})
+	t.emit(driver.Event{Type: driver.EventProgress})
 	if own {
 		s.ownEvent(t, n.Event.Type, n.Event.Seq, data)
 	}
@@ -118,11 +118,11 @@ func (s *session) sessionEvent(t *turn, n notification) {
 	case "assistant/message":
 		if used := data.Usage; used != nil {
 			input := used.InputTokens + used.CacheReadTokens + used.CacheWriteTokens
-			event := seam.Event{Type: seam.EventUsage, Usage: &seam.Usage{
+			event := driver.Event{Type: driver.EventUsage, Usage: &driver.Usage{
 				InputTokens: &input, CachedInputTokens: &used.CacheReadTokens, OutputTokens: &used.OutputTokens,
 			}}
 			if own && s.window > 0 {
-				event.Context = &seam.ContextUse{Used: input + used.OutputTokens, Size: s.window}
+				event.Context = &driver.ContextUse{Used: input + used.OutputTokens, Size: s.window}
 			}
 			t.emit(event)
 		}
@@ -130,7 +130,7 @@ func (s *session) sessionEvent(t *turn, n notification) {
 		if data.Retry > maxRetries {
 			t.gaveUp = new(data.Failure.outcome())
 		} else {
-			t.emit(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("dsh asks the model again (retry %d): %s", data.Retry, data.Failure.Message)})
+			t.emit(driver.Event{Type: driver.EventNotice, Text: fmt.Sprintf("dsh asks the model again (retry %d): %s", data.Retry, data.Failure.Message)})
 		}
 	}
 }
@@ -145,30 +145,30 @@ func (s *session) ownEvent(t *turn, eventType string, seq int64, data eventData)
 	case "user/message":
 		t.recorded = true
 		if t.steers[data.ID] {
-			t.emit(seam.Event{Type: seam.EventMessage, ID: data.ID})
+			t.emit(driver.Event{Type: driver.EventMessage, ID: data.ID})
 		}
 	case "assistant/chunk":
-		if kind, ok := map[string]seam.EventType{"text-delta": seam.EventText, "reasoning-delta": seam.EventThought}[data.Chunk.Type]; ok {
+		if kind, ok := map[string]driver.EventType{"text-delta": driver.EventText, "reasoning-delta": driver.EventThought}[data.Chunk.Type]; ok {
 			t.streamed[kind] = true
 			t.say(kind, data.Chunk.Text)
 		}
 	case "assistant/message":
 		// The newer dialect sends no pieces.
-		if !t.streamed[seam.EventThought] {
-			t.say(seam.EventThought, data.Message.Content.text("reasoning"))
+		if !t.streamed[driver.EventThought] {
+			t.say(driver.EventThought, data.Message.Content.text("reasoning"))
 		}
-		if !t.streamed[seam.EventText] {
-			t.say(seam.EventText, data.Message.Content.text("text"))
+		if !t.streamed[driver.EventText] {
+			t.say(driver.EventText, data.Message.Content.text("text"))
 		}
 		t.nextReply()
 	case "llm/retry", "step/start":
 		t.nextReply()
 	case "todo/write":
-		plan := make([]seam.PlanStep, len(data.Todos))
+		plan := make([]driver.PlanStep, len(data.Todos))
 		for i, todo := range data.Todos {
-			plan[i] = seam.PlanStep{Text: todo.Content, Status: todo.Status}
+			plan[i] = driver.PlanStep{Text: todo.Content, Status: todo.Status}
 		}
-		t.emit(seam.Event{Type: seam.EventPlan, Plan: plan})
+		t.emit(driver.Event{Type: driver.EventPlan, Plan: plan})
 	case "request/context":
 		s.window = data.ContextWindow
 	case "turn/end":
@@ -176,9 +176,9 @@ func (s *session) ownEvent(t *turn, eventType string, seq int64, data eventData)
 	}
 }
 
-func (t *turn) say(kind seam.EventType, text string) {
+func (t *turn) say(kind driver.EventType, text string) {
 	if text != "" {
-		t.emit(seam.Event{Type: kind, ID: fmt.Sprintf("%s-%s-%d", t.messageID, kind, t.reply), Text: text})
+		t.emit(driver.Event{Type: kind, ID: fmt.Sprintf("%s-%s-%d", t.messageID, kind, t.reply), Text: text})
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A turnEnd is dsh's reason for the end of a turn.
@@ -21,38 +21,38 @@ type modelError struct {
 	ProviderRetryAfterMs float64
 }
 
-func (e turnEnd) outcome() seam.Outcome {
+func (e turnEnd) outcome() driver.Outcome {
 	switch e.Kind {
 	case "completed":
-		return seam.Outcome{StopReason: seam.Completed}
+		return driver.Outcome{StopReason: driver.Completed}
 	case "max-tokens":
-		return seam.Outcome{StopReason: seam.MaxTokens}
+		return driver.Outcome{StopReason: driver.MaxTokens}
 	case "aborted", "interrupted":
-		return seam.Outcome{StopReason: seam.Aborted}
+		return driver.Outcome{StopReason: driver.Aborted}
 	case "blocked":
-		return seam.Outcome{StopReason: seam.Refusal}
+		return driver.Outcome{StopReason: driver.Refusal}
 	case "error":
 		return e.Error.outcome()
 	}
-	return seam.Failed(seam.FailureProtocol, "dsh ended the turn for the unknown reason %.80q.", e.Kind)
+	return driver.Failed(driver.FailureProtocol, "dsh ended the turn for the unknown reason %.80q.", e.Kind)
 }
 
-func (e modelError) outcome() seam.Outcome {
+func (e modelError) outcome() driver.Outcome {
 	switch {
 	case e.Code == "AUTH", strings.HasSuffix(e.Code, "_CREDENTIAL"):
-		return seam.Failed(seam.FailureAuth, "%s. To log in to DeepSeek, set %s, or save a key on dsh's Models page.", strings.TrimSuffix(e.Message, "."), keyVariable)
+		return driver.Failed(driver.FailureAuth, "%s. To log in to DeepSeek, set %s, or save a key on dsh's Models page.", strings.TrimSuffix(e.Message, "."), keyVariable)
 	case e.Code == "RATE_LIMIT", e.Code == "QUOTA", e.Status == http.StatusPaymentRequired:
-		outcome := seam.Failed(seam.FailureRateLimit, "%s", e.Message)
+		outcome := driver.Failed(driver.FailureRateLimit, "%s", e.Message)
 		if e.ProviderRetryAfterMs > 0 {
 			outcome.RetryAt = time.Now().Add(time.Duration(e.ProviderRetryAfterMs) * time.Millisecond)
 		}
 		return outcome
 	case e.Code == "CONTEXT_WINDOW_EXCEEDED":
-		return seam.Failed(seam.FailureContext, "%s", e.Message)
+		return driver.Failed(driver.FailureContext, "%s", e.Message)
 	case e.Code == "EMPTY_RESPONSE":
-		return seam.Failed(seam.FailureEmpty, "%s", e.Message)
+		return driver.Failed(driver.FailureEmpty, "%s", e.Message)
 	case e.Code == "CONTENT_FILTER":
-		return seam.Outcome{StopReason: seam.Refusal, Diagnostic: e.Message}
+		return driver.Outcome{StopReason: driver.Refusal, Diagnostic: e.Message}
 	}
-	return seam.Failed(seam.FailureModel, "%s", e.Message)
+	return driver.Failed(driver.FailureModel, "%s", e.Message)
 }

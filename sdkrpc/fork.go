@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // forkParams tells the plugin what to take from the source, if there is one.
@@ -28,6 +28,6 @@ func (s *pinnedSession) markEnd(t *turn) {
 	if s.spec.Persist && t.outcome != nil {
 		conversation := s.conversation
 		conversation.Checkpoint = strconv.FormatInt(t.lastSeq, 10)
-		t.emit(seam.Event{Type: seam.EventSession, Conversation: &conversation})
+		t.emit(driver.Event{Type: driver.EventSession, Conversation: &conversation})
 	}
 }

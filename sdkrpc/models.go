@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A route says which model dsh asks, and how.
@@ -34,17 +34,17 @@ func (m modelInfo) efforts() []string {
 	return ids
 }
 
-func (s *pinnedSession) Choices(ctx context.Context) (seam.Choices, error) {
+func (s *pinnedSession) Choices(ctx context.Context) (driver.Choices, error) {
 	var models []modelInfo
 	if err := s.conn.Call(ctx, "model/list", s.route, &models); err != nil {
-		return seam.Choices{}, plainly(err)
+		return driver.Choices{}, plainly(err)
 	}
 	if !slices.ContainsFunc(models, func(m modelInfo) bool { return m.ID == s.model.ID }) {
 		models = append(models, s.model)
 	}
-	choices := seam.Choices{Model: s.route.Model, Effort: s.route.Effort}
+	choices := driver.Choices{Model: s.route.Model, Effort: s.route.Effort}
 	for _, m := range models {
-		choices.Models = append(choices.Models, seam.ModelChoice{ID: m.ID, Name: m.Name, Efforts: m.efforts()})
+		choices.Models = append(choices.Models, driver.ModelChoice{ID: m.ID, Name: m.Name, Efforts: m.efforts()})
 	}
 	return choices, nil
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 //go:embed plugin
 var pluginFiles embed.FS
 
-func openPinned(ctx context.Context, spec seam.Spec, found installation) (seam.Session, error) {
+func openPinned(ctx context.Context, spec driver.Spec, found installation) (driver.Session, error) {
 	bounds, err := sandbox.New(spec)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func openPinned(ctx context.Context, spec seam.Spec, found installation) (seam.S
 }
 
 // deniedTools lists the native tools that the filter takes away, by their names in dsh.
-func deniedTools(spec seam.Spec) []string {
+func deniedTools(spec driver.Spec) []string {
 	denied := []string{}
 	for name := range nativeTools {
 		if !spec.Filter.Allows(name) {
@@ -116,7 +116,7 @@ func (s *pinnedSession) chooseModel(ctx context.Context) error {
 	case s.route.Effort == "":
 		s.route.Effort = s.model.Reasoning.DefaultEffort
 	case !slices.Contains(efforts, s.route.Effort):
-		return seam.Errorf(seam.CodeUnsupportedCapability, "dsh's model %q has no effort %q; leave it out, or choose from: %s",
+		return driver.Errorf(driver.CodeUnsupportedCapability, "dsh's model %q has no effort %q; leave it out, or choose from: %s",
 			s.route.Model, s.route.Effort, cmp.Or(strings.Join(efforts, ", "), "(none)"))
 	}
 	var err error

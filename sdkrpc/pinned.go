@@ -9,7 +9,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // recordGrace is how long an interrupt waits for dsh to record the turn's
@@ -20,7 +20,7 @@ const recordGrace = time.Second
 // Its own fields are fixed once it is open.
 type pinnedSession struct {
 	session
-	spec    seam.Spec
+	spec    driver.Spec
 	bounds  sandbox.Bounds
 	box     commandSandbox
 	denied  []string         // the native tools that the filter took away
@@ -31,9 +31,9 @@ type pinnedSession struct {
 
 var errNoTurn = errors.New("no turn is running")
 
-func (s *pinnedSession) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *pinnedSession) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	if ctx.Err() != nil {
-		return seam.Outcome{StopReason: seam.Aborted}, nil
+		return driver.Outcome{StopReason: driver.Aborted}, nil
 	}
 	t := s.begin(ctx, message.ID, emit)
 	defer s.finish(t)
@@ -41,14 +41,14 @@ func (s *pinnedSession) Turn(ctx context.Context, message seam.Message, emit fun
 	// Giving up on this call could leave a turn running that nobody watches.
 	switch refusal, err := s.send(context.WithoutCancel(ctx), "session/prompt", message, t); {
 	case err != nil:
-		return seam.Outcome{}, err
+		return driver.Outcome{}, err
 	case refusal != "":
-		return seam.Failed(seam.FailureModel, "%s", refusal), nil
+		return driver.Failed(driver.FailureModel, "%s", refusal), nil
 	}
 	_ = s.await(ctx, t, func() bool { return t.idle || t.gaveUp != nil }) // What follows sees either failure.
 	if !s.holds(func() bool { return t.idle }) {
 		if err := s.interrupt(t); err != nil {
-			return seam.Outcome{}, err
+			return driver.Outcome{}, err
 		}
 	}
 	s.markEnd(t)
@@ -71,7 +71,7 @@ func (s *pinnedSession) interrupt(t *turn) error {
 	return s.await(ctx, t, func() bool { return t.idle })
 }
 
-func (s *pinnedSession) Steer(ctx context.Context, message seam.Message) error {
+func (s *pinnedSession) Steer(ctx context.Context, message driver.Message) error {
 	s.mu.Lock()
 	t := s.turn
 	if t != nil {
@@ -89,7 +89,7 @@ func (s *pinnedSession) Steer(ctx context.Context, message seam.Message) error {
 }
 
 // send hands dsh a message for t. After a refusal the session is as it was.
-func (s *pinnedSession) send(ctx context.Context, method string, message seam.Message, t *turn) (refusal string, err error) {
+func (s *pinnedSession) send(ctx context.Context, method string, message driver.Message, t *turn) (refusal string, err error) {
 	// dsh would keep the picture, and fail every later request over it.
 	if len(message.Images) > 0 && !slices.Contains(s.model.InputModalities, "image") {
 		return "dsh's model " + s.route.Model + " takes no images. Send the message without them, or choose a model " +

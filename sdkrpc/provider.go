@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const providerKind = "dsh-sdk"
@@ -27,8 +27,8 @@ type Options struct {
 }
 
 // New returns a provider of kind "dsh-sdk". Without a Command it is also a
-// [seam.Installer].
-func New(options Options) seam.Provider {
+// [driver.Installer].
+func New(options Options) driver.Provider {
 	if len(options.Command) > 0 {
 		return stockProvider{options.Command}
 	}
@@ -38,15 +38,15 @@ func New(options Options) seam.Provider {
 // pinnedProvider runs the pinned dsh with the gateway's plugin.
 type pinnedProvider struct{ runtimes string }
 
-func (p pinnedProvider) Describe(env []string) seam.Description {
+func (p pinnedProvider) Describe(env []string) driver.Description {
 	_, unready := p.locate(env)
-	return seam.Description{
+	return driver.Description{
 		Kind: providerKind,
-		Capabilities: seam.Capabilities{
+		Capabilities: driver.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, Effort: true, MaxOutputTokens: true, Images: true,
 			Continuable: true, Steer: true, Fork: true,
-			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
+			Permissions: []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess},
 		},
 		Tools:         maps.Clone(nativeTools),
 		Credentials:   credentials(env),
@@ -63,7 +63,7 @@ func (p pinnedProvider) Install(ctx context.Context, env []string, progress io.W
 	return runtimes.Dsh.Install(ctx, p.root(env), env, progress)
 }
 
-func (p pinnedProvider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p pinnedProvider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	found, err := p.locate(spec.Env)
 	if err != nil {
 		return nil, err

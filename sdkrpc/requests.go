@@ -8,7 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A question is the plugin's request about a call in progress.
@@ -20,7 +20,7 @@ type question struct {
 
 	turn *turn
 	id   string
-	call seam.ToolCall
+	call driver.ToolCall
 }
 
 // requested answers the plugin. An error fails the call that it is about.
@@ -61,7 +61,7 @@ func (s *pinnedSession) admit(q question) string {
 	if slices.Contains(s.denied, q.call.Name) {
 		return "the tool " + q.call.Name + " is not available"
 	}
-	if q.call.Kind != seam.GroupEdit {
+	if q.call.Kind != driver.GroupEdit {
 		return ""
 	}
 	if q.Target == "" {
@@ -74,15 +74,15 @@ func (s *pinnedSession) admit(q question) string {
 }
 
 func (s *pinnedSession) approve(q question, action, reason string) bool {
-	return s.spec.Approve(q.turn.ctx, seam.Approval{CallID: q.id, Tool: q.call.Name, Action: action, Reason: reason})
+	return s.spec.Approve(q.turn.ctx, driver.Approval{CallID: q.id, Tool: q.call.Name, Action: action, Reason: reason})
 }
 
-func (s *pinnedSession) runTool(q question) seam.ToolResult {
-	i := slices.IndexFunc(s.spec.Tools, func(tool seam.Tool) bool { return tool.Name == q.call.Name })
+func (s *pinnedSession) runTool(q question) driver.ToolResult {
+	i := slices.IndexFunc(s.spec.Tools, func(tool driver.Tool) bool { return tool.Name == q.call.Name })
 	if i < 0 || q.call.Input == nil {
-		return seam.ToolResult{Text: "The call must name one of the gateway's tools, and its arguments must be a JSON object.", IsError: true}
+		return driver.ToolResult{Text: "The call must name one of the gateway's tools, and its arguments must be a JSON object.", IsError: true}
 	}
 	return s.spec.Tools[i].Call(q.turn.ctx, q.call.Input, func(text string) {
-		q.turn.emit(seam.Event{Type: seam.EventProgress, Text: text})
+		q.turn.emit(driver.Event{Type: driver.EventProgress, Text: text})
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // object is a JSON object to send.
@@ -17,7 +17,7 @@ type session struct {
 	// These are fixed once the session is open.
 	conn         *wire.Conn
 	workspace    string
-	conversation seam.Conversation
+	conversation driver.Conversation
 
 	mu        sync.Mutex
 	turn      *turn // nil between turns
@@ -30,37 +30,37 @@ type turn struct {
 	// ctx bounds the work that dsh asks for.
 	ctx       context.Context
 	cancel    context.CancelFunc
-	emit      func(seam.Event)
+	emit      func(driver.Event)
 	messageID string
 	// changed wakes the one goroutine that waits for the turn.
 	changed chan struct{}
 
-	received bool          // dsh has queued the message
-	recorded bool          // the message is in the conversation
-	idle     bool          // dsh has come to rest since it got the message
-	outcome  *seam.Outcome // how dsh's latest turn ended
-	lastSeq  int64         // the number of the event that said so
-	gaveUp   *seam.Outcome // the failure that dsh has retried too often
+	received bool            // dsh has queued the message
+	recorded bool            // the message is in the conversation
+	idle     bool            // dsh has come to rest since it got the message
+	outcome  *driver.Outcome // how dsh's latest turn ended
+	lastSeq  int64           // the number of the event that said so
+	gaveUp   *driver.Outcome // the failure that dsh has retried too often
 
-	reply     int                     // counts the model's responses
-	streamed  map[seam.EventType]bool // what of this response came in pieces
-	calls     map[string]*seam.ToolCall
+	reply     int                       // counts the model's responses
+	streamed  map[driver.EventType]bool // what of this response came in pieces
+	calls     map[string]*driver.ToolCall
 	steers    map[string]bool // the messages offered to the turn
 	subagents map[string]bool // dsh's own, while they run
 }
 
-func (s *session) begin(ctx context.Context, messageID string, emit func(seam.Event)) *turn {
+func (s *session) begin(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	s.turn = &turn{
 		ctx: ctx, cancel: cancel, emit: emit, messageID: messageID, changed: make(chan struct{}, 1),
-		streamed: map[seam.EventType]bool{}, calls: map[string]*seam.ToolCall{},
+		streamed: map[driver.EventType]bool{}, calls: map[string]*driver.ToolCall{},
 		steers: map[string]bool{}, subagents: map[string]bool{},
 	}
 	if !s.announced {
 		s.announced = true
-		emit(seam.Event{Type: seam.EventSession, Conversation: new(s.conversation)})
+		emit(driver.Event{Type: driver.EventSession, Conversation: new(s.conversation)})
 	}
 	return s.turn
 }
@@ -79,7 +79,7 @@ func (s *session) finish(t *turn) {
 func (t *turn) accept() {
 	if !t.received {
 		t.received = true
-		t.emit(seam.Event{Type: seam.EventMessage, ID: t.messageID})
+		t.emit(driver.Event{Type: driver.EventMessage, ID: t.messageID})
 	}
 }
 
@@ -109,14 +109,14 @@ func (s *session) await(ctx context.Context, t *turn, condition func() bool) err
 }
 
 // conclude returns the outcome of a turn that has settled.
-func (s *session) conclude(t *turn) seam.Outcome {
+func (s *session) conclude(t *turn) driver.Outcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case t.gaveUp != nil:
 		return *t.gaveUp
 	case t.outcome == nil:
-		return seam.Failed(seam.FailureProtocol, "dsh went idle without saying how the turn ended.")
+		return driver.Failed(driver.FailureProtocol, "dsh went idle without saying how the turn ended.")
 	}
 	return *t.outcome
 }

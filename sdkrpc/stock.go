@@ -13,7 +13,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // The protocol has no way to ask for the server's own choice.
@@ -29,16 +29,16 @@ const shutdownGrace = time.Second
 // apart, so it declares only what all of them honour.
 type stockProvider struct{ command []string }
 
-func (p stockProvider) Describe(env []string) seam.Description {
+func (p stockProvider) Describe(env []string) driver.Description {
 	_, unready := p.program(env)
-	return seam.Description{
+	return driver.Description{
 		Kind:         providerKind,
-		Capabilities: seam.Capabilities{Model: true, ModelProvider: true, MaxOutputTokens: true, Fork: true},
+		Capabilities: driver.Capabilities{Model: true, ModelProvider: true, MaxOutputTokens: true, Fork: true},
 		Credentials:  credentials(env),
-		Caveats: map[seam.Caveat]string{
-			seam.CaveatRepository: "The server decides which of a repository's instruction files and skills it loads.",
-			seam.CaveatPrompt:     "The server may act on a /name in a prompt, as dsh does for its skills.",
-			seam.CaveatLogin:      "The server decides whether commands see its login.",
+		Caveats: map[driver.Caveat]string{
+			driver.CaveatRepository: "The server decides which of a repository's instruction files and skills it loads.",
+			driver.CaveatPrompt:     "The server may act on a /name in a prompt, as dsh does for its skills.",
+			driver.CaveatLogin:      "The server decides whether commands see its login.",
 		},
 		Unready: unready,
 	}
@@ -52,7 +52,7 @@ func (p stockProvider) program(env []string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func (p stockProvider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p stockProvider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	program, err := p.program(spec.Env)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (p stockProvider) Open(ctx context.Context, spec seam.Spec) (seam.Session, 
 		return nil, err
 	}
 	s := &stockSession{session{
-		workspace: spec.Workspace, conversation: seam.Conversation{ID: uuid.NewString(), Model: cmp.Or(spec.Model, defaultModel)},
+		workspace: spec.Workspace, conversation: driver.Conversation{ID: uuid.NewString(), Model: cmp.Or(spec.Model, defaultModel)},
 	}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified})
 
@@ -86,24 +86,24 @@ func (p stockProvider) Open(ctx context.Context, spec seam.Spec) (seam.Session, 
 // A stockSession is one server process and its one session.
 type stockSession struct{ session }
 
-func (s *stockSession) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *stockSession) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	t := s.begin(ctx, message.ID, emit)
 	defer s.finish(t)
 	err := s.run(t, message)
 	if _, refused := errors.AsType[*wire.Error](err); refused {
-		return seam.Failed(seam.FailureProtocol, "The SDK server refused the prompt: %v", plainly(err)), nil
+		return driver.Failed(driver.FailureProtocol, "The SDK server refused the prompt: %v", plainly(err)), nil
 	}
 	switch {
 	case err == nil:
 		return s.conclude(t), nil
 	case ctx.Err() != nil:
 		// The protocol has no other way to stop a turn.
-		return seam.Outcome{StopReason: seam.Aborted}, s.Close()
+		return driver.Outcome{StopReason: driver.Aborted}, s.Close()
 	}
-	return seam.Outcome{}, err
+	return driver.Outcome{}, err
 }
 
-func (s *stockSession) run(t *turn, message seam.Message) error {
+func (s *stockSession) run(t *turn, message driver.Message) error {
 	id := s.conversation.ID
 	prompt := object{"sessionId": id, "contentBlocks": []object{{"type": "text", "text": message.Text}}}
 	if err := s.conn.Call(t.ctx, "session/prompt", prompt, nil); err != nil {

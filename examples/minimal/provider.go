@@ -13,22 +13,22 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // provider is an agent with one tool, a shell, and no sandbox.
 type provider struct{}
 
 // Describe declares only what Open honours. The seam refuses the rest.
-func (provider) Describe([]string) seam.Description {
-	return seam.Description{
+func (provider) Describe([]string) driver.Description {
+	return driver.Description{
 		Kind:         "minimal",
-		Capabilities: seam.Capabilities{Persona: true, Model: true, DepthLimit: true, Fork: true},
+		Capabilities: driver.Capabilities{Persona: true, Model: true, DepthLimit: true, Fork: true},
 		Credentials:  []string{"DEEPSEEK_API_KEY"},
 	}
 }
 
-func (provider) Open(_ context.Context, spec seam.Spec) (seam.Session, error) {
+func (provider) Open(_ context.Context, spec driver.Spec) (driver.Session, error) {
 	s := &session{spec: spec, env: map[string]string{}}
 	for _, entry := range spec.Env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -43,23 +43,23 @@ func (provider) Open(_ context.Context, spec seam.Spec) (seam.Session, error) {
 }
 
 type session struct {
-	spec    seam.Spec
+	spec    driver.Spec
 	env     map[string]string
 	history []message
 }
 
 func (*session) Close() error { return nil }
 
-func (s *session) Turn(ctx context.Context, input seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+func (s *session) Turn(ctx context.Context, input driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	s.history = append(s.history, message{Role: "user", Content: input.Text})
-	emit(seam.Event{Type: seam.EventMessage, ID: input.ID})
+	emit(driver.Event{Type: driver.EventMessage, ID: input.ID})
 	for {
 		reply, outcome := s.ask(ctx, emit)
 		if ctx.Err() != nil {
-			return seam.Outcome{StopReason: seam.Aborted}, nil
+			return driver.Outcome{StopReason: driver.Aborted}, nil
 		}
 		s.history = append(s.history, reply)
-		if outcome.StopReason != seam.Completed || len(reply.Calls) == 0 {
+		if outcome.StopReason != driver.Completed || len(reply.Calls) == 0 {
 			return outcome, nil
 		}
 		for _, c := range reply.Calls {
@@ -69,17 +69,17 @@ func (s *session) Turn(ctx context.Context, input seam.Message, emit func(seam.E
 }
 
 // perform runs a tool call, and returns what the model is told of it.
-func (s *session) perform(ctx context.Context, c call, emit func(seam.Event)) string {
+func (s *session) perform(ctx context.Context, c call, emit func(driver.Event)) string {
 	var arguments struct{ Command string }
 	if err := json.Unmarshal([]byte(c.Function.Arguments), &arguments); err != nil || c.Function.Name != "bash" {
 		return "The only tool is bash, which takes a command."
 	}
-	emit(seam.Event{Type: seam.EventToolCall, ID: c.ID, Tool: &seam.ToolCall{Name: "bash", Kind: seam.GroupShell, Title: arguments.Command}})
+	emit(driver.Event{Type: driver.EventToolCall, ID: c.ID, Tool: &driver.ToolCall{Name: "bash", Kind: driver.GroupShell, Title: arguments.Command}})
 	output, err := s.shell(ctx, arguments.Command)
 	if err != nil {
 		output += err.Error()
 	}
-	emit(seam.Event{Type: seam.EventToolResult, ID: c.ID, Text: output, Tool: &seam.ToolCall{Failed: err != nil}})
+	emit(driver.Event{Type: driver.EventToolResult, ID: c.ID, Text: output, Tool: &driver.ToolCall{Failed: err != nil}})
 	return output
 }
 
@@ -134,14 +134,14 @@ type chunk struct {
 var (
 	tools = json.RawMessage(`[{"type": "function", "function": {"name": "bash", "description": "Run a command.",
 		"parameters": {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}}}]`)
-	endings  = map[string]seam.StopReason{"stop": seam.Completed, "tool_calls": seam.Completed, "length": seam.MaxTokens, "content_filter": seam.Refusal}
-	failures = map[int]seam.Failure{http.StatusUnauthorized: seam.FailureAuth, http.StatusTooManyRequests: seam.FailureRateLimit}
+	endings  = map[string]driver.StopReason{"stop": driver.Completed, "tool_calls": driver.Completed, "length": driver.MaxTokens, "content_filter": driver.Refusal}
+	failures = map[int]driver.Failure{http.StatusUnauthorized: driver.FailureAuth, http.StatusTooManyRequests: driver.FailureRateLimit}
 )
 
-func (s *session) ask(ctx context.Context, emit func(seam.Event)) (message, seam.Outcome) {
+func (s *session) ask(ctx context.Context, emit func(driver.Event)) (message, driver.Outcome) {
 	response, err := s.post(ctx)
 	if err != nil {
-		return message{}, seam.Failed(seam.FailureModel, "%v", err)
+		return message{}, driver.Failed(driver.FailureModel, "%v", err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusOK {
@@ -149,9 +149,9 @@ func (s *session) ask(ctx context.Context, emit func(seam.Event)) (message, seam
 	}
 	var body struct{ Error struct{ Code string } }
 	if json.NewDecoder(response.Body).Decode(&body) == nil && body.Error.Code == "context_length_exceeded" {
-		return message{}, seam.Failed(seam.FailureContext, "The conversation is too long.")
+		return message{}, driver.Failed(driver.FailureContext, "The conversation is too long.")
 	}
-	return message{}, seam.Failed(cmp.Or(failures[response.StatusCode], seam.FailureModel), "%s", response.Status)
+	return message{}, driver.Failed(cmp.Or(failures[response.StatusCode], driver.FailureModel), "%s", response.Status)
 }
 
 func (s *session) post(ctx context.Context) (*http.Response, error) {
@@ -169,8 +169,8 @@ func (s *session) post(ctx context.Context) (*http.Response, error) {
 }
 
 // listen turns a stream into events, and into the message that they add up to.
-func listen(stream io.Reader, id string, emit func(seam.Event)) (message, seam.Outcome) {
-	reply, outcome := message{Role: "assistant"}, seam.Failed(seam.FailureModel, "The model's stream ended early.")
+func listen(stream io.Reader, id string, emit func(driver.Event)) (message, driver.Outcome) {
+	reply, outcome := message{Role: "assistant"}, driver.Failed(driver.FailureModel, "The model's stream ended early.")
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
@@ -180,21 +180,21 @@ func listen(stream io.Reader, id string, emit func(seam.Event)) (message, seam.O
 		}
 		reply.add(c.Choices[0].Delta, id, emit)
 		if reason, ended := endings[c.Choices[0].Finish]; ended {
-			outcome = seam.Outcome{StopReason: reason}
+			outcome = driver.Outcome{StopReason: reason}
 		}
 		if u := c.Usage; u != nil {
-			emit(seam.Event{Type: seam.EventUsage, Usage: &seam.Usage{InputTokens: u.Input, CachedInputTokens: u.Cached, OutputTokens: u.Output}})
+			emit(driver.Event{Type: driver.EventUsage, Usage: &driver.Usage{InputTokens: u.Input, CachedInputTokens: u.Cached, OutputTokens: u.Output}})
 		}
 	}
 	return reply, outcome
 }
 
-func (m *message) add(delta message, id string, emit func(seam.Event)) {
+func (m *message) add(delta message, id string, emit func(driver.Event)) {
 	if m.Thought += delta.Thought; delta.Thought != "" {
-		emit(seam.Event{Type: seam.EventThought, ID: id, Text: delta.Thought})
+		emit(driver.Event{Type: driver.EventThought, ID: id, Text: delta.Thought})
 	}
 	if m.Content += delta.Content; delta.Content != "" {
-		emit(seam.Event{Type: seam.EventText, ID: id, Text: delta.Content})
+		emit(driver.Event{Type: driver.EventText, ID: id, Text: delta.Content})
 	}
 	for _, piece := range delta.Calls {
 		if piece.ID != "" || len(m.Calls) == 0 {

@@ -3,7 +3,7 @@ package protocol
 import (
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Meta holds the extensions in use.
@@ -24,15 +24,15 @@ type GatewayMeta struct {
 	// Provider is the name of the provider behind the door.
 	Provider string `json:"provider"`
 	// Permissions are the levels that are really enforced. Each is the id of a mode.
-	Permissions []seam.Permission `json:"permissions"`
+	Permissions []driver.Permission `json:"permissions"`
 	// Caveats are those of the provider.
-	Caveats map[seam.Caveat]string `json:"caveats,omitempty"`
+	Caveats map[driver.Caveat]string `json:"caveats,omitempty"`
 }
 
 // ErrorData is the data of the door's errors: Code for a refusal, Failure for a
 // turn that failed.
 type ErrorData struct {
-	Code    seam.Code    `json:"code,omitempty"`
-	Failure seam.Failure `json:"failure,omitempty"`
-	RetryAt time.Time    `json:"retryAt,omitzero"`
+	Code    driver.Code    `json:"code,omitempty"`
+	Failure driver.Failure `json:"failure,omitempty"`
+	RetryAt time.Time      `json:"retryAt,omitzero"`
 }

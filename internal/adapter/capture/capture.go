@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // ToolName is the name of the tool.
@@ -31,15 +31,15 @@ func (c *Capture) Instructions() string {
 }
 
 // Tool returns the tool, whose arguments are the answer.
-func (c *Capture) Tool() seam.Tool {
-	return seam.Tool{
+func (c *Capture) Tool() driver.Tool {
+	return driver.Tool{
 		Name: ToolName, Description: "Give your final answer. Call it once, when the work is done.", InputSchema: c.schema, ReadOnly: true,
-		Call: func(_ context.Context, arguments json.RawMessage, _ func(string)) seam.ToolResult {
+		Call: func(_ context.Context, arguments json.RawMessage, _ func(string)) driver.ToolResult {
 			if len(arguments) == 0 {
 				arguments = json.RawMessage("{}")
 			}
 			c.answer.Store(new(slices.Clone(arguments)))
-			return seam.ToolResult{Text: "Your answer is recorded. End your turn now."}
+			return driver.ToolResult{Text: "Your answer is recorded. End your turn now."}
 		},
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-func (p provider) Examine(ctx context.Context, spec seam.Spec) (seam.Checkup, error) {
-	found := seam.Checkup{Version: version.String(), Tested: version.String()}
+func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup, error) {
+	found := driver.Checkup{Version: version.String(), Tested: version.String()}
 	route, err := p.Endpoints.resolve(spec.ModelProvider, spec.Env)
 	if err != nil {
 		// The provider is ready, so some other endpoint works.

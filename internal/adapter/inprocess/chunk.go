@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A chunk is one event of a stream, in any of the shapes that servers give it.
@@ -26,8 +26,8 @@ type usage struct {
 	} `json:"prompt_tokens_details"`
 }
 
-func (u *usage) event() seam.Event {
-	return seam.Event{Type: seam.EventUsage, Usage: &seam.Usage{InputTokens: u.Input, CachedInputTokens: cmp.Or(u.Details.Cached, u.Hits), OutputTokens: u.Output}}
+func (u *usage) event() driver.Event {
+	return driver.Event{Type: driver.EventUsage, Usage: &driver.Usage{InputTokens: u.Input, CachedInputTokens: cmp.Or(u.Details.Cached, u.Hits), OutputTokens: u.Output}}
 }
 
 type delta struct {

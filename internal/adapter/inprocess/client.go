@@ -14,7 +14,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const effortOff = "off"
@@ -109,10 +109,10 @@ func encode(value any) ([]byte, error) {
 
 // ask streams a response to emit. It tries again after a passing fault, unless
 // some of the response has been shown.
-func (c *client) ask(ctx context.Context, q question, emit func(seam.Event)) (*reply, seam.Outcome) {
+func (c *client) ask(ctx context.Context, q question, emit func(driver.Event)) (*reply, driver.Outcome) {
 	body, err := c.body(q)
 	if err != nil {
-		return &reply{}, seam.Failed(seam.FailureModel, "The request cannot be encoded: %v", err)
+		return &reply{}, driver.Failed(driver.FailureModel, "The request cannot be encoded: %v", err)
 	}
 	waits := newPoliteBackOff()
 	r, err := backoff.RetryNotifyWithData(func() (*reply, error) {
@@ -127,13 +127,13 @@ func (c *client) ask(ctx context.Context, q question, emit func(seam.Event)) (*r
 			return r, f
 		}
 	}, backoff.WithContext(waits, ctx), func(_ error, wait time.Duration) {
-		emit(seam.Event{Type: seam.EventProgress, Text: "The model's server failed; trying again in " + wait.Round(time.Second/10).String() + "."})
+		emit(driver.Event{Type: driver.EventProgress, Text: "The model's server failed; trying again in " + wait.Round(time.Second/10).String() + "."})
 	})
 	if f, failed := errors.AsType[*fault](err); failed {
 		return r, f.outcome(c.route)
 	}
 	if err != nil { // ctx ended during a wait.
-		return r, seam.Outcome{StopReason: seam.Aborted}
+		return r, driver.Outcome{StopReason: driver.Aborted}
 	}
 	return r, r.outcome()
 }

@@ -10,17 +10,17 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 var writeTool = tool{
-	name: "write", group: seam.GroupEdit, acts: true, run: taking((*use).write),
+	name: "write", group: driver.GroupEdit, acts: true, run: taking((*use).write),
 	description: "Create a file and its directories, or replace all that a file holds.",
 	parameters:  json.RawMessage(`{"type":"object","required":["path","content"],"properties":{"path":{"type":"string"},"content":{"type":"string"}}}`),
 }
 
 var editTool = tool{
-	name: "edit", group: seam.GroupEdit, acts: true, run: taking((*use).edit),
+	name: "edit", group: driver.GroupEdit, acts: true, run: taking((*use).edit),
 	description: "Replace an exact piece of a file. It must occur once, unless replace_all is set.",
 	parameters: json.RawMessage(`{"type":"object","required":["path","old_string","new_string"],"properties":{"path":{"type":"string"},
 		"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}}}`),
@@ -100,7 +100,7 @@ func (u *use) change(ctx context.Context, path string, rewrite func(before strin
 		return "", err
 	}
 	if _, hunks, ok := strings.Cut(string(diff.Diff("old", before, "new", []byte(after))), "\n@@"); ok {
-		u.Diffs = []seam.FileDiff{{Path: absolute(u.spec.Workspace, path), Hunks: "@@" + hunks}}
+		u.Diffs = []driver.FileDiff{{Path: absolute(u.spec.Workspace, path), Hunks: "@@" + hunks}}
 	}
 	return "Saved " + target + ".", nil
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A fault is why a request got no whole response.
@@ -63,36 +63,36 @@ func faultIn(body []byte) *fault {
 
 var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
 
-func (f *fault) class() seam.Failure {
+func (f *fault) class() driver.Failure {
 	switch {
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden:
-		return seam.FailureAuth
+		return driver.FailureAuth
 	case f.status == http.StatusTooManyRequests, f.status == http.StatusPaymentRequired:
-		return seam.FailureRateLimit
+		return driver.FailureRateLimit
 	case f.status == http.StatusRequestEntityTooLarge, overflow.MatchString(f.code + " " + f.message):
-		return seam.FailureContext
+		return driver.FailureContext
 	}
-	return seam.FailureModel
+	return driver.FailureModel
 }
 
 // passing reports whether the same request might succeed soon.
 func (f *fault) passing() bool {
-	if f.class() == seam.FailureContext || f.code == "insufficient_quota" {
+	if f.class() == driver.FailureContext || f.code == "insufficient_quota" {
 		return false
 	}
 	return f.status == 0 || f.status == http.StatusRequestTimeout || f.status == http.StatusTooManyRequests || f.status >= http.StatusInternalServerError
 }
 
-func (f *fault) outcome(r route) seam.Outcome {
+func (f *fault) outcome(r route) driver.Outcome {
 	what := "failed"
 	if f.status != 0 {
 		what = "answered " + strconv.Itoa(f.status)
 	}
-	outcome := seam.Failed(f.class(), "The endpoint %s %s: %s", r.name, what, clip(cmp.Or(f.message, http.StatusText(f.status), f.code), 1000))
+	outcome := driver.Failed(f.class(), "The endpoint %s %s: %s", r.name, what, clip(cmp.Or(f.message, http.StatusText(f.status), f.code), 1000))
 	switch {
-	case outcome.Failure == seam.FailureAuth && r.keyVariable == "":
+	case outcome.Failure == driver.FailureAuth && r.keyVariable == "":
 		outcome.Diagnostic += " (it was sent no key; give its row an apiKeyEnv)"
-	case outcome.Failure == seam.FailureAuth:
+	case outcome.Failure == driver.FailureAuth:
 		outcome.Diagnostic += " (its key is taken from " + r.keyVariable + ")"
 	case f.status == http.StatusNotFound, f.status == http.StatusOK:
 		outcome.Diagnostic += " (a baseURL often ends in /v1)"

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // noResult stands in for the result of a call that a turn's end cut short.
@@ -27,7 +27,7 @@ type history struct {
 type step struct {
 	fromModel     bool
 	text, thought string
-	images        []seam.Image
+	images        []driver.Image
 	calls         []*call
 }
 
@@ -35,20 +35,20 @@ type call struct {
 	id, name  string
 	arguments json.RawMessage
 	result    *string
-	images    []seam.Image
+	images    []driver.Image
 }
 
-func (h *history) add(event seam.Event) {
+func (h *history) add(event driver.Event) {
 	switch event.Type {
-	case seam.EventMessage:
+	case driver.EventMessage:
 		h.steps = append(h.steps, &step{text: event.Text, images: event.Images})
-	case seam.EventThought:
+	case driver.EventThought:
 		h.response(false).thought += event.Text
-	case seam.EventText:
+	case driver.EventText:
 		h.response(false).text += event.Text
-	case seam.EventToolCall:
-		h.addCall(event.ID, cmp.Or(event.Tool, &seam.ToolCall{}))
-	case seam.EventToolResult:
+	case driver.EventToolCall:
+		h.addCall(event.ID, cmp.Or(event.Tool, &driver.ToolCall{}))
+	case driver.EventToolResult:
 		if c := h.calls[event.ID]; c != nil {
 			c.result, c.images = &event.Text, event.Images
 		}
@@ -68,7 +68,7 @@ func (h *history) response(forCall bool) *step {
 }
 
 // addCall makes a call fit to send, though another product may have recorded it.
-func (h *history) addCall(id string, tool *seam.ToolCall) {
+func (h *history) addCall(id string, tool *driver.ToolCall) {
 	c := &call{id: h.unusedID(id), name: functionName(tool.Name), arguments: json.RawMessage("{}")}
 	var compact bytes.Buffer
 	if json.Compact(&compact, tool.Input) == nil && compact.Bytes()[0] == '{' {
@@ -120,7 +120,7 @@ func (s *step) messages(everyThought bool) []message {
 	if s.thought != "" || everyThought {
 		messages[0].Thought = &s.thought
 	}
-	var images []seam.Image
+	var images []driver.Image
 	for _, c := range s.calls {
 		messages[0].Calls = append(messages[0].Calls, toolCall{ID: c.id, Type: "function", Function: function{c.name, string(c.arguments)}})
 		messages = append(messages, message{Role: "tool", CallID: c.id, Content: *cmp.Or(c.result, new(noResult))})
@@ -132,7 +132,7 @@ func (s *step) messages(everyThought bool) []message {
 	return messages
 }
 
-func userMessage(text string, images []seam.Image) message {
+func userMessage(text string, images []driver.Image) message {
 	if len(images) == 0 {
 		return message{Role: "user", Content: text}
 	}

@@ -10,7 +10,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const defaultMaxSteps = 200
@@ -31,23 +31,23 @@ type Options struct {
 }
 
 // New returns a provider of kind "spawn" or "fork".
-func New(options Options) seam.Provider {
+func New(options Options) driver.Provider {
 	options.MaxSteps = cmp.Or(options.MaxSteps, defaultMaxSteps)
 	return provider{options}
 }
 
 type provider struct{ Options }
 
-func (p provider) Describe(env []string) seam.Description {
-	description := seam.Description{
+func (p provider) Describe(env []string) driver.Description {
+	description := driver.Description{
 		Kind: "spawn",
-		Capabilities: seam.Capabilities{
+		Capabilities: driver.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true,
 			Model: true, ModelProvider: true, Effort: true, MaxOutputTokens: true, Images: true,
 			Continuable: true, Steer: true, Fork: true, InheritsParentContext: p.Fork, AutoReview: true,
-			Permissions: []seam.Permission{seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess},
+			Permissions: []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess},
 		},
-		Tools:         map[string]seam.ToolGroup{},
+		Tools:         map[string]driver.ToolGroup{},
 		Credentials:   p.Endpoints.keyVariables(),
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
@@ -63,7 +63,7 @@ func (p provider) Describe(env []string) seam.Description {
 	return description
 }
 
-func (p provider) Open(ctx context.Context, spec seam.Spec) (seam.Session, error) {
+func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {
 	s, err := open(ctx, spec, p.Options)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 var pictureTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 var readTool = tool{
-	name: "read", group: seam.GroupRead, run: taking((*use).read),
+	name: "read", group: driver.GroupRead, run: taking((*use).read),
 	description: "Read a text file, with a number and a tab before each line, or look at a picture.",
 	parameters: json.RawMessage(`{"type":"object","required":["path"],"properties":{"path":{"type":"string"},
 		"offset":{"type":"integer","description":"The first line to show, counting from 1."},
@@ -44,7 +44,7 @@ func (u *use) read(_ context.Context, arguments readArguments) (string, error) {
 		return "", err
 	}
 	if mediaType := http.DetectContentType(data); slices.Contains(pictureTypes, mediaType) {
-		u.images = []seam.Image{{MediaType: mediaType, Data: data}}
+		u.images = []driver.Image{{MediaType: mediaType, Data: data}}
 		return "It is a picture. If it does not follow, read it again.", nil
 	}
 	text, ok := asText(data)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // maxStream bounds one response as it is sent, in bytes.
@@ -19,7 +19,7 @@ const maxStream = 256 << 20
 
 // A reply is a response, as far as it has arrived.
 type reply struct {
-	emit          func(seam.Event)
+	emit          func(driver.Event)
 	text, thought strings.Builder
 	calls         []*partialCall
 	refused       bool
@@ -72,18 +72,18 @@ func (r *reply) listen(response *http.Response) *fault {
 func (r *reply) add(d delta) {
 	if thought := cmp.Or(d.Thought, d.Reasoning); thought != "" {
 		r.thought.WriteString(thought)
-		r.emit(seam.Event{Type: seam.EventThought, Text: thought})
+		r.emit(driver.Event{Type: driver.EventThought, Text: thought})
 	}
 	if text := string(d.Content) + d.Refusal; text != "" {
 		r.text.WriteString(text)
-		r.emit(seam.Event{Type: seam.EventText, Text: text})
+		r.emit(driver.Event{Type: driver.EventText, Text: text})
 	}
 	r.refused = r.refused || d.Refusal != ""
 	for _, piece := range d.Calls {
 		c := r.callFor(piece)
 		c.name = cmp.Or(c.name, piece.Function.Name)
 		c.arguments.WriteString(string(piece.Function.Arguments))
-		r.emit(seam.Event{Type: seam.EventProgress})
+		r.emit(driver.Event{Type: driver.EventProgress})
 	}
 }
 
@@ -120,12 +120,12 @@ func (r *reply) toolCalls() (calls []toolCall) {
 	return calls
 }
 
-func (r *reply) outcome() seam.Outcome {
+func (r *reply) outcome() driver.Outcome {
 	switch {
 	case r.refused, r.finish == "content_filter":
-		return seam.Outcome{StopReason: seam.Refusal}
+		return driver.Outcome{StopReason: driver.Refusal}
 	case r.finish == "length":
-		return seam.Outcome{StopReason: seam.MaxTokens}
+		return driver.Outcome{StopReason: driver.MaxTokens}
 	}
-	return seam.Outcome{StopReason: seam.Completed}
+	return driver.Outcome{StopReason: driver.Completed}
 }

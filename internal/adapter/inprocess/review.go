@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const reviewerPrompt = `You vet one tool call of a coding agent before it runs. You get a JSON object with the agent's workspace, its permission, its orders and the call.
@@ -24,11 +24,11 @@ Answer with only this JSON object: {"risk": "low" or "medium" or "high", "author
 // A petition is all that the reviewer sees. It holds no tool output and no report,
 // through which a file or another agent could argue with it.
 type petition struct {
-	Workspace  string          `json:"workspace"`
-	Permission seam.Permission `json:"permission"`
-	Orders     []string        `json:"orders"`
-	Tool       string          `json:"tool"`
-	Arguments  json.RawMessage `json:"arguments"`
+	Workspace  string            `json:"workspace"`
+	Permission driver.Permission `json:"permission"`
+	Orders     []string          `json:"orders"`
+	Tool       string            `json:"tool"`
+	Arguments  json.RawMessage   `json:"arguments"`
 }
 
 type verdict struct {
@@ -56,13 +56,13 @@ func (u *use) objection(ctx context.Context) string {
 	reply, outcome := u.client.ask(ctx, question{
 		model:    cmp.Or(u.options.ReviewerModel, u.model),
 		messages: []message{{Role: "system", Content: reviewerPrompt}, {Role: "user", Content: string(asked)}},
-	}, func(event seam.Event) {
-		if event.Type != seam.EventUsage { // Its words are not the child's.
-			event = seam.Event{Type: seam.EventProgress}
+	}, func(event driver.Event) {
+		if event.Type != driver.EventUsage { // Its words are not the child's.
+			event = driver.Event{Type: driver.EventProgress}
 		}
 		u.emit(event)
 	})
-	if outcome.StopReason != seam.Completed {
+	if outcome.StopReason != driver.Completed {
 		return "the reviewer failed. " + cmp.Or(outcome.Diagnostic, "It ended as "+string(outcome.StopReason)+".")
 	}
 	return objectionIn(reply.text.String())

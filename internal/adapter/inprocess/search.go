@@ -15,7 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
@@ -27,13 +27,13 @@ const (
 var unsearched = []string{".git", "node_modules"}
 
 var globTool = tool{
-	name: "glob", group: seam.GroupRead, run: taking((*use).glob),
+	name: "glob", group: driver.GroupRead, run: taking((*use).glob),
 	description: "List the files that match a pattern such as src/**/*.{ts,js}. One with no slash matches names at any depth. It skips .git and node_modules.",
 	parameters:  json.RawMessage(`{"type":"object","required":["pattern"],"properties":{"pattern":{"type":"string"},` + whereFrom + `}}`),
 }
 
 var grepTool = tool{
-	name: "grep", group: seam.GroupRead, run: taking((*use).grep),
+	name: "grep", group: driver.GroupRead, run: taking((*use).grep),
 	description: "List the lines that match an RE2 regular expression, as file:line:text. Begin it with (?i) to ignore case. It skips .git and node_modules.",
 	parameters: json.RawMessage(`{"type":"object","required":["pattern"],"properties":{"pattern":{"type":"string"},` + whereFrom + `,
 		"glob":{"type":"string","description":"Search only the files that match this, such as *.go."}}}`),

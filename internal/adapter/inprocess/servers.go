@@ -12,7 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // serverPatience leaves a session time to open without a server that hangs.
@@ -45,7 +45,7 @@ func (s *session) connectServers(ctx context.Context) {
 	}
 }
 
-func (s *server) connect(ctx context.Context, wanted seam.MCPServer, spec seam.Spec) error {
+func (s *server) connect(ctx context.Context, wanted driver.MCPServer, spec driver.Spec) error {
 	transport, err := transportTo(wanted, spec)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (s *server) connect(ctx context.Context, wanted seam.MCPServer, spec seam.S
 	return nil
 }
 
-func transportTo(wanted seam.MCPServer, spec seam.Spec) (mcp.Transport, error) {
+func transportTo(wanted driver.MCPServer, spec driver.Spec) (mcp.Transport, error) {
 	if wanted.URL != "" {
 		client := &http.Client{Transport: withHeaders(wanted.Headers), CheckRedirect: stayPut}
 		return &mcp.StreamableClientTransport{Endpoint: wanted.URL, HTTPClient: client, DisableStandaloneSSE: true}, nil
@@ -107,7 +107,7 @@ func (s *server) call(ctx context.Context, name string, u *use) (text string, er
 		case *mcp.TextContent:
 			text = joinLines(text, content.Text)
 		case *mcp.ImageContent:
-			u.images = append(u.images, seam.Image{MediaType: content.MIMEType, Data: content.Data})
+			u.images = append(u.images, driver.Image{MediaType: content.MIMEType, Data: content.Data})
 		default:
 			encoded, _ := content.MarshalJSON() // It came as JSON.
 			text = joinLines(text, string(encoded))

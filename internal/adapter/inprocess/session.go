@@ -14,7 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const basePrompt = `You are a coding agent. Do the task with your tools, check your work, and end with a message that gives the result in full.
@@ -25,7 +25,7 @@ System: %s
 Permission: %s`
 
 type session struct {
-	spec    seam.Spec
+	spec    driver.Spec
 	options Options
 	client  *client
 	model   string
@@ -37,10 +37,10 @@ type session struct {
 	capture *capture.Capture // nil without a schema
 	history history
 	// untold are the events that wait for the first turn.
-	untold []seam.Event
+	untold []driver.Event
 
 	mu     sync.Mutex
-	steers []seam.Message
+	steers []driver.Message
 }
 
 // resumeState is what a resume needs beside the history.
@@ -48,7 +48,7 @@ type resumeState struct {
 	Endpoint string `json:"endpoint"`
 }
 
-func open(ctx context.Context, spec seam.Spec, options Options) (*session, error) {
+func open(ctx context.Context, spec driver.Spec, options Options) (*session, error) {
 	s := &session{spec: spec, options: options}
 	if err := s.chooseModel(); err != nil {
 		return nil, err
@@ -87,12 +87,12 @@ func (s *session) chooseModel() error {
 		return err
 	}
 	if s.model = cmp.Or(s.spec.Model, route.model); s.model == "" {
-		return seam.Errorf(seam.CodeInvalidRequest, "the endpoint %s has no default model; ask for a model, or give its row one", route.name)
+		return driver.Errorf(driver.CodeInvalidRequest, "the endpoint %s has no default model; ask for a model, or give its row one", route.name)
 	}
 	s.client = newClient(route, s.spec.Trace)
-	conversation := &seam.Conversation{Model: s.model, Effort: s.spec.Effort, Runtime: version.Name + " " + version.String()}
+	conversation := &driver.Conversation{Model: s.model, Effort: s.spec.Effort, Runtime: version.Name + " " + version.String()}
 	conversation.State, err = json.Marshal(resumeState{route.name})
-	s.untold = append(s.untold, seam.Event{Type: seam.EventSession, Conversation: conversation})
+	s.untold = append(s.untold, driver.Event{Type: driver.EventSession, Conversation: conversation})
 	return err
 }
 
@@ -112,25 +112,25 @@ func (s *session) systemPrompt() string {
 }
 
 func (s *session) notify(text string) {
-	s.untold = append(s.untold, seam.Event{Type: seam.EventNotice, Text: text})
+	s.untold = append(s.untold, driver.Event{Type: driver.EventNotice, Text: text})
 }
 
-func (s *session) Steer(_ context.Context, message seam.Message) error {
+func (s *session) Steer(_ context.Context, message driver.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.steers = append(s.steers, message)
 	return nil
 }
 
-func (s *session) takeSteers() (steers []seam.Message) {
+func (s *session) takeSteers() (steers []driver.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	steers, s.steers = s.steers, nil
 	return steers
 }
 
-func (s *session) Choices(ctx context.Context) (seam.Choices, error) {
-	choices := seam.Choices{Model: s.model, Effort: s.spec.Effort}
+func (s *session) Choices(ctx context.Context) (driver.Choices, error) {
+	choices := driver.Choices{Model: s.model, Effort: s.spec.Effort}
 	ids := s.client.models(ctx)
 	if !slices.Contains(ids, s.model) {
 		ids = append(ids, s.model)
@@ -141,7 +141,7 @@ func (s *session) Choices(ctx context.Context) (seam.Choices, error) {
 		if s.client.isDeepSeek(id) {
 			efforts = []string{effortOff, "low", "high", "max"}
 		}
-		choices.Models = append(choices.Models, seam.ModelChoice{ID: id, Name: id, Efforts: efforts})
+		choices.Models = append(choices.Models, driver.ModelChoice{ID: id, Name: id, Efforts: efforts})
 	}
 	return choices, nil
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A Shell says where commands run. The model sees the same tool either way.
@@ -28,16 +28,16 @@ const (
 type executor []string
 
 func newExecutor(ctx context.Context, shell Shell, bounds sandbox.Bounds, env []string) (executor, error) {
-	switch unbounded := bounds.Level == seam.FullAccess; {
+	switch unbounded := bounds.Level == driver.FullAccess; {
 	case unbounded && shell != ShellSandbox:
 		return nil, nil
 	case shell == ShellLocal:
-		return nil, seam.Errorf(seam.CodeUnsupportedCapability,
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability,
 			"shell: local has no sandbox, so it cannot run commands at %s; set shell: sandbox, or deny the shell tools", bounds.Level)
 	}
 	prefix, err := bounds.Prefix(ctx, env)
 	if err != nil {
-		return nil, seam.Errorf(seam.CodeUnsupportedCapability, "commands cannot run at %s: %v, or else deny the shell tools", bounds.Level, err)
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "commands cannot run at %s: %v, or else deny the shell tools", bounds.Level, err)
 	}
 	return prefix, nil
 }
@@ -60,13 +60,13 @@ const (
 )
 
 var bashTool = tool{
-	name: toolBash, group: seam.GroupShell, acts: true, run: taking((*use).bash), description: bashPurpose,
+	name: toolBash, group: driver.GroupShell, acts: true, run: taking((*use).bash), description: bashPurpose,
 	parameters: json.RawMessage(`{"type":"object","required":["command"],"properties":{` + bashParameters + `}}`),
 }
 
 // rootBashTool is for an agent that has a person to ask.
 var rootBashTool = tool{
-	name: toolBash, group: seam.GroupShell, acts: true, run: taking((*use).bash), description: bashPurpose,
+	name: toolBash, group: driver.GroupShell, acts: true, run: taking((*use).bash), description: bashPurpose,
 	parameters: json.RawMessage(`{"type":"object","required":["command"],"properties":{` + bashParameters + `,
 		"escalate":{"type":"string","description":"Only if the command needs more than your permission allows, such as the network: the reason, for the user to approve."}}}`),
 }
@@ -84,7 +84,7 @@ func (u *use) bash(ctx context.Context, arguments bashArguments) (string, error)
 	if len(arguments.Command) > maxCommand {
 		return "", fmt.Errorf("the command is longer than %d KiB; put its text in a file with write", maxCommand>>10)
 	}
-	shell, bounded := u.shell, u.spec.Permission != seam.FullAccess
+	shell, bounded := u.shell, u.spec.Permission != driver.FullAccess
 	if arguments.Escalate != "" && bounded && u.spec.Root {
 		if !u.spec.Approve(ctx, u.approval(arguments.Command, "To run outside the sandbox: "+arguments.Escalate)) {
 			return "", errors.New("denied: the command was not approved")
@@ -117,9 +117,9 @@ func (u *use) execute(ctx context.Context, argv []string) (string, error) {
 }
 
 // A signOfLife holds off the silence deadline for as long as it is written to.
-type signOfLife func(seam.Event)
+type signOfLife func(driver.Event)
 
 func (emit signOfLife) Write(p []byte) (int, error) {
-	emit(seam.Event{Type: seam.EventProgress})
+	emit(driver.Event{Type: driver.EventProgress})
 	return len(p), nil
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // maxTogether bounds the calls of one response that run at once.
@@ -19,7 +19,7 @@ const maxTogether = 16
 type tool struct {
 	name, description string
 	parameters        json.RawMessage
-	group             seam.ToolGroup
+	group             driver.ToolGroup
 	// acts marks a tool that can change something, which auto review vets.
 	acts bool
 	run  func(context.Context, *use) (string, error)
@@ -30,8 +30,8 @@ type use struct {
 	turn
 	id   string
 	tool tool
-	seam.ToolCall
-	images []seam.Image
+	driver.ToolCall
+	images []driver.Image
 }
 
 var nativeTools = []tool{bashTool, readTool, writeTool, editTool, globTool, grepTool}
@@ -75,7 +75,7 @@ func failing(name string, err error) tool {
 	return tool{name: name, run: func(context.Context, *use) (string, error) { return "", err }}
 }
 
-func gatewayTool(given seam.Tool) tool {
+func gatewayTool(given driver.Tool) tool {
 	return tool{
 		name: given.Name, description: given.Description, parameters: given.InputSchema, acts: !given.ReadOnly,
 		run: func(ctx context.Context, u *use) (string, error) {
@@ -93,11 +93,11 @@ func (t turn) perform(ctx context.Context, calls []toolCall) {
 	for i, c := range calls {
 		uses[i] = t.announce(c)
 	}
-	results := make([]seam.Event, len(uses))
+	results := make([]driver.Event, len(uses))
 	slots := make(chan struct{}, maxTogether)
 	var running sync.WaitGroup
 	for i, u := range uses {
-		if u.tool.group == seam.GroupShell || u.tool.group == seam.GroupEdit {
+		if u.tool.group == driver.GroupShell || u.tool.group == driver.GroupEdit {
 			running.Wait()
 			results[i] = u.finish(ctx)
 			continue
@@ -128,14 +128,14 @@ func (t turn) announce(c toolCall) *use {
 			u.Paths = []string{absolute(t.spec.Workspace, about.Path)}
 		}
 	}
-	event := seam.Event{Type: seam.EventToolCall, ID: u.id, Tool: new(u.ToolCall)}
+	event := driver.Event{Type: driver.EventToolCall, ID: u.id, Tool: new(u.ToolCall)}
 	t.history.add(event)
 	t.emit(event)
 	return u
 }
 
 // finish runs the call, and returns its result for the history.
-func (u *use) finish(ctx context.Context) seam.Event {
+func (u *use) finish(ctx context.Context) driver.Event {
 	text, err := u.attempt(ctx)
 	if ctx.Err() != nil && err != nil {
 		err = errors.New("the turn was interrupted")
@@ -144,7 +144,7 @@ func (u *use) finish(ctx context.Context) seam.Event {
 		text, u.Failed = joinLines(text, "Error: "+err.Error()), true
 	}
 	u.Input = nil
-	result := seam.Event{Type: seam.EventToolResult, ID: u.id, Text: cmp.Or(shorten(text), "(no output)"), Tool: &u.ToolCall}
+	result := driver.Event{Type: driver.EventToolResult, ID: u.id, Text: cmp.Or(shorten(text), "(no output)"), Tool: &u.ToolCall}
 	u.emit(result)
 	result.Images = u.images // They would swell the transcript.
 	return result
@@ -163,13 +163,13 @@ func (u *use) attempt(ctx context.Context) (string, error) {
 }
 
 // approval describes the call as a request to go beyond what is allowed.
-func (u *use) approval(action, reason string) seam.Approval {
-	return seam.Approval{CallID: u.id, Tool: u.Name, Action: action, Reason: reason}
+func (u *use) approval(action, reason string) driver.Approval {
+	return driver.Approval{CallID: u.id, Tool: u.Name, Action: action, Reason: reason}
 }
 
 // deny records a denial that nobody was asked about.
 func (u *use) deny(action, reason string) {
-	u.emit(seam.Event{Type: seam.EventApproval, Approval: new(u.approval(action, reason))})
+	u.emit(driver.Event{Type: driver.EventApproval, Approval: new(u.approval(action, reason))})
 }
 
 // taking makes a tool's run from a function of its decoded arguments.

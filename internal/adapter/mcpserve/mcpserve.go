@@ -9,18 +9,18 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // NewServer returns a server that offers tools.
-func NewServer(tools []seam.Tool) *mcp.Server {
+func NewServer(tools []driver.Tool) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: version.Name, Version: version.String()}, nil)
 	Add(server, tools)
 	return server
 }
 
 // Add offers tools on server, in place of any with the same names.
-func Add(server *mcp.Server, tools []seam.Tool) {
+func Add(server *mcp.Server, tools []driver.Tool) {
 	for _, tool := range tools {
 		server.AddTool(&mcp.Tool{
 			Name:        tool.Name,
@@ -31,7 +31,7 @@ func Add(server *mcp.Server, tools []seam.Tool) {
 	}
 }
 
-func handler(tool seam.Tool) mcp.ToolHandler {
+func handler(tool driver.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		result := tool.Call(ctx, request.Params.Arguments, progressOf(ctx, request))
 		return &mcp.CallToolResult{

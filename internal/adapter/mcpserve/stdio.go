@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // ServerName is what a runtime calls the server of the gateway's own tools.
@@ -15,15 +15,15 @@ const ServerName = "gateway"
 // Stdio offers tools as a stdio server that any runtime can start. The server's
 // command only relays to this process, through a socket in the private directory
 // dir. stop ends all connections.
-func Stdio(tools []seam.Tool, dir string) (server seam.MCPServer, stop func(), err error) {
+func Stdio(tools []driver.Tool, dir string) (server driver.MCPServer, stop func(), err error) {
 	path := filepath.Join(dir, "tools")
 	command, err := proc.RelayCommand(path)
 	if err != nil {
-		return seam.MCPServer{}, nil, err
+		return driver.MCPServer{}, nil, err
 	}
 	listener, err := proc.Listen(path)
 	if err != nil {
-		return seam.MCPServer{}, nil, err
+		return driver.MCPServer{}, nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -41,5 +41,5 @@ func Stdio(tools []seam.Tool, dir string) (server seam.MCPServer, stop func(), e
 		cancel()
 		serving.Wait()
 	}
-	return seam.MCPServer{Name: ServerName, Command: command}, stop, nil
+	return driver.MCPServer{Name: ServerName, Command: command}, stop, nil
 }

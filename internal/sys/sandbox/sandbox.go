@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Program is the name of this system's sandbox.
@@ -32,7 +32,7 @@ func bySystem[T any](linux, darwin T) T {
 
 // Bounds are what one session may change.
 type Bounds struct {
-	Level   seam.Permission
+	Level   driver.Permission
 	Network bool
 	// Workspace and Temp have no links in them.
 	Workspace, Temp string
@@ -42,7 +42,7 @@ type Bounds struct {
 }
 
 // New returns the bounds of a session, and makes its temporary directory.
-func New(spec seam.Spec) (b Bounds, err error) {
+func New(spec driver.Spec) (b Bounds, err error) {
 	b = Bounds{Level: spec.Permission, Network: spec.Network}
 	if b.Workspace, err = filepath.EvalSymlinks(spec.Workspace); err != nil {
 		return b, err
@@ -62,9 +62,9 @@ func New(spec seam.Spec) (b Bounds, err error) {
 // may be written. Otherwise it says why target may not be.
 func (b Bounds) Writable(target string) (dir, forbidden string) {
 	switch {
-	case b.Level == seam.FullAccess:
+	case b.Level == driver.FullAccess:
 		return "/", ""
-	case b.Level != seam.WorkspaceWrite:
+	case b.Level != driver.WorkspaceWrite:
 		return "", fmt.Sprintf("the permission is %s", b.Level)
 	case Inside(b.repository, target):
 		return "", "the file is inside .git"
@@ -99,11 +99,11 @@ func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 
 func (b Bounds) bubblewrap() []string {
 	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"}
-	if b.Level == seam.FullAccess {
+	if b.Level == driver.FullAccess {
 		return append(args, "--dev-bind", "/", "/", "--proc", "/proc", "--")
 	}
 	args = append(args, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-	if b.Level == seam.WorkspaceWrite {
+	if b.Level == driver.WorkspaceWrite {
 		args = append(args, "--bind", b.Workspace, b.Workspace, "--ro-bind-try", b.repository, b.repository,
 			"--bind", b.Temp, b.Temp, "--setenv", "TMPDIR", b.Temp)
 	}
@@ -115,10 +115,10 @@ func (b Bounds) bubblewrap() []string {
 
 func (b Bounds) seatbelt() []string {
 	profile := `(version 1) (allow default)`
-	if b.Level != seam.FullAccess {
+	if b.Level != driver.FullAccess {
 		profile += ` (deny file-write*) (allow file-write* (literal "/dev/null"))`
 	}
-	if b.Level == seam.WorkspaceWrite {
+	if b.Level == driver.WorkspaceWrite {
 		profile += ` (allow file-write* (subpath (param "WORKSPACE")) (subpath (param "TEMP"))) (deny file-write* (subpath (param "GIT")))`
 	}
 	if !b.online() {
@@ -128,7 +128,7 @@ func (b Bounds) seatbelt() []string {
 }
 
 func (b Bounds) online() bool {
-	return b.Level == seam.FullAccess || b.Level == seam.WorkspaceWrite && b.Network
+	return b.Level == driver.FullAccess || b.Level == driver.WorkspaceWrite && b.Network
 }
 
 // proven holds the programs that have worked, so that a start costs no process.
