@@ -91,54 +91,55 @@ func TestOneSignalEndsAViewerWhoseOutputIsBlocked(t *testing.T) {
 	}
 }
 
+// stallClientOf starts a door, asks it to "Flood.", and stops reading. It returns once
+// the door's output is blocked. The second of args is the provider.
+func (w *world) stallClientOf(door string, args ...string) *exec.Cmd {
+	cmd := w.Command(w.ctx, "dsh-gateway", append([]string{door}, args...)...)
+	requests, err := cmd.StdinPipe()
+	w.must(err)
+	reader, writer := w.pipe()
+	cmd.Stdout = writer
+	w.must(cmd.Start())
+	ids, answers := 0, bufio.NewReader(reader)
+	request := func(method, params string) {
+		ids++
+		_, err := fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", ids, method, params)
+		w.must(err)
+	}
+	call := func(method, params string) (line string) {
+		for request(method, params); !strings.Contains(line, `"result"`); {
+			line, err = answers.ReadString('\n')
+			w.must(err)
+		}
+		return line
+	}
+	const text = `[{"type":"text","text":"Flood."}]`
+	switch door {
+	case "mcp":
+		call("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"host"}}`)
+		request("tools/call", fmt.Sprintf(`{"name":"subagent","arguments":{"description":"A task","prompt":"Flood.","cwd":%q}}`, w.Workspace))
+		// It streams nothing, but an answer repeats its request's id.
+		w.running(longCommand)
+		_, err = fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%q,"method":"ping"}`+"\n", flood)
+		w.must(err)
+	case "acp":
+		call("initialize", `{"protocolVersion":1}`)
+		session := decode[acpExchange](w, call("session/new", fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, w.Workspace)))
+		request("session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":%s}`, session.Result.SessionID, text))
+	case "sdk":
+		call("initialize", fmt.Sprintf(`{"cwd":%q,"provider":%q,"model":"any"}`, w.Workspace, args[1]))
+		request("session/prompt", `{"sessionId":"s","contentBlocks":`+text+`}`)
+	}
+	w.until("a full pipe", func() bool { return w.isFull(writer) })
+	return cmd
+}
+
 func TestOneSignalEndsADoorWhoseClientHasStoppedReading(t *testing.T) {
 	t.Parallel()
-	type send func(method, params string) (result string)
-	const text = `[{"type":"text","text":"Flood."}]`
-	// Each returns the request whose answer is not read.
-	for name, begin := range map[string]func(*world, send) (method, params string){
-		"mcp": func(w *world, call send) (string, string) {
-			call("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"host"}}`)
-			return "tools/call", fmt.Sprintf(`{"name":"subagent","arguments":{"description":"A task","prompt":"Flood.","cwd":%q}}`, w.Workspace)
-		},
-		"acp": func(w *world, call send) (string, string) {
-			call("initialize", `{"protocolVersion":1}`)
-			session := decode[acpExchange](w, call("session/new", fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, w.Workspace)))
-			return "session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":%s}`, session.Result.SessionID, text)
-		},
-		"sdk": func(w *world, call send) (string, string) {
-			call("initialize", fmt.Sprintf(`{"cwd":%q,"provider":"spawn","model":"any"}`, w.Workspace))
-			return "session/prompt", `{"sessionId":"s","contentBlocks":` + text + `}`
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, door := range []string{"mcp", "acp", "sdk"} {
+		t.Run(door, func(t *testing.T) {
 			w := newWorld(t, cues{"Flood.": floodThenSleep})
-			cmd := w.Command(w.ctx, "dsh-gateway", name, "-p", "spawn", fullAccess)
-			requests, err := cmd.StdinPipe()
-			w.must(err)
-			reader, writer := w.pipe()
-			cmd.Stdout = writer
-			w.must(cmd.Start())
-			ids, answers := 0, bufio.NewReader(reader)
-			request := func(method, params string) {
-				ids++
-				_, err := fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", ids, method, params)
-				w.must(err)
-			}
-			request(begin(w, func(method, params string) (line string) {
-				for request(method, params); !strings.Contains(line, `"result"`); {
-					line, err = answers.ReadString('\n')
-					w.must(err)
-				}
-				return line
-			}))
-			if name == "mcp" { // It streams nothing, but an answer repeats its request's id.
-				w.running(longCommand)
-				_, err = fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%q,"method":"ping"}`+"\n", flood)
-				w.must(err)
-			}
-			w.until("a full pipe", func() bool { return w.isFull(writer) })
-			w.endsAt(syscall.SIGTERM, cmd, 0)
+			w.endsAt(syscall.SIGTERM, w.stallClientOf(door, "-p", "spawn", fullAccess), 0)
 			w.nothingRuns()
 		})
 	}

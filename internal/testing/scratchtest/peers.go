@@ -72,3 +72,18 @@ func peers(t testing.TB, set string) string {
 	}
 	return dir
 }
+
+// FirstRelease returns the directory that holds the source of the first release, and
+// the program built from it. Like Runtimes, it skips or fails the test.
+func FirstRelease(t testing.TB) (source, program string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs the first release")
+	}
+	source = inRepository(".cache", "releases", "3c695d7")
+	program = filepath.Join(source, "dsh-gateway")
+	if _, err := os.Stat(program); err != nil {
+		t.Fatalf("%v; %s", err, remedy)
+	}
+	return source, program
+}
