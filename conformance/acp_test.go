@@ -9,6 +9,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/conformance"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -16,6 +17,7 @@ import (
 const essentials = "stream-tools|gateway-tools|failure-cut-stream|repository-settings|resume-history"
 
 func TestOpenCode(t *testing.T) {
+	tier.All(t)
 	conformWith(t, preset(t, "opencode"), conformance.Options{OtherModel: scratch.OtherOpenCodeModel, Run: only(essentials)})
 }
 
@@ -26,6 +28,7 @@ func TestCodexACP(t *testing.T) {
 }
 
 func TestClaudeACP(t *testing.T) {
+	tier.All(t)
 	// Its own choices are aliases, which never reach the model's server.
 	const other = "conformance-model"
 	backend := preset(t, "claude-agent-acp")
@@ -34,6 +37,7 @@ func TestClaudeACP(t *testing.T) {
 }
 
 func TestGemini(t *testing.T) {
+	tier.All(t)
 	backend := preset(t, "gemini")
 	backend.Env = map[string]string{"GEMINI_CLI_NO_RELAUNCH": "1"} // It would start again, for a larger heap.
 	conformWith(t, backend, conformance.Options{OtherModel: "gemini-2.5-pro", Run: only(essentials, "stream-text")})

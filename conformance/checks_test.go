@@ -6,10 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func TestReferencePassesEveryCheck(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	err := TestBackend(t.Context(), seam.Backend{Name: "reference", Provider: reference{}}, Options{Report: func(r Result) {
 		if r.Status == skipped {

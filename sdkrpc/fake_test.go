@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -87,6 +88,7 @@ func TestServerThatNeverStarts(t *testing.T) {
 }
 
 func TestFloodingServerThatIgnoresCancel(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	caller := fakeCaller(t, fakeServer+`trap '' TERM; accept; say 'So far'; yes "$(event step/end {})"`, seam.Backend{})
 	receipt, err := caller.Start(t.Context(), fakeRequest)

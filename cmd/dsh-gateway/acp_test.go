@@ -11,6 +11,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -106,6 +107,7 @@ func acpxExchange(w *world, printed string) (exchange acpExchange) {
 }
 
 func TestAcpxWorksADayAcrossARestart(t *testing.T) {
+	tier.All(t)
 	forEachACPProvider(t, func(w *world, provider string) {
 		door := w.tappedDoor("-p " + provider)
 		acpx := func(args ...string) *process {

@@ -10,6 +10,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func (w *world) contentOf(path string) string {
@@ -54,7 +55,9 @@ func TestAfterSetupRealHostsDelegateToEachOther(t *testing.T) {
 	codex := w.launch(w.Command(w.ctx, "codex", "exec", "Ask Claude."))
 	equal(w, "the dialect of Claude Code's child", w.asked("Think, Codex.").Dialect, scripted.Responses)
 	equal(w, "the dialect of Codex's child", w.asked("Think, Claude.").Dialect, scripted.Messages)
-	time.Sleep(longChild) // The passing of this time is what is tested.
+	if tier.IsAll() {
+		time.Sleep(longChild) // The passing of this time is what is tested.
+	}
 	close(release)
 	// Each host makes one call, so a "still running" would be its answer.
 	w.contains(claude.exits(0), "Heron.")

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func shell(t *testing.T, script string, lease *Lease) *Process {
@@ -101,6 +103,7 @@ func TestCloseEndsEveryDescendant(t *testing.T) {
 }
 
 func TestAKilledKeepersTreeIsFoundByItsMark(t *testing.T) {
+	tier.Default(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("needs setsid")
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // capped runs a shell command in which each process has 1 GiB and 30 s of CPU time,
@@ -18,6 +20,7 @@ read -r _; echo '{"id":1,"result":{"sessionId":"s"}}'
 read -r _; yes '{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$(printf %065536d 0)'"}}}}'`
 
 func TestInputPastALimitIsRefusedUnderACap(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	repeat := strings.Repeat
 	numbered := func(n int, line func(i int) string) string {

@@ -16,6 +16,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -37,6 +38,7 @@ type run struct {
 }
 
 func TestStress(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	r := &run{ledger: new(ledger), progress: make(chan struct{}, 1)}
 	r.world = newWorld(t, r.model)
