@@ -3,7 +3,7 @@
 // A [Service] holds named providers and a store that all of a user's gateway
 // processes share. A [Caller] is someone who delegates through it: a person, an
 // outside agent, or a child. A [Provider] translates for one runtime, and knows
-// none of the rules below.
+// none of the rules below; to write one, read package [driver].
 //
 // # The contract
 //
@@ -16,7 +16,8 @@
 // Every turn ends with a truthful [StopReason]. A blank answer, a failed model
 // and a dead runtime are all errors, and partial output is kept.
 //
-// Depth is counted by the gateway, and permission only narrows down the tree. A
+// Depth is counted by the gateway, and permission only narrows down the tree. Each
+// start, send and apply is judged by what its caller may do at that moment. A
 // gateway started inside a child is that child.
 //
 // A child gets no credential but its own runtime's, and every wait has an end.

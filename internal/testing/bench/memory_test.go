@@ -34,17 +34,24 @@ func watchPeak(pid int) <-chan memory {
 	return peak
 }
 
-// ownMemory totals the proportional set size of the gateway's processes: doors,
-// owners and keepers, but no runtime.
-func (w *world) ownMemory() (total memory) {
+// ownProcesses returns the gateway's: doors, owners and keepers, but no runtime.
+func (w *world) ownProcesses() (pids []int) {
 	processes, err := w.Processes()
 	w.must(err)
 	for _, process := range processes {
 		if program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", process.PID)); program == gatewayPath {
-			size, err := procField(process.PID, "smaps_rollup", "Pss")
-			w.must(err)
-			total += size
+			pids = append(pids, process.PID)
 		}
+	}
+	return pids
+}
+
+// ownMemory totals their proportional set size.
+func (w *world) ownMemory() (total memory) {
+	for _, pid := range w.ownProcesses() {
+		size, err := procField(pid, "smaps_rollup", "Pss")
+		w.must(err)
+		total += size
 	}
 	return total
 }
