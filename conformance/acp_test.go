@@ -50,6 +50,7 @@ func preset(t *testing.T, name string) seam.Backend {
 // TestOwnDoor puts the ACP provider in front of the ACP door, in front of Codex.
 // Its checks are of what the door must carry across.
 func TestOwnDoor(t *testing.T) {
+	tier.All(t)
 	scratchtest.Runtimes(t) // It may skip the test, and so the build.
 	run := only("large", "stream-.*", "usage-exact", "gateway-tools", "failure-(class|crash)", "output-limit", "refusal", "cancel(-command)?",
 		"no-process-left", "model", "images", "read-only", "workspace-write", "denials", "approval", "resume-(history|permission)", "fork-history")

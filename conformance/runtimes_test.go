@@ -11,6 +11,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/conformance"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -31,6 +32,7 @@ func TestCodexDefaultModel(t *testing.T) {
 
 // Codex gives a model that it does not know other tools, so these checks are of tools.
 func TestCodexUnknownModel(t *testing.T) {
+	tier.All(t)
 	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{}), Model: "made-up-model"}, only(
 		"stream-(tools|diff)", "gateway-tools", "cancel-command", "secrets", "secrets-login", "depth-limit", "filter-.*",
 		"read-only", "workspace-write", "full-access", "network", "denials", "approval", "resume-(filter|permission)", "fork-limits", "interrupt"))

@@ -16,100 +16,171 @@ import (
 
 // The provider's contract, and what a turn yields. Package [driver] documents them.
 type (
-	Approval     = driver.Approval
-	Attempt      = driver.Attempt
+	// An Approval is a child's request to go beyond its permission.
+	Approval = driver.Approval
+	// An Attempt is one provider's go at a first turn that fell back.
+	Attempt = driver.Attempt
+	// Capabilities lists what a provider really honours.
 	Capabilities = driver.Capabilities
-	Caveat       = driver.Caveat
-	Checkup      = driver.Checkup
-	Choices      = driver.Choices
-	Chooser      = driver.Chooser
-	Code         = driver.Code
-	ContextUse   = driver.ContextUse
+	// A Caveat names a promise that a provider cannot keep for its runtime, and that no request could be
+	// refused for.
+	Caveat = driver.Caveat
+	// A Checkup is what starting a provider's runtime has shown.
+	Checkup = driver.Checkup
+	// Choices are the models that a runtime offers, and the ones in use.
+	Choices = driver.Choices
+	// A Chooser is a Session that knows which models a person could switch to.
+	Chooser = driver.Chooser
+	// A Code says why the seam refused a call.
+	Code = driver.Code
+	// ContextUse says how much of the model's window the conversation fills, in tokens.
+	ContextUse = driver.ContextUse
+	// A Conversation identifies a session in its runtime.
 	Conversation = driver.Conversation
-	Description  = driver.Description
-	Error        = driver.Error
-	Event        = driver.Event
-	EventType    = driver.EventType
-	Examiner     = driver.Examiner
-	Failure      = driver.Failure
-	FileChange   = driver.FileChange
-	FileDiff     = driver.FileDiff
-	Image        = driver.Image
-	Installer    = driver.Installer
-	MCPServer    = driver.MCPServer
-	Message      = driver.Message
-	ModelChoice  = driver.ModelChoice
-	Outcome      = driver.Outcome
-	Permission   = driver.Permission
-	PlanStep     = driver.PlanStep
-	Prober       = driver.Prober
-	Provider     = driver.Provider
-	Result       = driver.Result
-	Session      = driver.Session
-	Spec         = driver.Spec
-	Steerer      = driver.Steerer
-	StopReason   = driver.StopReason
-	Tool         = driver.Tool
-	ToolCall     = driver.ToolCall
-	ToolFilter   = driver.ToolFilter
-	ToolGroup    = driver.ToolGroup
-	ToolResult   = driver.ToolResult
-	Usage        = driver.Usage
-	Worktree     = driver.Worktree
+	// A Description is what a Provider says of itself.
+	Description = driver.Description
+	// An Error is a refusal.
+	Error = driver.Error
+	// An Event is one entry of a child's transcript.
+	Event = driver.Event
+	// An EventType says which fields of an Event are set.
+	EventType = driver.EventType
+	// An Examiner is a Provider that can say more of its runtime than that it starts.
+	Examiner = driver.Examiner
+	// A Failure classifies a turn that ended as Errored.
+	Failure = driver.Failure
+	// A FileChange is what a child did to one file.
+	FileChange = driver.FileChange
+	// A FileDiff is a change to one file.
+	FileDiff = driver.FileDiff
+	// An Image is a PNG, JPEG, GIF or WebP picture.
+	Image = driver.Image
+	// An Installer is a Provider that can fetch its own runtime.
+	Installer = driver.Installer
+	// An MCPServer is a server whose tools a model is to get.
+	MCPServer = driver.MCPServer
+	// A Message is one input to a child.
+	Message = driver.Message
+	// A ModelChoice is one model, with the efforts that it takes.
+	ModelChoice = driver.ModelChoice
+	// An Outcome is how a turn ended.
+	Outcome = driver.Outcome
+	// A Permission bounds what a child may do.
+	Permission = driver.Permission
+	// A PlanStep is one line of an agent's plan.
+	PlanStep = driver.PlanStep
+	// A Prober is a Provider that must ask its runtime what it can do.
+	Prober = driver.Prober
+	// A Provider translates between the seam and one agent runtime.
+	Provider = driver.Provider
+	// A Result is the record of an ended turn.
+	Result = driver.Result
+	// A Session is one conversation with a live runtime.
+	Session = driver.Session
+	// A Spec is everything needed to open a session.
+	Spec = driver.Spec
+	// A Steerer is a Session that can add a message to the running turn.
+	Steerer = driver.Steerer
+	// A StopReason says how a turn ended.
+	StopReason = driver.StopReason
+	// A Tool is one of the gateway's tools for a model, bound to its caller.
+	Tool = driver.Tool
+	// A ToolCall describes a use of a tool by the child.
+	ToolCall = driver.ToolCall
+	// A ToolFilter takes tools away from a child, by group or by native name.
+	ToolFilter = driver.ToolFilter
+	// A ToolGroup is a portable name for the native tools that do one kind of work.
+	ToolGroup = driver.ToolGroup
+	// A ToolResult is what a Tool returns to the model.
+	ToolResult = driver.ToolResult
+	// Usage counts what a turn spent.
+	Usage = driver.Usage
+	// A Worktree is the copy of a checkout that a child works in.
+	Worktree = driver.Worktree
 )
 
 // What a child is asked to do.
 type (
+	// An ApprovalPolicy says what becomes of a child's requests to go beyond its permission.
 	ApprovalPolicy = task.ApprovalPolicy
-	Mode           = task.Mode
-	Receipt        = task.Receipt
-	Request        = task.Request
-	SendOptions    = task.SendOptions
+	// A Mode says whether a child takes more than one message.
+	Mode = task.Mode
+	// A Receipt says that a message is on disk.
+	Receipt = task.Receipt
+	// A Request describes a child to start.
+	Request = task.Request
+	// SendOptions say how a message is delivered.
+	SendOptions = task.SendOptions
 )
 
 // Backends and limits.
 type (
-	Backend        = plan.Backend
+	// A Backend is a Provider under a name, with its configuration.
+	Backend = plan.Backend
+	// A ProviderStatus describes a backend to its users.
 	ProviderStatus = registry.ProviderStatus
-	Settings       = plan.Settings
+	// Settings are the limits and backends in force.
+	Settings = plan.Settings
 )
 
 // What a door allows.
 type (
+	// Bounds are what a person lets an agent have done through one door.
 	Bounds = policy.Bounds
 )
 
 // What the store knows of children.
 type (
-	Child          = ledger.Child
-	Detail         = ledger.Detail
-	Mail           = ledger.Mail
-	Question       = ledger.Question
-	Scope          = ledger.Scope
-	Share          = ledger.Share
-	Span           = ledger.Span
-	Spending       = ledger.Spending
-	State          = ledger.State
-	Update         = ledger.Update
-	WaitOptions    = ledger.WaitOptions
-	Waited         = ledger.Waited
+	// A Child is one row of a listing.
+	Child = ledger.Child
+	// A Detail is all that is known of one child.
+	Detail = ledger.Detail
+	// Mail is a report from a child, or the gateway's notice that it has settled.
+	Mail = ledger.Mail
+	// A Question is a request that waits for a person.
+	Question = ledger.Question
+	// A Scope selects the children to list.
+	Scope = ledger.Scope
+	// A Share is one part of Spending.
+	Share = ledger.Share
+	// A Span is the time of one activation.
+	Span = ledger.Span
+	// Spending is what children have spent.
+	Spending = ledger.Spending
+	// A State is what a child is doing.
+	State = ledger.State
+	// An Update brings a list of children up to date.
+	Update = ledger.Update
+	// WaitOptions say when a wait ends.
+	WaitOptions = ledger.WaitOptions
+	// Waited is how things stood when a wait ended.
+	Waited = ledger.Waited
+	// A WaitingMessage is one that no turn has taken yet.
 	WaitingMessage = ledger.WaitingMessage
 )
 
 // Worktrees and pruning.
 type (
-	Applied      = workspace.Applied
-	Changes      = workspace.Changes
+	// Applied is what Apply did.
+	Applied = workspace.Applied
+	// Changes are all that a child has changed in its worktree, committed or not.
+	Changes = workspace.Changes
+	// PruneOptions say which trees to delete.
 	PruneOptions = prune.Options
-	Pruned       = prune.Pruned
+	// Pruned lists the ids of children.
+	Pruned = prune.Pruned
 )
 
 // Chats, and the tools of a child.
 type (
-	ChatChange   = owner.ChatChange
-	ChatOptions  = owner.ChatOptions
+	// A ChatChange changes the settings that it names.
+	ChatChange = owner.ChatChange
+	// ChatOptions describe a chat.
+	ChatOptions = owner.ChatOptions
+	// ChatSettings are what a person may change between the turns of a chat.
 	ChatSettings = owner.ChatSettings
-	Reach        = owner.Reach
+	// Reach says whom a child may address, and so which tools are of use to it.
+	Reach = owner.Reach
 )
 
 // The values of [ApprovalPolicy].

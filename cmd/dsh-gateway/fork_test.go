@@ -5,12 +5,14 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 var forkProviders = []string{"codex", "claude-code", "dsh", "fork"}
 
 func TestForksBetweenEveryPairOfProducts(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, from := range forkProviders {
 		t.Run(from, func(t *testing.T) {

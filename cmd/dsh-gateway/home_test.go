@@ -16,7 +16,7 @@ import (
 func TestAChildEndsWhenItsFilesAreDeleted(t *testing.T) {
 	t.Parallel()
 	begin := func(t *testing.T, deleted string) (w *world, id string) {
-		w = newWorld(t, cues{"Loop.": relay(scripted.Shell(longCommand))})
+		w = newWorld(t, cues{"Loop.": scripted.Steps(scripted.Do(scripted.Shell(longCommand)), scripted.Hang(""))})
 		id = w.start("-p", "codex", fullAccess, "Loop.")
 		w.running(longCommand)
 		w.until("the deletion", func() bool { return os.RemoveAll(filepath.Join(w.GatewayHome, deleted)) == nil })

@@ -79,7 +79,13 @@ func TestCtrlZNeverSuspendsARunThatHoldsTheStore(t *testing.T) {
 func TestAnAnswerThatCameWhileItsOwnerSleptIsNoTimeout(t *testing.T) {
 	const limit = 6 * time.Second
 	release := make(chan struct{})
-	w := newWorld(t, cues{"Answer": sayAfter(release, "In good time.")})
+	w := newWorld(t, cues{"Answer": func(*scripted.Request) scripted.Reply {
+		select {
+		case <-release:
+		case <-t.Context().Done():
+		}
+		return scripted.Say(flood)
+	}})
 	w.configure(fmt.Sprintf("providers: {spawn: {silenceTimeout: %v}}", limit))
 	var ids []string
 	var asleep []int
@@ -95,7 +101,9 @@ func TestAnAnswerThatCameWhileItsOwnerSleptIsNoTimeout(t *testing.T) {
 	for _, pid := range asleep {
 		w.must(syscall.Kill(pid, syscall.SIGCONT))
 	}
-	equal(w, "the answers", w.run(append([]string{"wait"}, ids...)...), strings.Repeat("In good time.\n", len(ids)))
+	for _, id := range ids {
+		equal(w, "the answer is whole", w.run("wait", id) == flood+"\n", true)
+	}
 }
 
 func TestAClientThatStopsReadingDelaysNeitherStopNorTimeout(t *testing.T) {
