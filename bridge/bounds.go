@@ -9,24 +9,29 @@ import (
 // within returns the caller as these rows and its host's roots bound it. The seam judges.
 func (p place) within(rows ...row) *seam.Caller {
 	bounds := seam.Bounds{Permissions: map[string]seam.Permission{}, Roots: p.roots}
-	for _, r := range rows {
-		widest := r.maxPermission
-		if !r.provider.Unprobed && len(r.provider.Capabilities.Permissions) == 0 {
-			widest = seam.ProviderManaged
+	allow := func(provider string, widest seam.Permission) {
+		if other, named := bounds.Permissions[provider]; !named || other.Within(widest) {
+			bounds.Permissions[provider] = widest
 		}
+	}
+	for _, r := range rows {
 		for _, provider := range append([]string{r.provider.Name}, r.request.Fallback...) {
-			if other, named := bounds.Permissions[provider]; !named || other.Within(widest) {
-				bounds.Permissions[provider] = widest
-			}
+			allow(provider, r.maxPermission)
+		}
+		if !r.provider.Unprobed && len(r.provider.Capabilities.Permissions) == 0 {
+			allow(r.provider.Name, seam.ProviderManaged)
 		}
 	}
 	return p.Within(bounds)
 }
 
 // bounded acts as the caller that today's rows allow. If the configuration is broken
-// there are none, which still leaves work that only reads.
+// there are none, which leaves a host work that only reads, and a child its own permission.
 func bounded[T any](c call, act func(*seam.Caller) (T, error)) (T, error) {
 	rows, broken := c.gateway.rows(c.offer)
+	if broken != nil && c.ofChild {
+		return act(c.Caller)
+	}
 	value, err := act(c.within(rows...))
 	if seam.CodeOf(err) == seam.CodeUnauthorized {
 		err = cmp.Or(broken, err)

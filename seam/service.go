@@ -28,7 +28,7 @@ type Options struct {
 	Settings func() (Settings, error)
 	// Tools makes the gateway's tools for a child. Nil gives children none.
 	Tools func(child *Caller, reach Reach) []Tool
-	// Progress receives lines of text while a runtime is being installed.
+	// Progress receives lines of text for the user, as while a runtime is being installed.
 	Progress io.Writer
 	// Detach, if set, starts a process that passes its end of the returned
 	// stream to Service.Own. Children are then handed to such processes, and
@@ -68,8 +68,9 @@ func Open(options Options) (*Service, error) {
 	if s.desk.Env = options.Env; s.desk.Env == nil {
 		s.desk.Env = os.Environ()
 	}
-	s.desk.Registry = registry.New(registry.Config{Settings: options.Settings, Env: s.desk.Env, Progress: cmp.Or(options.Progress, io.Discard), Inside: s.inside})
-	s.desk.Trees = &workspace.Trees{Home: dir, Ledger: s.desk.Ledger, Env: s.desk.Env}
+	progress := cmp.Or(options.Progress, io.Discard)
+	s.desk.Registry = registry.New(registry.Config{Settings: options.Settings, Env: s.desk.Env, Progress: progress, Inside: s.inside})
+	s.desk.Trees = &workspace.Trees{Home: dir, Ledger: s.desk.Ledger, Env: s.desk.Env, Progress: progress}
 	if config.Desk = s.desk; options.Tools != nil {
 		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }
 	}

@@ -3,6 +3,7 @@ package seam
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -133,5 +134,70 @@ func TestAChildEndsWhenItsStoreIsDeleted(t *testing.T) {
 	<-closed
 	if _, err := r.List(ScopeAll); err == nil || !strings.Contains(err.Error(), "deleted") {
 		t.Errorf("a list of the deleted store gave %v", err)
+	}
+}
+
+func TestWhoeverGivesUpIsNotHeldByALockedStore(t *testing.T) {
+	for name, giveUp := range map[string]func(*rig, context.Context){
+		"a start": func(r *rig, ctx context.Context) {
+			r.fake.open = func(context.Context, Spec) error { r.execute("BEGIN IMMEDIATE"); return nil }
+			if _, err := r.Start(ctx, withDefaults(Request{})); !errors.Is(err, context.DeadlineExceeded) {
+				r.t.Errorf("got %v", err)
+			}
+		},
+		"a chat": func(r *rig, ctx context.Context) {
+			chat := r.chat()
+			r.execute("BEGIN IMMEDIATE")
+			if result, err := chat.Prompt(ctx, Message{Text: "hang"}, nil); err != nil || result.StopReason != Aborted {
+				r.t.Errorf("got %+v, %v", result, err)
+			}
+			r.must(chat.Close())
+		},
+		"a service": func(r *rig, _ context.Context) {
+			r.start(r.Caller, Request{})
+			r.execute("BEGIN IMMEDIATE")
+			r.must(r.service.Close())
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			began := time.Now()
+			if giveUp(newRig(t, obedient), ctx); time.Since(began) > 40*time.Second {
+				t.Errorf("%s took %v", name, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestALockedStoreNeitherBlocksReadersBehindADeadChildNorDoublesANotice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, obedient)
+		parent := r.start(r.Caller, Request{Mode: Continuable})
+		below := r.result(r.start(r.as(parent), Request{Prompt: "done"})).ID
+		doomed := r.anotherService()
+		dead := r.start(doomed.Person(r.workspace), Request{})
+		unlock := r.execute("BEGIN IMMEDIATE")
+		crash(doomed)
+		if r.get(below).Result.Output != "done" {
+			t.Error("the result was not read")
+		}
+		time.AfterFunc(time.Minute, unlock)
+		_, err := r.as(parent).Wait(t.Context(), []string{below}, WaitOptions{})
+		if r.must(err); r.get(parent).WaitingMessages != 0 || r.result(dead).Failure != FailureCrash {
+			t.Errorf("the parent is %+v", r.get(parent))
+		}
+	})
+}
+
+func TestAPruneSucceedsBesideAReaderAndSaysWhatIsLeft(t *testing.T) {
+	r := newRig(t, obedient)
+	var said strings.Builder
+	r.options.Progress = &said
+	r.moveTo(r.options.Home)
+	r.run(Request{Prompt: "done"})
+	r.execute("BEGIN; SELECT count(*) FROM children")
+	if pruned, err := r.Prune(t.Context(), PruneOptions{}); err != nil || len(pruned.Deleted) != 1 || !strings.Contains(said.String(), "could not be rewritten") {
+		t.Errorf("got %+v, %v, and %q", pruned, err, said.String())
 	}
 }

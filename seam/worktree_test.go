@@ -184,3 +184,16 @@ func TestAgentsUseWorktreesWithinTheirPermission(t *testing.T) {
 	r.apply(host, parent)
 	checkout.Expect("sub/plain", "1", "sub/nested", "1")
 }
+
+func TestAPruneReportsWorkWhoseChildTheStoreHasLost(t *testing.T) {
+	r, _ := newTreeRig(t)
+	result := r.run(inTree("only=here"))
+	r.execute("DELETE FROM children")
+	for _, options := range []PruneOptions{{}, {Unapplied: true, DryRun: true}, {Unapplied: true}} {
+		pruned, err := r.Prune(t.Context(), options)
+		listed := map[bool][]string{true: pruned.Deleted, false: pruned.Unapplied}[options.Unapplied]
+		if err != nil || !slices.Equal(listed, []string{result.ID}) || exists(result.Worktree.Path) == (options == PruneOptions{Unapplied: true}) {
+			t.Errorf("%+v gave %+v, %v", options, pruned, err)
+		}
+	}
+}

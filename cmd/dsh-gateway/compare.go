@@ -88,10 +88,8 @@ func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *reques
 
 // gather returns the children's results in order. If ctx ends, it stops them all.
 func (a *app) gather(ctx context.Context, me *seam.Caller, ids []string) ([]seam.Result, error) {
-	calm := context.WithoutCancel(ctx)
-	for _, id := range ids {
-		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, id) })()
-	}
+	calm, done := stopAtSignal(ctx, me, ids...)
+	defer done()
 	results := make([]seam.Result, len(ids))
 	for running := ids; len(running) > 0; {
 		waited, err := me.Wait(calm, running, seam.WaitOptions{Any: true})

@@ -81,6 +81,8 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 func classify(err error) (*seam.Error, exit) {
 	refusal := fault.Of(err)
 	switch {
+	case errors.Is(err, errNotRead):
+		return refusal, exitAborted
 	case errors.Is(err, context.Canceled):
 		return &seam.Error{Code: seam.CodeGatewayFailed, Message: "interrupted"}, exitAborted
 	case refusal.Code == seam.CodeGatewayFailed:

@@ -45,7 +45,7 @@ func TestAChildEndsWhenItsFilesAreDeleted(t *testing.T) {
 const fullDisk = `set -e
 fill() { cat /dev/zero >>"$0/filler" 2>/dev/null || true; }
 dsh-gateway run -q -p spawn Confide. >/dev/null
-id=$(dsh-gateway start -p spawn --permission danger-full-access Fill.)
+id=$(dsh-gateway start -p "$1" --permission danger-full-access Fill.)
 dsh-gateway wait --json "$id" >result || true
 fill; dsh-gateway ls --json >listed
 fill; dsh-gateway prune --older-than 0 --json >pruned
@@ -55,14 +55,21 @@ dsh-gateway run -q -p spawn Again. >answer`
 
 func TestAFullDiskIsNamedAndCanBeListedAndPruned(t *testing.T) {
 	t.Parallel()
-	for name, megabytes := range map[string]int{"an answer that fits the reserve": 2, "a larger one": 9} {
+	for name, c := range map[string]struct {
+		provider string
+		reply    scripted.Reply
+	}{
+		"an answer that fits the reserve": {"spawn", scripted.Hang(strings.Repeat("x", 1<<20))},
+		"a larger one":                    {"spawn", scripted.Hang(strings.Repeat("x", 9<<20))},
+		"one that would use it up":        {"claude-code", scripted.Say(strings.Repeat("x", 3<<20))},
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, cues{"Confide.": say(strings.Repeat("confidential ", 200_000)), "Again.": say("There is room.")})
 			w.on("Fill.", scripted.Steps(
 				scripted.Do(scripted.Shell(fmt.Sprintf("cat /dev/zero >%s/filler", w.GatewayHome))),
-				scripted.Hang(strings.Repeat("x", megabytes<<20))))
+				c.reply))
 			w.must(os.MkdirAll(w.GatewayHome, 0o700))
-			w.launch(w.Command(w.ctx, "bwrap", "--dev-bind", "/", "/", "--size", fmt.Sprint(48<<20), "--tmpfs", w.GatewayHome, "sh", "-c", fullDisk, w.GatewayHome)).exits(0)
+			w.launch(w.Command(w.ctx, "bwrap", "--dev-bind", "/", "/", "--size", fmt.Sprint(48<<20), "--tmpfs", w.GatewayHome, "sh", "-c", fullDisk, w.GatewayHome, c.provider)).exits(0)
 			found := func(name string) string { return strings.TrimSpace(output(w.Path(name)).String()) }
 			w.contains(decode[seam.Result](w, found("result")).Diagnostic, "the disk is full")
 			equal(w, "listed", len(decode[[]seam.Child](w, found("listed"))), 2)

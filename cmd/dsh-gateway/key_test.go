@@ -18,9 +18,12 @@ func TestAKeyMakesAStartSafeToRepeat(t *testing.T) {
 	}
 	equal(w, "ids", len(ids), 1)
 
-	impatient := w.spawn("run", "-p", "codex", "--key", "nightly", "Work.")
+	impatient := w.spawn("run", "-q", "-p", "codex", "--key", "nightly", "Work.")
 	impatient.prints("already has this key")
 	w.endsAt(syscall.SIGINT, impatient.Cmd, exitAborted)
+	w.spawn("run", "-p", "codex", "--key", "nightly", "--timeout", "10ms", "Work.").exits(exitTimeout)
+	w.spawn("run", "-p", "codex", "--key", "nightly", "--timeout", "10ms", "--events", "Work.").exits(exitTimeout)
+	w.spawn("run", "-p", "codex", "--key", "", "Work.").exits(exitUsage)
 	close(release)
 	equal(w, "the answer", w.run("run", "-p", "codex", "--key", "nightly", "Work."), "Done once.\n")
 	equal(w, "children and requests", [2]int{len(w.children()), len(w.Model.Requests())}, [2]int{1, 1})

@@ -22,7 +22,7 @@ const (
 	smallPiece = 4 << 10
 )
 
-var errNotRead = fmt.Errorf("nothing reads the output: %w", context.Canceled)
+var errNotRead = fmt.Errorf("nothing read the output, so the rest of it was dropped; show prints a result again: %w", context.Canceled)
 
 // An outlet is a standard stream that cannot hold up the exit after a signal.
 // Until one comes it waits for its reader without limit. Then it gives up on a

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -64,7 +65,7 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 // addWithPromptTo is addTo for a command that also takes a prompt.
 func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
-	command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before in this directory gives that child")
+	command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before from this directory gives that child")
 	f.takePrompt(f.requireProvider)
 }
 
@@ -139,6 +140,9 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 	if err != nil {
 		return seam.Receipt{}, err
 	}
+	if f.gaveZero("key") {
+		return seam.Receipt{}, usage("--key is empty, so the start would not be safe to repeat; give a key, or leave it out")
+	}
 	defer warnOfUnreadInput(args, f.stdin)
 	began := time.Now()
 	receipt, err := gateway.Person(".").Start(ctx, request)
@@ -146,7 +150,9 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 		err = errors.Join(err, context.DeadlineExceeded)
 	}
 	if receipt.Reused {
-		a.notef("%s: already has this key, so nothing was started", receipt.ID)
+		// Even with -q, as the child may be of another task than this command line's.
+		child, _ := gateway.Person(".").Get(receipt.ID) // Its id says enough.
+		_, _ = fmt.Fprintf(stderr, "%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key\n", receipt.ID, child.Label, child.Workspace)
 	}
 	return receipt, err
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,11 +37,10 @@ With no argument, the prompt is standard input.`,
 		}
 		me := gateway.Person(".")
 		if receipt.Reused { // It is another command's to stop, and may have had many turns.
-			return a.awaitResult(ctx, me, receipt.ID, events)
+			return a.awaitResult(ctx, me, receipt.ID, events, flags.request.Timeout)
 		}
-		// A signal stops the child, which then ends as any other does.
-		calm := context.WithoutCancel(ctx)
-		defer context.AfterFunc(ctx, func() { _ = me.Stop(calm, receipt.ID) })()
+		calm, done := stopAtSignal(ctx, me, receipt.ID)
+		defer done()
 		child, err := me.Get(receipt.ID)
 		if err != nil {
 			return err
@@ -48,19 +49,27 @@ With no argument, the prompt is standard input.`,
 		if !events {
 			return a.follow(calm, me, child)
 		}
-		return a.awaitResult(calm, me, child.ID, true)
+		return a.awaitResult(calm, me, child.ID, true, 0)
 	})
 	return command
 }
 
 // awaitResult prints the child's result once it has settled, after its events if those were asked for.
-func (a *app) awaitResult(ctx context.Context, me *seam.Caller, id string, events bool) error {
+func (a *app) awaitResult(ctx context.Context, me *seam.Caller, id string, events bool, timeout time.Duration) error {
 	if events {
-		if err := eachEvent(ctx, me, id, true, func(event seam.Event) error { return printJSON(event) }); err != nil {
+		following := ctx
+		if timeout != 0 {
+			var cancel context.CancelFunc
+			following, cancel = context.WithTimeout(ctx, timeout)
+			defer cancel()
+			timeout = time.Nanosecond // It is used up by the time that the events end.
+		}
+		err := eachEvent(following, me, id, true, func(event seam.Event) error { return printJSON(event) })
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
 	}
-	return a.printResults(ctx, me, []string{id}, false, 0)
+	return a.printResults(ctx, me, []string{id}, false, timeout)
 }
 
 // follow shows a one-shot child's progress and its result, which need not wait
@@ -89,4 +98,20 @@ func (a *app) follow(ctx context.Context, me *seam.Caller, child seam.Detail) (s
 		err = settle()
 	}
 	return cmp.Or(err, status)
+}
+
+// stopAtSignal stops the children when ctx ends, and they then end as any other does.
+// calm is for following them to that end, so it ends only if one cannot be stopped.
+func stopAtSignal(ctx context.Context, me *seam.Caller, ids ...string) (calm context.Context, done func()) {
+	calm, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	unhook := context.AfterFunc(ctx, func() {
+		for _, id := range ids {
+			go func() {
+				if me.Stop(calm, id) != nil {
+					giveUp()
+				}
+			}()
+		}
+	})
+	return calm, func() { unhook(); giveUp() }
 }

@@ -76,6 +76,13 @@ func TestCtrlZNeverSuspendsARunThatHoldsTheStore(t *testing.T) {
 	}
 }
 
+func TestCtrlZIsIgnoredWhereNoShellCouldContinue(t *testing.T) {
+	w := newWorld(t, cues{"Wait.": scripted.Steps(scripted.Hang(""))})
+	id := w.start("-p", "spawn", "Wait.")
+	w.must(syscall.Kill(w.owners()[0], syscall.SIGTSTP)) // An owner has a session of its own.
+	w.run("stop", id)
+}
+
 func TestAnAnswerThatCameWhileItsOwnerSleptIsNoTimeout(t *testing.T) {
 	const limit = 6 * time.Second
 	release := make(chan struct{})

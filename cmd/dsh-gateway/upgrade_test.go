@@ -96,3 +96,15 @@ func TestAGatewayInsideAChildReachesAnOwnerOfAnotherRelease(t *testing.T) {
 	w.contains(w.run("run", "-p", "spawn", fullAccess, "Use the old one."), "From below.")
 	equal(w, "children", w.lineage(), "spawn@1 spawn@2 spawn@1 spawn@2")
 }
+
+func TestAStoreWithNoRoomForItsBackupCanStillBeListedAndPruned(t *testing.T) {
+	w := newWorld(t, cues{"Talk.": say(strings.Repeat("words ", 400_000))}).withFirstRelease()
+	w.must(os.MkdirAll(w.GatewayHome, 0o700))
+	const script = `set -e; old-gateway run -q -p spawn Talk. >/dev/null
+cat /dev/zero >"$0/filler" || truncate -s -1M "$0/filler"
+dsh-gateway ls; dsh-gateway prune --older-than 0; echo "KiB: $(du -k "$0/state.db" | cut -f1)"`
+	said := w.launch(w.Command(w.ctx, "bwrap", "--dev-bind", "/", "/", "--size", fmt.Sprint(24<<20), "--tmpfs", w.GatewayHome, "sh", "-c", script, w.GatewayHome)).exits(0)
+	w.contains(said, "Talk.", "children deleted: 1")
+	_, size, _ := strings.Cut(said, "KiB: ")
+	equal(w, "the store has shrunk, to "+size, decode[int](w, size) < 500, true)
+}

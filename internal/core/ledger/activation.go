@@ -45,7 +45,7 @@ func (j *Journal) Publish() {
 
 // Abandon undoes the claim of a child whose runtime is gone, and whose errand does not
 // stand. But a resume that someone has called off did not fail: its message is
-// accepted and held, as if the order had come a moment later.
+// accepted and held, and the child is settled again.
 func (j *Journal) Abandon() error {
 	calledOff := false
 	err := j.writeVital(func(tx *store.Tx, child *store.Child) {

@@ -18,8 +18,8 @@ import (
 // A Journal is the hold of this process on one live child, and the only way to move
 // that child through the state machine. It is safe for concurrent use.
 //
-// A write waits for as long as another process keeps the store locked, so that costs
-// no answer. A write that fails is also told to the activation, which must then end.
+// While the activation goes on, a write waits for as long as another process keeps the
+// store locked, so that costs no answer. A write that fails ends the activation.
 type Journal struct {
 	// These do not change once Claim has returned.
 	ledger     *Ledger
@@ -28,7 +28,7 @@ type Journal struct {
 	errand     Errand
 	resumed    bool
 	lease      *proc.Lease
-	fail       func(error)
+	lifetime   Lifetime
 	leaveVigil func()
 
 	// Closing established publishes receipt.
@@ -43,7 +43,13 @@ type Journal struct {
 	writing  chan struct{}
 	unstored []driver.Event // taken from events, and not yet on disk
 	ended    bool           // the store no longer has the child as live
-	diskFull bool           // the last write found no room
+	failed   error          // of the last write
+}
+
+// A Lifetime is an activation's context, with the means to end it.
+type Lifetime struct {
+	context.Context
+	End context.CancelCauseFunc
 }
 
 // ErrStopped says that someone has told the child to end.
@@ -51,15 +57,15 @@ var ErrStopped = errors.New("it was stopped")
 
 var errLeaseDeleted = errors.New("the child's files in the gateway's home were deleted while it ran, so it was ended")
 
-// Claim makes a new or settled child live, within the limits. fail is told when the
-// journal can no longer do its job. The caller must Release the journal.
-func (l *Ledger) Claim(ctx context.Context, child task.Child, errand Errand, limits plan.Settings, fail func(error)) (_ *Journal, err error) {
+// Claim makes a new or settled child live, within the limits. ctx bounds only the
+// claim. The caller must Release the journal.
+func (l *Ledger) Claim(ctx context.Context, child task.Child, errand Errand, limits plan.Settings, lifetime Lifetime) (_ *Journal, err error) {
 	// The dead may be holding slots.
 	if err := l.recover(ctx); err != nil {
 		return nil, err
 	}
 	l.db.Provision()
-	j := &Journal{ledger: l, child: child.ID, activation: task.NewID(), errand: errand, fail: fail, established: make(chan struct{}), writing: make(chan struct{}, 1)}
+	j := &Journal{ledger: l, child: child.ID, activation: task.NewID(), errand: errand, lifetime: lifetime, established: make(chan struct{}), writing: make(chan struct{}, 1)}
 	// The lease comes first, so that no record of the activation is ever without one.
 	if err = os.MkdirAll(j.Files().Scratch(), 0o700); err == nil {
 		j.lease, err = proc.NewLease(j.Files().Lease())
@@ -92,7 +98,7 @@ func (j *Journal) Release() {
 	defer j.lock()()
 	if j.ended {
 		defer j.Files().Remove()
-	} else if j.diskFull {
+	} else if errors.Is(j.failed, store.ErrFull) {
 		_ = os.WriteFile(j.Files().DiskFull(), nil, 0o600) // Without it, the crash has no cause.
 	}
 	j.leaveVigil()
@@ -133,7 +139,7 @@ func (j *Journal) establish() { j.establishing.Do(func() { close(j.established) 
 // checkLease ends an activation that other processes can no longer see or stop.
 func (j *Journal) checkLease() {
 	if proc.Deleted(j.Files().Lease()) {
-		j.fail(errLeaseDeleted)
+		j.lifetime.End(errLeaseDeleted)
 	}
 }
 
@@ -173,9 +179,12 @@ func (j *Journal) writeVital(change func(*store.Tx, *store.Child)) error {
 
 func (j *Journal) commit(update func(context.Context, func(*store.Tx) error) error, change func(*store.Tx, *store.Child)) (err error) {
 	defer j.lock()()
-	ended := false
-	for again := true; again; again = errors.Is(err, store.ErrBusy) && !j.ledger.closing.Load() {
-		err = update(context.Background(), func(tx *store.Tx) error {
+	ended, patience := false, context.Background()
+	if errors.Is(j.failed, store.ErrBusy) { // It has had its full wait.
+		patience = j.lifetime
+	}
+	for again := true; again; again = errors.Is(err, store.ErrBusy) && j.lifetime.Err() == nil {
+		err = update(patience, func(tx *store.Tx) error {
 			j.unstored = append(j.unstored, j.events.take()...)
 			charge(tx, j.child, j.unstored)
 			return j.fenced(func(tx *store.Tx, child *store.Child) {
@@ -187,8 +196,8 @@ func (j *Journal) commit(update func(context.Context, func(*store.Tx) error) err
 			})(tx)
 		})
 	}
-	if j.diskFull = errors.Is(err, store.ErrFull); err != nil {
-		j.fail(err)
+	if j.failed = err; err != nil {
+		j.lifetime.End(err)
 		return err
 	}
 	j.unstored, j.ended = nil, ended

@@ -10,7 +10,6 @@ package ledger
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
@@ -23,7 +22,6 @@ type Ledger struct {
 
 	journals sync.Map // this process's own, by activation
 	vigil    vigil
-	closing  atomic.Bool
 }
 
 // Open opens the store in dir, creating or migrating it as needed.
@@ -35,10 +33,6 @@ func Open(dir home.Dir) (*Ledger, error) {
 	return &Ledger{db: db, home: dir}, nil
 }
 
-// LosePatience keeps journals from waiting without end for a store that stays locked.
-// It is for a process that is about to leave.
-func (l *Ledger) LosePatience() { l.closing.Store(true) }
-
 // Close closes the store. A journal that is still open counts as a crash.
 func (l *Ledger) Close() error { return l.db.Close() }
 
@@ -46,7 +40,7 @@ func (l *Ledger) Close() error { return l.db.Close() }
 // no method has to think of that.
 
 func (l *Ledger) read(work func(*store.Tx) error) error {
-	if err := l.recover(context.Background()); err != nil {
+	if err := l.recoverBriefly(context.Background()); err != nil {
 		return err
 	}
 	return l.db.View(work)
@@ -70,11 +64,18 @@ func (l *Ledger) writeVital(work func(*store.Tx) error) error {
 // changed, until look is done or fails, or ctx ends. Meanwhile the vigil buries the
 // dead, so look uses the store directly.
 func (l *Ledger) await(ctx context.Context, topics []string, look func() (done bool, err error)) error {
-	if err := l.recover(ctx); err != nil {
+	if err := l.recoverBriefly(ctx); err != nil {
 		return err
 	}
 	defer l.keepVigil()()
-	return l.watch(ctx, topics, look)
+	return l.watch(ctx, topics, func() (bool, error) {
+		if l.vigil.failing.Load() { // The wait might have no end, so it meets the failure for itself.
+			if err := l.recoverBriefly(ctx); err != nil {
+				return false, err
+			}
+		}
+		return look()
+	})
 }
 
 // watch is await for those who keep the vigil already.

@@ -127,8 +127,9 @@ func giveBack(tx *store.Tx, child *store.Child, batch []*store.Message) {
 	}
 	for _, envelope := range batch {
 		tx.Retract(envelope.EventSeq)
-		envelope.EventSeq = 0
-		tx.Mark(envelope, state)
+		returned := *envelope // The transaction may be run again.
+		returned.EventSeq = 0
+		tx.Mark(&returned, state)
 	}
 }
 

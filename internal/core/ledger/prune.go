@@ -55,8 +55,9 @@ func prunable(tx *store.Tx, id string, cutoff time.Time, spared map[string]bool)
 func (l *Ledger) RemoveBackups() error { return l.db.RemoveBackups() }
 
 // Compact gives back the space of the deleted trees, and removes what owners left
-// when they died before recording a claim or after recording its end.
-func (l *Ledger) Compact(ctx context.Context) error {
+// when they died before recording a claim or after recording its end. Unless thorough,
+// some of the deleted text may still be in the store.
+func (l *Ledger) Compact(ctx context.Context) (thorough bool, err error) {
 	entries, _ := os.ReadDir(l.home.Runs()) // There may be none yet.
 	for _, entry := range entries {
 		// A new directory gets its lease a moment after it is made.

@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
@@ -43,6 +45,20 @@ func (l *Ledger) recover(ctx context.Context) error {
 	}
 	return nil
 }
+
+// recoverBriefly is recover for a reader, whom a locked store must not hold up. The
+// dead then pass for live until it is unlocked.
+func (l *Ledger) recoverBriefly(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, readerPatience)
+	defer cancel()
+	if err := l.recover(ctx); !errors.Is(err, store.ErrBusy) {
+		return err
+	}
+	return nil
+}
+
+// readerPatience is how long a reader waits for a write that it can do without.
+const readerPatience = 3 * time.Second
 
 // spared reports whether an activation needs no burial, because its owner or its
 // runtime is still there. The kernel decides that, so no timeout is involved.

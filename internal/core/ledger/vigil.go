@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,8 @@ const (
 // process that has been deleted. It is kept while anyone here waits or owns. Burying
 // a child then wakes its waiters, so a thousand of them cost no more than one.
 type vigil struct {
+	failing atomic.Bool // its last look failed
+
 	mu    sync.Mutex
 	users int
 	end   context.CancelFunc
@@ -50,8 +53,9 @@ func (l *Ledger) lookOut(ctx context.Context) {
 		for _, journal := range l.journals.Range {
 			journal.(*Journal).checkLease()
 		}
-		if l.recover(ctx) != nil {
-			l.db.WakeAll() // If the store is gone, each waiter meets that for itself.
+		failed := l.recoverBriefly(ctx) != nil
+		if l.vigil.failing.Store(failed); failed {
+			l.db.WakeAll()
 		}
 	}
 }

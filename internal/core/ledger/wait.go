@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -82,9 +83,6 @@ func (w wait) run(ctx context.Context, ids []string) (waited Waited, err error) 
 	return waited, nil
 }
 
-// takePatience is how long a wait that is over tries to take its mail.
-const takePatience = 3 * time.Second
-
 // finish says how things stand, if the wait is over. Only taking mail needs a write.
 // If the store cannot be written, the results are still returned and the mail stays.
 func (w wait) finish(ctx context.Context, isOver func(*store.Tx) bool) (waited Waited, over bool, err error) {
@@ -99,8 +97,12 @@ func (w wait) finish(ctx context.Context, isOver func(*store.Tx) bool) (waited W
 	if err != nil || !hasMail {
 		return waited, over, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, takePatience)
-	defer cancel()
+	// A child waits longer, since a notice that stays would cost it a turn.
+	if w.caller.Role != policy.Child {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, readerPatience)
+		defer cancel()
+	}
 	withoutMail := waited
 	err = w.ledger.db.Update(ctx, func(tx *store.Tx) (err error) {
 		// Another waiter may have taken the report, or a send woken the child.
@@ -110,6 +112,9 @@ func (w wait) finish(ctx context.Context, isOver func(*store.Tx) bool) (waited W
 		}
 		return err
 	})
+	if errors.Is(err, store.ErrBusy) && ctx.Err() == nil {
+		return w.finish(ctx, isOver)
+	}
 	if errors.Is(err, store.ErrBusy) || errors.Is(err, store.ErrFull) {
 		return withoutMail, true, nil
 	}

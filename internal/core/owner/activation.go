@@ -45,7 +45,7 @@ func (o *Owner) activate(ctx context.Context, admitted admit.Admission, errand l
 	}
 	a := &activation{owner: o, child: admitted.Child, token: rand.Text(), jobs: make(chan func()), released: make(chan struct{})}
 	a.ctx, a.cancel = context.WithCancelCause(o.lifetime)
-	if a.journal, err = o.config.Ledger.Claim(ctx, a.child, errand, admitted.Plan.Settings, a.cancel); err != nil {
+	if a.journal, err = o.config.Ledger.Claim(ctx, a.child, errand, admitted.Plan.Settings, ledger.Lifetime{Context: a.ctx, End: a.cancel}); err != nil {
 		a.cancel(nil)
 		o.owned.Done()
 		return nil, task.Receipt{}, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
@@ -33,7 +34,7 @@ type Chat struct {
 	options  ChatOptions
 
 	busy  chan struct{}     // held for a prompt or a change
-	level driver.Permission // what it last ran at; needs busy
+	level driver.Permission // what it last ran at
 
 	mu     sync.Mutex
 	live   *activation
@@ -70,18 +71,18 @@ func (o *Owner) openChat(ctx context.Context, door string, options ChatOptions, 
 func (c *Chat) ID() string { return c.id }
 
 // Prompt runs one turn. observe may be nil.
-func (c *Chat) Prompt(ctx context.Context, message driver.Message, observe func(driver.Event)) (result driver.Result, err error) {
-	if message, err = task.Check(message); err != nil {
+func (c *Chat) Prompt(ctx context.Context, message driver.Message, observe func(driver.Event)) (driver.Result, error) {
+	message, err := task.Check(message)
+	if err != nil {
 		return driver.Result{}, err
 	}
 	prompt := &runner.Prompt{Message: message, Observer: runner.NewObserver(observe)}
-	defer prompt.Observer.Flush()
-	err = c.exclusively(ctx, "", func(r *runner.Runner) (err error) {
+	defer prompt.Observer.Close()
+	result, err := exclusively(ctx, c, "", func(r *runner.Runner) (driver.Result, error) {
 		if p := r.Plan(); len(message.Images) > 0 && !p.Capabilities.Images {
-			return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support images; send the message without them", p.Request.Provider)
+			return driver.Result{}, driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support images; send the message without them", p.Request.Provider)
 		}
-		result, err = r.Turn(ctx, prompt)
-		return err
+		return r.Turn(ctx, prompt)
 	})
 	if err != nil && ctx.Err() != nil {
 		return driver.Result{ID: c.id, Outcome: fault.Explain(driver.Outcome{StopReason: driver.Aborted}, task.ChatMode), Denials: []driver.Approval{}}, nil
@@ -99,16 +100,40 @@ func (c *Chat) Close() {
 	<-a.released
 }
 
+// cancelPatience is how long a caller who has given up waits for its work to end. That
+// takes longer only if the store is locked.
+const cancelPatience = 15 * time.Second
+
 // exclusively runs work on the activation's goroutine with the runtime open, when no
 // other work is under way. If a runtime has to be opened for it, that is no wider than
 // the chat last ran, or than limit unless that is empty.
-func (c *Chat) exclusively(ctx context.Context, limit driver.Permission, work func(*runner.Runner) error) error {
+func exclusively[T any](ctx context.Context, c *Chat, limit driver.Permission, work func(*runner.Runner) (T, error)) (none T, _ error) {
 	select {
 	case c.busy <- struct{}{}:
-		defer func() { <-c.busy }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return none, ctx.Err()
 	}
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-c.busy }()
+		done <- c.perform(ctx, limit, func(r *runner.Runner) (err error) { value, err = work(r); return err })
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return value, err
+	case <-time.After(cancelPatience):
+		return none, ctx.Err()
+	}
+}
+
+// perform needs c.busy held.
+func (c *Chat) perform(ctx context.Context, limit driver.Permission, work func(*runner.Runner) error) error {
 	if limit == "" || c.level.Within(limit) {
 		limit = c.level
 	}

@@ -34,23 +34,21 @@ func (c *Chat) Settings(ctx context.Context) (ChatSettings, error) {
 }
 
 // Configure applies a change from the next turn on, by opening the conversation again.
-func (c *Chat) Configure(ctx context.Context, change ChatChange) (settings ChatSettings, err error) {
-	err = c.exclusively(ctx, change.Permission, func(r *runner.Runner) error {
-		settings = settingsOf(ctx, r)
+func (c *Chat) Configure(ctx context.Context, change ChatChange) (ChatSettings, error) {
+	return exclusively(ctx, c, change.Permission, func(r *runner.Runner) (ChatSettings, error) {
+		settings := settingsOf(ctx, r)
 		if err := settings.offer(change); err != nil {
-			return err
+			return settings, err
 		}
 		after, changed := settings.apply(change, r.Plan().Descriptor)
 		if !changed {
-			return nil
+			return settings, nil
 		}
 		if err := c.reconfigure(ctx, r, after); err != nil {
-			return err
+			return settings, err
 		}
-		settings = settingsOf(ctx, r)
-		return nil
+		return settingsOf(ctx, r), nil
 	})
-	return settings, err
 }
 
 func settingsOf(ctx context.Context, r *runner.Runner) ChatSettings {

@@ -60,7 +60,6 @@ func (o *Owner) Close() {
 	o.mu.Lock()
 	o.end()
 	o.mu.Unlock()
-	o.config.Ledger.LosePatience()
 	o.owned.Wait()
 }
 

@@ -70,26 +70,43 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 			return pruned, ctx.Err()
 		}
 		ids, err := trees.Ledger.DeleteTrees(batch, cutoff, spared, options.DryRun)
+		if len(ids) > 0 && !options.DryRun {
+			err = trees.Ledger.RemoveBackups()
+		}
 		if pruned.Deleted = append(pruned.Deleted, ids...); err != nil {
 			return pruned, err
 		}
 	}
-	if options.DryRun {
-		return pruned, nil
-	}
 	// Files first: on a full disk, the store needs their space to shrink.
-	if err = sweep(trees, options.Unapplied); len(pruned.Deleted) > 0 {
-		err = errors.Join(err, trees.Ledger.RemoveBackups())
+	swept := sweep(trees, options, &pruned)
+	if options.DryRun {
+		return pruned, swept
 	}
-	return pruned, errors.Join(err, trees.Ledger.Compact(ctx))
+	thorough, err := trees.Ledger.Compact(ctx)
+	if !thorough && err == nil {
+		trees.Say("The store could not be rewritten, as it is in use or the disk has no room. Until a later prune it may keep its size, and pieces of the deleted text.")
+	}
+	return pruned, errors.Join(swept, err)
 }
 
-// sweep removes the worktrees that have no child. One that is being made has its child already.
-func sweep(trees *workspace.Trees, unapplied bool) (err error) {
+// sweep removes the worktrees that have no child. One that is being made has its child
+// already. One with work in it is reported, as its child may be lost but not pruned.
+func sweep(trees *workspace.Trees, options Options, pruned *Pruned) (err error) {
 	entries, _ := os.ReadDir(trees.Home.Trees()) // There may be none yet.
 	for _, entry := range entries {
 		id := entry.Name()
-		if _, missing := trees.Ledger.Find(id); driver.CodeOf(missing) == driver.CodeNotFound && (unapplied || !trees.HoldsWork(id)) {
+		if _, missing := trees.Ledger.Find(id); driver.CodeOf(missing) != driver.CodeNotFound {
+			continue
+		}
+		switch listed := slices.Contains(pruned.Deleted, id); {
+		case listed && options.Unapplied, !trees.HoldsWork(id):
+		case !options.Unapplied:
+			pruned.Unapplied = append(pruned.Unapplied, id)
+			continue
+		default:
+			pruned.Deleted = append(pruned.Deleted, id)
+		}
+		if !options.DryRun {
 			err = errors.Join(err, trees.Remove(id))
 		}
 	}

@@ -15,7 +15,7 @@ const maxAnswer = 32 << 20
 // provider, but no lock of the turn, so the turn can still be ended.
 func (t *turn) emit(event driver.Event) {
 	t.whileRunning(func() { t.takeLocked(event) })
-	t.observer.Flush()
+	t.observer.flush()
 }
 
 func (t *turn) takeLocked(event driver.Event) {

@@ -9,9 +9,8 @@ import (
 // An Observer shows a turn's events to someone who may be slow, in order and one at a
 // time. A nil Observer shows nothing.
 type Observer struct {
-	show func(driver.Event)
-
 	showing chan struct{} // held while show runs
+	show    func(driver.Event)
 
 	mu      sync.Mutex
 	unshown []driver.Event
@@ -34,10 +33,14 @@ func (o *Observer) add(event driver.Event) {
 	}
 }
 
-// Flush returns when every event so far has been shown. The provider's goroutines
-// call it as they emit. Whoever asked for the turn calls it once more after the end,
-// so that the activation never waits for an observer.
-func (o *Observer) Flush() {
+// flush returns when every event so far has been shown. The provider's goroutines call
+// it as they emit, so the activation never waits for an observer.
+func (o *Observer) flush() { o.showAll(false) }
+
+// Close shows the rest, and nothing after that. It is for whoever asked for the turn.
+func (o *Observer) Close() { o.showAll(true) }
+
+func (o *Observer) showAll(last bool) {
 	if o == nil {
 		return
 	}
@@ -49,5 +52,8 @@ func (o *Observer) Flush() {
 	o.mu.Unlock()
 	for _, event := range events {
 		o.show(event)
+	}
+	if last {
+		o.show = func(driver.Event) {}
 	}
 }

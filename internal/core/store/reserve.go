@@ -29,7 +29,8 @@ func (db *DB) Provision() {
 }
 
 // withReserve repeats attempt while the disk is full, and gives up a slice of the
-// reserve each time.
+// reserve each time. It uses at most half of what is left, so that a large answer
+// cannot take the room that a prune needs.
 func (db *DB) withReserve(attempt func() error) error {
 	err := attempt()
 	if !errors.Is(err, ErrFull) {
@@ -39,7 +40,7 @@ func (db *DB) withReserve(attempt func() error) error {
 	if missing != nil {
 		return err
 	}
-	for errors.Is(err, ErrFull) && db.shrinkReserve() {
+	for errors.Is(err, ErrFull) && db.shrinkReserve(file.Size()/2) {
 		err = attempt()
 	}
 	if errors.Is(err, ErrFull) {
@@ -52,7 +53,7 @@ func (db *DB) withReserve(attempt func() error) error {
 	return err
 }
 
-func (db *DB) shrinkReserve() bool {
+func (db *DB) shrinkReserve(floor int64) bool {
 	file, err := os.Stat(db.reserve())
-	return err == nil && file.Size() > 0 && os.Truncate(db.reserve(), max(0, file.Size()-reserveSlice)) == nil
+	return err == nil && file.Size() > floor && os.Truncate(db.reserve(), max(0, file.Size()-reserveSlice)) == nil
 }

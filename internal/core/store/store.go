@@ -82,13 +82,9 @@ func (db *DB) UpdateVital(ctx context.Context, change func(*Tx) error) error {
 }
 
 // execute runs a vital statement that no transaction can hold.
-func (db *DB) execute(statement string, args ...any) error {
-	return db.vitally(func(tx *Tx) { tx.exec(statement, args...) })
-}
-
-func (db *DB) vitally(work func(*Tx)) error {
+func (db *DB) execute(statement string) error {
 	return persist(context.Background(), func() error {
-		return db.withReserve(func() error { return db.use(func(tx *Tx) error { work(tx); return nil }) })
+		return db.withReserve(func() error { return db.use(func(tx *Tx) error { tx.exec(statement); return nil }) })
 	})
 }
 

@@ -178,7 +178,9 @@ func TestCompactGivesBackSpaceAndKeepsNoDeletedText(t *testing.T) {
 			tx.Unlist(tx.Child("gone"))
 			return nil
 		}))
-		expect.NoError(t, db.Compact(t.Context()))
+		if thorough, err := db.Compact(t.Context()); !thorough || err != nil {
+			t.Errorf("thorough: %t, %v", thorough, err)
+		}
 		var stored []byte
 		for _, name := range []string{FileName, FileName + "-wal"} {
 			data, err := os.ReadFile(filepath.Join(dir, name))

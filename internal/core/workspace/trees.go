@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"time"
 
@@ -22,7 +23,12 @@ type Trees struct {
 	Ledger *ledger.Ledger
 	// Env has the PATH on which to find git.
 	Env []string
+	// Progress takes what the user should know, but is no failure.
+	Progress io.Writer
 }
+
+// Say writes a line to Progress.
+func (t *Trees) Say(format string, args ...any) { _, _ = fmt.Fprintf(t.Progress, format+"\n", args...) }
 
 // gitPatience bounds a look at a checkout or a worktree that nobody can cancel.
 const gitPatience = time.Minute

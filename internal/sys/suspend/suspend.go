@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // shared is read-locked by each goroutine that holds what other processes need.
@@ -20,7 +22,9 @@ func Postpone() (allow func()) {
 
 // Handle takes over Ctrl-Z for the rest of the process's life.
 func Handle() {
-	if signal.Ignored(syscall.SIGTSTP) {
+	// With no shell above it in its session, as under "ssh -t", nobody could continue it,
+	// and the kernel ignores Ctrl-Z.
+	if session, _ := unix.Getsid(0); session == unix.Getpgrp() || signal.Ignored(syscall.SIGTSTP) {
 		return
 	}
 	signals := make(chan os.Signal, 16)
