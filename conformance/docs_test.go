@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/conformance"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -64,7 +65,7 @@ var columns = []column{
 }
 
 // checkColumn compares a run with the backend's column of the capability table.
-// Under -checks, it neither fills a cell nor empties one: the table is of the usual run.
+// The table is of scripts/test --all, so any other run neither fills a cell nor empties one.
 func checkColumn(t *testing.T, backend seam.Backend, results []conformance.Result) {
 	t.Helper()
 	own := slices.IndexFunc(columns, func(c column) bool { return c.backend == backend.Name && c.model == backend.Model })
@@ -81,7 +82,7 @@ func checkColumn(t *testing.T, backend seam.Backend, results []conformance.Resul
 			name, cells := "`"+check.Name+"`", make([]string, len(columns))
 			copy(cells, rows[name])
 			ran := slices.IndexFunc(results, func(r conformance.Result) bool { return r.Name == check.Name })
-			if usual := *checks == ""; ran >= 0 && (usual || cells[own] != "") {
+			if usual := *checks == "" && tier.IsAll(); ran >= 0 && (usual || cells[own] != "") {
 				cells[own] = cell(results[ran])
 			} else if usual {
 				cells[own] = ""

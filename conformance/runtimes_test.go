@@ -43,7 +43,12 @@ func TestClaudeCode(t *testing.T) {
 }
 
 func TestDsh(t *testing.T) {
-	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})}, nil)
+	var run *regexp.Regexp
+	if !tier.IsAll() { // It is the slowest to start.
+		run = only(essentials, "stream-.*", "failure-(auth|crash)", "cancel-command", "no-process-left", "secrets.*", "schema", "depth-limit", "filter-shell",
+			"read-only", "workspace-write", "network", "approval", "resume-permission", "steer", "interrupt", "fork-history")
+	}
+	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})}, run)
 }
 
 // conform is for the built-in backends, which may not excuse themselves from a check.

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // These tests run the examples of the README and docs/, as they are printed there.
@@ -64,6 +65,9 @@ func TestManualsCommandsRun(t *testing.T) {
 	}
 	for page, script := range scripts {
 		t.Run(page, func(t *testing.T) {
+			if page != "README.md" {
+				tier.All(t)
+			}
 			w := newWorld(t, cues{"": func(r *scripted.Request) scripted.Reply {
 				switch {
 				case r.Contains("You review a change to code."):
