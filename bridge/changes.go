@@ -105,6 +105,10 @@ func (b *toolbox) applyChangesTool() seam.Tool {
 			status = "It changed nothing."
 			text = status
 		}
+		if left := applied.LeftOut; len(left) > 0 {
+			note := fmt.Sprintf(" (left out, as git refuses their names or they are empty and read-only: %q)", left[:min(len(left), maxFiles)])
+			status, text = status+note, text+note
+		}
 		return seam.ToolResult{Text: fmt.Sprintf("[agent %s] %s", applied.ID, text), Structured: struct {
 			ID     string `json:"id"`
 			Status string `json:"status"`

@@ -80,7 +80,8 @@ func (c *Caller) Diff(ctx context.Context, id string) (Changes, error) {
 // Apply brings a settled child's change into the checkout that its worktree was
 // made from, merged with what has changed there since, and leaves the index
 // alone. It changes every file or none: a collision is refused with CodeConflict.
-// A later Apply brings only what the child has done since.
+// A later Apply brings only what the child has done since, and the files whose change
+// has been taken back. If the process dies midway, the next Open or Apply undoes it.
 //
 // An agent may change only files in the directory that the child was asked to
 // work in, and a child only those that its own permission covers.

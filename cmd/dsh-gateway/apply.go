@@ -30,6 +30,7 @@ unstaged. If any conflict with what has changed there since, nothing is applied.
 			default:
 				a.notef("%s: applied to %s", applied.ID, applied.Checkout)
 			}
+			a.warnOfLeftOut(applied.LeftOut)
 			return a.report(applied, func() error {
 				var lines strings.Builder
 				for _, file := range applied.Files {
@@ -38,5 +39,11 @@ unstaged. If any conflict with what has changed there since, nothing is applied.
 				return printText(lines.String())
 			})
 		}),
+	}
+}
+
+func (a *app) warnOfLeftOut(names []string) {
+	for _, name := range names {
+		a.notef("left out: %s, as git refuses its name or it is empty and read-only; it is still in the worktree", display.Name(name))
 	}
 }

@@ -24,6 +24,7 @@ func (a *app) diff() *cobra.Command {
 			if len(changes.Files) == 0 {
 				a.notef("%s has changed nothing", changes.ID)
 			}
+			a.warnOfLeftOut(changes.LeftOut)
 			return a.report(changes, func() error { return printText(changes.Patch) })
 		}),
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 )
@@ -103,7 +104,7 @@ func load(target string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFile))
 }
 
-// store writes target, and makes its directories. It cannot leave dir, even if a
+// store replaces target whole, and makes its directories. It cannot leave dir, even if a
 // link has appeared since target was located.
 func store(dir, target string, content []byte) error {
 	root, err := os.OpenRoot(dir)
@@ -118,5 +119,11 @@ func store(dir, target string, content []byte) error {
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	return root.WriteFile(name, content, 0o666)
+	// A rename would replace even a file that its owner has protected.
+	if file, err := root.OpenFile(name, os.O_WRONLY|syscall.O_NONBLOCK, 0); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return disk.Replace(root, name, content, 0o666)
 }

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 )
 
 // rewrite replaces a file's text all at once. The file keeps its byte order mark
 // and its mode, and a link to it stays a link.
 func rewrite(path string, edit func(string) (string, error)) error {
-	saved, mode := []byte(nil), fs.FileMode(0o600)
+	var saved []byte
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		target, err := filepath.EvalSymlinks(path)
 		if err != nil {
@@ -30,21 +32,12 @@ func rewrite(path string, edit func(string) (string, error)) error {
 		if saved, err = os.ReadFile(target); err != nil {
 			return err
 		}
-		path, mode = target, info.Mode().Perm()
+		path = target
 	}
 	text := bytes.TrimPrefix(saved, []byte("\uFEFF"))
 	edited, err := edit(string(text))
 	if err != nil || edited == string(text) {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+FileName+"-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }() // It is gone if all went well.
-	_, err = file.WriteString(string(saved[:len(saved)-len(text)]) + edited)
-	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return disk.ReplaceFile(path, []byte(string(saved[:len(saved)-len(text)])+edited), 0o600)
 }

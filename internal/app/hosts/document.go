@@ -3,15 +3,14 @@ package hosts
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 )
 
 const (
@@ -137,23 +136,8 @@ func (d document) checkWritable() error {
 
 // save replaces the file in one step, and keeps its mode and owner.
 func (d document) save(text string) error {
-	dir := filepath.Dir(d.target)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(d.target), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(dir, "."+filepath.Base(d.target)+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }() // It is gone after the rename.
-	_, err = io.WriteString(file, d.bom+text)
-	if d.info != nil {
-		owner := d.info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // Only root needs this, and only root may.
-		err = errors.Join(err, file.Chmod(d.info.Mode().Perm()))
-	}
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), d.target)
+	return disk.ReplaceFile(d.target, []byte(d.bom+text), 0o600)
 }

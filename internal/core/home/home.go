@@ -38,6 +38,9 @@ func (d Dir) Trees() string { return filepath.Join(d.Real, "worktrees") }
 // Tree returns the directory of one child's worktree.
 func (d Dir) Tree(child string) string { return filepath.Join(d.Trees(), child) }
 
+// Applying returns the directory that has an entry for each child whose change is being applied.
+func (d Dir) Applying() string { return filepath.Join(d.Path, "applying") }
+
 // TreeOwner returns the id of the child whose worktree holds path, or "".
 func (d Dir) TreeOwner(path string) string {
 	below, ok := strings.CutPrefix(path, d.Trees()+"/")

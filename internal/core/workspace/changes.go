@@ -19,6 +19,9 @@ type Changes struct {
 	driver.Worktree
 	// Unapplied is set if Apply has something to bring into the checkout.
 	Unapplied bool `json:"unapplied"`
+	// LeftOut are the child's new files that are no part of the change: those whose names
+	// git refuses, and empty read-only ones, which a sandbox leaves behind.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Patch is in the form that git apply takes. It holds the files' own bytes,
 	// which need not be UTF-8.
 	Patch string `json:"patch"`
@@ -32,7 +35,7 @@ func (t *Trees) Diff(ctx context.Context, view ledger.View, id string) (Changes,
 	}
 	result := Changes{ID: child.ID, Worktree: place}
 	err = t.inspect(child.ID, func(_ context.Context, _ *worktree.Tree, diff worktree.Diff) (err error) {
-		result.Files, result.Unapplied = fileChanges(diff.Changes), diff.Unapplied
+		result.Files, result.LeftOut, result.Unapplied = fileChanges(diff.Changes), diff.LeftOut, diff.Pending(ctx)
 		result.Patch, err = diff.Patch(ctx)
 		return err
 	})
@@ -45,6 +48,8 @@ type Applied struct {
 	Checkout string `json:"checkout"`
 	// Files is empty if the child has changed nothing, or nothing new.
 	Files []driver.FileChange `json:"files"`
+	// LeftOut is as in Changes.
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Already is set if an earlier Apply had brought in all of the change.
 	Already bool `json:"alreadyApplied"`
 }
@@ -65,18 +70,18 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string) (Applied
 	if err := t.Restore(ctx, place.Checkout); err != nil {
 		return Applied{}, err
 	}
+	t.Recover() // Another child's change may be half in the checkout.
 	applied := Applied{ID: child.ID, Checkout: place.Checkout, Files: []driver.FileChange{}}
-	err = t.inspect(child.ID, func(_ context.Context, _ *worktree.Tree, diff worktree.Diff) error {
-		switch {
-		case t.InUse(child.ID, ""):
+	err = t.inspect(child.ID, func(_ context.Context, tree *worktree.Tree, diff worktree.Diff) error {
+		if t.InUse(child.ID, "") {
 			return driver.Errorf(driver.CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)
-		case !diff.Unapplied:
-			applied.Already = len(diff.Changes) > 0
-			return nil
 		}
-		changes, err := diff.Apply(ctx, func(path string) error { return authority.MayChange(place.Origin, path) })
-		applied.Files = fileChanges(changes)
-		return err
+		return t.marked(ctx, child.ID, tree, func() error {
+			changes, err := diff.Apply(ctx, func(path string) error { return authority.MayChange(place.Origin, path) })
+			applied.Files, applied.LeftOut = fileChanges(changes), diff.LeftOut
+			applied.Already = err == nil && len(changes) == 0 && len(diff.Changes) > 0
+			return err
+		})
 	})
 	if conflicts, ok := errors.AsType[worktree.Conflicts](err); ok {
 		return Applied{}, driver.Errorf(driver.CodeConflict, "nothing was applied: since child %s started, %s has changed in the same places: %s. "+

@@ -109,7 +109,7 @@ func (t *Trees) Remove(id string) error { return worktree.Remove(t.Home.Tree(id)
 func (t *Trees) HoldsWork(id string) (holds bool) {
 	err := t.inspect(id, func(ctx context.Context, tree *worktree.Tree, diff worktree.Diff) error {
 		if len(diff.Changes) > 0 {
-			holds = diff.Unapplied
+			holds = !diff.Delivered(ctx)
 		} else {
 			holds = !tree.Vacant() && !diff.Disposable(ctx)
 		}

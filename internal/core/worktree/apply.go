@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -40,19 +41,28 @@ type edit struct {
 	from, to version
 }
 
-// Apply brings into the checkout what it has not been given yet, all or nothing,
-// and returns that. vet is asked about the full path of each file first. The
-// error is Conflicts if the two sides cannot be merged.
+// maxOvertakes is how often Apply starts again because someone has saved one of its files.
+const maxOvertakes = 3
+
+// Apply brings into the checkout what it does not have, all or nothing, and returns that.
+// vet is asked about the full path of each file first. The error is Conflicts if the two
+// sides cannot be merged.
 func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change, error) {
 	t := d.tree
-	if resolved, _ := filepath.EvalSymlinks(t.Checkout); resolved != t.Checkout {
-		return nil, fmt.Errorf("the checkout %s has gone or moved; put it back", t.Checkout)
-	}
-	changes, err := t.changes(ctx, t.Applied, d.snapshot)
+	checkout, err := t.lockCheckout()
 	if err != nil {
 		return nil, err
 	}
-	edits, err := t.edits(ctx, d.snapshot)
+	defer func() { _ = checkout.Close() }()
+	has, _, err := t.kept(ctx)
+	if err != nil || has == d.snapshot {
+		return nil, err
+	}
+	changes, err := t.changes(ctx, has, d.snapshot)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := t.edits(ctx, has, d.snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -61,27 +71,34 @@ func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change,
 			return nil, err
 		}
 	}
-	checkout, err := lock(t.Checkout) // Against another tree's Apply.
-	if err != nil {
-		return nil, err
+	for overtakes := 0; ; overtakes++ {
+		rebased, err := t.rebase(ctx, edits)
+		if err == nil {
+			err = t.write(ctx, rebased, d.snapshot)
+		}
+		switch saved, overtaken := errors.AsType[overtakenError](err); {
+		case err == nil:
+			return changes, nil
+		case !overtaken:
+			return nil, err
+		case overtakes == maxOvertakes:
+			return nil, Conflicts{saved.path}
+		}
 	}
-	defer func() { _ = checkout.Close() }()
-	if edits, err = t.rebase(ctx, edits); err != nil {
-		return nil, err
-	}
-	before := t.Applied
-	t.Applied = d.snapshot
-	if err := write(t.Origin, edits, t.save); err != nil {
-		t.Applied = before
-		return nil, err
-	}
-	return changes, nil
 }
 
-// edits returns what leads from the applied snapshot to this one.
-func (t *Tree) edits(ctx context.Context, snapshot string) (edits []edit, err error) {
+// lockCheckout keeps out another tree's Apply.
+func (t *Tree) lockCheckout() (*os.File, error) {
+	if resolved, _ := filepath.EvalSymlinks(t.Checkout); resolved != t.Checkout {
+		return nil, fmt.Errorf("the checkout %s has gone or moved; put it back", t.Checkout)
+	}
+	return lock(t.Checkout)
+}
+
+// edits returns what leads from one snapshot to another.
+func (t *Tree) edits(ctx context.Context, from, to string) (edits []edit, err error) {
 	g := t.git(t.dir)
-	fields, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", t.Applied, snapshot)
+	fields, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -113,13 +130,13 @@ func (t *Tree) edits(ctx context.Context, snapshot string) (edits []edit, err er
 
 // rebase returns edits that make the same changes to the checkout as it is now.
 func (t *Tree) rebase(ctx context.Context, edits []edit) (rebased []edit, err error) {
-	disk, deleted := newDisk(t.Checkout), map[string]bool{}
+	files, deleted := newFolder(t.Checkout), map[string]bool{}
 	for _, e := range edits {
 		deleted[e.path] = e.to == absent
 	}
 	var conflicts Conflicts
 	for _, e := range edits {
-		ours, err := disk.read(e.path)
+		ours, err := files.read(e.path)
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +144,7 @@ func (t *Tree) rebase(ctx context.Context, edits []edit) (rebased []edit, err er
 		switch {
 		case err != nil:
 			return nil, err
-		case !clean, ours == absent && merged != absent && disk.blocks(e.path, deleted):
+		case !clean, ours == absent && merged != absent && files.blocks(e.path, deleted):
 			conflicts = append(conflicts, e.path)
 		case merged != ours:
 			rebased = append(rebased, edit{e.path, ours, merged})
@@ -167,7 +184,7 @@ func (t *Tree) merge(ctx context.Context, base, ours, theirs version) (merged ve
 	return merged, err == nil, err
 }
 
-func (d disk) read(name string) (version, error) {
+func (d folder) read(name string) (version, error) {
 	info, full := d.stat(name), filepath.Join(d.top, name)
 	switch {
 	case !isFile(info):
@@ -177,6 +194,9 @@ func (d disk) read(name string) (version, error) {
 		return version{modeLink, target}, err
 	}
 	content, err := os.ReadFile(full)
+	if errors.Is(err, fs.ErrNotExist) { // It is being saved.
+		return absent, nil
+	}
 	if info.Mode()&0o100 != 0 {
 		return version{modeExecutable, string(content)}, err
 	}
@@ -185,7 +205,7 @@ func (d disk) read(name string) (version, error) {
 
 // blocks reports whether something that is not being deleted stands in the way of
 // a new file: a file or link above it, or a directory with files in its place.
-func (d disk) blocks(name string, deleted map[string]bool) bool {
+func (d folder) blocks(name string, deleted map[string]bool) bool {
 	for above := path.Dir(name); !d.isDir(above); above = path.Dir(above) {
 		if d.stat(above) != nil && !deleted[above] {
 			return true

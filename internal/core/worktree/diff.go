@@ -18,8 +18,9 @@ var statuses = map[byte]string{'A': "added", 'D': "deleted", 'M': "modified", 'T
 // A Diff is how a tree differed from its base at one moment.
 type Diff struct {
 	Changes []Change
-	// Unapplied is set if the checkout has not been given all of it.
-	Unapplied bool
+	// LeftOut are new files that are in no change although git does not ignore them:
+	// those with names that git refuses, and those that look like a sandbox's leftovers.
+	LeftOut []string
 
 	tree     *Tree
 	snapshot string
@@ -32,7 +33,11 @@ func (t *Tree) Diff(ctx context.Context) (Diff, error) {
 		return Diff{}, err
 	}
 	changes, err := t.changes(ctx, t.Base, snapshot)
-	return Diff{Changes: changes, Unapplied: snapshot != t.Applied, tree: t, snapshot: snapshot}, err
+	if err != nil {
+		return Diff{}, err
+	}
+	leftOut, err := t.leftOut(ctx)
+	return Diff{Changes: changes, LeftOut: leftOut, tree: t, snapshot: snapshot}, err
 }
 
 // Disposable reports whether the copy is known to hold nothing that Restore would
@@ -41,9 +46,9 @@ func (d Diff) Disposable(ctx context.Context) bool {
 	if len(d.Changes) > 0 {
 		return false
 	}
-	disk := newDisk(d.tree.Path())
-	others, err := d.tree.git(disk.top).Fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
-	return err == nil && !slices.ContainsFunc(others, func(name string) bool { return !isMountPoint(disk.stat(name)) })
+	files := newFolder(d.tree.Path())
+	others, err := d.tree.git(files.top).Fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
+	return err == nil && !slices.ContainsFunc(others, func(name string) bool { return !isMountPoint(files.stat(name)) })
 }
 
 // Patch returns the changes in the form that git apply takes.

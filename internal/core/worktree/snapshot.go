@@ -19,16 +19,16 @@ func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner) (n
 	if err != nil {
 		return nil, err
 	}
-	disk := newDisk(dir)
+	files := newFolder(dir)
 	for _, entry := range slices.Compact(entries) {
 		untracked, name := entry[0] == '?', strings.TrimSuffix(entry[len("? "):], "/")
-		info := disk.stat(name)
+		info := files.stat(name)
 		// A submodule with a damaged .git lists itself.
 		if name == "." || untracked && isMountPoint(info) {
 			continue
 		}
 		names = append(names, name)
-		if info == nil || !info.IsDir() || disk.stat(name+"/.git") == nil {
+		if info == nil || !info.IsDir() || files.stat(name+"/.git") == nil {
 			continue
 		}
 		nested, err := list(ctx, filepath.Join(dir, name), gitAt)
@@ -52,9 +52,9 @@ func isMountPoint(info fs.FileInfo) bool {
 // snapshotOf brings the index up to date with the named files, and returns its tree.
 func snapshotOf(ctx context.Context, g git.Runner, names []string) (string, error) {
 	var present, gone strings.Builder
-	disk := newDisk(g.Dir())
+	files := newFolder(g.Dir())
 	for _, name := range names {
-		if isFile(disk.stat(name)) {
+		if isFile(files.stat(name)) {
 			present.WriteString(name + "\x00")
 		} else {
 			gone.WriteString(name + "\x00")
@@ -81,12 +81,7 @@ func (t *Tree) capture(ctx context.Context) (string, error) {
 	if _, err := g.Line(ctx, "read-tree", "--reset", "-i", t.Base); err != nil {
 		return "", err
 	}
-	names, err := list(ctx, t.Path(), func(dir string) git.Runner {
-		if dir == t.Path() {
-			return g
-		}
-		return t.git(dir).WithEnv("GIT_INDEX_FILE=" + filepath.Join(t.store(), "no-index"))
-	})
+	names, err := list(ctx, t.Path(), t.gitInCopy)
 	if err != nil {
 		return "", err
 	}
@@ -98,16 +93,34 @@ func (t *Tree) capture(ctx context.Context) (string, error) {
 	return snapshotOf(ctx, g, append(names, applied...))
 }
 
-// A disk looks at the files under a directory without following any link.
-type disk struct {
+// gitInCopy works on the copy with the store's index, or on a repository in it with none.
+func (t *Tree) gitInCopy(dir string) git.Runner {
+	if dir == t.Path() {
+		return t.git(dir)
+	}
+	return t.git(dir).WithEnv("GIT_INDEX_FILE=" + filepath.Join(t.store(), "no-index"))
+}
+
+// leftOut returns the files that the last capture did not take.
+func (t *Tree) leftOut(ctx context.Context) ([]string, error) {
+	if t.Vacant() {
+		return nil, nil
+	}
+	others, err := t.git(t.Path()).Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	files := newFolder(t.Path())
+	return slices.DeleteFunc(others, func(name string) bool { return !isFile(files.stat(name)) }), err
+}
+
+// A folder looks at the files under a directory without following any link.
+type folder struct {
 	top  string
 	dirs map[string]bool
 }
 
-func newDisk(top string) disk { return disk{top, map[string]bool{".": true}} }
+func newFolder(top string) folder { return folder{top, map[string]bool{".": true}} }
 
 // stat returns nil if there is no such name, or it lies beyond a link.
-func (d disk) stat(name string) fs.FileInfo {
+func (d folder) stat(name string) fs.FileInfo {
 	if !d.isDir(path.Dir(name)) {
 		return nil
 	}
@@ -115,7 +128,7 @@ func (d disk) stat(name string) fs.FileInfo {
 	return info
 }
 
-func (d disk) isDir(name string) bool {
+func (d folder) isDir(name string) bool {
 	is, known := d.dirs[name]
 	if !known {
 		info := d.stat(name)

@@ -22,6 +22,9 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // An Origin is a directory in a checkout.
@@ -48,6 +51,8 @@ type State struct {
 	Base string `json:"base"`
 	// Applied is the snapshot that the checkout already has: at first, Base's.
 	Applied string `json:"applied"`
+	// Write names the last transaction that changed the checkout. To save it commits that.
+	Write string `json:"write,omitempty"`
 }
 
 // A Tree is an open worktree. No other process can open it until it is closed.
@@ -93,6 +98,9 @@ func lock(dir string) (*os.File, error) {
 	return file, nil
 }
 
+// InUse reports whether a process has the tree at dir open.
+func InUse(dir string) bool { return proc.Held(dir) }
+
 // Close lets others open the tree.
 func (t *Tree) Close() { _ = t.lock.Close() }
 
@@ -108,10 +116,7 @@ func (t *Tree) save() error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(t.stateFile()+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(t.stateFile()+".new", t.stateFile())
+	return disk.ReplaceFile(t.stateFile(), data, 0o600)
 }
 
 // Vacant reports whether the copy is gone.

@@ -102,7 +102,7 @@ func TestEveryKindOfChangeGoesOutAndComesBack(t *testing.T) {
 	c.Must(r.apply())
 	same(t, "the checkout after apply", c.Picture(left...), want)
 	same(t, "the repository", c.Sub(".git").Picture(), repository)
-	if info, err := os.Stat(c.Join("dirty")); err != nil || info.Mode().Perm() != 0o600 || r.diff().Unapplied {
+	if info, err := os.Stat(c.Join("dirty")); err != nil || info.Mode().Perm() != 0o600 || r.diff().Pending(t.Context()) {
 		t.Errorf("a private file must stay so, and the change count as applied: %v, %v", info, err)
 	}
 }
@@ -227,8 +227,8 @@ func TestAFailedWriteIsUndone(t *testing.T) {
 	r := newRig(c)
 	r.files.Write("edited", "2", "deleted", gone, "dir", "2", "deep/er/new", "2")
 	before := c.Picture()
-	c.Must(os.Mkdir(r.files.Join("../../state.json.new"), 0o700)) // The last step fails.
-	if err := r.apply(); err == nil || !strings.Contains(err.Error(), "nothing was changed") || !r.diff().Unapplied {
+	r.files.Write("../../state.json", gone, "../../state.json/in the way", "") // The last step fails.
+	if err := r.apply(); err == nil || !strings.Contains(err.Error(), "nothing was changed") || !r.diff().Pending(t.Context()) {
 		t.Errorf("got %v", err)
 	}
 	same(t, "the checkout", c.Picture(), before)

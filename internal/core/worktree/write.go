@@ -1,107 +1,137 @@
 package worktree
 
 import (
-	"crypto/rand"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 )
 
-// A transaction changes a checkout only by renaming, so that it can be undone.
+// A transaction changes a checkout only by moves that overwrite nothing. Its intent is
+// on disk before the first, so that it can be undone from any point, by any process.
 type transaction struct {
-	root    *os.Root
-	staging string // holds the new files, and then the old ones
-	undo    []func() error
+	intent
+	root *os.Root
 }
 
-// write makes the edits and then calls commit. If anything fails, the checkout is
-// put back as it was.
-func write(origin Origin, edits []edit, commit func() error) error {
-	root, err := os.OpenRoot(origin.Checkout)
+// overtakenError says that someone saved a file after the edits were worked out.
+type overtakenError struct{ path string }
+
+func (e overtakenError) Error() string { return e.path + " was saved meanwhile" }
+
+// write makes the edits, and records that the checkout has the snapshot. If anything
+// fails, the checkout is put back as it was.
+func (t *Tree) write(ctx context.Context, edits []edit, snapshot string) error {
+	root, err := os.OpenRoot(t.Checkout)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	tx := &transaction{root: root, staging: ".dsh-gateway-" + rand.Text()}
-	if err = tx.run(edits); err == nil {
-		err = commit()
+	tx := transaction{newIntent(t.Checkout, edits), root}
+	before := t.State
+	if err = tx.record(t.intentFile()); err == nil {
+		err = tx.run()
 	}
-	if err != nil {
-		return tx.rollBack(err)
+	if err == nil {
+		t.Applied, t.Write = snapshot, tx.staging
+		err = t.save()
 	}
-	for _, e := range edits {
-		// As git does, drop the directories that a deletion has emptied.
-		for dir := path.Dir(e.path); e.to == absent && dir != origin.Subdir && dir != "."; dir = path.Dir(dir) {
-			if !newDisk(origin.Checkout).isDir(dir) || root.Remove(dir) != nil {
-				break
-			}
-		}
+	if err == nil {
+		_ = t.finishWrite(tx) // The change has been made, and the next command tidies up.
+		return nil
 	}
-	_ = root.RemoveAll(tx.staging) // The change has been made, whatever is left here.
-	return nil
+	t.State = before
+	if _, failed := t.undoWrite(context.WithoutCancel(ctx), tx, false); failed != nil {
+		return fmt.Errorf("%v; %w", err, failed) //nolint:errorlint // Whatever the cause, it must not be tried again.
+	}
+	return fmt.Errorf("nothing was changed: %w", err)
 }
 
-func (tx *transaction) rollBack(cause error) error {
-	for _, undo := range slices.Backward(tx.undo) {
-		if err := undo(); err != nil {
-			return fmt.Errorf("%w; undoing the rest failed too (%w), and the earlier files are in %s", cause, err, tx.staging)
-		}
-	}
-	return errors.Join(fmt.Errorf("nothing was changed: %w", cause), tx.root.RemoveAll(tx.staging))
+// staged returns the name of the "new" or the "old" version of an edit's file, or of
+// the emptied "dir" that stood in its place.
+func (tx transaction) staged(kind string, edit int) string {
+	return path.Join(tx.staging, kind+strconv.Itoa(edit))
 }
 
-func (tx *transaction) run(edits []edit) error {
+func (tx transaction) run() error {
 	if err := tx.root.Mkdir(tx.staging, 0o700); err != nil {
 		return err
 	}
-	staged := func(age string, i int) string { return path.Join(tx.staging, age+strconv.Itoa(i)) }
-	for i, e := range edits {
-		if err := tx.stage(staged("new", i), e); err != nil {
+	for i, e := range tx.edits {
+		if err := tx.stage(tx.staged("new", i), e); err != nil {
 			return err
 		}
 	}
-	for i, e := range edits {
-		if e.from != absent {
-			if err := tx.rename(e.path, staged("old", i)); err != nil {
+	// Deletions go first, as they may make room for a file or a directory.
+	for _, deleting := range []bool{true, false} {
+		for i, e := range tx.edits {
+			if (e.to == absent) != deleting {
+				continue
+			}
+			if err := tx.replace(i, e); errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+				return overtakenError{e.path}
+			} else if err != nil {
 				return err
 			}
 		}
 	}
-	for i, e := range edits {
-		if e.to != absent {
-			if err := tx.place(staged("new", i), e.path, staged("dir", i)); err != nil {
-				return err
-			}
+	// Last, so that it also sees a save that had opened its file before the move.
+	files := newFolder(tx.root.Name())
+	for i, e := range tx.edits {
+		if was, err := files.read(tx.staged("old", i)); err != nil || was != e.from {
+			return cmp.Or[error](err, overtakenError{e.path})
 		}
 	}
-	return nil
+	return disk.SyncDir(tx.root, tx.staging)
 }
 
-// stage writes the new version. A file that was there keeps its permissions.
-func (tx *transaction) stage(name string, e edit) error {
+func (tx transaction) replace(i int, e edit) error {
+	if e.from != absent {
+		if err := disk.Move(tx.root, e.path, tx.staged("old", i)); err != nil {
+			return err
+		}
+	}
+	if e.to == absent {
+		return nil
+	}
+	if err := tx.makeDirs(path.Dir(e.path)); err != nil {
+		return err
+	}
+	if info, err := tx.root.Lstat(e.path); err == nil && info.IsDir() {
+		if newFolder(tx.root.Name()).blocks(e.path, nil) {
+			return fs.ErrExist
+		}
+		if err := disk.Move(tx.root, e.path, tx.staged("dir", i)); err != nil {
+			return err
+		}
+	}
+	return disk.Move(tx.root, tx.staged("new", i), e.path)
+}
+
+// stage writes the new version. A file that was there keeps its permissions and its owner.
+func (tx transaction) stage(name string, e edit) error {
 	switch {
 	case e.to == absent:
 		return nil
 	case e.to.mode == modeLink:
 		return tx.root.Symlink(e.to.content, name)
 	}
-	if err := tx.root.WriteFile(name, []byte(e.to.content), withMode(0o666, e.to.mode)); err != nil || !e.from.regular() {
-		return err
+	was, err := tx.root.Lstat(e.path)
+	if err != nil || !was.Mode().IsRegular() {
+		return disk.Create(tx.root, name, []byte(e.to.content), withMode(0o666, e.to.mode), nil)
 	}
-	info, err := tx.root.Lstat(e.path)
-	if err != nil {
-		return err
-	}
-	permissions := info.Mode().Perm()
+	permissions := was.Mode().Perm()
 	if e.from.mode != e.to.mode {
 		permissions = withMode(permissions, e.to.mode)
 	}
-	return tx.root.Chmod(name, permissions)
+	return disk.Create(tx.root, name, []byte(e.to.content), permissions, was)
 }
 
 // withMode lets those who may read an executable run it, and nobody run the rest.
@@ -112,36 +142,38 @@ func withMode(permissions fs.FileMode, mode string) fs.FileMode {
 	return permissions &^ 0o111
 }
 
-// place moves a staged file to name, and an emptied directory there to aside. It
-// looks at each step of the way afresh: where case does not count, an earlier
+// makeDirs looks at each step of the way afresh: where case does not count, an earlier
 // edit may have put a link there under another spelling.
-func (tx *transaction) place(staged, name, aside string) error {
+func (tx transaction) makeDirs(name string) error {
 	dir := ""
-	for step := range strings.SplitSeq(path.Dir(name), "/") {
+	for step := range strings.SplitSeq(name, "/") {
 		dir = path.Join(dir, step)
 		if info, err := tx.root.Lstat(dir); err == nil && info.IsDir() {
 			continue
 		}
-		made := dir
-		if err := tx.root.Mkdir(made, 0o777); err != nil {
-			return err
-		}
-		tx.undo = append(tx.undo, func() error { return tx.root.Remove(made) })
-	}
-	if info, err := tx.root.Lstat(name); err == nil && !info.IsDir() {
-		return &fs.PathError{Op: "create", Path: name, Err: fs.ErrExist}
-	} else if err == nil {
-		if err := tx.rename(name, aside); err != nil {
+		if err := tx.root.Mkdir(dir, 0o777); err != nil {
 			return err
 		}
 	}
-	return tx.rename(staged, name)
+	return nil
 }
 
-func (tx *transaction) rename(from, to string) error {
-	err := tx.root.Rename(from, to)
-	if err == nil {
-		tx.undo = append(tx.undo, func() error { return tx.root.Rename(to, from) })
+// finishWrite tidies up after a transaction that has been committed.
+func (t *Tree) finishWrite(tx transaction) error {
+	for _, e := range tx.edits {
+		// As git does, drop the directories that a deletion has emptied.
+		for dir := path.Dir(e.path); e.to == absent && dir != t.Subdir && dir != "."; dir = path.Dir(dir) {
+			if files := newFolder(t.Checkout); files.stat(dir) != nil && (!files.isDir(dir) || tx.root.Remove(dir) != nil) {
+				break
+			}
+		}
 	}
-	return err
+	return t.forgetWrite(tx)
+}
+
+func (t *Tree) forgetWrite(tx transaction) error {
+	if err := tx.root.RemoveAll(tx.staging); err != nil {
+		return err
+	}
+	return os.RemoveAll(t.intentFile())
 }

@@ -1,4 +1,5 @@
-// Package disk measures and sets aside space on a file system.
+// Package disk has what keeps files safe from a full disk or a crash: space that is set
+// aside, files that are replaced whole, and moves that overwrite nothing.
 package disk
 
 import (

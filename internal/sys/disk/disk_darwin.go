@@ -12,3 +12,7 @@ func allocate(file *os.File, size int64) error {
 	}
 	return file.Truncate(size)
 }
+
+func renameExclusive(fromDir int, from string, toDir int, to string) error {
+	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
+}

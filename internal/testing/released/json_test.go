@@ -54,6 +54,7 @@ var readers = map[string]string{
 	"seam.Question":                  "seam.Question",
 	"seam.seed":                      "internal/core/fork.Seed",
 	"internal/worktree.State":        "internal/core/worktree.State",
+	"internal/worktree.intent":       "internal/core/worktree.storedIntent",
 	"codex.resumeState":              "codex.resumeState",
 	"acp.resumeState":                "acp.resumeState",
 	"sdkrpc.resumeState":             "sdkrpc.resumeState",
