@@ -71,6 +71,7 @@ func Open(options Options) (*Service, error) {
 	progress := cmp.Or(options.Progress, io.Discard)
 	s.desk.Registry = registry.New(registry.Config{Settings: options.Settings, Env: s.desk.Env, Progress: progress, Inside: s.inside})
 	s.desk.Trees = &workspace.Trees{Home: dir, Ledger: s.desk.Ledger, Env: s.desk.Env, Progress: progress}
+	s.desk.Trees.Relocate()
 	s.desk.Trees.Recover()
 	if config.Desk = s.desk; options.Tools != nil {
 		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -103,6 +104,34 @@ func TestABadConfigurationHasOneCodeAtEveryDoor(t *testing.T) {
 			}
 			w.contains(served.stdout.String(), "INVALID_REQUEST", "maxDeph")
 			w.contains(w.spawn("run", "--json", "-p", "spawn", "Go.").exits(exitUsage), "INVALID_REQUEST")
+		})
+	}
+}
+
+func TestWorkAndChildrenOutliveAMoveOfTheHomeAndTheCheckout(t *testing.T) {
+	t.Parallel()
+	for _, provider := range []string{"codex", "claude-code", "dsh"} {
+		t.Run(provider, func(t *testing.T) {
+			if provider != "codex" {
+				tier.All(t)
+			}
+			w := newWorld(t, cues{"Begin.": relay(scripted.Shell("echo one > one")), "Go on.": relay(scripted.Shell("echo two > two; git status --short"))})
+			id := w.start("-p", provider, "--worktree", "--permission", "workspace-write", "Begin.")
+			w.run("wait", id)
+			w.nothingRuns()
+			elsewhere := filepath.Join(w.Dir, "another disk")
+			w.must(os.Rename(w.GatewayHome, elsewhere))
+			equal(w, "spared", fmt.Sprint(decode[seam.Pruned](w, w.run("prune", "--home", elsewhere, "--older-than", "0", "--json")).Unapplied), "["+id+"]")
+			w.must(os.Symlink(elsewhere, w.GatewayHome))
+			w.contains(w.run("send", id, "--wait", "Go on."), "?? one", "?? two")
+			equal(w, "it remembers", w.lastRequest().Contains("Begin."), true)
+			w.run("wait", id)
+
+			renamed := w.Workspace + " renamed"
+			w.must(os.Rename(w.Workspace, renamed))
+			w.Workspace = renamed
+			w.run("apply", id)
+			equal(w, "the files", output(w.Path("one")).String()+output(w.Path("two")).String(), "one\ntwo\n")
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -48,6 +49,22 @@ func (d Dir) TreeOwner(path string) string {
 		return id
 	}
 	return ""
+}
+
+// Seat returns the file that says where the home was when its worktrees were last mended.
+func (d Dir) Seat() string { return filepath.Join(d.Path, "seat") }
+
+var inTree = regexp.MustCompile(`^.*/worktrees/([0-9a-f]{12})(/(?:files|store|git)/.*)$`)
+
+// Relocate returns where a path is now, if it led into one of the worktrees when the
+// home was elsewhere. Any other path stays as it is.
+func (d Dir) Relocate(path string) string {
+	if match := inTree.FindStringSubmatch(path); match != nil {
+		if _, err := os.Stat(d.Tree(match[1])); err == nil {
+			return d.Tree(match[1]) + match[2]
+		}
+	}
+	return path
 }
 
 // A Run holds the files of one activation.

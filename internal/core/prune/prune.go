@@ -57,7 +57,7 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 		switch {
 		case ctx.Err() != nil:
 			return pruned, ctx.Err()
-		case trees.Home.TreeOwner(child.Workspace) != child.ID || child.State != ledger.Settled || child.Updated.After(cutoff):
+		case !trees.Has(child.ID) || child.State != ledger.Settled || child.Updated.After(cutoff):
 		case trees.InUse(child.ID, ""):
 			spared[child.ID] = true
 		case !options.Unapplied && trees.HoldsWork(child.ID):

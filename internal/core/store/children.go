@@ -77,9 +77,9 @@ func (tx *Tx) Save(c *Child) {
 	tx.revise(c)
 }
 
-// Redescribe writes a child's provider, label and descriptor.
+// Redescribe writes a child's provider, label, workspace and descriptor.
 func (tx *Tx) Redescribe(c *Child) {
-	tx.exec("UPDATE children SET provider = ?, label = ?, descriptor = ? WHERE id = ?", c.Provider, c.Label, c.Descriptor, c.ID)
+	tx.exec("UPDATE children SET provider = ?, label = ?, workspace = ?, descriptor = ? WHERE id = ?", c.Provider, c.Label, c.Workspace, c.Descriptor, c.ID)
 	tx.revise(c)
 }
 
@@ -159,6 +159,11 @@ func (tx *Tx) Descendants(parent string) []*Child {
 func (tx *Tx) InWorkspace(dir string) []*Child {
 	return tx.trees(`SELECT id FROM children WHERE parent = root AND root_dir = ?1 AND NOT archived
 		UNION SELECT id FROM children WHERE parent = root AND workspace = ?1 AND NOT archived`, dir)
+}
+
+// InWorktrees returns the children whose workspace looks like a place in a worktree.
+func (tx *Tx) InWorktrees() []*Child {
+	return tx.children("WHERE workspace GLOB '*/worktrees/*/files/*'")
 }
 
 // All returns every child.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -76,6 +77,12 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string) (Applied
 		if t.InUse(child.ID, "") {
 			return driver.Errorf(driver.CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)
 		}
+		if authority.Role == policy.Person {
+			if err := tree.Follow(ctx, authority.Workspace); err != nil {
+				return err
+			}
+		}
+		applied.Checkout = tree.Target()
 		return t.marked(ctx, child.ID, tree, func() error {
 			changes, err := diff.Apply(ctx, func(path string) error { return authority.MayChange(place.Origin, path) })
 			applied.Files, applied.LeftOut = fileChanges(changes), diff.LeftOut
@@ -85,7 +92,7 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string) (Applied
 	})
 	if conflicts, ok := errors.AsType[worktree.Conflicts](err); ok {
 		return Applied{}, driver.Errorf(driver.CodeConflict, "nothing was applied: since child %s started, %s has changed in the same places: %s. "+
-			"The child's work is still in %s; merge it by hand, or undo the other change and apply again", child.ID, place.Checkout, quoteSome(conflicts), place.Path)
+			"The child's work is still in %s; merge it by hand, or undo the other change and apply again", child.ID, applied.Checkout, quoteSome(conflicts), place.Path)
 	}
 	return applied, err
 }

@@ -82,5 +82,5 @@ func (t *Trees) Make(ctx context.Context, id string, planned *Copy) (base, head 
 	if err != nil {
 		return "", "", driver.Errorf(driver.CodeStartFailed, "cannot make a worktree of %s: %s", planned.origin.Checkout, fault.Message(err))
 	}
-	return made.Base, made.Head, nil
+	return made.Shown(), made.Head, nil
 }

@@ -38,7 +38,7 @@ func (t *Trees) recover(ctx context.Context, id string, tree *worktree.Tree) err
 		return err
 	}
 	if recovery.Undone {
-		t.Say("An apply of child %s was cut short, so %q has been put back as it was. Apply it again.", id, tree.Checkout)
+		t.Say("An apply of child %s was cut short, so %q has been put back as it was. Apply it again.", id, tree.Target())
 	}
 	if recovery.Kept != nil {
 		t.Say("Some files had been changed since, and stay so. Their earlier versions are beside them: %s.", quoteSome(recovery.Kept))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
@@ -100,6 +101,12 @@ func (t *Trees) Tidy(child task.Child) {
 
 // InUse reports whether a live child other than except works in owner's worktree.
 func (t *Trees) InUse(owner, except string) bool { return t.Ledger.InUse(t.Home.Tree(owner), except) }
+
+// Has reports whether the child has a worktree of its own, whatever its record says.
+func (t *Trees) Has(id string) bool {
+	_, err := os.Lstat(t.Home.Tree(id))
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // Remove deletes a child's worktree, if it has one.
 func (t *Trees) Remove(id string) error { return worktree.Remove(t.Home.Tree(id)) }

@@ -67,7 +67,7 @@ func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change,
 		return nil, err
 	}
 	for _, e := range edits {
-		if err := vet(filepath.Join(t.Checkout, e.path)); err != nil {
+		if err := vet(filepath.Join(t.Target(), e.path)); err != nil {
 			return nil, err
 		}
 	}
@@ -89,10 +89,10 @@ func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change,
 
 // lockCheckout keeps out another tree's Apply.
 func (t *Tree) lockCheckout() (*os.File, error) {
-	if resolved, _ := filepath.EvalSymlinks(t.Checkout); resolved != t.Checkout {
-		return nil, fmt.Errorf("the checkout %s has gone or moved; put it back", t.Checkout)
+	if !t.targetIsThere() {
+		return nil, fmt.Errorf("the checkout %s has gone or moved; apply from its new place, or put it back", t.Target())
 	}
-	return lock(t.Checkout)
+	return lock(t.Target())
 }
 
 // edits returns what leads from one snapshot to another.
@@ -130,7 +130,7 @@ func (t *Tree) edits(ctx context.Context, from, to string) (edits []edit, err er
 
 // rebase returns edits that make the same changes to the checkout as it is now.
 func (t *Tree) rebase(ctx context.Context, edits []edit) (rebased []edit, err error) {
-	files, deleted := newFolder(t.Checkout), map[string]bool{}
+	files, deleted := newFolder(t.Target()), map[string]bool{}
 	for _, e := range edits {
 		deleted[e.path] = e.to == absent
 	}

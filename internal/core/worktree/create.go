@@ -15,7 +15,7 @@ import (
 // Locate finds the checkout that dir, a path with no links in it, is part of.
 func Locate(ctx context.Context, env []string, dir string) (o Origin, err error) {
 	g := userGit(env, dir)
-	if o.Checkout, err = g.Line(ctx, "rev-parse", "--show-toplevel"); git.Status(err) != 0 {
+	if o.Checkout, err = g.Line(ctx, "rev-parse", "--show-toplevel"); err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return o, fmt.Errorf("%s is not in a git checkout: %w; run git init there, or do without a worktree", dir, err)
 	} else if err != nil {
 		return o, err
@@ -44,7 +44,7 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 		return State{}, err
 	}
 	defer t.Close()
-	t.Origin = origin
+	t.Origin, t.Inode = origin, inodeOf(origin.Checkout)
 	if err := t.borrow(ctx); err != nil {
 		return State{}, err
 	}
@@ -58,7 +58,13 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 	if t.Applied, err = snapshotOf(ctx, t.git(origin.Checkout), names); err != nil {
 		return State{}, err
 	}
-	if err := t.commitBase(ctx); err != nil {
+	if t.Base, err = t.commit(ctx, t.Applied); err != nil {
+		return State{}, err
+	}
+	if err := t.secure(ctx); err != nil {
+		return State{}, err
+	}
+	if err := t.commitConverted(ctx); err != nil {
 		return State{}, err
 	}
 	return t.State, t.finish(ctx, t.Base)
@@ -79,7 +85,7 @@ func (t *Tree) Fork(ctx context.Context, dir string) (State, error) {
 	}
 	defer fork.Close()
 	fork.State = t.State
-	if err := os.CopyFS(fork.store(), os.DirFS(t.store())); err != nil {
+	if err := copyStore(t.store(), fork.store()); err != nil {
 		return State{}, err
 	}
 	return fork.State, fork.finish(ctx, snapshot)
@@ -94,22 +100,27 @@ const leftovers = "**/.claude/.cc-writes/\n"
 // borrow makes the store, with the objects, refs and ignore rules of the checkout.
 func (t *Tree) borrow(ctx context.Context) (err error) {
 	g := userGit(t.env, t.Checkout)
-	var common, format, refs, excludes string
+	var common, format, refs, excludes, conversions string
 	for _, query := range []struct {
 		answer *string
 		args   []string
 	}{
-		{&common, []string{"rev-parse", "--path-format=absolute", "--git-common-dir"}},
+		{&common, []string{"rev-parse", "--git-common-dir"}},
 		{&format, []string{"rev-parse", "--show-object-format"}},
 		{&t.Head, []string{"rev-parse", "--quiet", "--verify", "HEAD^{commit}"}},
 		{&refs, []string{"for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"}},
+		{&conversions, []string{"config", "--get-regexp", `^core\.(autocrlf|eol|filemode)$`}},
 		{&excludes, []string{"config", "--path", "core.excludesFile"}},
 	} {
 		if *query.answer, err = g.Optional(ctx, query.args...); err != nil {
 			return err
 		}
 	}
+	if !filepath.IsAbs(common) {
+		common = filepath.Join(t.Checkout, common)
+	}
 	files := map[string]string{
+		conversionsFile:   conversionSettings(conversions),
 		"HEAD":            "ref: refs/heads/none\n",
 		"config":          "[core]\n\trepositoryFormatVersion = 1\n\tprotectHFS = true\n[extensions]\n\tobjectFormat = " + format + "\n",
 		"refs/.keep":      "",
@@ -150,46 +161,47 @@ func writeFiles(dir string, files map[string]string) (err error) {
 	return err
 }
 
-// commitBase makes a commit of the first snapshot, unless Head is one.
-func (t *Tree) commitBase(ctx context.Context) (err error) {
+// commit returns a commit of a snapshot of the checkout, which is Head if that is one.
+func (t *Tree) commit(ctx context.Context, snapshot string) (string, error) {
 	g := t.git(t.dir)
-	args, known := []string{"commit-tree", "-m", "Uncommitted work in the checkout", t.Applied}, ""
+	args := []string{"commit-tree", "-m", "Uncommitted work in the checkout", snapshot}
 	if t.Head != "" {
-		if tree, err := g.Line(ctx, "rev-parse", t.Head+"^{tree}"); err != nil || tree == t.Applied {
-			t.Base = t.Head
-			return err
+		if tree, err := g.Line(ctx, "rev-parse", t.Head+"^{tree}"); err != nil || tree == snapshot {
+			return t.Head, err
 		}
-		args, known = append(args, "-p", t.Head), "^"+t.Head+"\n"
+		args = append(args, "-p", t.Head)
 	}
-	if t.Base, err = g.Line(ctx, args...); err != nil {
-		return err
-	}
-	// What was only staged is borrowed, and the checkout may soon collect it.
-	if _, err = g.Run(ctx, t.Base+"\n"+known, "pack-objects", "--revs", "--quiet", "--window=0", filepath.Join(t.store(), "objects/pack/pack")); err != nil {
-		return err
-	}
-	_, err = g.Line(ctx, "prune-packed")
-	return err
+	return g.Line(ctx, args...)
 }
 
 // finish makes the agent's repository and the copy.
 func (t *Tree) finish(ctx context.Context, snapshot string) error {
-	files := map[string]string{"HEAD": t.Base + "\n", "refs/.keep": ""}
-	for _, name := range []string{"config", "info/attributes", "info/exclude", "packed-refs", "shallow", alternates} {
-		if text := readOptional(filepath.Join(t.store(), name)); text != "" {
-			files[name] = text
-		}
-	}
-	files[alternates] += filepath.Join(t.store(), "objects") + "\n"
-	if err := writeFiles(t.repository(), files); err != nil {
+	if err := t.makeRepository(t.Shown()); err != nil {
 		return err
 	}
 	if err := t.fill(ctx, snapshot); err != nil {
 		return err
 	}
 	// From the store's index, which knows that the files are fresh.
-	if _, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Base); err != nil {
+	if _, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Shown()); err != nil {
 		return err
 	}
 	return t.save()
+}
+
+// makeRepository makes the agent's. It converts line ends and modes as the checkout's
+// does, unless that makes no difference to the files.
+func (t *Tree) makeRepository(head string) error {
+	files := map[string]string{"HEAD": head + "\n", "refs/.keep": ""}
+	for _, name := range []string{"config", "info/attributes", "info/exclude", "packed-refs", "shallow", alternates} {
+		if text := readOptional(filepath.Join(t.store(), name)); text != "" {
+			files[name] = text
+		}
+	}
+	if head != t.Base {
+		files["config"] += readOptional(filepath.Join(t.store(), conversionsFile))
+		files["info/attributes"] = unfiltered
+	}
+	files[alternates] += filepath.Join(t.store(), "objects") + "\n"
+	return writeFiles(t.repository(), files)
 }

@@ -2,8 +2,9 @@ package worktree
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
@@ -14,9 +15,10 @@ var errTooLarge = errors.New("the change is larger than 256 MiB; take the large 
 // commands that list names, as others would run the repository's filters.
 func userGit(env []string, dir string) git.Runner {
 	kept := []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"}
-	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES"} {
-		if value := environ.Get(env, name); value != "" {
-			kept = append(kept, name+"="+value)
+	for _, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "GIT_CONFIG_") || slices.Contains([]string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CEILING_DIRECTORIES"}, name) {
+			kept = append(kept, entry)
 		}
 	}
 	return git.In(dir, kept).WithLimit(git.MaxOutput, errTooLarge)
@@ -24,6 +26,8 @@ func userGit(env []string, dir string) git.Runner {
 
 // git works on the files in dir with the tree's store, and nobody's settings.
 func (t *Tree) git(dir string) git.Runner {
-	return userGit(t.env, dir).WithEnv("GIT_DIR="+t.store(), "GIT_WORK_TREE="+dir, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+	return userGit(t.env, dir).WithEnv("GIT_DIR="+t.store(), "GIT_WORK_TREE="+dir,
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_CONFIG_PARAMETERS=",
+		"HOME=/dev/null", "XDG_CONFIG_HOME=", // A git before 2.32 knows no other way to leave out the user's file.
 		"GIT_AUTHOR_NAME=dsh-gateway", "GIT_AUTHOR_EMAIL=dsh-gateway@localhost", "GIT_COMMITTER_NAME=dsh-gateway", "GIT_COMMITTER_EMAIL=dsh-gateway@localhost")
 }

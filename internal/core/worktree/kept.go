@@ -16,7 +16,7 @@ func (t *Tree) kept(ctx context.Context) (snapshot string, present int, err erro
 	if err != nil {
 		return "", 0, err
 	}
-	files := newFolder(t.Checkout)
+	files := newFolder(t.Target())
 	var takenBack strings.Builder
 	for _, e := range applied {
 		now, err := files.read(e.path)

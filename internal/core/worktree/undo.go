@@ -39,7 +39,7 @@ func (t *Tree) Recover(ctx context.Context) (Recovery, error) {
 		return Recovery{}, err
 	}
 	defer func() { _ = checkout.Close() }()
-	root, err := os.OpenRoot(t.Checkout)
+	root, err := os.OpenRoot(t.Target())
 	if err != nil {
 		return Recovery{}, err
 	}
@@ -58,7 +58,7 @@ func (t *Tree) undoWrite(ctx context.Context, tx transaction, keep bool) (kept [
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("the checkout could not be put back (%w); the earlier files are in %s, and the next command tries again",
-				err, filepath.Join(t.Checkout, tx.staging))
+				err, filepath.Join(t.Target(), tx.staging))
 		}
 	}()
 	if err := tx.root.MkdirAll(tx.staging, 0o700); err != nil { // Someone may have cleaned it away.
@@ -70,7 +70,7 @@ func (t *Tree) undoWrite(ctx context.Context, tx transaction, keep bool) (kept [
 		}
 	}
 	for _, dir := range slices.Backward(tx.newDirs) {
-		if newFolder(t.Checkout).isDir(dir) {
+		if newFolder(t.Target()).isDir(dir) {
 			_ = tx.root.Remove(dir) // It stays if someone has put a file there.
 		}
 	}
@@ -89,7 +89,7 @@ func (t *Tree) undoWrite(ctx context.Context, tx transaction, keep bool) (kept [
 // takeOut removes an edit's new version from the checkout, once the version to put back
 // is among the staged files.
 func (t *Tree) takeOut(ctx context.Context, tx transaction, i int, e edit) error {
-	files, old, spare := newFolder(t.Checkout), tx.staged("old", i), tx.staged("spare", i)
+	files, old, spare := newFolder(t.Target()), tx.staged("old", i), tx.staged("spare", i)
 	now, err := files.read(e.path)
 	moved := files.stat(old) != nil
 	if err != nil || now == e.from || now != e.to && (!moved || now == absent) {

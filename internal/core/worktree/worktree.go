@@ -7,7 +7,7 @@
 //	git         the agent's repository, with the checkout's history and refs
 //	store       this package's repository, which holds the snapshots
 //
-// Both repositories borrow the checkout's objects and never write to it. A
+// Both repositories share the checkout's objects and never write to it. A
 // worktree that git itself links would share branches, stash, hooks and settings
 // with the checkout. Files are read and written only through the store, which has
 // no settings and overrides all attributes, so that they are taken byte for byte
@@ -51,6 +51,11 @@ type State struct {
 	Base string `json:"base"`
 	// Applied is the snapshot that the checkout already has: at first, Base's.
 	Applied string `json:"applied"`
+	// Converted is Base as git would commit it, if that is another commit.
+	Converted string `json:"converted,omitempty"`
+	// MovedTo is set once the checkout has been found elsewhere. Inode helps to know it there.
+	MovedTo string `json:"movedTo,omitempty"`
+	Inode   uint64 `json:"inode,omitempty"`
 	// Write names the last transaction that changed the checkout. To save it commits that.
 	Write string `json:"write,omitempty"`
 }
@@ -157,7 +162,7 @@ func (t *Tree) fill(ctx context.Context, snapshot string) error {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(aside, ".git"), []byte("gitdir: "+t.repository()+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(aside, ".git"), []byte(t.gitPointer()), 0o600); err != nil {
 		return err
 	}
 	return os.Rename(aside, t.Path())

@@ -27,10 +27,12 @@ func envFor(checkout gittest.Dir) []string {
 	return []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Dir(checkout.Path), "GIT_DIR=/nowhere", "GIT_INDEX_FILE=/nowhere", "GIT_EXTERNAL_DIFF=false"}
 }
 
-func newRig(d gittest.Dir) rig {
+func newRig(d gittest.Dir) rig { return newRigAt(d, d.T.TempDir()) }
+
+func newRigAt(d gittest.Dir, home string) rig {
 	d.T.Helper()
 	d.Must(os.MkdirAll(d.Path, 0o755))
-	env, dir := envFor(d), filepath.Join(d.T.TempDir(), "tree")
+	env, dir := envFor(d), filepath.Join(home, "tree")
 	origin, err := worktree.Locate(d.T.Context(), env, d.Path)
 	d.Must(err)
 	_, err = worktree.Create(d.T.Context(), env, dir, origin, d.Join("omitted"))
@@ -96,7 +98,7 @@ func TestEveryKindOfChangeGoesOutAndComesBack(t *testing.T) {
 	c.Must(err)
 	other := newRig(c).files
 	c.Write("../patch", patch)
-	other.Git("apply", c.Join("../patch"))
+	other.Git("--git-dir=../../store", "--work-tree=.", "apply", c.Join("../patch")) // That repository converts nothing.
 	same(t, "a copy after git apply", other.Picture(".git"), want)
 
 	c.Must(r.apply())

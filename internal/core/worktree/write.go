@@ -29,12 +29,12 @@ func (e overtakenError) Error() string { return e.path + " was saved meanwhile" 
 // write makes the edits, and records that the checkout has the snapshot. If anything
 // fails, the checkout is put back as it was.
 func (t *Tree) write(ctx context.Context, edits []edit, snapshot string) error {
-	root, err := os.OpenRoot(t.Checkout)
+	root, err := os.OpenRoot(t.Target())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	tx := transaction{newIntent(t.Checkout, edits), root}
+	tx := transaction{newIntent(t.Target(), edits), root}
 	before := t.State
 	if err = tx.record(t.intentFile()); err == nil {
 		err = tx.run()
@@ -163,7 +163,7 @@ func (t *Tree) finishWrite(tx transaction) error {
 	for _, e := range tx.edits {
 		// As git does, drop the directories that a deletion has emptied.
 		for dir := path.Dir(e.path); e.to == absent && dir != t.Subdir && dir != "."; dir = path.Dir(dir) {
-			if files := newFolder(t.Checkout); files.stat(dir) != nil && (!files.isDir(dir) || tx.root.Remove(dir) != nil) {
+			if files := newFolder(t.Target()); files.stat(dir) != nil && (!files.isDir(dir) || tx.root.Remove(dir) != nil) {
 				break
 			}
 		}
