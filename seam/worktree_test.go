@@ -85,6 +85,10 @@ func TestAWorktreeFollowsItsChild(t *testing.T) {
 	r.apply(r.Caller, id)
 	checkout.Expect("a.txt", "later", "one", "mine", "two", gittest.Gone, "three", "3")
 
+	if pruned, err := r.Prune(t.Context(), PruneOptions{}); err != nil || len(pruned.Deleted) > 0 {
+		t.Errorf("a change that has been edited over may be nowhere else, but prune gave %+v, %v", pruned, err)
+	}
+	checkout.Write("one", "1")
 	pruned, err := r.Prune(t.Context(), PruneOptions{})
 	if err != nil || !slices.Equal(pruned.Deleted, []string{id}) || len(pruned.Unapplied) != 2 || exists(r.service.desk.Trees.Home.Tree(id)) {
 		t.Errorf("prune must take only the applied one: %+v, %v", pruned, err)

@@ -77,7 +77,7 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string) (Applied
 		if t.InUse(child.ID, "") {
 			return driver.Errorf(driver.CodeInvalidRequest, "child %s, or another in its worktree, is still running and may be halfway through a change; wait for it, or stop it", child.ID)
 		}
-		if authority.Role == policy.Person {
+		if authority.Role == policy.Person && t.Home.TreeOwner(authority.Workspace) == "" {
 			if err := tree.Follow(ctx, authority.Workspace); err != nil {
 				return err
 			}
@@ -86,6 +86,9 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string) (Applied
 		return t.marked(ctx, child.ID, tree, func() error {
 			changes, err := diff.Apply(ctx, func(path string) error { return authority.MayChange(place.Origin, path) })
 			applied.Files, applied.LeftOut = fileChanges(changes), diff.LeftOut
+			if names := tree.EditedOver(ctx); err == nil && names != nil {
+				t.Say("These files were applied earlier, and you have since changed the same places, so they stay as they are: %s.", quoteSome(names))
+			}
 			applied.Already = err == nil && len(changes) == 0 && len(diff.Changes) > 0
 			return err
 		})

@@ -1,7 +1,10 @@
 package workspace
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
@@ -19,13 +22,16 @@ func (t *Trees) Relocate() {
 		return
 	}
 	done, err := t.Ledger.Relocate()
-	for _, entry := range entries {
-		if done = done && err == nil && !worktree.InUse(t.Home.Tree(entry.Name())); !done {
-			break
-		}
-		err = t.with(entry.Name(), func(tree *worktree.Tree) error { return tree.Relocate(t.Home.Relocate) })
-		if driver.CodeOf(err) == driver.CodeNotFound { // It was never finished.
-			err = nil
+	if done && err == nil {
+		for _, entry := range slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !entry.IsDir() }) {
+			if worktree.InUse(t.Home.Tree(entry.Name())) {
+				done = false
+				continue
+			}
+			// One that was never finished is not found.
+			if failed := t.with(entry.Name(), func(tree *worktree.Tree) error { return tree.Relocate(t.Home.Relocate) }); driver.CodeOf(failed) != driver.CodeNotFound {
+				err = errors.Join(err, failed)
+			}
 		}
 	}
 	if err != nil {

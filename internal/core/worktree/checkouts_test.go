@@ -40,6 +40,7 @@ func TestWorkOutlivesItsCheckoutsHistoryAndName(t *testing.T) {
 			if err := r.apply(); err == nil || !strings.Contains(err.Error(), "apply from its new place") {
 				t.Errorf("got %v", err)
 			}
+			c.Init("a newcomer", "at the old place")
 			c.Must(r.Follow(t.Context(), moved.Join("dir")))
 			c.Must(r.apply())
 			moved.Expect("text", "amended\n2\n3\n4\nchild\n")

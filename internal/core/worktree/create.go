@@ -61,10 +61,10 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 	if t.Base, err = t.commit(ctx, t.Applied); err != nil {
 		return State{}, err
 	}
-	if err := t.secure(ctx); err != nil {
+	if err := t.commitConverted(ctx); err != nil {
 		return State{}, err
 	}
-	if err := t.commitConverted(ctx); err != nil {
+	if err := t.secure(ctx); err != nil {
 		return State{}, err
 	}
 	return t.State, t.finish(ctx, t.Base)

@@ -17,6 +17,7 @@ type intent struct {
 	staging string // the directory in the checkout that holds the new files, and then the old ones
 	edits   []edit
 	newDirs []string // parents first
+	inode   uint64   // of the checkout
 }
 
 func newIntent(checkout string, edits []edit) intent {
@@ -26,7 +27,7 @@ func newIntent(checkout string, edits []edit) intent {
 			dirs[dir] = true
 		}
 	}
-	return intent{staging: ".dsh-gateway-" + rand.Text(), edits: edits, newDirs: slices.Sorted(maps.Keys(dirs))}
+	return intent{staging: ".dsh-gateway-" + rand.Text(), inode: inodeOf(checkout), edits: edits, newDirs: slices.Sorted(maps.Keys(dirs))}
 }
 
 func (t *Tree) intentFile() string { return filepath.Join(t.dir, "intent.json") }
@@ -37,6 +38,7 @@ type storedIntent struct {
 	Staging string       `json:"staging"`
 	Edits   []storedEdit `json:"edits"`
 	NewDirs [][]byte     `json:"newDirs"`
+	Inode   uint64       `json:"inode"`
 }
 
 type storedEdit struct {
@@ -48,7 +50,7 @@ type storedEdit struct {
 }
 
 func (i intent) record(file string) error {
-	stored := storedIntent{Staging: i.staging}
+	stored := storedIntent{Staging: i.staging, Inode: i.inode}
 	for _, e := range i.edits {
 		stored.Edits = append(stored.Edits, storedEdit{[]byte(e.path), e.from.mode, []byte(e.from.content), e.to.mode, []byte(e.to.content)})
 	}
@@ -68,7 +70,7 @@ func readIntent(file string) (intent, error) {
 	if err == nil {
 		err = json.Unmarshal(data, &stored)
 	}
-	i := intent{staging: stored.Staging}
+	i := intent{staging: stored.Staging, inode: stored.Inode}
 	for _, e := range stored.Edits {
 		i.edits = append(i.edits, edit{string(e.Path), version{e.FromMode, string(e.From)}, version{e.ToMode, string(e.To)}})
 	}

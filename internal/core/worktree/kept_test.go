@@ -1,11 +1,13 @@
 package worktree_test
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"syscall"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 )
 
@@ -32,10 +34,21 @@ func TestAChangeThatWasTakenBackReturnsAndIsNotDelivered(t *testing.T) {
 	c.Expect("text", "1\n2\n3\n4\nA\n", "deleted", gone, "new*", "A")
 	delivered(b, false)
 
-	// An edit on top is no taking back.
+	// An edit on top is no taking back, but may have displaced the change.
 	c.Write("new*", "mine")
 	if a.diff().Pending(t.Context()) {
 		t.Error("an edited file counts as taken back")
+	}
+	delivered(a, false)
+
+	// A change to uncommitted lines cannot return once those are gone.
+	c.Write("text", "dirty\n")
+	onTop := newRig(c)
+	onTop.files.Write("text", "dirtier\n")
+	c.Must(onTop.apply())
+	c.Git("checkout", ".")
+	if _, conflicts := errors.AsType[worktree.Conflicts](onTop.apply()); !conflicts {
+		t.Error("it passed for applied")
 	}
 }
 

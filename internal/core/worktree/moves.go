@@ -25,19 +25,18 @@ func (t *Tree) targetIsThere() bool {
 	return resolved == t.Target()
 }
 
-// Follow takes the checkout that holds dir for the tree's own, if that is no longer where
-// it was, and this is the same directory or has the same commit.
+// Follow takes the checkout that holds dir for the tree's own, if it is that one renamed
+// or put back, or if that one is gone and this has the same commit.
 func (t *Tree) Follow(ctx context.Context, dir string) error {
-	if t.targetIsThere() {
-		return nil
-	}
-	g := userGit(t.env, dir)
-	top, err := g.Line(ctx, "rev-parse", "--show-toplevel")
-	if err != nil || top == t.Path() {
+	found, err := Locate(ctx, t.env, dir)
+	top, g := found.Checkout, userGit(t.env, dir)
+	if err != nil || top == t.Target() {
 		return nil // Apply gives the remedy.
 	}
-	if _, unknown := g.Line(ctx, "cat-file", "-e", t.Head); unknown != nil && inodeOf(top) != t.Inode {
-		return nil
+	if putBack := top == t.Checkout && inodeOf(t.Target()) != t.Inode; !putBack && inodeOf(top) != t.Inode {
+		if _, unknown := g.Line(ctx, "cat-file", "-e", t.Head); unknown != nil || t.targetIsThere() {
+			return nil
+		}
 	}
 	t.MovedTo = top
 	objects, err := g.Line(ctx, "rev-parse", "--git-path", "objects")

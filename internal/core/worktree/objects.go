@@ -23,7 +23,7 @@ func (t *Tree) secure(ctx context.Context) error {
 		return nil
 	}
 	g := t.git(t.dir)
-	objects, err := g.Run(ctx, "", "rev-list", "--objects", "--no-walk", t.Base)
+	objects, err := g.Run(ctx, "", "rev-list", "--objects", "--no-walk", t.Base, t.Shown())
 	if err == nil {
 		err = os.MkdirAll(filepath.Join(own, "pack"), 0o700)
 	}

@@ -15,11 +15,13 @@ func TestWhatTheUserDoesAfterACrashSurvivesTheRecovery(t *testing.T) {
 		meanwhile func(c gittest.Dir)
 		want      []string
 	}{
-		"nothing":        {func(gittest.Dir) {}, []string{"text", before, "new/file", gittest.Gone, "deleted", "1"}},
-		"git clean":      {func(c gittest.Dir) { c.Git("clean", "-dfx") }, []string{"text", before, "deleted", "1"}},
-		"other lines":    {func(c gittest.Dir) { c.Write("text", "dirty\nsaved\n3\n4\nchild\n") }, []string{"text", "dirty\nsaved\n3\n4\n5\n"}},
-		"the same lines": {func(c gittest.Dir) { c.Write("text", "saved") }, []string{"text", "saved", "text" + keptSuffix, before}},
-		"a new file":     {func(c gittest.Dir) { c.Write("new/file", "saved") }, []string{"text", before, "new/file", "saved"}},
+		"nothing":         {func(gittest.Dir) {}, []string{"text", before, "new/file", gittest.Gone, "deleted", "1"}},
+		"git clean":       {func(c gittest.Dir) { c.Git("clean", "-dfx") }, []string{"text", before, "deleted", "1"}},
+		"other lines":     {func(c gittest.Dir) { c.Write("text", "dirty\nsaved\n3\n4\nchild\n") }, []string{"text", "dirty\nsaved\n3\n4\n5\n"}},
+		"the same lines":  {func(c gittest.Dir) { c.Write("text", "saved") }, []string{"text", "saved", "text" + keptSuffix, before}},
+		"both moves cut":  {func(c gittest.Dir) { c.Write("text", gittest.Gone); c.Git("clean", "-dfx") }, []string{"text", before}},
+		"a name is taken": {func(c gittest.Dir) { c.Write("deleted", "saved", "deleted"+keptSuffix, "mine") }, []string{"deleted", "saved", "deleted" + keptSuffix, "mine", "text", before}},
+		"a new file":      {func(c gittest.Dir) { c.Write("new/file", "saved") }, []string{"text", before, "new/file", "saved"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := gittest.New(t, "text", "1\n2\n3\n4\n5\n", "deleted", "1")

@@ -48,8 +48,11 @@ func (t *Tree) write(ctx context.Context, edits []edit, snapshot string) error {
 		return nil
 	}
 	t.State = before
-	if _, failed := t.undoWrite(context.WithoutCancel(ctx), tx, false); failed != nil {
-		return fmt.Errorf("%v; %w", err, failed) //nolint:errorlint // Whatever the cause, it must not be tried again.
+	switch kept, failed := t.undoWrite(context.WithoutCancel(ctx), tx, false); {
+	case failed != nil:
+		return fmt.Errorf("%s; %w", err.Error(), failed) // The cause is not wrapped, as this must not be tried again.
+	case kept != nil:
+		return fmt.Errorf("nothing was applied: %s; what you saved stays, and the earlier versions are in %q", err.Error(), kept)
 	}
 	return fmt.Errorf("nothing was changed: %w", err)
 }
@@ -62,6 +65,10 @@ func (tx transaction) staged(kind string, edit int) string {
 
 func (tx transaction) run() error {
 	if err := tx.root.Mkdir(tx.staging, 0o700); err != nil {
+		return err
+	}
+	// After a crash, git clean and git add should pass it by.
+	if err := tx.root.WriteFile(path.Join(tx.staging, ".gitignore"), []byte("*\n"), 0o600); err != nil {
 		return err
 	}
 	for i, e := range tx.edits {

@@ -31,8 +31,10 @@ func Create(root *os.Root, name string, content []byte, permissions fs.FileMode,
 // it as it was. A file that was there keeps its permissions and its owner.
 func Replace(root *os.Root, name string, content []byte, permissions fs.FileMode) error {
 	was, err := root.Lstat(name)
-	if err == nil {
+	if err == nil && was.Mode().IsRegular() {
 		permissions = was.Mode().Perm()
+	} else {
+		was = nil
 	}
 	temporary := filepath.Join(filepath.Dir(name), ".dsh-gateway-"+rand.Text())
 	if err = Create(root, temporary, content, permissions, was); err == nil {
