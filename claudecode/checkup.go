@@ -23,11 +23,13 @@ func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup
 	_ = opened.Close() // It has saved nothing.
 	found := driver.Checkup{Version: strings.TrimPrefix(opened.(*session).conversation.Runtime, "Claude Code "), Tested: testedVersion}
 
+	user, _ := readUserSettings(spec.Env) // Open has read them.
 	status, err := p.authStatus(spec)
 	switch {
 	case err != nil: // Not every version has the command, so the login stays unknown.
+	case status.APIKeySource == keyHelper && user.keyHelperFails(spec):
+		found.NoLogin = helperFailure
 	case status.LoggedIn:
-		user, _ := readUserSettings(spec.Env) // Open has read them.
 		found.Login = status.billed(user.over(spec.Env))
 	default:
 		found.NoLogin = "there is no Claude Code login; run `claude auth login`, or set ANTHROPIC_API_KEY"

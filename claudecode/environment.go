@@ -46,7 +46,8 @@ var cloudCredentials = map[string][]string{
 	"CLAUDE_CODE_USE_FOUNDRY":       {"AZURE_CLIENT_*", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_TOKEN_CREDENTIALS"},
 }
 
-func credentials(env []string) []string {
+func credentials(env []string, user userSettings) []string {
+	env = user.over(env)
 	patterns := []string{
 		"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "CLAUDE_CODE_API_KEY_HELPER_*", "CLAUDE_CODE_SKIP_*_AUTH",
 	}
@@ -55,6 +56,7 @@ func credentials(env []string) []string {
 			patterns = append(patterns, cloud...)
 		}
 	}
+	patterns = append(patterns, user.helperCredentials(env)...)
 	slices.Sort(patterns)
 	return slices.Compact(patterns)
 }
@@ -63,7 +65,7 @@ var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // hiddenVariables adds the logins in the user's settings to those that the seam knows.
 func hiddenVariables(spec driver.Spec, user userSettings) []string {
-	own := environ.Policy{Own: credentials(user.over(spec.Env))}
+	own := environ.Policy{Own: credentials(spec.Env, user)}
 	names := slices.Concat(spec.Hidden, own.Logins(user.over(nil)))
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !shellName.MatchString(name) })

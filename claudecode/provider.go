@@ -51,7 +51,7 @@ func (p provider) Describe(env []string) driver.Description {
 			Permissions: []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess},
 		},
 		Tools:       maps.Clone(builtinTools),
-		Credentials: credentials(user.over(env)),
+		Credentials: credentials(env, user),
 		Unready:     cmp.Or(missing, unreadable),
 	}
 }

@@ -32,6 +32,7 @@ type session struct {
 	tools        *tunnel
 	choices      driver.Choices
 	conversation driver.Conversation
+	user         userSettings
 
 	mu      sync.Mutex
 	turn    *turn          // Nil between turns.
@@ -46,6 +47,7 @@ func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (dri
 		return nil, err
 	}
 	s := &session{spec: spec}
+	s.user, _ = readUserSettings(spec.Env) // The plan has read them.
 	s.tools = newTunnel(func(ctx context.Context, message json.RawMessage) error { return s.conn.Notify(ctx, "mcp", message) })
 	s.conn = wire.Connect(stream, wire.Handler{Notify: s.onNotification, Request: s.onRequest})
 	if err := s.start(ctx, plan); err != nil {
@@ -113,11 +115,11 @@ func (s *session) Turn(ctx context.Context, message driver.Message, emit func(dr
 	for {
 		select {
 		case <-t.done:
-			return t.ending(), nil
+			return s.user.advise(t.ending()), nil
 		case <-s.conn.Done():
 			select {
 			case <-t.done:
-				return t.ending(), nil
+				return s.user.advise(t.ending()), nil
 			default:
 				return driver.Outcome{}, s.conn.Err()
 			}

@@ -70,8 +70,14 @@ func (p Policy) keeps(name, value string) bool {
 	case matches(hostMarkers, name):
 		return false
 	}
+	return !IsWithheld(name, value)
+}
+
+// IsWithheld reports whether a variable is a credential that a child gets only
+// if a Policy lists it.
+func IsWithheld(name, value string) bool {
 	// Without its proxy, a runtime could not reach its model.
-	return !IsCredential(name, value) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	return IsCredential(name, value) && !strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 }
 
 // Logins returns the names in env that hold the runtime's own credentials,
