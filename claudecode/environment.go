@@ -39,17 +39,20 @@ var pinnedVariables = map[string]string{
 // cloudCredentials are needed only when the variable that is their key routes
 // Claude Code through that cloud.
 var cloudCredentials = map[string][]string{
-	"CLAUDE_CODE_USE_BEDROCK":       {"AWS_*"},
-	"CLAUDE_CODE_USE_MANTLE":        {"AWS_*"},
-	"CLAUDE_CODE_USE_ANTHROPIC_AWS": {"AWS_*"},
-	"CLAUDE_CODE_USE_VERTEX":        {"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_*"},
-	"CLAUDE_CODE_USE_FOUNDRY":       {"AZURE_CLIENT_*", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_TOKEN_CREDENTIALS"},
+	"CLAUDE_CODE_USE_BEDROCK":                {"AWS_*"},
+	"CLAUDE_CODE_USE_MANTLE":                 {"AWS_*"},
+	"CLAUDE_CODE_USE_ANTHROPIC_AWS":          {"AWS_*"},
+	"CLAUDE_CODE_USE_VERTEX":                 {"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_*"},
+	"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": {"GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_AUTH_*"},
+	"CLAUDE_CODE_USE_FOUNDRY":                {"AZURE_CLIENT_*", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_TOKEN_CREDENTIALS"},
 }
 
 func credentials(env []string, user userSettings) []string {
 	env = user.over(env)
 	patterns := []string{
 		"ANTHROPIC_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_KEY*", "CLAUDE_CODE_API_KEY_HELPER_*", "CLAUDE_CODE_SKIP_*_AUTH",
+		// These only look like credentials.
+		"CLAUDE_CODE_*PROXY_AUTH_HELPER*", "CLAUDE_CODE_*GOOGLE_CREDENTIAL_*",
 	}
 	for name, cloud := range cloudCredentials {
 		if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(env, name))) {

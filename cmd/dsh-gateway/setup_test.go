@@ -1,14 +1,17 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
@@ -30,6 +33,11 @@ func TestAfterSetupRealHostsDelegateToEachOther(t *testing.T) {
 
 	// Both hosts go on without a server that starts slowly, as any may on a loaded machine.
 	w.Env = append(w.Env, "MCP_CONNECT_TIMEOUT_MS=120000")
+	loginSettings := []string{
+		"AZURE_TENANT_ID=mine", "VERTEX_REGION_CLAUDE_4_5_SONNET=europe-west1", "API_TIMEOUT_MS=600000", "CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER=0",
+		"CODEX_CA_CERTIFICATE=", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(w.Dir, "bus"),
+	}
+	w.Env = append(w.Env, loginSettings...)
 	codexConfig := "# Mine, café\nmcp_optional_startup_grace_ms = 120000\n" + w.contentOf(w.CodexConfig) + "\n[mcp_servers.docs] # Off for now\ncommand = 'docs'\nenabled = false\n"
 	claudeState := filepath.Join(w.Home, ".claude.json")
 	before := map[string]string{
@@ -55,6 +63,10 @@ func TestAfterSetupRealHostsDelegateToEachOther(t *testing.T) {
 	codex := w.launch(w.Command(w.ctx, "codex", "exec", "Ask Claude."))
 	equal(w, "the dialect of Claude Code's child", w.asked("Think, Codex.").Dialect, scripted.Responses)
 	equal(w, "the dialect of Codex's child", w.asked("Think, Claude.").Dialect, scripted.Messages)
+	live, err := w.Processes()
+	w.must(err)
+	behindCodex := live[slices.IndexFunc(live, func(p scratch.Process) bool { return strings.Contains(p.Command, "sidecar.mjs") })]
+	w.contains(w.contentOf(fmt.Sprintf("/proc/%d/environ", behindCodex.PID)), loginSettings...)
 	if tier.IsAll() {
 		time.Sleep(longChild) // The passing of this time is what is tested.
 	}
@@ -102,4 +114,15 @@ func TestSetupChangesNothingIfOneFileIsAtFault(t *testing.T) {
 	found := decode[health](w, w.spawn("doctor", "--json").exits(exitFailed))
 	w.contains(findings(found.Hosts)["zed codex (gateway)"], "problem", "/gone/dsh-gateway", "dsh-gateway setup zed")
 	w.contains(findings(found.Hosts)["codex gateway"], "absent", "dsh-gateway setup codex")
+}
+
+func TestDoctorNamesWhatCodexWouldWithholdSinceSetup(t *testing.T) {
+	w := newWorld(t, nil)
+	w.configure(without("codex", "claude-code", "dsh", "spawn", "fork", "opencode", "gemini", "codex-acp", "claude-agent-acp"))
+	w.run("setup", "codex")
+	entry := func() string { return findings(decode[health](w, w.run("doctor", "--json")).Hosts)["codex gateway"] }
+	w.Env = append(w.Env, "VERTEX_REGION_CLAUDE_4_5_SONNET=europe-west1")
+	w.contains(entry(), "warning: ", "VERTEX_REGION_CLAUDE_4_5_SONNET", "dsh-gateway setup codex")
+	w.run("setup", "codex")
+	w.contains(entry(), "ok: ")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
@@ -55,6 +56,15 @@ func (s Setup) check(ctx context.Context, setting setting, fix string) (doctor.S
 	}
 	if err := s.greet(ctx, entry.(object)); err != nil {
 		return doctor.Problem, fmt.Sprintf("the entry in %s does not start (%v); %s", d.name, err, fix)
+	}
+	var withheld []string
+	for _, name := range unforwarded(entry.(object), setting.value.(object)) {
+		if name := fmt.Sprint(name); environ.Get(s.Env, name) != "" {
+			withheld = append(withheld, name)
+		}
+	}
+	if withheld != nil {
+		return doctor.Warning, fmt.Sprintf("the entry in %s starts, but its env_vars lack %s; %s", d.name, strings.Join(withheld, ", "), fix)
 	}
 	return doctor.OK, "the entry in " + d.name + " starts and answers"
 }

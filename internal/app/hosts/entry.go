@@ -30,6 +30,11 @@ var runtimeSettings = []string{
 	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_*",
 	"CODEX_HOME", "OPENAI_BASE_URL", "OPENAI_*", "DSH_HOME", "DSH_TELEMETRY_*", "DEEPSEEK_*", "GEMINI_*", "GOOGLE_*", "OPENCODE_*", "CLOUD_ML_*",
 	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "*_PROXY", "*_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_*", "XDG_*_HOME", "DISABLE_*",
+	"API_TIMEOUT_MS", "CODEX_CA_CERTIFICATE", "*_CA_BUNDLE",
+	// A cloud's login also needs to know its tenant, project and region.
+	"AWS_*", "AZURE_*", "CLOUDSDK_*", "GCLOUD_*", "VERTEX_REGION_*",
+	// A login that is saved in the desktop's keyring is reached through these.
+	"DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR",
 }
 
 // goRun matches where `go run` puts a program: a work directory, or the build cache.
@@ -159,10 +164,16 @@ func merge(old, wanted any) any {
 	if maps.Copy(env, located); len(env) > 0 || theirs != nil {
 		merged["env"] = env
 	}
-	if needed, ok := now["env_vars"].([]any); ok {
+	if missing := unforwarded(was, now); len(missing) > 0 {
 		names, _ := was["env_vars"].([]any)
-		missing := slices.DeleteFunc(slices.Clone(needed), func(name any) bool { return slices.Contains(names, name) })
 		merged["env_vars"] = slices.Concat(names, missing)
 	}
 	return merged
+}
+
+// unforwarded returns the names in the wanted entry's env_vars that the old one lacks.
+func unforwarded(old, wanted object) []any {
+	needed, _ := wanted["env_vars"].([]any)
+	names, _ := old["env_vars"].([]any)
+	return slices.DeleteFunc(slices.Clone(needed), func(name any) bool { return slices.Contains(names, name) })
 }
