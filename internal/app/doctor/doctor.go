@@ -60,8 +60,8 @@ type Doctor struct {
 	Service *seam.Service
 	Rows    map[string]config.Provider
 	Env     []string
-	// Runtimes is the directory of the pinned runtimes.
-	Runtimes string
+	// Home is the gateway's directory, and Runtimes is that of the pinned runtimes.
+	Home, Runtimes string
 }
 
 // Examine checks the named providers. With none named it checks all, and one
@@ -104,7 +104,7 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 	if err != nil {
 		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
-	return []Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}
+	return append([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.home()...)
 }
 
 // Readiness adds to a provider's status what takes a process to find out: that

@@ -12,7 +12,8 @@ type Lease struct{ file *os.File }
 
 // NewLease creates the file at path and locks it.
 func NewLease(path string) (*Lease, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	// NFS grants an exclusive lock only on a descriptor that can write.
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
