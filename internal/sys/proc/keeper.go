@@ -44,10 +44,13 @@ func keep(argv []string) {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
-	adoptOrphans()
-	program, err := syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{
-		Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: programAttributes(),
-	})
+	attributes := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	end := endAdoptedTree
+	if os.Getenv(keeperVariable) == portableKeeper || !adoptOrphans(attributes.Sys) {
+		tree := newMarkedTree()
+		attributes.Env, end = append(attributes.Env, tree.mark), tree.end
+	}
+	program, err := syscall.ForkExec(argv[0], argv, attributes)
 	if err != nil {
 		_, _ = fmt.Fprintf(status, "cannot run %q: %v\n", argv[0], err)
 		return
@@ -73,7 +76,7 @@ func keep(argv []string) {
 	case <-exited:
 	case <-stop:
 	}
-	endTree(program, childless)
+	end(program, childless)
 }
 
 // reap collects children until there is none.
@@ -99,8 +102,8 @@ func describeExit(how syscall.WaitStatus) string {
 	return ""
 }
 
-func endTree(program int, childless <-chan struct{}) {
-	// Where orphans cannot be adopted or listed, only the group finds them.
+func endAdoptedTree(program int, childless <-chan struct{}) {
+	// Where processes cannot be listed, only the group finds them.
 	killGroup := func() { _ = syscall.Kill(-program, syscall.SIGKILL) }
 	defer killGroup()
 
@@ -109,19 +112,9 @@ func endTree(program int, childless <-chan struct{}) {
 		return
 	}
 	// A stopped process acts on SIGTERM only once it runs.
-	signalDescendants(syscall.SIGTERM, syscall.SIGCONT)
+	signalAll(descendants(childrenByParent()), syscall.SIGTERM, syscall.SIGCONT)
 	for wait := termGrace; !closedWithin(childless, wait); wait = killInterval {
-		signalDescendants(syscall.SIGKILL)
+		signalAll(descendants(childrenByParent()), syscall.SIGKILL)
 		killGroup()
-	}
-}
-
-func signalDescendants(signals ...syscall.Signal) {
-	children := childrenByParent()
-	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
-		for _, sig := range signals {
-			_ = syscall.Kill(queue[0], sig) // It may have left meanwhile.
-		}
-		queue = append(queue, children[queue[0]]...)
 	}
 }

@@ -62,7 +62,7 @@ func Start(command Command) (*Process, error) {
 	defer pipes.closeTheirs()
 	p := &Process{exited: make(chan struct{}), gone: make(chan struct{})}
 	keeper := self(keeperName, command.Argv...)
-	keeper.Dir, keeper.Env = command.Dir, append([]string{}, command.Env...) // A nil Env would inherit ours.
+	keeper.Dir, keeper.Env = command.Dir, unmarked(command.Env) // A nil Env would inherit ours.
 	keeper.Stderr, keeper.WaitDelay = &p.stderr, exitGrace
 	keeper.ExtraFiles = make([]*os.File, 3)
 	keeper.Stdin, p.stdin = pipes.toChild()

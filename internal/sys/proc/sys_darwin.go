@@ -11,10 +11,8 @@ import (
 
 func executable() (string, error) { return os.Executable() }
 
-// adoptOrphans does nothing, as macOS has no subreapers.
-func adoptOrphans() {}
-
-func programAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// adoptOrphans fails, as macOS has no subreapers.
+func adoptOrphans(*syscall.SysProcAttr) bool { return false }
 
 func listedPID() int { return os.Getpid() }
 
@@ -35,6 +33,12 @@ func parentOf(pid int) int {
 		return 0
 	}
 	return int(process.Eproc.Ppid)
+}
+
+func isRunning(pid int) bool {
+	const zombie = 5 // SZOMB
+	process, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && process.Proc.P_stat != zombie
 }
 
 // environmentOf returns the process's arguments too; they come first.

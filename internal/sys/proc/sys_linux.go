@@ -14,12 +14,11 @@ import (
 // executable names this program even after an upgrade has replaced its file.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
-// adoptOrphans keeps every descendant below this process, however it detaches.
-func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
-
-// programAttributes has the program told to leave if its keeper is killed.
-func programAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+// adoptOrphans keeps every descendant below this process, however it detaches, and
+// has the program told to leave if this process is killed.
+func adoptOrphans(program *syscall.SysProcAttr) bool {
+	program.Pdeathsig = syscall.SIGTERM
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil
 }
 
 // listedPID is this process's number in /proc. That is not its own if a sandbox
@@ -46,12 +45,21 @@ func childrenByParent() map[int][]int {
 }
 
 // parentOf returns 0 for a process that is gone.
-func parentOf(pid int) (parent int) {
+func parentOf(pid int) int {
+	_, parent := statusOf(pid)
+	return parent
+}
+
+func isRunning(pid int) bool {
+	state, _ := statusOf(pid)
+	return state != "" && state != "Z"
+}
+
+func statusOf(pid int) (state string, parent int) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	// The state and the parent follow the name, which may hold any character.
-	var state string
 	_, _ = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent)
-	return parent
+	return state, parent
 }
 
 func environmentOf(pid int) []string {
