@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
@@ -35,13 +36,16 @@ type Change struct {
 
 // Collect returns the uncommitted work in the checkout that holds dir, untracked
 // files included. With a ref, it adds the commits since HEAD branched from that.
-// It leaves the index alone.
+// It leaves the index alone, and runs none of the checkout's filters or drivers.
 func Collect(ctx context.Context, dir, ref string, env []string) (Change, error) {
 	root, err := gitIn(dir, env).Line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return Change{}, refusal(ctx, "a review needs git and a checkout (%v); run it in one, or name one with --cwd", err)
 	}
-	g := gitIn(root, env)
+	g, err := gitIn(root, env).WithoutFilters(ctx)
+	if err != nil {
+		return Change{}, err
+	}
 	change := Change{Root: root, Files: []string{}}
 	if change.Base, err = baseOf(ctx, g, ref); err != nil {
 		return Change{}, err
@@ -66,13 +70,13 @@ func (c *Change) read(ctx context.Context, g git.Runner) error {
 		return err
 	}
 	if len(changed) > maxFiles {
-		return refusal(ctx, "%d files have changed, and a review takes at most %d; choose a nearer --base, or add generated files to .gitignore", len(changed), maxFiles)
+		return tooMany(ctx, len(changed))
 	}
 	for _, paths := range changed {
 		file := paths[len(paths)-1]
 		c.Files = append(c.Files, file)
 		diff, err := g.WithEnv("GIT_LITERAL_PATHSPECS=1").WithLimit(maxDiff-len(c.diff), errNoRoom).
-			Run(ctx, "", append([]string{"diff", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", c.Base, "--"}, paths...)...)
+			Run(ctx, "", append(diffCommand(c.Base, "--"), paths...)...)
 		switch {
 		case errors.Is(err, errNoRoom):
 			c.Omitted = append(c.Omitted, file)
@@ -83,6 +87,12 @@ func (c *Change) read(ctx context.Context, g git.Runner) error {
 		}
 	}
 	return nil
+}
+
+// diffCommand compares only the commit of a submodule. To look inside one, git would
+// obey its settings, which a child can have replaced.
+func diffCommand(args ...string) []string {
+	return append([]string{"diff", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--submodule=short"}, args...)
 }
 
 // gitIn has the user's whole environment, so that the change is the one they see.
@@ -120,14 +130,16 @@ func trackingAll(ctx context.Context, g git.Runner, path string) (git.Runner, er
 	if err != nil {
 		return g, err
 	}
-	add := []string{"add", "--intent-to-add", "--sparse", "--", "."}
-	for _, name := range untracked {
-		// A directory here is a repository of its own.
-		if strings.HasSuffix(name, "/") {
-			add = append(add, ":(exclude,literal)"+name)
-		}
+	// A directory here is a repository of its own.
+	untracked = slices.DeleteFunc(untracked, func(name string) bool { return strings.HasSuffix(name, "/") })
+	if len(untracked) > maxFiles {
+		return g, tooMany(ctx, len(untracked))
 	}
-	_, err = g.Run(ctx, "", add...)
+	// Given ".", git would also look inside each submodule.
+	if len(untracked) > 0 {
+		_, err = g.WithEnv("GIT_LITERAL_PATHSPECS=1").Run(ctx, strings.Join(untracked, "\x00"),
+			"add", "--intent-to-add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+	}
 	return g, err
 }
 
@@ -146,7 +158,7 @@ func copyIndex(from, to string) error {
 
 // changedFiles returns the path of each changed file, after its old one if it has moved.
 func changedFiles(ctx context.Context, g git.Runner, base string) (files [][]string, _ error) {
-	listing, err := g.Line(ctx, "diff", "--find-renames", "--name-status", "-z", base, "--")
+	listing, err := g.Line(ctx, diffCommand("--name-status", "-z", base, "--")...)
 	for fields := strings.Split(listing, "\x00"); err == nil && len(fields) > 2; {
 		end := 2
 		if strings.HasPrefix(fields[0], "R") {
@@ -155,6 +167,10 @@ func changedFiles(ctx context.Context, g git.Runner, base string) (files [][]str
 		files, fields = append(files, fields[1:end]), fields[end:]
 	}
 	return files, err
+}
+
+func tooMany(ctx context.Context, files int) error {
+	return refusal(ctx, "at least %d files have changed, and a review takes at most %d; choose a nearer --base, or add generated files to .gitignore", files, maxFiles)
 }
 
 // refusal blames the request, unless the cause is that ctx has ended.

@@ -116,3 +116,25 @@ func TestAHugeChange(t *testing.T) {
 	c.sh("seq 1000 | xargs touch")
 	c.refuses(c.dir, "", "1004 files have changed")
 }
+
+// A child can write a script that the user's settings name, and all of a submodule's .git.
+func TestNoProgramOfTheCheckoutRuns(t *testing.T) {
+	const submodule = `git init -q sub; cd sub; echo old > file; echo '* filter=own diff=own' > .gitattributes; commit Start
+		cd ..; commit Start; git config diff.submodule diff; cd sub
+		`
+	for name, test := range map[string]struct{ script, changed string }{
+		"a filter":               {`git config filter.a=b.c.clean "$spy"; git config filter.a=b.c.required true; echo '* filter=a=b.c' > .git/info/attributes; echo new > file`, "file"},
+		"a filter process":       {`git config --global filter.f.process "$spy </dev/null"; echo '* filter=f' > .git/info/attributes; echo new > file`, "file"},
+		"a submodule's filter":   {submodule + `echo mid > file; commit Next; git config filter.own.clean "$spy"; echo new > file; touch -t 200001010000 file`, "sub"},
+		"a submodule's textconv": {submodule + `echo new > file; commit Next; git config diff.own.textconv "$spy"; git config --global --unset diff.external`, "sub"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCheckout(t, `spy='touch ~/ran; cat'; echo old > file; commit First; `+test.script)
+			change, err := Collect(t.Context(), c.dir, "", c.env)
+			expect.Equal(t, "what the review left in the home", c.sh("ls ~"), "")
+			expect.NoError(t, err)
+			expect.Equal(t, "the changed files", strings.Join(change.Files, " "), test.changed)
+			expect.Equal(t, "what a plain git diff leaves there", c.sh("git diff HEAD >/dev/null 2>&1 || :; ls ~"), "ran\n")
+		})
+	}
+}

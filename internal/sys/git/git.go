@@ -1,6 +1,6 @@
 // Package git is the one place that runs git. It turns off a repository's hooks
 // and file system monitor, bounds the output, and puts git's own words in errors.
-// A repository's filters still run for the commands that use them.
+// A repository's filters still run, unless [Runner.WithoutFilters] turns them off.
 package git
 
 import (
@@ -52,6 +52,24 @@ func (r Runner) WithConfig(settings ...string) Runner {
 		r.options = append(slices.Clip(r.options), "-c", setting)
 	}
 	return r
+}
+
+// WithoutFilters turns off every filter that the settings define, as one may run a
+// script that a child has written. A submodule has settings of its own, so the
+// caller must also keep git out of those. It needs git 2.31.
+func (r Runner) WithoutFilters(ctx context.Context) (Runner, error) {
+	const empty = "DSH_GATEWAY_EMPTY"
+	// GIT_CONFIG would have this one command read another file than the rest do.
+	lister := r
+	lister.env = slices.DeleteFunc(slices.Clone(r.env), func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG=") })
+	keys, err := lister.Fields(ctx, "config", "-z", "--name-only", "--list")
+	for _, key := range keys {
+		if strings.HasPrefix(key, "filter.") {
+			// Unlike -c, this takes a name with "=" in it.
+			r.options = append(slices.Clip(r.options), "--config-env="+key+"="+empty)
+		}
+	}
+	return r.WithEnv(empty + "="), err
 }
 
 // WithLimit has a command that prints more than limit bytes fail, with an error
