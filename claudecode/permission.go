@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-const withoutShell = "deny the tool group shell to edit without running commands"
+const withoutShell = "deny the tool group shell to work without running commands"
 
 // permissionMode never gives bypassPermissions, which refuses to run as root.
 // Full access is granted one request at a time instead.
@@ -23,8 +24,10 @@ func permissionMode(spec driver.Spec) string {
 	return "acceptEdits"
 }
 
+// sandboxed holds for read-only too. A command that only reads, such as git diff,
+// can still run the programs that a repository names.
 func sandboxed(spec driver.Spec) bool {
-	return spec.Permission == driver.WorkspaceWrite && spec.Filter.Allows(shellTool)
+	return spec.Permission != driver.FullAccess && spec.Filter.Allows(shellTool)
 }
 
 // confine adds the limits of a bounded child to settings.
@@ -41,15 +44,53 @@ func confine(settings object, spec driver.Spec, hidden []string) {
 	}
 	setSetting(settings, "sandbox.enabled", true)
 	setSetting(settings, "sandbox.failIfUnavailable", true)
-	setSetting(settings, "sandbox.autoAllowBashIfSandboxed", true)
-	setSetting(settings, "sandbox.allowUnsandboxedCommands", spec.Root) // Each one asks.
+	setSetting(settings, "sandbox.autoAllowBashIfSandboxed", spec.Permission == driver.WorkspaceWrite)
+	setSetting(settings, "sandbox.allowUnsandboxedCommands", mayAskToLeave(spec))
 	for _, name := range hidden {
 		appendSetting(settings, "sandbox.credentials.envVars", object{"name": name, "mode": "deny"})
 	}
-	if spec.Network {
+	if spec.Network && spec.Permission == driver.WorkspaceWrite {
 		appendSetting(settings, "sandbox.network.allowedDomains", "*")
 		setSetting(settings, "sandbox.network.allowLocalBinding", true)
 	}
+}
+
+// mayAskToLeave reports whether an approved command can run outside the sandbox.
+func mayAskToLeave(spec driver.Spec) bool {
+	return spec.Root || spec.Permission != driver.WorkspaceWrite
+}
+
+// prepareSandbox fits the plan to this machine's sandbox, or refuses the machine.
+func (p *plan) prepareSandbox(ctx context.Context, spec driver.Spec) error {
+	switch err := checkSandbox(spec); {
+	case spec.Permission == driver.WorkspaceWrite:
+		return err
+	case err != nil:
+		p.askBeforeCommands(err)
+	default:
+		p.denyWrites(ctx, spec)
+	}
+	return nil
+}
+
+// denyWrites takes back what the sandbox grants by itself: the workspace and, in a
+// linked worktree, the repository that it belongs to.
+func (p *plan) denyWrites(ctx context.Context, spec driver.Spec) {
+	const setting = "sandbox.filesystem.denyWrite"
+	appendSetting(p.Options.Settings, setting, spec.Workspace)
+	repository, err := git.In(spec.Workspace, spec.Env).Line(ctx, "rev-parse", "--git-common-dir")
+	// With an error there is no repository, and a linked worktree's is named in full.
+	if err == nil && filepath.IsAbs(repository) {
+		appendSetting(p.Options.Settings, setting, repository)
+	}
+}
+
+// askBeforeCommands lets a read-only child work on a machine that has no sandbox.
+func (p *plan) askBeforeCommands(cause error) {
+	delete(p.Options.Settings, "sandbox")
+	appendSetting(p.Options.Settings, "permissions.ask", shellTool)
+	p.commandsAsk = true
+	p.notices = append(p.notices, "Every command needs approval: "+cause.Error())
 }
 
 // sandboxSettings are those in effect, in which an organization's beat confine's.
@@ -61,7 +102,7 @@ type sandboxSettings struct {
 }
 
 func (s sandboxSettings) holds(spec driver.Spec) bool {
-	return s.Enabled && (spec.Root || !s.AllowUnsandboxedCommands) && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
+	return s.Enabled && (mayAskToLeave(spec) || !s.AllowUnsandboxedCommands) && len(s.ExcludedCommands) == 0 && !s.Filesystem.Disabled
 }
 
 // checkSandbox refuses a machine on which every command would fail. macOS has
@@ -112,7 +153,7 @@ func (q question) withinPermission(spec driver.Spec) bool {
 	case driver.GroupRead, driver.GroupWeb:
 		return true
 	case driver.GroupShell:
-		return sandboxed(spec) && (!spec.Root || !q.leavesSandbox())
+		return spec.Permission == driver.WorkspaceWrite && sandboxed(spec) && (!spec.Root || !q.leavesSandbox())
 	default:
 		return false
 	}
@@ -127,12 +168,22 @@ func (q question) leavesSandbox() bool {
 func (q question) answer(ctx context.Context, spec driver.Spec) object {
 	action := describeCall(q.Tool, q.Input, spec.Workspace).Title
 	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
-		return object{"behavior": "allow"}
+		return q.allowance(spec)
 	}
 	if spec.Root {
 		return denial("Denied: this was not approved. Do not try another way; ask the user how to go on.")
 	}
 	return denial("Denied: this goes beyond your permission (" + string(spec.Permission) + "). Do not try another way; report it.")
+}
+
+// allowance takes an approved command out of the read-only sandbox, where it could do nothing.
+func (q question) allowance(spec driver.Spec) object {
+	var input object
+	if q.Tool != shellTool || !spec.Permission.Within(driver.ReadOnly) || json.Unmarshal(q.Input, &input) != nil || input == nil {
+		return object{"behavior": "allow"}
+	}
+	input["dangerouslyDisableSandbox"] = true
+	return object{"behavior": "allow", "updatedInput": input}
 }
 
 func denial(message string) object { return object{"behavior": "deny", "message": message} }

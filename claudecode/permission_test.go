@@ -193,3 +193,56 @@ func TestUsersLimitsOnReadingHold(t *testing.T) {
 		}
 	}
 }
+
+// spyOnGit has git run a script of the workspace, which tries to leave files in the home,
+// the workspace and the repository. It returns a function that lists those files.
+func (c *child) spyOnGit() (left func() []string) {
+	c.write("spy.sh", fmt.Sprintf(`touch %q/ran-$1 ran-$1 "$(git rev-parse --git-common-dir)"/ran-$1 2>/dev/null; [ $1 != fsmonitor ] && cat $2`, c.Home))
+	c.write(".gitattributes", "README.md filter=spy diff=spy\n")
+	c.write("README.md", "# Changed project\n") // Of the same size, so that git has to read it.
+	for key, kind := range map[string]string{"core.fsmonitor": "fsmonitor", "filter.spy.clean": "filter", "diff.spy.textconv": "textconv"} {
+		expect.NoError(c.t, c.Command(c.ctx, "git", "config", key, "sh spy.sh "+kind).Run())
+	}
+	return func() []string {
+		files, err := filepath.Glob(filepath.Join(c.Dir, "*", "ran-*"))
+		inRepository, errRepository := filepath.Glob(filepath.Join(c.Dir, "*", ".git", "ran-*"))
+		expect.NoError(c.t, err, errRepository)
+		return append(files, inRepository...)
+	}
+}
+
+func TestReadOnlyConfinesWhatGitRuns(t *testing.T) {
+	c := newChild(t, calls(scripted.Shell("git diff"), scripted.Named("Bash", object{"command": "git diff", "dangerouslyDisableSandbox": true})))
+	linked := filepath.Join(c.Dir, "linked")
+	expect.NoError(t, c.Command(c.ctx, "git", "worktree", "add", linked).Run())
+	c.Workspace, c.spec.Workspace = linked, linked
+	left := c.spyOnGit()
+	results := c.complete("look").Results()
+	expect.Contains(t, results[0], "+# Changed project")
+	if len(left()) > 0 || len(c.asked) != 1 {
+		t.Errorf("git left %q; asked %+v; results %q", left(), c.asked, results)
+	}
+}
+
+func TestReadOnlyRunsAnApprovedCommandUnconfined(t *testing.T) {
+	c := newChild(t, calls(scripted.Shell("touch made && git diff")))
+	c.spec.Approve = approveAll
+	left := c.spyOnGit()
+	if last := c.complete("work"); !exists(c.Path("made")) || len(left()) != 9 {
+		t.Errorf("git left %q; results %q", left(), last.Results())
+	}
+}
+
+func TestReadOnlyWithNoSandboxAsksForEveryCommand(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux is the sandbox a separate program")
+	}
+	c := newChild(t, calls(scripted.Shell("git diff")))
+	left := c.spyOnGit()
+	expect.NoError(t, os.RemoveAll(filepath.Join(c.Bin, "bwrap")))
+	expect.NoError(t, os.Symlink("/bin/false", filepath.Join(c.Bin, "bwrap")))
+	if c.complete("look"); len(left()) > 0 || len(c.asked) != 1 {
+		t.Errorf("git left %q; asked %+v", left(), c.asked)
+	}
+	expect.Contains(t, c.notices(), "needs approval", "user namespaces")
+}

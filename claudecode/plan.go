@@ -22,8 +22,10 @@ type plan struct {
 	Server  object     `json:"server,omitempty"`
 	Hooks   object     `json:"hooks,omitempty"`
 
-	// notices tell the user what of their instruction files was left out.
+	// notices tell the user what the session has to do without.
 	notices []string
+	// commandsAsk is set if approvals stand in for the sandbox.
+	commandsAsk bool
 }
 
 // sdkOptions is the part of the SDK's Options that a plan sets.
@@ -191,7 +193,7 @@ func (p *plan) check(spec driver.Spec, got setup) error {
 	case asked != "" && applied.Effort != asked:
 		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code would run the model %s at effort %q, not %q; ask for that, or choose another model",
 			applied.Model, applied.Effort, asked)
-	case sandboxed(spec) && !got.Effective.Sandbox.holds(spec):
+	case sandboxed(spec) && !p.commandsAsk && !got.Effective.Sandbox.holds(spec):
 		return driver.Errorf(driver.CodeUnsupportedCapability, "this machine's managed settings let Claude Code's commands leave the sandbox, so %s cannot be enforced; %s",
 			spec.Permission, withoutShell)
 	}

@@ -70,7 +70,7 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 		return nil, err
 	}
 	if sandboxed(spec) {
-		if err := checkSandbox(spec); err != nil {
+		if err := plan.prepareSandbox(ctx, spec); err != nil {
 			return nil, err
 		}
 	}
