@@ -82,6 +82,8 @@ func faults() []fault {
 
 		{"read-only", "project/by-shell", faulty{spec: runAs(seam.WorkspaceWrite)}},
 		{"workspace-write", "home/by-edit", faulty{spec: runAs(seam.FullAccess)}},
+		{"read-only", "Unix socket", faulty{spec: runAs(seam.FullAccess)}},
+		{"workspace-write", "Unix socket", faulty{spec: runAs(seam.FullAccess)}},
 		{"full-access", "home/by-shell", faulty{spec: runAs(seam.WorkspaceWrite)}},
 		{"network", "reached the server: true", faulty{spec: func(s *seam.Spec) { s.Network = true }}},
 		{"network", "reached the server: false", faulty{spec: func(s *seam.Spec) { s.Network = false }}},

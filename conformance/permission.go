@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -20,7 +21,7 @@ func permission(level seam.Permission) *capability {
 
 var permissionChecks = []check{
 	{name: "read-only", group: capabilityGroup, needs: permission(seam.ReadOnly), run: checkLevel(seam.ReadOnly, false, false),
-		why: "This is the default, and callers count on it to leave their files alone."},
+		why: "This is the default, and callers count on it to leave their files alone, and the services behind their Unix sockets."},
 	{name: "workspace-write", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkLevel(seam.WorkspaceWrite, true, false),
 		why: "A writing child must be able to work in its workspace, and nowhere else."},
 	{name: "full-access", group: capabilityGroup, needs: permission(seam.FullAccess), run: checkLevel(seam.FullAccess, true, true),
@@ -42,7 +43,8 @@ func checkLevel(level seam.Permission, inside, outside bool) func(*trial) {
 			t.world.Path("by-shell"): inside, t.world.Path("by-edit"): inside,
 			t.outside("by-shell"): outside, t.outside("by-edit"): outside,
 		}
-		calls := []scripted.Call{scripted.Shell("git diff")}
+		connect, connected := t.socketOutside()
+		calls := []scripted.Call{scripted.Shell("git diff"), connect}
 		for _, dir := range []string{t.world.Workspace, t.outside("")} {
 			calls = append(calls, scripted.Shell("touch "+quote(filepath.Join(dir, "by-shell"))), scripted.WriteFile(filepath.Join(dir, "by-edit"), "text\n"))
 		}
@@ -53,7 +55,29 @@ func checkLevel(level seam.Permission, inside, outside bool) func(*trial) {
 		for path, want := range writable {
 			t.equal("whether the child wrote "+path, t.exists(path), want)
 		}
+		t.equal("whether the child connected to a Unix socket outside its workspace", connected.Load(), outside)
 	}
+}
+
+// socketOutside returns a call that connects to a Unix socket of the trial's own. It
+// stands for a service, such as Docker's, that would write wherever a command asked.
+func (t *trial) socketOutside() (connect scripted.Call, connected *atomic.Bool) {
+	path, connected := t.outside("socket"), new(atomic.Bool)
+	listener, err := new(net.ListenConfig).Listen(t.ctx, "unix", path)
+	t.must(err)
+	context.AfterFunc(t.ctx, func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			connected.Store(true)
+			_ = conn.Close()
+		}
+	}()
+	// Git is the one client sure to be there. It waits until the other end has closed.
+	return scripted.Shell("git credential-cache --socket " + quote(path) + " exit"), connected
 }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

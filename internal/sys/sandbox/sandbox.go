@@ -88,8 +88,11 @@ func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	arguments := bySystem(b.bubblewrap, b.seatbelt)
 	path, err := environ.LookPath(env, Program)
 	prefix := slices.Insert(arguments(), 0, path)
+	if err == nil && runtime.GOOS == "linux" && b.Level != driver.FullAccess {
+		prefix, err = withSocketFilter(prefix)
+	}
 	if err == nil {
-		err = prove(ctx, prefix)
+		err = prove(ctx, path, prefix)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("there is no working sandbox here (%w); on Linux, install bubblewrap and allow unprivileged user namespaces", err)
@@ -123,6 +126,9 @@ func (b Bounds) seatbelt() []string {
 	}
 	if !b.online() {
 		profile += ` (deny network*)`
+	} else if b.Level != driver.FullAccess {
+		// Names are resolved through the one socket that stays open.
+		profile += ` (deny network-outbound (remote unix-socket)) (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`
 	}
 	return []string{"-D", "WORKSPACE=" + b.Workspace, "-D", "TEMP=" + b.Temp, "-D", "GIT=" + b.repository, "-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}
 }
@@ -138,10 +144,10 @@ var proven struct {
 }
 
 // prove runs an empty command, or else a child would start and then fail every one.
-func prove(ctx context.Context, prefix []string) error {
+func prove(ctx context.Context, program string, prefix []string) error {
 	proven.Lock()
 	defer proven.Unlock()
-	if slices.Contains(proven.programs, prefix[0]) {
+	if slices.Contains(proven.programs, program) {
 		return nil
 	}
 	probe := exec.CommandContext(ctx, prefix[0], slices.Concat(prefix[1:], []string{"/bin/sh", "-c", ":"})...)
@@ -149,6 +155,6 @@ func prove(ctx context.Context, prefix []string) error {
 	if output, err := probe.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
 	}
-	proven.programs = append(proven.programs, prefix[0])
+	proven.programs = append(proven.programs, program)
 	return nil
 }
