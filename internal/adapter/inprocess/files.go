@@ -62,7 +62,7 @@ func (f files) locate(path string) (string, error) {
 // secrets that the child's environment was cleaned of, and to close a file of the
 // gateway's database would drop the process's locks on it.
 func (f files) private(target string) bool {
-	return sandbox.Inside("/proc", target) || filepath.Dir(target) == f.home && target != f.Workspace
+	return sandbox.Inside("/proc", target) || sandbox.SameFile(filepath.Dir(target), f.home) && target != f.Workspace
 }
 
 func followLinks(path string, most int) (string, error) {

@@ -63,6 +63,27 @@ func TestARepositoryBehindALinkStaysReadOnly(t *testing.T) {
 	expect.Equal(t, "the files", read(r.Path("linked/store/hook"))+read(r.Path("linked/ran")), "old\n")
 }
 
+// A hard link is the second name for one file that every file system can give.
+func TestARepositoryStaysReadOnlyUnderAnyName(t *testing.T) {
+	names := []string{".GIT/config", ".g\u200cit/config", "nested/.git/config", "linked/alias"}
+	calls := []scripted.Call{scripted.WriteFile(".github/config", "new\n")}
+	for _, name := range names {
+		calls = append(calls, scripted.WriteFile(name, "new\n"))
+	}
+	r := newRig(t, Options{}, making(calls...))
+	r.must(r.WriteFile("work/linked/alias", "gitdir: ../.git\n"))
+	r.must(os.Link(r.Path("work/linked/alias"), r.Path("work/.git")))
+	result := r.run(seam.Request{Permission: seam.WorkspaceWrite, Workspace: r.Path("work")})
+	expect.Equal(t, "the number of denials", len(result.Denials), len(names))
+	expect.Equal(t, "the files", read(r.Path("work/.git"))+read(r.Path("work/.github/config")), "gitdir: ../.git\nnew\n")
+}
+
+func TestTheGatewaysHomeIsPrivateUnderAnyName(t *testing.T) {
+	home, alias := t.TempDir(), filepath.Join(t.TempDir(), "alias")
+	expect.NoError(t, os.Symlink(home, alias))
+	expect.Equal(t, "whether a file in it is private", files{home: home}.private(filepath.Join(alias, "config.yaml")), true)
+}
+
 func TestALinkThatAppearsLateLeadsNowhere(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	if err := os.Symlink(outside, filepath.Join(dir, "sub")); err != nil {

@@ -66,7 +66,7 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 		return "/", ""
 	case b.Level != driver.WorkspaceWrite:
 		return "", fmt.Sprintf("the permission is %s", b.Level)
-	case Inside(b.repository, target):
+	case b.inRepository(target):
 		return "", "the file is inside .git"
 	case Inside(b.Workspace, target):
 		return b.Workspace, ""
