@@ -104,7 +104,7 @@ func script(request *scripted.Request) scripted.Reply {
 	isChild := request.Said(scripted.User, task)
 	switch {
 	case isChild && request.Step() == 0:
-		return scripted.Do(scripted.Shell("cat " + notesFile))
+		return readNotes(request)
 	case isChild:
 		return scripted.Say("The notes say: " + releaseIn(request.LastResult()))
 	case request.Step() == 0:
@@ -113,6 +113,14 @@ func script(request *scripted.Request) scripted.Reply {
 		return scripted.Do(scripted.Named("wait_agent", nil))
 	}
 	return scripted.Say("The other agent found it. " + releaseIn(request.LastResult()))
+}
+
+// readNotes prefers Claude Code's own tool, since its commands ask where it has no sandbox.
+func readNotes(request *scripted.Request) scripted.Reply {
+	if request.Offers("Read") {
+		return scripted.Do(scripted.Named("Read", map[string]string{"file_path": notesFile}))
+	}
+	return scripted.Do(scripted.Shell("cat " + notesFile))
 }
 
 func releaseIn(text string) string {

@@ -31,7 +31,7 @@ func teamScript(request *scripted.Request) (reply scripted.Reply, ok bool) {
 	case request.Said(scripted.User, leadTask):
 		return lead(request.Since(leadTask)), true
 	case request.Said(scripted.User, notesTask) && first:
-		return scripted.Do(scripted.Shell("cat " + notesFile)), true
+		return readNotes(request), true
 	case request.Said(scripted.User, notesTask):
 		return scripted.Say(releaseIn(request.LastResult()) + " " + childClosing), true
 	case request.Said(scripted.User, historyTask) && first:
