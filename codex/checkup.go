@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
@@ -21,8 +20,8 @@ func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup
 	defer func() { _ = s.Close() }() // The thread is ephemeral.
 
 	found := driver.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "Codex "), Tested: runtimes.Codex.Version}
-	if s.loggedOut {
-		found.NoLogin = errNoLogin.Error()
+	if s.noLogin != "" {
+		found.NoLogin = s.noLogin.Error()
 		err = s.prepareSandbox(ctx)() // The opening stopped short of the sandbox.
 		return found, err
 	}
@@ -60,19 +59,19 @@ func (s *session) billed(ctx context.Context) (login, lack string, err error) {
 	if err := s.conn.Call(ctx, "account/read", object{}, &status); err != nil {
 		return "", "", err
 	}
-	key := slices.IndexFunc(keyVariables, func(name string) bool { return environ.Get(s.spec.Env, name) != "" })
+	key := keyVariable(s.spec.Env)
 	switch account := status.Account; {
-	case account == nil && (key < 0 || name != openAI):
+	case account == nil && (key == "" || name != openAI):
 		return "", errNoLogin.Error(), nil
 	case account == nil:
-		return "the API key in " + keyVariables[key], "", nil
+		return "the API key in " + key, "", nil
 	case account.Type == "chatgpt":
 		login = "the ChatGPT " + account.PlanType + " plan that `codex login` saved"
 	default:
 		login = "the API key that `codex login` saved"
 	}
-	if key >= 0 {
-		login += ", not " + keyVariables[key]
+	if key != "" {
+		login += ", not " + key
 	}
 	return login, "", nil
 }

@@ -16,6 +16,9 @@ import (
 // A protocol is the schema that the pinned Codex generates.
 type protocol struct{ drift.Shape }
 
+// unlistedMethod is served, but left out of the schema.
+const unlistedMethod = "getAuthStatus"
+
 var generated struct {
 	sync.Mutex
 	*protocol
@@ -41,6 +44,9 @@ func (p *protocol) messages(kind string, methods ...string) drift.Shape {
 
 // result goes by the name of the parameters' type, as nothing else links the two.
 func (p *protocol) result(kind, method string) drift.Shape {
+	if method == "configRequirements/read" { // It has no parameters.
+		return p.Ref("#/definitions/v2/ConfigRequirementsReadResponse")
+	}
 	params := strings.Join(p.messages(kind, method).Refs("params"), "")
 	return p.Ref(strings.Replace(params, "Params", "Response", 1))
 }
@@ -62,6 +68,9 @@ func TestWhatIsReadIsInTheSchema(t *testing.T) {
 		"Config.project_doc_fallback_filenames", "Config.shell_environment_policy",
 	}}
 	for method, read := range source.Calls() {
+		if method == unlistedMethod {
+			continue
+		}
 		drift.Check(t, "calls", p.messages("ClientRequest", method), []drift.Use{"method=" + method})
 		if len(read) > 0 {
 			drift.Check(t, method, p.result("ClientRequest", method), read, undeclared[method]...)
@@ -88,7 +97,7 @@ func (p *protocol) checkSent(t *testing.T, stream io.ReadWriteCloser) io.ReadWri
 		var missing []drift.Use
 		if method, ok := asked.Load(string(f.ID)); f.Method == "" && ok {
 			missing = p.result("ServerRequest", method.(string)).Missing(drift.InJSON(f.Result))
-		} else if f.ID != nil {
+		} else if f.ID != nil && f.Method != unlistedMethod {
 			missing = p.messages("ClientRequest", f.Method).Field("params").Missing(drift.InJSON(f.Params))
 		}
 		if len(missing) > 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	homeVariable = "CODEX_HOME"
+	homeVariable  = "CODEX_HOME"
+	tokenVariable = "CODEX_ACCESS_TOKEN"
 
 	// openAI is Codex's default model provider. It takes a stored login only,
 	// and cannot be redefined, so openAIByKey stands in for it with an API key.
@@ -25,9 +27,20 @@ const (
 // keyVariables may hold an OpenAI API key. The first that is set wins.
 var keyVariables = []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 
-var (
-	errNoLogin = errors.New("there is no Codex login; run `codex login`, or set OPENAI_API_KEY")
-	errNoHome  = errors.New("neither HOME nor CODEX_HOME is set; set one to where Codex keeps its login")
+var errNoHome = errors.New("neither HOME nor CODEX_HOME is set; set one to where Codex keeps its login")
+
+// A loginError says why nothing may be billed. It fails each turn, and not the start.
+type loginError string
+
+func (e loginError) Error() string { return string(e) }
+
+const (
+	errNoLogin      loginError = "there is no Codex login; run `codex login`, or set OPENAI_API_KEY"
+	errLoginRefused loginError = "Codex's login has expired or cannot be used; sign in again with `codex login`, " +
+		"or remove it with `codex logout` to use an API key"
+	errTokenRefused loginError = "Codex cannot log in with " + tokenVariable + "; renew it, or unset it and run `codex login`"
+	errKeysBarred   loginError = "there is no Codex login, and forced_login_method or allowed_login_methods " +
+		"in Codex's settings rules out an API key; sign in with `codex login`"
 )
 
 // home returns the absolute path of Codex's own directory.
@@ -47,7 +60,7 @@ func credentials(env []string) []string {
 	// The file is optional, and Codex itself reports a broken one at the start.
 	_, _ = toml.DecodeFile(filepath.Join(home(env), "config.toml"), &config)
 
-	names := append([]string{"CODEX_ACCESS_TOKEN"}, keyVariables...)
+	names := append([]string{tokenVariable}, keyVariables...)
 	for _, provider := range config.Providers {
 		names = slices.AppendSeq(append(names, provider.Key), maps.Values(provider.Headers))
 	}
@@ -71,17 +84,51 @@ func (s *session) login(ctx context.Context, user userConfig, wanted string, con
 	if status.Account != nil || !status.RequiresOpenaiAuth {
 		return openAI, nil
 	}
-	for _, name := range keyVariables {
-		if environ.Get(s.spec.Env, name) == "" {
-			continue
-		}
-		config["model_providers."+openAIByKey] = object{
-			"name":             "OpenAI",
-			"base_url":         cmp.Or(environ.Get(s.spec.Env, "OPENAI_BASE_URL"), user.OpenAIBaseURL, "https://api.openai.com/v1"),
-			"env_key":          name,
-			"env_http_headers": object{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"},
-		}
-		return openAIByKey, nil
+	if err := s.checkKeyAllowed(ctx, user); err != nil {
+		return "", err
 	}
-	return "", errNoLogin
+	key := keyVariable(s.spec.Env)
+	if key == "" {
+		return "", errNoLogin
+	}
+	config["model_providers."+openAIByKey] = object{
+		"name":             "OpenAI",
+		"base_url":         cmp.Or(environ.Get(s.spec.Env, "OPENAI_BASE_URL"), user.OpenAIBaseURL, "https://api.openai.com/v1"),
+		"env_key":          key,
+		"env_http_headers": object{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"},
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notice("Codex has no stored login, so this is billed to the API key in " + key + ".")
+	return openAIByKey, nil
+}
+
+// keyVariable names the variable that holds the API key, if one does.
+func keyVariable(env []string) string {
+	for _, name := range keyVariables {
+		if environ.Get(env, name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// checkKeyAllowed fails if the user meant another account than a key's to pay.
+// Codex shows no account for a login that it cannot use, as if there were none.
+func (s *session) checkKeyAllowed(ctx context.Context, user userConfig) error {
+	if environ.Get(s.spec.Env, tokenVariable) != "" {
+		return errTokenRefused
+	}
+	if methods := user.required.AllowedLoginMethods; user.LoginMethod == "chatgpt" || methods != nil && !slices.Contains(methods, "api") {
+		return errKeysBarred
+	}
+	// Only Codex can see into a keyring, and only the file shows a damaged login.
+	var stored struct{ AuthMethod string }
+	if err := s.conn.Call(ctx, "getAuthStatus", object{}, &stored); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(home(s.spec.Env), "auth.json")); err == nil || stored.AuthMethod != "" {
+		return errLoginRefused
+	}
+	return nil
 }

@@ -22,9 +22,9 @@ type session struct {
 	spec         driver.Spec
 	conn         *wire.Conn
 	conversation driver.Conversation
-	permission   object  // the sandbox parameters of every turn
-	strict       *schema // spec.Schema for strict mode, if it has such a form
-	loggedOut    bool    // there is no login, and so no thread
+	permission   object     // the sandbox parameters of every turn
+	strict       *schema    // spec.Schema for strict mode, if it has such a form
+	noLogin      loginError // why there is no thread, if there is none
 
 	reverting sync.Once
 
@@ -42,9 +42,9 @@ type session struct {
 var errNoTurn = errors.New("no turn is running")
 
 func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
-	if s.loggedOut {
+	if s.noLogin != "" {
 		emit(driver.Event{Type: driver.EventMessage, ID: message.ID})
-		return driver.Failed(driver.FailureAuth, "%v", errNoLogin), nil
+		return driver.Failed(driver.FailureAuth, "%v", s.noLogin), nil
 	}
 	if s.spec.Resume != nil {
 		s.reverting.Do(func() { s.revertUnacknowledged(context.WithoutCancel(ctx), message.ID) })

@@ -16,6 +16,7 @@ import (
 // userConfig is what matters here of the configuration that Codex loaded.
 type userConfig struct {
 	ModelProvider    string         `json:"model_provider"`
+	LoginMethod      string         `json:"forced_login_method"`
 	OpenAIBaseURL    string         `json:"openai_base_url"`
 	Instructions     string         `json:"developer_instructions"`
 	InstructionFiles []string       `json:"project_doc_fallback_filenames"`
@@ -28,7 +29,8 @@ type userConfig struct {
 	} `json:"shell_environment_policy"`
 
 	// dirs are the directories that it came from.
-	dirs []string
+	dirs     []string
+	required requirements
 }
 
 func (s *session) readConfig(ctx context.Context) (userConfig, error) {
@@ -40,6 +42,9 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 		}
 	}
 	err := s.conn.Call(ctx, "config/read", object{"cwd": s.spec.Workspace, "includeLayers": true}, &reply)
+	if err != nil {
+		return userConfig{}, err
+	}
 	user := reply.Config
 	for _, layer := range reply.Layers {
 		switch {
@@ -50,6 +55,7 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 			user.dirs = append(user.dirs, layer.Name.DotCodexFolder)
 		}
 	}
+	user.required, err = s.readRequirements(ctx)
 	return user, err
 }
 

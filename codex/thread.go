@@ -43,10 +43,7 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 	}
 	s := &session{spec: spec, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
-	switch err := s.load(ctx, launch, state.Legacy); {
-	case errors.Is(err, errNoLogin):
-		s.loggedOut = true
-	case err != nil:
+	if err := s.load(ctx, launch, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
 		_ = s.Close()
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
 			err = fmt.Errorf("codex refused to open the thread: %s", refusal.Message)
