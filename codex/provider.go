@@ -76,6 +76,9 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 		return nil, err
 	}
 	var env []string
+	for name, value := range housekeepingEnv(spec) {
+		env = append(env, name+"="+value)
+	}
 	if environ.Get(spec.Env, homeVariable) != "" {
 		// Codex exits if the directory is missing, and would look for a
 		// relative one inside the workspace.

@@ -161,11 +161,19 @@ func (c settings) guardEnvironment(spec driver.Spec, user userConfig) {
 	if spec.Permission == driver.WorkspaceWrite {
 		set["TMPDIR"] = tempDir(spec)
 	}
+	hidden := slices.Clone(spec.Hidden)
+	for name := range housekeepingEnv(spec) {
+		if callers := environ.Get(spec.Env, name); callers != "" {
+			set[name] = callers
+		} else {
+			hidden = append(hidden, name)
+		}
+	}
 	// Codex applies exclusions, then set, then inclusions if there are any. The
 	// lists and the filters table are two spellings, and one displaces the other.
 	policy, theirs := object{"set": set}, user.Environment
 	if len(theirs.Filters) == 0 {
-		policy["exclude"] = append(append([]string{}, theirs.Exclude...), spec.Hidden...)
+		policy["exclude"] = append(append([]string{}, theirs.Exclude...), hidden...)
 		if len(theirs.IncludeOnly) > 0 {
 			policy["include_only"] = slices.AppendSeq(theirs.IncludeOnly, maps.Keys(set))
 		}
@@ -176,7 +184,7 @@ func (c settings) guardEnvironment(spec driver.Spec, user userConfig) {
 				filters[name] = "include"
 			}
 		}
-		for _, name := range spec.Hidden {
+		for _, name := range hidden {
 			filters[name] = "exclude"
 		}
 		policy["filters"] = filters

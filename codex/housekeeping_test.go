@@ -1,0 +1,40 @@
+package codex
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func TestCodexRunsNoGitFilterOutsideTheSandbox(t *testing.T) {
+	for name, c := range map[string]struct {
+		permission seam.Permission
+		config     string
+		gitDir     bool
+	}{
+		"read-only":            {permission: seam.ReadOnly},
+		"the user's filters":   {permission: seam.WorkspaceWrite, config: `shell_environment_policy.filters = {THEIRS = "exclude"}`},
+		"the caller's GIT_DIR": {permission: seam.ReadOnly, gitDir: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, c.permission, scripted.Do(scripted.Shell(`git status --short; echo "[$GIT_DIR]"`)))
+			outside, gitDir := filepath.Join(b.Home, "outside"), ""
+			if c.gitDir {
+				gitDir = b.Path(".git")
+				b.spec.Env = append(b.spec.Env, "GIT_DIR="+gitDir)
+			}
+			b.configure(c.config)
+			b.write("clean.sh", fmt.Sprintf("touch %q 2>/dev/null; cat\n", outside))
+			b.write(".gitattributes", "README.md filter=f\n")
+			b.write("README.md", "# Scratch PROJECT\n") // At the same size, git has to read it.
+			expect.NoError(t, b.Command(t.Context(), "git", "config", "filter.f.clean", "sh clean.sh").Run())
+			b.run()
+			expect.Equal(t, "the filter wrote outside", exists(outside), false)
+			expect.Contains(t, b.lastRequest().LastResult(), " M README.md", "["+gitDir+"]")
+		})
+	}
+}
