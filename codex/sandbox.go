@@ -12,7 +12,14 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-const profileName = "dsh-gateway"
+const (
+	profileName     = "dsh-gateway"
+	readOnlyProfile = ":read-only"
+)
+
+var builtInProfiles = map[driver.Permission]string{
+	driver.ReadOnly: readOnlyProfile, driver.WorkspaceWrite: ":workspace", driver.FullAccess: ":danger-full-access",
+}
 
 // tempDir is the one place outside the workspace where commands may write.
 func tempDir(spec driver.Spec) string { return filepath.Join(spec.Scratch, "tmp") }
@@ -27,6 +34,9 @@ func (s *session) confine(user userConfig, config settings) (object, error) {
 	}
 	// The user's writable_roots would count as workspaces, whatever the policy.
 	roots := []string{spec.Workspace}
+	if user.required.AllowedPermissionProfiles != nil && spec.Permission == driver.WorkspaceWrite {
+		roots = append(roots, tempDir(spec)) // Under that policy, only a workspace may be writable.
+	}
 	// The seal below would hold approved commands too, so a root goes without:
 	// there, a rule is its person's standing approval.
 	if spec.Root || !slices.ContainsFunc(user.dirs, hasRules) {
@@ -53,7 +63,7 @@ func sandboxPolicy(spec driver.Spec) object {
 // sealedProfile is sandboxPolicy as a permission profile that also hides a path.
 func sealedProfile(spec driver.Spec, hidden string) object {
 	if spec.Permission != driver.WorkspaceWrite {
-		return object{"extends": ":read-only", "filesystem": object{hidden: "deny"}}
+		return object{"extends": readOnlyProfile, "filesystem": object{hidden: "deny"}}
 	}
 	return object{
 		"extends":    ":workspace",
@@ -89,7 +99,11 @@ func (s *session) probeSandbox(ctx context.Context) error {
 		ExitCode int
 		Stderr   string
 	}
-	probe := object{"command": []string{"/bin/sh", "-c", ":"}, "cwd": s.spec.Workspace, "sandboxPolicy": sandboxPolicy(s.spec), "disableTimeout": true}
+	// An administrator's policy may refuse a lone command any more than the workspace.
+	policy := sandboxPolicy(s.spec)
+	delete(policy, "writableRoots")
+	policy["networkAccess"] = false
+	probe := object{"command": []string{"/bin/sh", "-c", ":"}, "cwd": s.spec.Workspace, "sandboxPolicy": policy, "disableTimeout": true}
 	err := s.conn.Call(ctx, "command/exec", probe, &result)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		result.Stderr = refusal.Message

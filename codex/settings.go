@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path/filepath"
@@ -31,13 +32,15 @@ type userConfig struct {
 	// dirs are the directories that it came from.
 	dirs     []string
 	required requirements
+	managed  []managedLayer
 }
 
 func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 	var reply struct {
 		Config userConfig
 		Layers []struct {
-			Name           struct{ File, DotCodexFolder string }
+			Name           struct{ Type, File, DotCodexFolder string }
+			Config         object
 			DisabledReason string
 		}
 	}
@@ -47,6 +50,9 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 	}
 	user := reply.Config
 	for _, layer := range reply.Layers {
+		if strings.HasPrefix(layer.Name.Type, "legacyManaged") {
+			user.managed = append(user.managed, managedLayer{cmp.Or(layer.Name.File, "managed_config.toml, from device management"), layer.Config})
+		}
 		switch {
 		case layer.DisabledReason != "":
 		case layer.Name.File != "":
@@ -135,7 +141,7 @@ func (c settings) filterTools(filter driver.ToolFilter) {
 func (c settings) removeOutsideTools(user userConfig) {
 	c.disable(outsideFeatures...)
 	for _, feature := range optInFeatures {
-		if value := user.Features[feature]; value != nil && value != false {
+		if value := user.Features[feature]; value != nil && value != false || user.required.FeatureRequirements[feature] {
 			c.disable(feature)
 		}
 	}
@@ -196,7 +202,8 @@ var quotedKey = regexp.MustCompile("`([^`]+)`")
 
 // checkHonoured fails if one of Codex's warnings names one of these settings.
 func (c settings) checkHonoured(warnings []string) error {
-	for _, match := range quotedKey.FindAllStringSubmatch(strings.Join(warnings, "\n"), -1) {
+	text := renamedFeature.ReplaceAllString(strings.Join(warnings, "\n"), "") // Such a requirement has been checked.
+	for _, match := range quotedKey.FindAllStringSubmatch(text, -1) {
 		for key := range c {
 			if strings.HasPrefix(key+".", match[1]+".") {
 				return driver.Errorf(driver.CodeUnsupportedCapability,

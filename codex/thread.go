@@ -83,6 +83,9 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 			return err
 		}
 	}
+	if err := s.checkPolicy(user, modelProvider, required); err != nil {
+		return err
+	}
 	maps.Copy(config, required)
 	config.addServers(s.spec.MCPServers, user)
 	err = s.loadThread(ctx, user, modelProvider, config)
@@ -127,6 +130,11 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 	method, params := "thread/start", object{
 		"cwd": s.spec.Workspace, "config": config, "modelProvider": modelProvider,
 		"sandbox": "read-only", "approvalPolicy": "on-request", "approvalsReviewer": "user",
+	}
+	if user.required.AllowedPermissionProfiles != nil {
+		// Codex would ignore the sandbox, and start with the policy's default profile.
+		delete(params, "sandbox")
+		params["permissions"] = readOnlyProfile
 	}
 	if s.spec.Permission == driver.FullAccess {
 		params["approvalPolicy"] = "never"
