@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -50,11 +51,18 @@ func (e turnError) kind() (name string, status int) {
 	return "", 0
 }
 
-// text is the message for a person. For a 400, Codex passes on the server's body.
+// text is the message for a person. Codex passes on the server's body: alone for
+// a 400, and otherwise between the status and the address.
 func (e turnError) text() string {
-	var body struct{ Error struct{ Message string } }
-	if json.Unmarshal([]byte(e.Message), &body) == nil && body.Error.Message != "" {
-		return body.Error.Message
+	start := max(0, strings.Index(e.Message, "{"))
+	decoder := json.NewDecoder(strings.NewReader(e.Message[start:]))
+	var body struct {
+		Error  struct{ Message string } // from the API
+		Detail string                   // from ChatGPT
+	}
+	_ = decoder.Decode(&body) // Any other body has no sentence, and is shown whole.
+	if sentence := cmp.Or(body.Error.Message, body.Detail); sentence != "" {
+		return e.Message[:start] + sentence + e.Message[start+int(decoder.InputOffset()):]
 	}
 	return e.Message
 }

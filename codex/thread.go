@@ -55,7 +55,7 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 
 func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) error {
 	if err := s.handshake(ctx); err != nil {
-		return err
+		return blameVersion(ctx, launch, err)
 	}
 	sandboxWorks := s.prepareSandbox(ctx)
 	user, err := s.readConfig(ctx)
