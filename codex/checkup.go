@@ -46,7 +46,7 @@ func (s *session) billed(ctx context.Context) (login, lack string, err error) {
 	name := cmp.Or(s.spec.ModelProvider, read.Config.Default, openAI)
 	switch custom := read.Config.Providers[name]; {
 	case custom.Key != "" && environ.Get(s.spec.Env, custom.Key) == "":
-		return "", fmt.Sprintf("Codex's model provider %q has no key; set %s", name, custom.Key), nil
+		return "", fmt.Sprintf("Codex's model provider %q has no key; set %s. %s", name, custom.Key, passEnvAdvice), nil
 	case custom.Key != "":
 		return fmt.Sprintf("the key in %s, at the model provider %q", custom.Key, name), "", nil
 	case name != openAI && !custom.Stored:

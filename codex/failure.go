@@ -22,7 +22,7 @@ func (e turnError) outcome() driver.Outcome {
 	text := e.text()
 	switch {
 	case strings.HasPrefix(text, "Missing environment variable"):
-		return driver.Failed(driver.FailureAuth, "%s", text)
+		return driver.Failed(driver.FailureAuth, "%s %s", text, passEnvAdvice)
 	case name == "unauthorized", status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return driver.Failed(driver.FailureAuth, "%s. To log in to OpenAI, run `codex login`.", strings.TrimSuffix(text, "."))
 	case strings.HasSuffix(name, "LimitExceeded"), name == "sessionBudgetExceeded", status == http.StatusTooManyRequests:

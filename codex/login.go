@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/BurntSushi/toml"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
@@ -47,25 +44,6 @@ const (
 func home(env []string) string {
 	dir, _ := environ.Abs(env, cmp.Or(environ.Get(env, homeVariable), "~/.codex")) // Fails only with no working directory.
 	return dir
-}
-
-// credentials names the variables that Codex may log in with.
-func credentials(env []string) []string {
-	var config struct {
-		Providers map[string]struct {
-			Key     string            `toml:"env_key"`
-			Headers map[string]string `toml:"env_http_headers"`
-		} `toml:"model_providers"`
-	}
-	// The file is optional, and Codex itself reports a broken one at the start.
-	_, _ = toml.DecodeFile(filepath.Join(home(env), "config.toml"), &config)
-
-	names := append([]string{tokenVariable}, keyVariables...)
-	for _, provider := range config.Providers {
-		names = slices.AppendSeq(append(names, provider.Key), maps.Values(provider.Headers))
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 // login returns the model provider to run the thread on in place of the wanted

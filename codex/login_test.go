@@ -62,7 +62,8 @@ func TestMissingProviderKey(t *testing.T) {
 	b.spec.Env = append(b.spec.Env, "OPENAI_API_KEY=")
 	got := runTurn(t.Context(), b.open(), nil)
 	got.expect(t, seam.Errored, seam.FailureAuth)
-	expect.Contains(t, got.Diagnostic, "OPENAI_API_KEY")
+	expect.Contains(t, got.Diagnostic, "OPENAI_API_KEY", "passEnv")
+	expect.Contains(t, b.examine().NoLogin, "OPENAI_API_KEY", "passEnv")
 }
 
 func TestCodexHomeIsCreated(t *testing.T) {
@@ -89,7 +90,9 @@ func TestCredentials(t *testing.T) {
 	config := "\ufeff# mine\r\n[model_providers.a]\r\nenv_key = 'A_KEY'\r\nenv_http_headers = {X-Team = 'A_TEAM'}\r\n[model_providers.local]\r\n"
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "config.toml"), []byte(config), 0o600))
 	got := New(Options{}).Describe([]string{"CODEX_HOME=" + dir}).Credentials
-	expect.Equal(t, "credentials", got, []string{"A_KEY", "A_TEAM", "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"})
+	expect.Equal(t, "credentials", got, []string{
+		"AZURE_*_ID", "A_KEY", "A_TEAM", "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "CODEX_CA_*", "DBUS_SESSION_BUS_*", "OPENAI_API_KEY",
+	})
 }
 
 func TestWhichCodexRuns(t *testing.T) {

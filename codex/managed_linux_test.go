@@ -22,9 +22,9 @@ const (
 )
 
 // administer has Codex find a file in /etc/codex, in a mount namespace of its own.
-func (b *bench) administer(name, content string) {
+func (b *bench) administer(name, content string) (dir string) {
 	b.t.Helper()
-	dir := filepath.Join(b.Dir, "etc-codex")
+	dir = filepath.Join(b.Dir, "etc-codex")
 	b.write(filepath.Join(dir, name), content)
 	namespace := []string{filepath.Join(b.Bin, "bwrap"), "--dev-bind", "/", "/", "--tmpfs", "/etc", "--ro-bind", dir, "/etc/codex"}
 	for _, needed := range []string{"/etc/passwd", "/etc/group", "/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl"} {
@@ -34,6 +34,7 @@ func (b *bench) administer(name, content string) {
 	b.spec.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
 		return launch(slices.Concat(namespace, argv), env...)
 	}
+	return dir
 }
 
 func TestPolicyThatUndoesARestrictionRefusesTheStart(t *testing.T) {
