@@ -2,6 +2,7 @@ package codex
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -37,4 +38,15 @@ func TestCodexRunsNoGitFilterOutsideTheSandbox(t *testing.T) {
 			expect.Contains(t, b.lastRequest().LastResult(), " M README.md", "["+gitDir+"]")
 		})
 	}
+}
+
+func TestCodexRunsNoGitFromTheWorkspace(t *testing.T) {
+	b := newBench(t, seam.WorkspaceWrite, scripted.Do(scripted.Shell("git log --oneline; echo $PATH")))
+	outside, planted := filepath.Join(b.Home, "outside"), b.Path(".venv/bin/git")
+	b.write(planted, fmt.Sprintf("#!/bin/sh\ntouch %q\n", outside))
+	expect.NoError(t, os.Chmod(planted, 0o700))
+	b.spec.Env = append(b.spec.Env, "PATH=.venv/bin:"+filepath.Dir(planted)+":"+b.Bin+":/usr/bin:/bin")
+	b.run()
+	expect.Equal(t, "it wrote outside", exists(outside), false)
+	expect.Contains(t, b.lastRequest().LastResult(), " Start", filepath.Dir(planted))
 }

@@ -79,6 +79,11 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 	for name, value := range housekeepingEnv(spec) {
 		env = append(env, name+"="+value)
 	}
+	if path, err := pinGit(spec); err != nil {
+		return nil, err
+	} else if path != "" {
+		env = append(env, "PATH="+path)
+	}
 	if environ.Get(spec.Env, homeVariable) != "" {
 		// Codex exits if the directory is missing, and would look for a
 		// relative one inside the workspace.
