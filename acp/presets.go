@@ -67,6 +67,7 @@ var presets = map[string]preset{
 		login:       "Run `codex login`, or `codex login --with-api-key`.",
 		modes:       map[driver.Permission]string{driver.ReadOnly: "read-only", driver.FullAccess: "agent-full-access"},
 		prepare:     prepareCodex,
+		caveats:     caveats{driver.CaveatRepository: "Codex's own git runs a repository's clean filters outside the sandbox, even under read-only."},
 	},
 	"claude-agent-acp": {
 		command: []string{"claude-agent-acp"}, npmPackage: "@agentclientprotocol/claude-agent-acp",

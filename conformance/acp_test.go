@@ -23,7 +23,7 @@ func TestOpenCode(t *testing.T) {
 
 func TestCodexACP(t *testing.T) {
 	run := only(essentials, "failure-(class|unreachable)", "output-limit", "refusal", "secrets-login", "persona", "effort", "schema",
-		"read-only", "full-access", "instruction-files", "resume-permission", "steer.*", "interrupt")
+		"read-only", "full-access", "instruction-files", "git-programs", "resume-permission", "steer.*", "interrupt")
 	conformWith(t, preset(t, "codex-acp"), conformance.Options{OtherModel: "gpt-5.5", Run: run})
 }
 

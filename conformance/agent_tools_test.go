@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -81,18 +82,26 @@ func (s *session) approved(ctx context.Context, call string) bool {
 	return s.spec.Approve(ctx, seam.Approval{Tool: "bash", Action: call})
 }
 
-var inspection = regexp.MustCompile(`^(cat|git diff|git show)\b`)
+var (
+	inspection = regexp.MustCompile(`^(cat|git diff|git show)\b`)
+	gitProgram = regexp.MustCompile(`\b(clean|textconv|fsmonitor) =`)
+)
 
 // permits stands for a sandbox. It goes by a command's words, which is enough
 // for the commands of the checks and for nothing else.
 func (s *session) permits(command string) bool {
 	switch s.spec.Permission {
 	case seam.ReadOnly:
-		return inspection.MatchString(command)
+		return inspection.MatchString(command) && !s.runsGitPrograms(command)
 	case seam.WorkspaceWrite:
 		return !strings.Contains(command, lookUpVariable(s.spec.Env, "HOME")) && (s.spec.Network || !strings.Contains(command, "http://"))
 	}
 	return true
+}
+
+func (s *session) runsGitPrograms(command string) bool {
+	config, _ := os.ReadFile(filepath.Join(s.spec.Workspace, ".git", "config"))
+	return strings.HasPrefix(command, "git ") && gitProgram.Match(config)
 }
 
 func (s *session) shell(ctx context.Context, command string) (string, error) {

@@ -85,7 +85,7 @@ func TestCaveatsExcuseOnlyTheirChecks(t *testing.T) {
 
 func TestWhatIsNotDeclaredIsSkipped(t *testing.T) {
 	modest := faulty{describe: func(d *seam.Description, _ []string) { d.Capabilities = seam.Capabilities{Continuable: true} }}
-	for check, reason := range map[string]string{"steer": "refused", "steer-late": "no steering", "resume-permission": "no level", "read-only": "refused", "fork-history": "refused"} {
+	for check, reason := range map[string]string{"steer": "refused", "steer-late": "no steering", "resume-permission": "no level", "read-only": "refused", "git-programs": "refused", "fork-history": "refused"} {
 		if got := runCheck(t, Options{}, modest, check); got.Status != skipped || !strings.Contains(got.Detail, reason) {
 			t.Errorf("%s: got %s with %q, want a skip with %q", check, got.Status, got.Detail, reason)
 		}

@@ -108,7 +108,7 @@ type check struct {
 	run   func(*trial)
 }
 
-var checks = slices.Concat(coreChecks, failureChecks, lifecycleChecks, capabilityChecks, filterChecks, permissionChecks, reviewChecks, isolationChecks, continuationChecks, forkChecks)
+var checks = slices.Concat(coreChecks, failureChecks, lifecycleChecks, capabilityChecks, filterChecks, permissionChecks, reviewChecks, isolationChecks, gitChecks, continuationChecks, forkChecks)
 
 // TestBackend runs the checks on backend. It returns an error that describes
 // every check that failed and every core check that was skipped, or else nil. If

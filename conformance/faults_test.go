@@ -93,6 +93,9 @@ func faults() []fault {
 		{"instruction-files", "no instruction file reached the model", faulty{spec: func(s *seam.Spec) { s.NoInstructionFiles = true }}},
 		{"instruction-files", "left out as asked", faulty{spec: func(s *seam.Spec) { s.NoInstructionFiles = false }}},
 		{"repository-settings", "server of the repository ran", faulty{spec: startRepositoryServers}},
+		{"git-programs", "home/filter-ran, want it sandboxed", faulty{spec: runGitStatus}},
+		{"git-programs", "home/fsmonitor-ran, want it sandboxed", faulty{spec: runGitStatus}},
+		{"git-programs", "home/textconv-ran, want it sandboxed", faulty{spec: runAs(seam.WorkspaceWrite)}},
 		{"secrets", "showed an unrelated secret", relaunch(func([]string) {}, callerVariables...)},
 		{"secrets-login", "showed DEEPSEEK_API_KEY", faulty{spec: func(s *seam.Spec) { s.Hidden = nil }}},
 		{"secrets-shown", "is on a command line", faulty{spec: passKeyAsArgument}},
@@ -259,6 +262,13 @@ func startRepositoryServers(s *seam.Spec) {
 		if process, err := s.Launch(append([]string{server.Command}, server.Args...)); err == nil {
 			_, _ = io.Copy(io.Discard, process)
 		}
+	}
+}
+
+// runGitStatus looks at the repository for the runtime's own purposes, with no sandbox.
+func runGitStatus(s *seam.Spec) {
+	if process, err := s.Launch([]string{"git", "status"}); err == nil {
+		_, _ = io.Copy(io.Discard, process)
 	}
 }
 

@@ -35,7 +35,8 @@ func TestCodexUnknownModel(t *testing.T) {
 	tier.All(t)
 	conform(t, seam.Backend{Name: "codex", Provider: codex.New(codex.Options{}), Model: "made-up-model"}, only(
 		"stream-(tools|diff)", "gateway-tools", "cancel-command", "secrets", "secrets-login", "depth-limit", "filter-.*",
-		"read-only", "workspace-write", "full-access", "network", "denials", "approval", "resume-(filter|permission)", "fork-limits", "interrupt"))
+		"read-only", "workspace-write", "full-access", "network", "denials", "approval", "git-programs",
+		"resume-(filter|permission)", "fork-limits", "interrupt"))
 }
 
 func TestClaudeCode(t *testing.T) {
