@@ -90,7 +90,7 @@ func (a *app) runReview(ctx context.Context, gateway *bridge.Gateway, f *reviewF
 		return review.Report{}, err
 	}
 	if len(change.Files) == 0 && f.base == "" {
-		a.notef("There is no uncommitted work. To review a branch, add --base main.")
+		a.notef("There is no uncommitted work. To review a branch, add --base main. To review a submodule, run this inside it.")
 	}
 	run := func(ctx context.Context, request seam.Request) (seam.Result, error) {
 		a.notef("%s: reviewing the change from %.12s", request.Provider, change.Base)

@@ -28,7 +28,7 @@ type Change struct {
 	// Base is the commit, or the empty tree if there is none yet.
 	Base  string   `json:"base"`
 	Files []string `json:"files"`
-	// Omitted are the files whose diffs were too large for the prompt.
+	// Omitted are the files whose diffs are not in the prompt: too large, or filtered.
 	Omitted []string `json:"omitted,omitempty"`
 
 	diff string
@@ -72,9 +72,17 @@ func (c *Change) read(ctx context.Context, g git.Runner) error {
 	if len(changed) > maxFiles {
 		return tooMany(ctx, len(changed))
 	}
+	filtered, err := withFilter(ctx, g, slices.Concat(changed...))
+	if err != nil {
+		return err
+	}
 	for _, paths := range changed {
 		file := paths[len(paths)-1]
 		c.Files = append(c.Files, file)
+		if slices.ContainsFunc(paths, func(path string) bool { return filtered[path] }) {
+			c.Omitted = append(c.Omitted, file)
+			continue
+		}
 		diff, err := g.WithEnv("GIT_LITERAL_PATHSPECS=1").WithLimit(maxDiff-len(c.diff), errNoRoom).
 			Run(ctx, "", append(diffCommand(c.Base, "--"), paths...)...)
 		switch {
@@ -87,6 +95,17 @@ func (c *Change) read(ctx context.Context, g git.Runner) error {
 		}
 	}
 	return nil
+}
+
+// withFilter picks the paths that have a filter. It has not run, and it may be what
+// keeps a secret on disk out of the repository.
+func withFilter(ctx context.Context, g git.Runner, paths []string) (map[string]bool, error) {
+	listing, err := g.Run(ctx, strings.Join(paths, "\x00"), "check-attr", "-z", "--stdin", "filter")
+	filtered := map[string]bool{}
+	for fields := strings.Split(listing, "\x00"); len(fields) > 3; fields = fields[3:] {
+		filtered[fields[0]] = fields[2] != "unspecified" && fields[2] != "unset"
+	}
+	return filtered, err
 }
 
 // diffCommand compares only the commit of a submodule. To look inside one, git would

@@ -138,3 +138,14 @@ func TestNoProgramOfTheCheckoutRuns(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatAFilterHidesStaysOutOfThePrompt(t *testing.T) {
+	c := newCheckout(t, `git config filter.hide.clean 'sed s/=.*/=hidden/'; echo '*.env filter=hide' > .gitattributes
+		echo key=old > a.env; echo old > file; commit First
+		echo token=made-up-secret >> a.env; echo key=made-up-secret > b.env; echo plain > file`)
+	change, err := Collect(t.Context(), c.dir, "", c.env)
+	expect.NoError(t, err)
+	expect.Equal(t, "the omitted files", change.Omitted, []string{"a.env", "b.env"})
+	expect.Contains(t, change.prompt(""), "+plain", `"a.env"`)
+	expect.Equal(t, "the secret is in the prompt", strings.Contains(change.prompt(""), "made-up-secret"), false)
+}

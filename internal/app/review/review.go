@@ -155,7 +155,7 @@ func (c Change) prompt(focus string) string {
 		fmt.Fprintf(&prompt, "\nThe author asks you to focus on this:\n%s\n", focus)
 	}
 	if c.Omitted != nil {
-		fmt.Fprintf(&prompt, "\nThese files changed too, but did not fit below. Read each with `git diff %s -- FILE`; if that prints nothing the file is new, so read the file itself.\n", c.Base)
+		fmt.Fprintf(&prompt, "\nThese files changed too, but are not shown below. Read each with `git diff %s -- FILE`; if that prints nothing the file is new, so read the file itself.\n", c.Base)
 		for _, file := range c.Omitted {
 			fmt.Fprintf(&prompt, "- %q\n", file)
 		}

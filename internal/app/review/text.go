@@ -35,7 +35,7 @@ func (r Report) String() string {
 		fmt.Fprintf(&text, ": %s\n", display.Line(reviewer.Summary))
 	}
 	if r.Omitted != nil {
-		fmt.Fprintf(&text, "Too large for the prompt, and left for the reviewers to read: %s.\n", count(len(r.Omitted), "file"))
+		fmt.Fprintf(&text, "Too large for the prompt or under a git filter, and left for the reviewers to read: %s.\n", count(len(r.Omitted), "file"))
 	}
 	switch r.Status {
 	case Incomplete:
