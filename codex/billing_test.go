@@ -65,6 +65,18 @@ func TestKeyDoesNotStandInForALogin(t *testing.T) {
 	}
 }
 
+func TestLoginThatTheSettingsRuleOutDoesNotBarAKey(t *testing.T) {
+	for _, setting := range []string{`forced_login_method = "api"`, `cli_auth_credentials_store = "ephemeral"`} {
+		t.Run(setting, func(t *testing.T) {
+			b := newBench(t, seam.FullAccess)
+			b.useOpenAI()
+			b.storeExpiredLogin()
+			b.configure(setting)
+			expect.Contains(t, strings.Join(b.run().texts(seam.EventNotice), "\n"), "billed to the API key")
+		})
+	}
+}
+
 func TestBilledKeyIsNamed(t *testing.T) {
 	b := newBench(t, seam.FullAccess)
 	b.useOpenAI()

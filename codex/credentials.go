@@ -16,7 +16,7 @@ var systemDir = "/etc/codex"
 var loginSettings = []string{"CODEX_CA_*", "AZURE_*_ID", "DBUS_SESSION_BUS_*"}
 
 // passEnvAdvice follows the name of a variable that Codex did not get.
-const passEnvAdvice = "If it is set, it was withheld from Codex: add it to the provider's passEnv."
+const passEnvAdvice = "If it is set, it was withheld from Codex: add it to the provider's passEnv, which also shows it to commands."
 
 // credentials names the variables that Codex may log in with. A repository's
 // settings are not read, as it must not choose which secrets Codex gets.

@@ -97,16 +97,25 @@ func (s *session) checkKeyAllowed(ctx context.Context, user userConfig) error {
 	if environ.Get(s.spec.Env, tokenVariable) != "" {
 		return errTokenRefused
 	}
-	if methods := user.required.AllowedLoginMethods; user.LoginMethod == "chatgpt" || methods != nil && !slices.Contains(methods, "api") {
+	if !user.allowsLogin("api") {
 		return errKeysBarred
+	}
+	if !user.allowsLogin("chatgpt") {
+		return nil // Whatever is stored, the user has ruled it out.
 	}
 	// Only Codex can see into a keyring, and only the file shows a damaged login.
 	var stored struct{ AuthMethod string }
 	if err := s.conn.Call(ctx, "getAuthStatus", object{}, &stored); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(home(s.spec.Env), "auth.json")); err == nil || stored.AuthMethod != "" {
+	_, err := os.Stat(filepath.Join(home(s.spec.Env), "auth.json"))
+	if inFile := err == nil && user.LoginStore != "keyring" && user.LoginStore != "ephemeral"; inFile || stored.AuthMethod != "" {
 		return errLoginRefused
 	}
 	return nil
+}
+
+func (u userConfig) allowsLogin(method string) bool {
+	allowed := u.required.AllowedLoginMethods
+	return cmp.Or(u.LoginMethod, method) == method && (allowed == nil || slices.Contains(allowed, method))
 }

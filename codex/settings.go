@@ -18,6 +18,7 @@ import (
 type userConfig struct {
 	ModelProvider    string         `json:"model_provider"`
 	LoginMethod      string         `json:"forced_login_method"`
+	LoginStore       string         `json:"cli_auth_credentials_store"`
 	OpenAIBaseURL    string         `json:"openai_base_url"`
 	Instructions     string         `json:"developer_instructions"`
 	InstructionFiles []string       `json:"project_doc_fallback_filenames"`
