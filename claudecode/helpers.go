@@ -17,7 +17,7 @@ const (
 	keyHelper = "apiKeyHelper"
 	// helperRemedy is for a helper that works in the user's terminal, and not here.
 	helperRemedy = "Try the " + keyHelper + " in a terminal. If it works there, it needs a variable that " +
-		"the gateway withholds as a credential; list that under the provider's passEnv."
+		"the gateway withholds as a credential; list that under the provider's passEnv, which also shows it to commands."
 	helperFailure   = "the " + keyHelper + " in Claude Code's settings gave no key. " + helperRemedy
 	maxHelperScript = 64 << 10
 )
@@ -30,6 +30,7 @@ var loginHelpers = []string{
 
 var (
 	identifier = regexp.MustCompile(`\w+`)
+	comment    = regexp.MustCompile(`(?m)^\s*#.*`)
 	shellWord  = regexp.MustCompile(`"[^"]*"|'[^']*'|[^\s"';|&()<>]+`)
 )
 
@@ -54,14 +55,14 @@ func (u userSettings) helperCredentials(env []string) (names []string) {
 	return names
 }
 
-// helperScript returns the text at path, if that is a script. A relative path would
+// helperScript returns the code at path, if that is a script. A relative path would
 // let a repository choose which credentials pass.
 func helperScript(path string) string {
 	if info, err := os.Stat(path); err != nil || !filepath.IsAbs(path) || !info.Mode().IsRegular() || info.Size() > maxHelperScript {
 		return ""
 	}
 	if text, _ := os.ReadFile(path); bytes.HasPrefix(text, []byte("#!")) {
-		return string(text)
+		return comment.ReplaceAllString(string(text), "")
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package claudecode
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"path/filepath"
 	"runtime"
@@ -90,7 +91,11 @@ func (p *plan) askBeforeCommands(cause error) {
 	delete(p.Options.Settings, "sandbox")
 	appendSetting(p.Options.Settings, "permissions.ask", shellTool)
 	p.commandsAsk = true
-	p.notices = append(p.notices, "Every command needs approval: "+cause.Error())
+	reason := cause.Error()
+	if refusal, ok := errors.AsType[*driver.Error](cause); ok {
+		reason = refusal.Message
+	}
+	p.notices = append(p.notices, "Every command needs approval: "+reason)
 }
 
 // sandboxSettings are those in effect, in which an organization's beat confine's.

@@ -24,7 +24,7 @@ func TestClaudesKeyHelperGetsTheCredentialsThatItNames(t *testing.T) {
 	w := newWorld(t, cues{"Look.": relay(scripted.Shell(`echo "[$MY_LLM_KEY$SCRIPT_TOKEN$OTHER_SECRET] $HOME"`))})
 	w.withhold("ANTHROPIC_API_KEY")
 	w.Env = append(w.Env, "MY_LLM_KEY=open-", "SCRIPT_TOKEN=sesame", "OTHER_SECRET=other")
-	w.must(os.WriteFile(filepath.Join(w.Home, "my key"), []byte("#!/bin/sh\nprintenv SCRIPT_TOKEN\n"), 0o700))
+	w.must(os.WriteFile(filepath.Join(w.Home, "my key"), []byte("#!/bin/sh\n# Not OTHER_SECRET.\nenv | grep ^OTHER_\nprintenv SCRIPT_TOKEN\n"), 0o700))
 	w.claudeSettings(`{"apiKeyHelper": "printf %s $MY_LLM_KEY; \"$HOME/my key\""}`)
 	w.contains(w.run("run", "-p", "claude-code", fullAccess, "Look."), "[] "+w.Home)
 	equal(w, "the key", w.lastRequest().Header.Get("X-Api-Key"), "open-sesame")
