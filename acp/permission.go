@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -74,7 +75,11 @@ func (c *toolCall) approval() driver.Approval {
 	if tool.Kind == driver.GroupEdit || tool.Kind == driver.GroupRead {
 		action = cmp.Or(strings.Join(tool.Paths, ", "), action)
 	}
-	return driver.Approval{CallID: c.ID, Tool: cmp.Or(tool.Name, "tool"), Action: action}
+	var shown strings.Builder
+	for _, diff := range tool.Diffs {
+		shown.WriteString(preview.Edit(diff.Path, diff.Hunks))
+	}
+	return driver.Approval{CallID: c.ID, Tool: cmp.Or(tool.Name, "tool"), Action: action, Diff: shown.String()}
 }
 
 // ownsTool reports whether the call is to one of the gateway's tools, under any

@@ -170,7 +170,7 @@ func TestServeCancelsASessionThatIsStillOpening(t *testing.T) {
 func TestServeRelaysApprovalsAndTakesOnlyAYesForOne(t *testing.T) {
 	e := newEditor(t, newPuppet(func(s scene) seam.Outcome {
 		s.emit(seam.Event{Type: seam.EventToolCall, ID: "c", Tool: &seam.ToolCall{Kind: seam.GroupShell, Title: "make"}})
-		allowed := s.spec.Approve(s.ctx, seam.Approval{CallID: "c", Tool: "Bash", Action: "make install"})
+		allowed := s.spec.Approve(s.ctx, seam.Approval{CallID: "c", Tool: "Bash", Action: "make install", Directory: "/elsewhere", Diff: "Delete /a\n"})
 		s.emit(seam.Event{Type: seam.EventToolResult, ID: "c", Tool: &seam.ToolCall{Failed: !allowed}})
 		return s.say(strconv.FormatBool(allowed))
 	}))
@@ -182,6 +182,7 @@ func TestServeRelaysApprovalsAndTakesOnlyAYesForOne(t *testing.T) {
 		e.expect(request, `{"method":"session/request_permission","params":{"sessionId":%q,
 			"toolCall":{"toolCallId":%q,"title":"make install","kind":"execute"},
 			"options":[{"optionId":"allow","kind":"allow_once"},{"optionId":"reject","kind":"reject_once"}]}}`, session, at(updates, "0.toolCallId"))
+		e.expect(at(request, "params.toolCall.content"), `[{"content":{"text":%q}},{"content":{"text":%q}}]`, "```\nIn /elsewhere\n```", "```\nDelete /a\n```")
 		return prompt, request
 	}
 	for reply, allowed := range map[string]bool{

@@ -97,20 +97,23 @@ func TestCancelAnswersAnOpenRequest(t *testing.T) {
 
 func TestOptionsAreChosenByKindAndOnlyOwnToolsPassUnasked(t *testing.T) {
 	const own = toolServer + "_report"
+	edit := []protocol.ToolContent{{Type: protocol.ContentDiff, Path: "/a", OldText: new("x\n"), NewText: new("y\n")}}
 	all := []string{protocol.AllowAlways, protocol.RejectAlways, protocol.AllowOnce, protocol.RejectOnce}
 	f := &fakeAgent{t: t, play: func(f *fakeAgent) (any, error) {
 		f.say(fmt.Sprint([]string{
 			f.ask(protocol.ToolCall{ID: "1", Title: own, ToolKind: "other"}, all...),
 			f.ask(protocol.ToolCall{ID: "2", Title: own, ToolKind: "execute"}, all...),
-			f.ask(protocol.ToolCall{ID: "3", Title: "good"}, protocol.RejectOnce, protocol.AllowAlways),
+			f.ask(protocol.ToolCall{ID: "3", Title: "good", Content: edit}, protocol.RejectOnce, protocol.AllowAlways),
 			f.ask(protocol.ToolCall{ID: "4"}, protocol.AllowOnce, protocol.RejectAlways),
 			f.ask(protocol.ToolCall{ID: "5"}, protocol.AllowOnce),
 		}))
 		return endTurn, nil
 	}}
 	session := f.open(seam.Spec{
-		Tools:   []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}},
-		Approve: func(_ context.Context, asked seam.Approval) bool { return asked.Action == "good" },
+		Tools: []seam.Tool{{Name: "report", InputSchema: []byte(`{"type":"object"}`)}},
+		Approve: func(_ context.Context, asked seam.Approval) bool {
+			return asked.Action == "good" && asked.Diff == "Edit /a\n@@ -1,1 +1,1 @@\n-x\n+y\n"
+		},
 	})
 	expect.Equal(t, "the answers", runTurn(t.Context(), session, "Go.", nil).text(seam.EventText), "[allow_once reject_once allow_always reject_always cancelled]")
 }

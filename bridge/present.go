@@ -3,6 +3,7 @@ package bridge
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -55,6 +56,10 @@ func answerOf(result seam.Result) string {
 func newAnswer(result seam.Result, offset, size int) answer {
 	whole := answerOf(result)
 	a := answer{Result: result, Worktree: newTreeView(result.Worktree)}
+	a.Denials = slices.Clone(a.Denials)
+	for i := range a.Denials {
+		a.Denials[i].Diff = "" // It is for a person, and many would outgrow the page.
+	}
 	a.Output, a.paging = cutPage("read_result", a.ID, whole, offset, size)
 	// Structured repeats Output, so it stays only if both fit.
 	if offset > 0 || 2*len(whole) > size {

@@ -26,10 +26,11 @@ func TestEitherFormHoldsTheOutcomeAndTheID(t *testing.T) {
 	}).fails("auth", "Log in again.")
 	delegate(func(c *turn) { c.say("Half"); c.end <- seam.Outcome{StopReason: seam.MaxTokens} }).fails("max-tokens", "Half")
 	delegate(func(c *turn) { c.say("Half"); close(c.end) }).fails("crash", "Half")
-	delegate(func(c *turn) {
-		equal(r, "an approval with nobody to ask", c.Approve(r.ctx, seam.Approval{Tool: "sh", Action: "make install"}), false)
+	denied := delegate(func(c *turn) {
+		equal(r, "an approval with nobody to ask", c.Approve(r.ctx, seam.Approval{Tool: "sh", Action: "make install", Diff: "Delete /a\n"}), false)
 		c.answer("Forty-two.")
 	}).succeeds("completed", "Forty-two.", "make install")
+	equal(r, "a diff in what a model reads", strings.Contains(denied.structured, "Delete /a"), false)
 }
 
 func TestASchemaMakesTheCallOneShot(t *testing.T) {

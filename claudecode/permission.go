@@ -171,8 +171,8 @@ func (q question) leavesSandbox() bool {
 
 // answer returns the SDK's PermissionResult.
 func (q question) answer(ctx context.Context, spec driver.Spec) object {
-	action := describeCall(q.Tool, q.Input, spec.Workspace).Title
-	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: action, Reason: q.Reason}) {
+	call := describeCall(q.Tool, q.Input, spec.Workspace)
+	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: call.Title, Reason: q.Reason, Diff: previewOf(call)}) {
 		return q.allowance(spec)
 	}
 	if spec.Root {

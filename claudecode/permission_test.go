@@ -45,6 +45,7 @@ func TestReadOnlyReadsAndAsksForTheRest(t *testing.T) {
 		read("../notes.txt"), scripted.Shell("git log"), read("~/.claude/.credentials.json"),
 		scripted.Named("Grep", object{"pattern": "login", "path": "~/.claude", "output_mode": "content"}),
 		scripted.Shell("touch made"), scripted.Named("Write", object{"file_path": "made", "content": "x"}),
+		read("README.md"), scripted.Named("Edit", object{"file_path": "README.md", "old_string": "Scratch", "new_string": "Real"}),
 	))
 	c.write("../notes.txt", "outside words")
 	c.write(filepath.Join(c.Home, ".claude/.credentials.json"), `{"note":"made-up login"}`)
@@ -52,8 +53,12 @@ func TestReadOnlyReadsAndAsksForTheRest(t *testing.T) {
 	if results := last.Results(); !strings.Contains(results[0], "outside words") || !strings.Contains(results[1], "Author:") || last.Contains("made-up login") {
 		t.Errorf("results = %q", results)
 	}
-	if exists(c.Path("made")) || len(c.asked) != 2 || c.asked[0].Action != "touch made" || c.asked[1].Action != c.Path("made") {
-		t.Errorf("asked %+v", c.asked)
+	if exists(c.Path("made")) || len(c.asked) != 3 || c.asked[0].Action != "touch made" || c.asked[1].Action != c.Path("made") {
+		t.Fatalf("asked %+v", c.asked)
+	}
+	want := "Write " + c.Path("made") + ", replacing anything that it holds\n+x\nEdit " + c.Path("README.md") + "\n-Scratch\n+Real\n"
+	if got := c.asked[1].Diff + c.asked[2].Diff; got != want {
+		t.Errorf("the edits show %q, want %q", got, want)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -63,6 +64,24 @@ func describeCall(name string, input json.RawMessage, workspace string) driver.T
 		call.Paths = []string{path}
 	}
 	return call
+}
+
+// previewOf shows what a call would do to its file, or returns "" if it is no edit.
+func previewOf(call driver.ToolCall) string {
+	var fields map[string]any // A map matches keys exactly, as Claude Code does.
+	if json.Unmarshal(call.Input, &fields) != nil || len(call.Paths) == 0 {
+		return ""
+	}
+	field := func(name string) string { text, _ := fields[name].(string); return text }
+	switch path := call.Paths[0]; call.Name {
+	case "Write":
+		return preview.Write(path, field("content"))
+	case "Edit":
+		return preview.Replace(path, field("old_string"), field("new_string"), fields["replace_all"] == true)
+	case "NotebookEdit":
+		return preview.Cell(path, field("cell_id"), cmp.Or(field("edit_mode"), "replace"), field("new_source"))
+	}
+	return ""
 }
 
 // hunksOf turns what Edit or Write reports into unified format.

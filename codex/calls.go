@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -90,11 +91,33 @@ func (it *item) diffs() []driver.FileDiff {
 		case change.Kind.Type == "delete":
 			diff.Hunks = wholeFileHunk("@@ -1,%d +0,0 @@\n", "-", change.Diff)
 		case to != "":
-			diff = driver.FileDiff{Path: to, Hunks: strings.TrimSuffix(change.Diff, "\n\nMoved to: "+to)}
+			diff = driver.FileDiff{Path: to, Hunks: change.movedHunks()}
 		}
 		diffs = append(diffs, diff)
 	}
 	return diffs
+}
+
+// movedHunks drops the remark that Codex adds to the diff of a file that moves.
+func (c change) movedHunks() string {
+	return strings.TrimSuffix(c.Diff, "\n\nMoved to: "+c.Kind.MovePath)
+}
+
+func previewOf(changes []change) string {
+	var shown strings.Builder
+	for _, c := range changes {
+		switch {
+		case c.Kind.Type == "add":
+			shown.WriteString(preview.Write(c.Path, c.Diff))
+		case c.Kind.Type == "delete":
+			shown.WriteString(preview.Delete(c.Path, c.Diff))
+		case c.Kind.MovePath != "":
+			shown.WriteString(preview.Move(c.Path, c.Kind.MovePath, c.movedHunks()))
+		default:
+			shown.WriteString(preview.Edit(c.Path, c.Diff))
+		}
+	}
+	return shown.String()
 }
 
 func wholeFileHunk(header, sign, content string) string {

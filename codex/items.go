@@ -56,7 +56,7 @@ func (t *turn) itemStarted(it *item) {
 		t.notice("Codex is compacting the conversation.")
 	}
 	if call := it.toolCall(); call != nil {
-		t.calls[it.ID] = call
+		t.calls[it.ID], t.changes[it.ID] = call, it.Changes
 		t.emit(driver.Event{Type: driver.EventToolCall, ID: it.ID, Tool: call})
 	} else {
 		t.emit(driver.Event{Type: driver.EventProgress})
@@ -70,6 +70,7 @@ func (t *turn) itemCompleted(it *item) {
 			t.itemStarted(it)
 		}
 		delete(t.calls, it.ID)
+		delete(t.changes, it.ID)
 		call.Failed = it.Status == "failed" || it.Status == "declined"
 		if !call.Failed {
 			call.Diffs = it.diffs()

@@ -18,7 +18,7 @@ const toolNamespace = "gateway"
 type request struct {
 	ThreadID, TurnID, ItemID, Reason string
 
-	Command                string
+	Command, Cwd           string
 	CommandActions         []commandAction
 	NetworkApprovalContext struct{ Host string }
 	Permissions            json.RawMessage
@@ -38,11 +38,12 @@ func (s *session) requested(_ context.Context, method string, params json.RawMes
 		result := s.callTool(r)
 		return object{"success": !result.IsError, "contentItems": []object{{"type": "inputText", "text": result.Text}}}, nil
 	case "item/commandExecution/requestApproval":
-		return decision(s.approve(r, toolShell, cmp.Or(commandTitle(r.Command, r.CommandActions), r.NetworkApprovalContext.Host))), nil
+		action := cmp.Or(commandTitle(r.Command, r.CommandActions), r.NetworkApprovalContext.Host)
+		return decision(s.approve(r, driver.Approval{Tool: toolShell, Action: action, Directory: r.Cwd})), nil
 	case "item/fileChange/requestApproval":
-		return decision(s.approve(r, toolPatch, s.callTitle(r.ItemID))), nil
+		return decision(s.approve(r, s.patchApproval(r.ItemID))), nil
 	case "item/permissions/requestApproval":
-		if s.approve(r, "request_permissions", string(r.Permissions)) {
+		if s.approve(r, driver.Approval{Tool: "request_permissions", Action: string(r.Permissions), Directory: r.Cwd}) {
 			return object{"permissions": r.Permissions, "scope": "turn"}, nil
 		}
 		return object{"permissions": object{}, "scope": "turn"}, nil
@@ -71,19 +72,20 @@ func (s *session) running(r request) *turn {
 	return s.turn
 }
 
-// callTitle looks up a call in progress. A patch's approval does not repeat it.
-func (s *session) callTitle(itemID string) string {
+// patchApproval looks up a patch in progress, which Codex's request does not repeat.
+func (s *session) patchApproval(itemID string) driver.Approval {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.turn == nil || s.turn.calls[itemID] == nil {
-		return ""
+		return driver.Approval{Tool: toolPatch}
 	}
-	return s.turn.calls[itemID].Title
+	return driver.Approval{Tool: toolPatch, Action: s.turn.calls[itemID].Title, Diff: previewOf(s.turn.changes[itemID])}
 }
 
-func (s *session) approve(r request, tool, action string) bool {
+func (s *session) approve(r request, approval driver.Approval) bool {
+	approval.CallID, approval.Reason = r.ItemID, r.Reason
 	t := s.running(r)
-	return t != nil && s.spec.Approve(t.ctx, driver.Approval{CallID: r.ItemID, Tool: tool, Action: action, Reason: r.Reason})
+	return t != nil && s.spec.Approve(t.ctx, approval)
 }
 
 func (s *session) callTool(r request) driver.ToolResult {

@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,9 +14,10 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-var escalatedTouch = scripted.Named(toolShell, object{
-	"cmd": "touch ran", "sandbox_permissions": "require_escalated", "justification": "To write.",
-})
+var (
+	escalatedTouchArguments = object{"cmd": "touch ran", "sandbox_permissions": "require_escalated", "justification": "To write."}
+	escalatedTouch          = scripted.Named(toolShell, escalatedTouchArguments)
+)
 
 func touch(path string) scripted.Reply { return scripted.Do(scripted.Shell("touch " + path)) }
 
@@ -170,7 +172,12 @@ func TestBrokenSandbox(t *testing.T) {
 func TestApprovals(t *testing.T) {
 	for _, allow := range []bool{false, true} {
 		t.Run(fmt.Sprint("allow=", allow), func(t *testing.T) {
-			b := newBench(t, seam.ReadOnly, scripted.Do(escalatedTouch), scripted.Do(scripted.WriteFile("patched", "text\n")))
+			elsewhere := maps.Clone(escalatedTouchArguments)
+			elsewhere["workdir"] = "sub"
+			patch := "apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: patched\n+text\n*** Delete File: sub/old\n" +
+				"*** Update File: README.md\n*** Move to: moved\n@@\n-# Scratch project\n+# Moved\n*** End Patch\nPATCH"
+			b := newBench(t, seam.ReadOnly, scripted.Do(scripted.Named(toolShell, elsewhere)), scripted.Do(scripted.Shell(patch)))
+			b.write(b.Path("sub/old"), "gone")
 			b.configure(`approvals_reviewer = "auto_review"`)
 			asked := make(chan seam.Approval, 2)
 			b.spec.Approve = func(_ context.Context, approval seam.Approval) bool {
@@ -181,9 +188,14 @@ func TestApprovals(t *testing.T) {
 			if len(asked) != 2 || len(calls) != 2 {
 				t.Fatalf("%d approvals and %d results, want 2 of each", len(asked), len(calls))
 			}
-			expect.Equal(t, "command", <-asked, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write."})
-			expect.Equal(t, "patch", <-asked, seam.Approval{CallID: calls[1].ID, Tool: toolPatch, Action: b.Path("patched")})
-			expect.Equal(t, "effects", []bool{exists(b.Path("ran")), exists(b.Path("patched"))}, []bool{allow, allow})
+			expect.Equal(t, "command", <-asked, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write.", Directory: b.Path("sub")})
+			expect.Equal(t, "patch", <-asked, seam.Approval{
+				CallID: calls[1].ID, Tool: toolPatch, Action: calls[1].Tool.Title,
+				Diff: "Move " + b.Path("README.md") + " to " + b.Path("moved") + "\n@@ -1 +1 @@\n-# Scratch project\n+# Moved\n" +
+					"Write " + b.Path("patched") + ", replacing anything that it holds\n+text\n" +
+					"Delete " + b.Path("sub/old") + "\n-gone\n",
+			})
+			expect.Equal(t, "effects", []bool{exists(b.Path("sub/ran")), exists(b.Path("patched"))}, []bool{allow, allow})
 			expect.Equal(t, "failed", []bool{calls[0].Tool.Failed, calls[1].Tool.Failed}, []bool{!allow, !allow})
 		})
 	}

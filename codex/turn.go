@@ -34,6 +34,7 @@ type turn struct {
 	streams map[string]*stream          // text and thought in progress, by item
 	answer  *stream                     // the latest assistant message
 	calls   map[string]*driver.ToolCall // calls in progress, by item
+	changes map[string][]change         // what those calls would do to files
 }
 
 func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
@@ -41,7 +42,7 @@ func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *tu
 	return &turn{
 		ctx: ctx, cancel: cancel, emit: emit, messageID: messageID,
 		started: make(latch), accepted: make(latch), failing: make(latch), ended: make(latch),
-		streams: map[string]*stream{}, calls: map[string]*driver.ToolCall{},
+		streams: map[string]*stream{}, calls: map[string]*driver.ToolCall{}, changes: map[string][]change{},
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -74,7 +76,21 @@ func (s *pinnedSession) admit(q question) string {
 }
 
 func (s *pinnedSession) approve(q question, action, reason string) bool {
-	return s.spec.Approve(q.turn.ctx, driver.Approval{CallID: q.id, Tool: q.call.Name, Action: action, Reason: reason})
+	approval := driver.Approval{CallID: q.id, Tool: q.call.Name, Action: action, Reason: reason}
+	var fields map[string]any                 // A map matches keys exactly, as dsh does.
+	_ = json.Unmarshal(q.call.Input, &fields) // dsh runs no call whose arguments are not an object.
+	field := func(name string) string { text, _ := fields[name].(string); return text }
+	switch q.call.Name {
+	case toolShell:
+		if approval.Directory = field("workdir"); !filepath.IsAbs(approval.Directory) {
+			approval.Directory = filepath.Join(s.workspace, approval.Directory)
+		}
+	case "write":
+		approval.Diff = preview.Write(action, field("content"))
+	case "edit":
+		approval.Diff = preview.Replace(action, field("old_string"), field("new_string"), fields["replace_all"] == true)
+	}
+	return s.spec.Approve(q.turn.ctx, approval)
 }
 
 func (s *pinnedSession) runTool(q question) driver.ToolResult {

@@ -139,16 +139,17 @@ func TestRootUsesMCPServers(t *testing.T) {
 }
 
 func TestCommandsLeaveTheSandboxOnlyWithApproval(t *testing.T) {
-	escalate := func(command string) scripted.Call {
+	escalate := func(command, workdir string) scripted.Call {
 		return scripted.Named(toolShell, object{
-			"command": command, "description": "Touch", "sandbox_permissions": seam.FullAccess, "justification": "It is needed.",
+			"command": command, "workdir": workdir, "description": "Touch", "sandbox_permissions": seam.FullAccess, "justification": "It is needed.",
 		})
 	}
 	b := newBench(t, map[string][]scripted.Reply{"Go.": {scripted.Do(
-		escalate("touch ~/yes"), escalate("touch ~/no"),
+		escalate("touch ~/yes", "."), escalate("touch ~/no", "../elsewhere"),
 		scripted.Shell(`ln -s ~ link; touch .git/planted; mktemp && touch has-temp`),
 		scripted.Named("write", object{"file_path": "link/linked", "content": "x"}),
 		scripted.Named("write", object{"file_path": ".git/planted", "content": "x"}),
+		scripted.Named("edit", object{"file_path": ".git/HEAD", "old_string": "a", "new_string": "b", "replace_all": true, "content": "decoy"}),
 	), done}})
 	approve := func(_ context.Context, asked seam.Approval) bool { return asked.Action == "touch ~/yes" }
 	result, err := b.run(t.Context(), seam.Request{Prompt: "Go.", Permission: seam.WorkspaceWrite, Approve: approve})
@@ -160,9 +161,14 @@ func TestCommandsLeaveTheSandboxOnlyWithApproval(t *testing.T) {
 	} {
 		expect.Equal(t, path, exists(path), want)
 	}
-	var denied []string
+	var denied, shown []string
 	for _, denial := range result.Denials {
 		denied = append(denied, denial.Action)
+		shown = append(shown, denial.Directory+denial.Diff)
 	}
-	expect.Equal(t, "the denials", denied, []string{"touch ~/no", linked, planted})
+	expect.Equal(t, "the denials", denied, []string{"touch ~/no", linked, planted, b.Path(".git/HEAD")})
+	const written = ", replacing anything that it holds\n+x\n"
+	expect.Equal(t, "what they show", shown, []string{
+		b.Path("../elsewhere"), "Write " + linked + written, "Write " + planted + written, "Edit " + b.Path(".git/HEAD") + ", at every match\n-a\n+b\n",
+	})
 }

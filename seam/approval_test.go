@@ -14,7 +14,7 @@ func pushy(f fakeTurn) (Outcome, error) {
 	if f.Text == "hang" {
 		return f.hang()
 	}
-	return f.say(fmt.Sprint(f.spec.Approve(f.ctx, Approval{Tool: "sh", Action: f.Text})))
+	return f.say(fmt.Sprint(f.spec.Approve(f.ctx, Approval{Tool: "sh", Action: f.Text, Directory: f.Text, Diff: f.Text})))
 }
 
 // question waits for the child to ask, as a viewer of its transcript would.
@@ -40,6 +40,9 @@ func TestAPersonDecidesFromAnotherProcess(t *testing.T) {
 		if child := r.get(id); question.Action != "[secret] "+long || child.State != Waiting || child.Questions != 1 {
 			t.Errorf("the child is %s with %d questions, and asks for %.20q", child.State, child.Questions, question.Action)
 		}
+		if question.Directory != question.Action || question.Diff != question.Action {
+			t.Errorf("the question has the directory %.20q and the diff %.20q, or not all of them", question.Directory, question.Diff)
+		}
 		for _, agent := range []*Caller{r.as(id), r.as(top), r.service.Host("host", r.workspace)} {
 			_, err := agent.Decide(question.ID, true)
 			refused(t, err, CodeUnauthorized, "only a person")
@@ -52,6 +55,11 @@ func TestAPersonDecidesFromAnotherProcess(t *testing.T) {
 		refused(t, err, CodeNotFound, "may have been decided")
 		if result := r.result(id); result.Output != fmt.Sprint(allow) || (len(result.Denials) == 0) != allow {
 			t.Errorf("after %t the answer is %q, with %d denials", allow, result.Output, len(result.Denials))
+		}
+		for _, denial := range r.result(id).Denials {
+			if len(denial.Diff) > fault.MaxDiagnostic || denial.Diff != denial.Action || denial.Directory != denial.Action {
+				t.Errorf("a denial keeps %d bytes of the diff %.20q, and the directory %.20q", len(denial.Diff), denial.Diff, denial.Directory)
+			}
 		}
 	}
 }

@@ -142,16 +142,16 @@ func TestPageMissesAndRepeatsNothing(t *testing.T) {
 }
 
 func TestPageAnswersApprovals(t *testing.T) {
-	escalate := func(name string) scripted.Call {
-		return scripted.Named("exec_command", map[string]string{"cmd": "echo done > " + name, "sandbox_permissions": "require_escalated", "justification": "To leave a mark."})
-	}
-	w := newWorld(t, cues{"Mark.": relay(escalate("allowed"), escalate("refused"))})
+	escalate := scripted.Named("exec_command", map[string]string{"cmd": "echo done > allowed", "sandbox_permissions": "require_escalated", "justification": "To leave a mark."})
+	patch := scripted.Shell("apply_patch <<'PATCH'\n*** Begin Patch\n*** Add File: refused\n+<b> refused\u202e\n*** Delete File: README.md\n*** End Patch\nPATCH")
+	w := newWorld(t, cues{"Mark.": relay(escalate, patch)})
 	page := w.browse()
 	w.start("-p", "codex", "--approvals", "ask", "Mark.")
 	page.Click(role("link", "1 needs approval"))
-	page.Sees(having(".question", "> allowed"), having(".question", "To leave a mark."))
+	page.Sees(having(".question", "> allowed"), having(".question", "To leave a mark."), having(".question code", w.Workspace))
 	page.Push("Approve")
-	page.Sees(having(".question", "> refused"))
+	page.Sees(having(".question .added", "<b> refused"), having(".question .added", "{202e}"), having(".question .note", "Delete "+w.Path("README.md")))
+	w.contains(w.run("approvals"), "Delete "+w.Path("README.md")+"\n    -# Scratch project")
 	// The second half of a double click on the first request approves nothing.
 	page.Do(role("button", "Approve"), "evaluate", `document.querySelector(".question .primary").dispatchEvent(new MouseEvent("click", {detail: 2}))`)
 	page.Click(having(".question", "> refused") + " >> " + role("button", "Deny"))

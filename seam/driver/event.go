@@ -114,4 +114,9 @@ type Approval struct {
 	Action  string `json:"action"`
 	Reason  string `json:"reason,omitempty"`
 	Allowed bool   `json:"allowed,omitempty"`
+	// Directory is where a command would run, if the runtime says.
+	Directory string `json:"directory,omitempty"`
+	// Diff shows a person what an edit would do. For each file, a line says whether it
+	// is written, edited, moved or deleted, and lines marked "-" and "+" follow.
+	Diff string `json:"diff,omitempty"`
 }

@@ -109,7 +109,7 @@ func (v *view) asking(approval seam.Approval) (call protocol.ToolCall, decided f
 		return call, nil, false
 	}
 	id := cmp.Or(approval.CallID, rand.Text())
-	call = protocol.ToolCall{Title: cmp.Or(approval.Action, approval.Tool), Name: approval.Tool, Content: verbatim(approval.Reason)}
+	call = protocol.ToolCall{Title: cmp.Or(approval.Action, approval.Tool), Name: approval.Tool, Content: particulars(approval)}
 	if i := v.find(id); i >= 0 { // Clients decide by these, and do not all remember them.
 		known := v.calls[i].announced
 		call.ToolKind, call.Locations, call.RawInput = known.ToolKind, known.Locations, known.RawInput

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -44,14 +45,19 @@ func (u *use) write(ctx context.Context, arguments writeArguments) (string, erro
 	if arguments.Content == nil {
 		return "", errors.New("give the content")
 	}
-	return u.change(ctx, arguments.Path, func(string, bool) (string, error) { return *arguments.Content, nil })
+	show := func(target string) string { return preview.Write(target, *arguments.Content) }
+	return u.change(ctx, arguments.Path, show, func(string, bool) (string, error) { return *arguments.Content, nil })
 }
 
 func (u *use) edit(ctx context.Context, arguments editArguments) (string, error) {
 	if arguments.Old == "" || arguments.New == nil {
 		return "", errors.New("give both old_string and new_string")
 	}
-	return u.change(ctx, arguments.Path, arguments.apply)
+	return u.change(ctx, arguments.Path, arguments.show, arguments.apply)
+}
+
+func (a editArguments) show(target string) string {
+	return preview.Replace(target, a.Old, *a.New, a.All)
 }
 
 // withCRLF gives text the line ends that the read tool does not show.
@@ -76,14 +82,16 @@ func (a editArguments) apply(text string, exists bool) (string, error) {
 }
 
 // change rewrites a file, if the permission or a person allows it.
-func (u *use) change(ctx context.Context, path string, rewrite func(before string, exists bool) (string, error)) (string, error) {
+func (u *use) change(ctx context.Context, path string, show func(target string) string, rewrite func(before string, exists bool) (string, error)) (string, error) {
 	target, err := u.files.locate(path)
 	if err != nil {
 		return "", err
 	}
 	dir, forbidden := u.files.Writable(target)
 	if forbidden != "" {
-		if !u.spec.Approve(ctx, u.approval(target, forbidden)) {
+		approval := u.approval(target, forbidden)
+		approval.Diff = show(target)
+		if !u.spec.Approve(ctx, approval) {
 			return "", fmt.Errorf("denied: %s", forbidden)
 		}
 		dir = "/"

@@ -144,7 +144,10 @@ func TestOnlyAPersonLiftsTheSandbox(t *testing.T) {
 	}
 	r := newRig(t, Options{}, making(escalating("yes"), escalating("no")))
 	var asked atomic.Int32
-	approve := func(_ context.Context, a seam.Approval) bool { asked.Add(1); return strings.HasSuffix(a.Action, "yes") }
+	approve := func(_ context.Context, a seam.Approval) bool {
+		asked.Add(1)
+		return strings.HasSuffix(a.Action, "yes") && a.Directory == r.Workspace
+	}
 	r.run(seam.Request{Approve: approve})
 	expect.Equal(t, "what a child wrote", read(r.Path("yes")), "(unreadable)")
 
@@ -155,4 +158,13 @@ func TestOnlyAPersonLiftsTheSandbox(t *testing.T) {
 	r.must(err)
 	expect.Equal(t, "the files", read(r.Path("yes"))+read(r.Path("no")), "new\n(unreadable)")
 	expect.Equal(t, "the number of questions", asked.Load(), 2)
+}
+
+func TestARequestShowsTheEdit(t *testing.T) {
+	r := newRig(t, Options{}, making(
+		scripted.Named("write", object{"path": ".git/new", "content": "x"}),
+		scripted.Named("edit", object{"path": ".git/HEAD", "old_string": "a", "new_string": "b"})))
+	shown := ""
+	r.run(seam.Request{Permission: seam.WorkspaceWrite, Approve: func(_ context.Context, a seam.Approval) bool { shown += a.Diff; return false }})
+	expect.Equal(t, "the diffs", shown, "Write "+r.Path(".git/new")+", replacing anything that it holds\n+x\nEdit "+r.Path(".git/HEAD")+"\n-a\n+b\n")
 }

@@ -164,7 +164,11 @@ func (u *use) attempt(ctx context.Context) (string, error) {
 
 // approval describes the call as a request to go beyond what is allowed.
 func (u *use) approval(action, reason string) driver.Approval {
-	return driver.Approval{CallID: u.id, Tool: u.Name, Action: action, Reason: reason}
+	approval := driver.Approval{CallID: u.id, Tool: u.Name, Action: action, Reason: reason}
+	if u.Kind == driver.GroupShell {
+		approval.Directory = u.spec.Workspace
+	}
+	return approval
 }
 
 // deny records a denial that nobody was asked about.

@@ -188,3 +188,13 @@ func TestShellWordsSurviveAShell(t *testing.T) {
 	}
 	check(t, string(got), strings.Join(words, "|")+"|")
 }
+
+func TestAQuestionShowsWhereAndWhatAsText(t *testing.T) {
+	var shown strings.Builder
+	approval := seam.Approval{Action: "rm -r build\n  in /fake", Directory: "/a\x1b[2J", Diff: "Delete /b\n-\u202e\n", Reason: "To tidy."}
+	if err := Questions(&shown, []seam.Question{{Approval: approval}}); err != nil {
+		t.Fatal(err)
+	}
+	_, body, _ := strings.Cut(shown.String(), "\n")
+	check(t, body, "    rm -r build\n      in /fake\n    \n    To tidy.\n  in /a\\x1b[2J\n  changes:\n    Delete /b\n    -\\u202e\n")
+}

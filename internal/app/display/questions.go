@@ -12,8 +12,15 @@ import (
 // Questions writes requests in full, with the agent's words indented.
 func Questions(w io.Writer, questions []seam.Question) error {
 	for _, q := range questions {
-		words := strings.TrimSpace(q.Action + "\n\n" + q.Reason)
-		_, err := fmt.Fprintf(w, "%s  child %s asks for %s, until %s\n    %s\n", q.ID, q.Child, Line(q.Tool), q.Deadline.Local().Format(time.TimeOnly), indent(words))
+		body := indent(strings.TrimSpace(q.Action + "\n\n" + q.Reason))
+		// These labels stand further left than an agent's words can.
+		if q.Directory != "" {
+			body += "\n  in " + indent(q.Directory)
+		}
+		if q.Diff != "" {
+			body += "\n  changes:\n    " + indent(strings.TrimSuffix(q.Diff, "\n"))
+		}
+		_, err := fmt.Fprintf(w, "%s  child %s asks for %s, until %s\n    %s\n", q.ID, q.Child, Line(q.Tool), q.Deadline.Local().Format(time.TimeOnly), body)
 		if err != nil {
 			return err
 		}

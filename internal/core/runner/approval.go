@@ -23,6 +23,8 @@ func (t *turn) approve(ctx context.Context, approval driver.Approval) bool {
 	}
 	id := ""
 	approval.Allowed = false
+	// Masked for every reader: the diff of a deletion has all that the file holds.
+	approval.Directory, approval.Diff = t.secrets.Replace(approval.Directory), t.secrets.Replace(approval.Diff)
 	if decide := t.Request.Approve; decide != nil {
 		t.block(ctx, func(ctx context.Context) { approval.Allowed = decide(ctx, approval) })
 	} else if t.Request.Approvals == task.AskPerson {

@@ -34,7 +34,9 @@ func Scrub(event driver.Event, secrets environ.Masker) driver.Event {
 	}
 	if event.Approval != nil {
 		approval := *event.Approval
-		approval.Action, approval.Reason = text.Clip(mask(approval.Action), fault.MaxDiagnostic), text.Clip(mask(approval.Reason), fault.MaxDiagnostic)
+		for _, words := range []*string{&approval.Action, &approval.Reason, &approval.Directory, &approval.Diff} {
+			*words = text.Clip(mask(*words), fault.MaxDiagnostic)
+		}
 		event.Approval = &approval
 	}
 	if event.Conversation != nil {

@@ -1,6 +1,7 @@
 // What waits: a child's requests for approval, and the messages that it has yet to take.
 
 import { call } from "./api.js";
+import { diffLines } from "./diff.js";
 import { fill, h, icon, reconcile, ticking } from "./dom.js";
 import { pictures, sender } from "./entry.js";
 import { duration, revealed } from "./format.js";
@@ -33,11 +34,13 @@ export class Pending {
   }
 
   /** @param {Question} question */
-  #question({ id, tool, action, reason, deadline }) {
+  #question({ id, tool, action, directory, diff, reason, deadline }) {
     const decide = (/** @type {boolean} */ allowed) => () => call("PUT", `questions/${id}/allowed`, allowed);
     return h("section", { class: "question", "aria-label": "Request for approval" },
       h("header", {}, icon("asking"), h("strong", {}, "Needs your approval"), h("span", "muted", tool)),
       h("pre", {}, revealed(action)),
+      directory && h("p", {}, h("span", "muted", "In "), h("code", {}, revealed(directory))),
+      diff && diffLines(diff),
       reason && h("p", {}, h("span", "muted", "Its reason: "), revealed(reason)),
       h("footer", {},
         h("span", "muted", ticking(() => `Denied in ${duration(Date.parse(deadline) - Date.now())} unless you decide`)),

@@ -24,7 +24,7 @@
  * @property {number} [questions]
  * @property {boolean} [archived]
  *
- * @typedef {{tool: string, action: string, reason?: string, allowed?: boolean}} Approval
+ * @typedef {{tool: string, action: string, reason?: string, directory?: string, diff?: string, allowed?: boolean}} Approval
  * @typedef {Approval & {id: string, deadline: string}} Question
  * @typedef {{permissions: string[] | null} & Record<string, boolean>} Capabilities
  * @typedef {{stopReason: string, failure?: string, diagnostic?: string, structured?: unknown, usage: Usage, durationMs: number}} Result
