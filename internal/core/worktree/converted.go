@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 // Snapshots hold the files' own bytes and modes. Where git converts line ends or ignores
@@ -21,11 +22,12 @@ var plainSetting = regexp.MustCompile(`(?m)^core\.(\w+)(?: (\w*))?$`)
 
 // conversionSettings turns the output of git config --get-regexp into a section of settings.
 func conversionSettings(listed string) string {
-	section := "[core]\n"
+	var section strings.Builder
+	section.WriteString("[core]\n")
 	for _, setting := range plainSetting.FindAllStringSubmatch(listed, -1) {
-		section += fmt.Sprintf("\t%s = %s\n", setting[1], cmp.Or(setting[2], "true"))
+		fmt.Fprintf(&section, "\t%s = %s\n", setting[1], cmp.Or(setting[2], "true"))
 	}
-	return section
+	return section.String()
 }
 
 // Shown returns the commit that the agent and the user know as the tree's start.
