@@ -71,11 +71,11 @@ func (l *Lines) Recv() ([]byte, error) {
 	}
 }
 
-// Send writes message, which holds no newline, as one line.
-func (l *Lines) Send(message []byte) error {
-	l.queue(message)
-	return l.flush()
-}
+// Send writes message, which holds no newline, as one line. It waits for no later
+// line, which a peer that has what it wanted may never read.
+func (l *Lines) Send(message []byte) error { return l.flushWith(message, newline) }
+
+var newline = []byte{'\n'}
 
 // queue adds a line for the next flush, and returns how many bytes were waiting.
 func (l *Lines) queue(message []byte) (waiting int) {
@@ -86,13 +86,18 @@ func (l *Lines) queue(message []byte) (waiting int) {
 }
 
 // flush returns when every line that was queued has been written.
-func (l *Lines) flush() error {
+func (l *Lines) flush() error { return l.flushWith() }
+
+func (l *Lines) flushWith(tail ...[]byte) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	l.mu.Lock()
 	lines := l.unsent
 	l.unsent = nil
 	l.mu.Unlock()
+	for _, part := range tail {
+		lines = append(lines, part...)
+	}
 	if l.broken == nil && len(lines) > 0 {
 		_, l.broken = l.stream.Write(lines)
 	}
