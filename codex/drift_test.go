@@ -66,6 +66,7 @@ func TestWhatIsReadIsInTheSchema(t *testing.T) {
 	undeclared := map[string][]drift.Use{"config/read": {
 		"Config.features", "Config.mcp_servers", "Config.model_providers", "Config.openai_base_url",
 		"Config.project_doc_fallback_filenames", "Config.shell_environment_policy",
+		"Config.cli_auth_credentials_store",
 	}}
 	for method, read := range source.Calls() {
 		if method == unlistedMethod {
