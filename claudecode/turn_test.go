@@ -239,7 +239,7 @@ func TestInterruptEndsTheCommandAndWithdrawsASteer(t *testing.T) {
 // The delays only spread the interrupts over a turn's first moments: any timing must pass.
 func TestInterruptAtAnyInstant(t *testing.T) {
 	c := newChild(t, func(r *scripted.Request) scripted.Reply {
-		if r.Contains("finish") {
+		if r.Contains("<finish>") {
 			return scripted.Say("finished")
 		}
 		return scripted.Hang("partial")
@@ -267,7 +267,7 @@ func TestInterruptAtAnyInstant(t *testing.T) {
 		}
 	}
 	c.onEvent = nil
-	last := c.complete("finish")
+	last := c.complete("<finish>")
 	for text, taken := range reported {
 		if last.Contains(text) != taken {
 			t.Errorf("%s: reported as taken = %v, but in the history = %v", text, taken, !taken)
