@@ -30,6 +30,8 @@ func requestOf(tool config.Tool) seam.Request {
 		ToolFilter: tool.ToolFilter, MaxDepth: tool.MaxDepth, NoInstructionFiles: tool.NoInstructions, Timeout: time.Duration(tool.Timeout),
 		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens, AutoReview: tool.AutoReview,
 		Worktree: tool.Worktree, Fallback: tool.Fallback, BudgetTokens: int64(tool.BudgetTokens),
+		Setup: tool.Setup, Verify: tool.Verify, VerifyAttempts: tool.VerifyAttempts,
+		AddDirs: tool.AddDirs, PassEnv: tool.PassEnv, Agent: tool.Agent, MCPServers: tool.MCPServers,
 	}
 }
 

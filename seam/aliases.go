@@ -95,6 +95,8 @@ type (
 	ToolResult = driver.ToolResult
 	// Usage counts what a turn spent.
 	Usage = driver.Usage
+	// A Verification is the last check of a turn by the request's verify command.
+	Verification = driver.Verification
 	// A Worktree is the copy of a checkout that a child works in.
 	Worktree = driver.Worktree
 )
@@ -247,6 +249,7 @@ const (
 	FailureRateLimit = driver.FailureRateLimit
 	FailureSchema    = driver.FailureSchema
 	FailureTimeout   = driver.FailureTimeout
+	FailureVerify    = driver.FailureVerify
 )
 
 // The values of [Mode].

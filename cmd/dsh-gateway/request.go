@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,16 +39,22 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	flags.StringVar(&f.row, "tool", "", "start from this tool `row` of the configuration")
 	flags.StringVar(&r.Workspace, "cwd", "", "the `directory` to work in (default the current one)")
 	flags.BoolVar(&r.Worktree, "worktree", false, "work in a copy of the git checkout; see diff and apply")
+	flags.StringVar(&r.Setup, "setup", "", "a shell `command` that prepares the worktree before the first turn")
+	flags.StringVar(&r.Verify, "verify", "", "a shell `command` that checks each completed turn; a failure goes back to the child")
+	flags.IntVar(&r.VerifyAttempts, "verify-attempts", 0, "the most `checks` in one turn (default 3)")
 	flags.StringVar(&r.Fork, "fork", "", "start with the ended turns of the child with this `id`, and in its directory")
 	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
 	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
 	flags.BoolVar(&r.Network, "network", false, "let commands reach the network under workspace-write")
+	flags.StringArrayVar(&r.AddDirs, "add-dir", nil, "another `directory` to write in under workspace-write; may be repeated")
+	flags.StringSliceVar(&r.PassEnv, "pass-env", nil, "let these `variables` through although they look like credentials")
 	flags.StringVar((*string)(&r.Approvals), "approvals", "", "`policy` for requests to go beyond the permission: deny (default), or ask you")
 	flags.DurationVar(&r.ApprovalTimeout, "approval-timeout", 0, "deny a request that has waited this long (default 10m)")
 	flags.StringSliceVar(&r.ToolFilter.Allow, "allow-tool", nil, "leave only these `tools`: shell, read, edit, web, or native names")
 	flags.StringSliceVar(&r.ToolFilter.Deny, "deny-tool", nil, "take away these `tools`")
 	flags.BoolVar(&r.AutoReview, "auto-review", false, "have a second model vet each call that acts")
 	flags.IntVar(&f.maxDepth, "max-depth", 0, "how deep delegation may go, counting this child as 1 (default maxDepth)")
+	flags.StringVar(&r.Agent, "agent", "", "take the persona, model, effort and tools from the agent file with this `name`")
 	flags.StringVar(&r.Persona, "persona", "", "`text` to add to the system prompt")
 	flags.BoolVar(&r.NoInstructionFiles, "no-instructions", false, "leave out AGENTS.md and CLAUDE.md")
 	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `file` that the answer must match")
@@ -86,7 +93,12 @@ func (f *requestFlags) defaults() (_ seam.Request, err error) {
 	if f.command.Flags().Changed("max-depth") {
 		request.MaxDepth = &f.maxDepth
 	}
-	for _, path := range []*string{&request.Workspace, &request.Trace} {
+	request.AddDirs = slices.Clone(request.AddDirs)
+	paths := []*string{&request.Workspace, &request.Trace}
+	for i := range request.AddDirs {
+		paths = append(paths, &request.AddDirs[i])
+	}
+	for _, path := range paths {
 		if *path != "" {
 			if *path, err = environ.Abs(os.Environ(), *path); err != nil {
 				return request, err

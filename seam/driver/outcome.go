@@ -28,6 +28,7 @@ const (
 	FailureContext   Failure = "context"    // the conversation outgrew the model's window
 	FailureModel     Failure = "model"      // the model's server failed or could not be reached
 	FailureSchema    Failure = "schema"     // the answer missed the schema, even after a repair
+	FailureVerify    Failure = "verify"     // the last check by the verify command failed
 	FailureEmpty     Failure = "empty"      // the turn ended with no answer
 	FailureTimeout   Failure = "timeout"    // a deadline passed
 	FailureCrash     Failure = "crash"      // the runtime or its owner died

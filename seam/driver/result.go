@@ -5,6 +5,7 @@ package driver
 type Result struct {
 	ID       string `json:"id"`
 	Provider string `json:"provider"`
+	Label    string `json:"label,omitempty"`
 	Depth    int    `json:"depth"`
 	Outcome
 	// Output is the last assistant message that was not blank, even a partial one.
@@ -19,9 +20,23 @@ type Result struct {
 	DurationMs int64      `json:"durationMs"`
 	// Worktree is set if the child has one of its own.
 	Worktree *Worktree `json:"worktree,omitempty"`
+	// Verification is set if a verify command has checked the turn.
+	Verification *Verification `json:"verification,omitempty"`
 	// Attempts lists every provider that was tried, if there was more than one.
 	// Usage and DurationMs then cover them all.
 	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// A Verification is the last check of a turn by the request's verify command.
+type Verification struct {
+	Command string `json:"command"`
+	Passed  bool   `json:"passed"`
+	// Attempts counts the turn's checks, this one included.
+	Attempts int `json:"attempts"`
+	// ExitCode is -1 if the command was cut short.
+	ExitCode int `json:"exitCode"`
+	// Output has both of the command's streams. Past 16 KiB, the middle is left out.
+	Output string `json:"output"`
 }
 
 // An Attempt is one provider's go at a first turn that fell back.

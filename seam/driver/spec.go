@@ -52,6 +52,9 @@ type Spec struct {
 	Permission Permission
 	// Network lets commands under WorkspaceWrite reach the network.
 	Network bool
+	// AddDirs are more directories to write in under WorkspaceWrite. They exist, and
+	// their paths are absolute and have no links in them.
+	AddDirs []string
 	// Filter holds native tool names only: the seam has expanded the groups.
 	Filter ToolFilter
 	// Tools are the gateway's own, to offer whatever Filter and Permission say.

@@ -88,6 +88,13 @@ type Tool struct {
 	AutoReview     bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts. For spawn and fork."`
 	Timeout        Duration        `json:"timeout,omitempty" jsonschema_description:"How long each of the child's turns may take."`
 	Worktree       bool            `json:"worktree,omitempty" jsonschema_description:"Has the child always work in a copy of the git checkout."`
+	Setup          string          `json:"setup,omitempty" jsonschema_description:"A shell command that prepares the child's worktree before the first turn."`
+	Verify         string          `json:"verify,omitempty" jsonschema_description:"A shell command that checks each completed turn. A failure goes back to the child."`
+	VerifyAttempts int             `json:"verifyAttempts,omitempty" jsonschema:"minimum=1" jsonschema_description:"The most checks in one turn. The default is 3."`
+	AddDirs        []string        `json:"addDirs,omitempty" jsonschema_description:"More directories that a workspace-write child may write in."`
+	PassEnv        []string        `json:"passEnv,omitempty" jsonschema_description:"Variables to let through although they look like credentials."`
+	Agent          string          `json:"agent,omitempty" jsonschema_description:"The agent file that gives the persona, model, effort and tools."`
+	MCPServers     []string        `json:"mcpServers,omitempty" jsonschema_description:"Those of your own MCP servers that the child gets, by name."`
 	Fallback       []string        `json:"fallback,omitempty" jsonschema_description:"The providers to try in turn at a rate limit or quota, unless the child has already acted."`
 	BudgetTokens   int             `json:"budgetTokens,omitempty" jsonschema:"minimum=1" jsonschema_description:"Stops the child and its descendants once they have spent more tokens than this."`
 	ModelOptions

@@ -45,7 +45,9 @@ func give(ctx context.Context, stream io.ReadWriteCloser, method string, params 
 }
 
 // isWhole reports whether the first release would understand all of the order.
-func (o firstOrder) isWhole() bool { return o.Bounds == nil && (o.Start == nil || o.Start.Key == "") }
+func (o firstOrder) isWhole() bool {
+	return o.Bounds == nil && (o.Start == nil || task.IsOriginal(*o.Start))
+}
 
 func explainFailure(err error, hungUp bool) error {
 	failure, answered := errors.AsType[*jrpc2.Error](err)

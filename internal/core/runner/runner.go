@@ -56,6 +56,7 @@ type setup struct {
 	env     []string
 	logins  []string // the names in env of the runtime's own credentials
 	secrets environ.Masker
+	addDirs []string
 }
 
 // New returns a runner with no runtime open. All its work ends with ctx.
@@ -67,10 +68,10 @@ func New(ctx context.Context, config Config, child task.Child, p *plan.Plan) *Ru
 
 // follow sets the plan that the next runtime is opened by.
 func (r *Runner) follow(p *plan.Plan, fresh bool) {
-	variables, marker := plan.Variables(p.Backend, p.Description), r.config.Marker
+	given, marker := p.Environment(r.config.Env, r.config.Trees.Home), r.config.Marker
 	marker.Uncounted = !p.Capabilities.DepthLimit
-	env := slices.Clip(append(variables.Apply(r.config.Env), "PWD="+r.child.Workspace, marker.Entry()))
-	r.setup, r.fresh = &setup{Plan: p, env: env, logins: variables.Logins(env), secrets: variables.Masker(env)}, fresh
+	env := slices.Clip(append(given.Vars, marker.Entry()))
+	r.setup, r.fresh = &setup{Plan: p, env: env, logins: given.Logins, secrets: given.Secrets, addDirs: given.AddDirs}, fresh
 	r.child.Provider, r.child.Descriptor = p.Request.Provider, p.Descriptor
 }
 

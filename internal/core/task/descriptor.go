@@ -17,7 +17,7 @@ import (
 // field that restricts a child needs a new version.
 const (
 	oldestVersion = 1
-	newestVersion = 1
+	newestVersion = 2
 )
 
 // A Descriptor is the stored record of how a child was started: all that is
@@ -45,7 +45,9 @@ type Descriptor struct {
 
 // Encode returns the descriptor as it is stored.
 func (d Descriptor) Encode() string {
-	d.Version = oldestVersion
+	if d.Version = newestVersion; IsOriginal(d.Request) {
+		d.Version = oldestVersion
+	}
 	return text.JSON(d)
 }
 

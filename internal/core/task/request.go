@@ -59,12 +59,27 @@ type Request struct {
 	// Worktree has the child work in a copy of the git checkout that holds
 	// Workspace, uncommitted work included. See Caller.Diff and Caller.Apply.
 	Worktree bool `json:"worktree,omitempty"`
+	// Setup is a shell command that prepares a new worktree before the first turn.
+	// What it writes is no part of the child's change.
+	Setup string `json:"setup,omitempty"`
+	// Verify is a shell command that checks each completed turn, confined as the child
+	// is. If it fails, its output goes back to the child. After VerifyAttempts checks,
+	// which default to three, the turn ends as FailureVerify.
+	Verify         string `json:"verify,omitempty"`
+	VerifyAttempts int    `json:"verifyAttempts,omitempty"`
 
 	// Permission defaults to the narrowest level that the provider enforces,
 	// which must be ReadOnly if it enforces any.
 	Permission driver.Permission `json:"permission,omitempty"`
 	// Network lets commands under WorkspaceWrite reach the network.
-	Network    bool              `json:"network,omitempty"`
+	Network bool `json:"network,omitempty"`
+	// AddDirs are the absolute paths of more directories to write in under WorkspaceWrite.
+	AddDirs []string `json:"addDirs,omitempty"`
+	// PassEnv names variables to let through although they look like credentials.
+	// Their values are not stored.
+	PassEnv []string `json:"passEnv,omitempty"`
+	// MCPServers names those of the user's own MCP servers that the child gets.
+	MCPServers []string          `json:"mcpServers,omitempty"`
 	ToolFilter driver.ToolFilter `json:"toolFilter,omitzero"`
 	// AutoReview has a second model vet each acting call of this child, and of
 	// all its descendants whose providers can do so. It only ever denies.
@@ -73,12 +88,15 @@ type Request struct {
 	// own children have depth 1.
 	MaxDepth *int `json:"maxDepth,omitempty"`
 
+	// Agent names an agent file of Claude Code or Codex, the repository's or the user's.
+	// It gives the persona, model, effort and tools that the request leaves open.
+	Agent string `json:"agent,omitempty"`
 	// Persona is added to the runtime's system prompt.
 	Persona string `json:"persona,omitempty"`
 	// NoInstructionFiles leaves out the workspace's AGENTS.md and CLAUDE.md.
 	NoInstructionFiles bool `json:"noInstructions,omitempty"`
-	// Schema is a JSON Schema, with an object at its root, that the answer of a
-	// one-shot child must match.
+	// Schema is a JSON Schema, with an object at its root, that the answer to
+	// the prompt must match. A later message can bring its own.
 	Schema json.RawMessage `json:"outputSchema,omitempty"`
 
 	Model           string `json:"model,omitempty"`
@@ -108,6 +126,13 @@ type Request struct {
 	// Approve, if set, decides those requests instead. It is not used for a child
 	// that another process owns.
 	Approve func(context.Context, driver.Approval) bool `json:"-"`
+}
+
+// IsOriginal reports whether the request has only options that the first release knows.
+// That release drops the others unseen.
+func IsOriginal(r Request) bool {
+	return r.Key+r.Setup+r.Verify+r.Agent == "" && len(r.AddDirs)+len(r.PassEnv)+len(r.MCPServers) == 0 &&
+		(r.Schema == nil || r.Mode != Continuable)
 }
 
 // Validate refuses what no provider could run.

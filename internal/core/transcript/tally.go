@@ -77,7 +77,7 @@ func (t *Tally) Complete(result driver.Result, outcome driver.Outcome, took time
 
 // NewResult returns a result of a child that has yet to be given its outcome.
 func NewResult(child task.Child) driver.Result {
-	result := driver.Result{ID: child.ID, Provider: child.Provider, Depth: child.Depth, Workspace: child.Workspace, Denials: []driver.Approval{}}
+	result := driver.Result{ID: child.ID, Provider: child.Provider, Label: child.Label, Depth: child.Depth, Workspace: child.Workspace, Denials: []driver.Approval{}}
 	// A child with a damaged record still gets its result.
 	if d := child.Descriptor; child.Unreadable == nil {
 		if result.Permission = d.Permission; d.Worktree != nil {
