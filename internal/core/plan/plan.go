@@ -28,6 +28,8 @@ type Plan struct {
 	// These are for the first turn. Seed is nil but for a fork.
 	Seed      *fork.Seed
 	Fallbacks []*Plan
+	// Notices tell the caller what was asked of this provider, or by a file, and is left out.
+	Notices []string
 }
 
 // New fills in the request's defaults and checks it against its provider.
