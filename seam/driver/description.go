@@ -14,6 +14,8 @@ type Description struct {
 	GatewayTools bool
 	// MCPTransports are those of "stdio" and "http" that Spec.MCPServers may use.
 	MCPTransports []string
+	// UserServers is set if Open honours Spec.UserServers.
+	UserServers bool
 	// Caveats says, in a sentence each, which promises the provider cannot keep.
 	Caveats map[Caveat]string
 	// InProcess marks a provider that is the agent itself. It keeps no

@@ -30,9 +30,16 @@ type Spec struct {
 	// MCPServers are the ones that a root's person has asked for. They run
 	// whatever Permission says.
 	MCPServers []MCPServer
+	// UserServers, unless empty, names the only ones that the session gets of the MCP
+	// servers in the user's own settings for the runtime. They too run whatever
+	// Permission says. Open refuses a name that is not there.
+	UserServers []string
 
 	// Workspace is the absolute path of the child's working directory.
 	Workspace string
+	// Origin is set if Workspace is in a child's worktree. It is the directory of the
+	// user's own checkout that Workspace stands in for, whose settings restrict both.
+	Origin string
 	// Scratch is a private directory that lasts as long as the session.
 	Scratch string
 	// Env is the runtime's environment, already cleaned.

@@ -74,6 +74,9 @@ func (a Authority) mayEmploy(d task.Descriptor) error {
 			return err
 		}
 	}
+	if err := a.mayLendServers(d); err != nil {
+		return err
+	}
 	switch own := a.Own(); {
 	case driver.FullAccess.Within(own.Permission):
 	case !d.Permission.Within(own.Permission):

@@ -22,7 +22,7 @@ import (
 func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	s, journal, request := r.setup, r.config.Journal, r.setup.Request
 	spec := driver.Spec{
-		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers,
+		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers, UserServers: request.MCPServers,
 		Workspace: r.child.Workspace, Env: s.env, Hidden: s.logins,
 		Instructions: instructions(s.Descriptor), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs,
@@ -35,6 +35,9 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 		spec.Fork, spec.History = seed.Checkpoint, seed.History()
 	}
 	var err error
+	if spec.Origin, err = r.config.Trees.Original(spec.Workspace); err != nil {
+		return spec, err
+	}
 	if spec.Scratch, err = os.MkdirTemp(journal.Files().Scratch(), ""); err != nil || r.fresh {
 		return spec, err
 	}
