@@ -19,7 +19,7 @@ const gitSettings = "GIT_CONFIG_"
 // hostMarkers describe the agent session that started the gateway. A child that
 // inherited them would take itself for a part of that session.
 var hostMarkers = []string{
-	ChildMarker,
+	ChildMarker, confinedPrefix + "*",
 	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_AGENT_SDK_*",
 	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*",
 	"CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_SSE_PORT",

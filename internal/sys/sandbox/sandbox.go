@@ -36,9 +36,11 @@ type Bounds struct {
 	Network bool
 	// Workspace and Temp have no links in them.
 	Workspace, Temp string
-	// repository is where .git leads. It stays read-only, as its hooks and settings
-	// later run outside the sandbox.
-	repository string
+	// roots are the workspace and the added directories.
+	roots []string
+	// repositories are where each root's .git leads. They stay read-only, as their
+	// hooks and settings later run outside the sandbox.
+	repositories []string
 }
 
 // New returns the bounds of a session, and makes its temporary directory.
@@ -47,9 +49,9 @@ func New(spec driver.Spec) (b Bounds, err error) {
 	if b.Workspace, err = filepath.EvalSymlinks(spec.Workspace); err != nil {
 		return b, err
 	}
-	b.repository = filepath.Join(b.Workspace, ".git")
-	if resolved, err := filepath.EvalSymlinks(b.repository); err == nil {
-		b.repository = resolved
+	b.roots = append([]string{b.Workspace}, spec.AddDirs...)
+	for _, root := range b.roots {
+		b.repositories = append(b.repositories, Repository(root))
 	}
 	if b.Temp, err = os.MkdirTemp(spec.Scratch, "tmp"); err != nil {
 		return b, err
@@ -68,12 +70,32 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 		return "", fmt.Sprintf("the permission is %s", b.Level)
 	case b.inRepository(target):
 		return "", "the file is inside .git"
-	case Inside(b.Workspace, target):
-		return b.Workspace, ""
-	case Inside(b.Temp, target):
-		return b.Temp, ""
+	}
+	for _, dir := range b.writable() {
+		if Inside(dir, target) {
+			return dir, ""
+		}
 	}
 	return "", "the file is outside the workspace"
+}
+
+func (b Bounds) writable() []string { return append(Outermost(b.roots), b.Temp) }
+
+// Outermost returns, sorted, those of dirs that lie in no other. Only they are safe to
+// mount: a command could put a link in the place of an inner one.
+func Outermost(dirs []string) []string {
+	var outer []string
+	for _, dir := range slices.Sorted(slices.Values(dirs)) {
+		if !InsideAny(outer, dir) {
+			outer = append(outer, dir)
+		}
+	}
+	return outer
+}
+
+// InsideAny reports whether path is [Inside] one of dirs.
+func InsideAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Inside(dir, path) })
 }
 
 // Inside reports whether path is dir or lies under it, going by their names.
@@ -83,11 +105,12 @@ func Inside(dir, path string) bool {
 }
 
 // Prefix returns what to put before a command to hold it within the bounds. It
-// fails, with the remedy, if env leads to no sandbox that works.
+// fails, with the remedy, if env leads to no sandbox that works. At workspace-write
+// the command also gets env's [environ.Confined] variables.
 func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	arguments := bySystem(b.bubblewrap, b.seatbelt)
 	path, err := environ.LookPath(env, Program)
-	prefix := slices.Insert(arguments(), 0, path)
+	prefix := slices.Insert(arguments(environ.Confined(env)), 0, path)
 	if err == nil && runtime.GOOS == "linux" && b.Level != driver.FullAccess {
 		prefix, err = withSocketFilter(prefix)
 	}
@@ -100,15 +123,23 @@ func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	return prefix, nil
 }
 
-func (b Bounds) bubblewrap() []string {
+func (b Bounds) bubblewrap(variables map[string]string) []string {
 	args := []string{"--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"}
 	if b.Level == driver.FullAccess {
 		return append(args, "--dev-bind", "/", "/", "--proc", "/proc", "--")
 	}
 	args = append(args, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 	if b.Level == driver.WorkspaceWrite {
-		args = append(args, "--bind", b.Workspace, b.Workspace, "--ro-bind-try", b.repository, b.repository,
-			"--bind", b.Temp, b.Temp, "--setenv", "TMPDIR", b.Temp)
+		for _, dir := range b.writable() {
+			args = append(args, "--bind", dir, dir)
+		}
+		for _, repository := range b.repositories {
+			args = append(args, "--ro-bind-try", repository, repository)
+		}
+		for name, value := range variables {
+			args = append(args, "--setenv", name, value)
+		}
+		args = append(args, "--setenv", "TMPDIR", b.Temp)
 	}
 	if !b.online() {
 		args = append(args, "--unshare-net")
@@ -116,13 +147,27 @@ func (b Bounds) bubblewrap() []string {
 	return append(args, "--")
 }
 
-func (b Bounds) seatbelt() []string {
+func (b Bounds) seatbelt(variables map[string]string) []string {
+	var parameters, settings []string
 	profile := `(version 1) (allow default)`
 	if b.Level != driver.FullAccess {
 		profile += ` (deny file-write*) (allow file-write* (literal "/dev/null"))`
 	}
 	if b.Level == driver.WorkspaceWrite {
-		profile += ` (allow file-write* (subpath (param "WORKSPACE")) (subpath (param "TEMP"))) (deny file-write* (subpath (param "GIT")))`
+		rule := func(verdict, path string) {
+			name := fmt.Sprint("PATH", len(parameters)/2)
+			parameters = append(parameters, "-D", name+"="+path)
+			profile += fmt.Sprintf(` (%s file-write* (subpath (param %q)))`, verdict, name)
+		}
+		for _, dir := range b.writable() {
+			rule("allow", dir)
+		}
+		for _, repository := range b.repositories {
+			rule("deny", repository)
+		}
+		for name, value := range variables {
+			settings = append(settings, name+"="+value)
+		}
 	}
 	if !b.online() {
 		profile += ` (deny network*)`
@@ -130,7 +175,7 @@ func (b Bounds) seatbelt() []string {
 		// Names are resolved through the one socket that stays open.
 		profile += ` (deny network-outbound (remote unix-socket)) (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`
 	}
-	return []string{"-D", "WORKSPACE=" + b.Workspace, "-D", "TEMP=" + b.Temp, "-D", "GIT=" + b.repository, "-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}
+	return slices.Concat(parameters, []string{"-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}, settings)
 }
 
 func (b Bounds) online() bool {
