@@ -39,6 +39,11 @@ func (d Dir) Trees() string { return filepath.Join(d.Real, "worktrees") }
 // Tree returns the directory of one child's worktree.
 func (d Dir) Tree(child string) string { return filepath.Join(d.Trees(), child) }
 
+// BuildCaches returns the directory that holds the caches of sandboxed toolchains, each
+// in a directory whose time of change is that of its last use. Any that no live child
+// uses can be deleted.
+func (d Dir) BuildCaches() string { return filepath.Join(d.Real, "build-caches") }
+
 // Applying returns the directory that has an entry for each child whose change is being applied.
 func (d Dir) Applying() string { return filepath.Join(d.Path, "applying") }
 
