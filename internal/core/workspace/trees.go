@@ -118,7 +118,7 @@ func (t *Trees) HoldsWork(id string) (holds bool) {
 		if len(diff.Changes) > 0 {
 			holds = !diff.Delivered(ctx)
 		} else {
-			holds = !tree.Vacant() && !diff.Disposable(ctx)
+			holds = !tree.Vacant() && !diff.Untouched(ctx)
 		}
 		return nil
 	})

@@ -95,20 +95,23 @@ func (t *Tree) lockCheckout() (*os.File, error) {
 	return lock(t.Target())
 }
 
-// edits returns what leads from one snapshot to another.
-func (t *Tree) edits(ctx context.Context, from, to string) (edits []edit, err error) {
-	g := t.git(t.dir)
-	fields, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)
+// edits is deltas with the contents.
+func (t *Tree) edits(ctx context.Context, from, to string) ([]edit, error) {
+	deltas, err := t.deltas(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
+	return t.load(ctx, deltas)
+}
+
+// load reads the contents of deltas.
+func (t *Tree) load(ctx context.Context, deltas []delta) (edits []edit, err error) {
 	var ids strings.Builder
-	for record := range slices.Chunk(fields, 2) {
-		raw := strings.Fields(record[0][1:]) // Two modes, two ids and a letter.
-		edits = append(edits, edit{path: record[1], from: version{mode: raw[0]}, to: version{mode: raw[1]}})
-		ids.WriteString(raw[2] + "\n" + raw[3] + "\n")
+	for _, d := range deltas {
+		edits = append(edits, edit{path: d.path, from: version{mode: d.from.mode}, to: version{mode: d.to.mode}})
+		ids.WriteString(d.from.id + "\n" + d.to.id + "\n")
 	}
-	blobs, err := g.Run(ctx, ids.String(), "cat-file", "--batch=%(objectsize)")
+	blobs, err := t.git(t.dir).Run(ctx, ids.String(), "cat-file", "--batch=%(objectsize)")
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +167,8 @@ func pick[T comparable](base, ours, theirs T) (merged T, clean bool) {
 	return ours, theirs == base || theirs == ours
 }
 
-func (t *Tree) merge(ctx context.Context, base, ours, theirs version) (merged version, clean bool, err error) {
+// merge passes options to git merge-file.
+func (t *Tree) merge(ctx context.Context, base, ours, theirs version, options ...string) (merged version, clean bool, err error) {
 	if merged, clean = pick(base, ours, theirs); clean || !base.regular() || !ours.regular() || !theirs.regular() {
 		return merged, clean, nil
 	}
@@ -178,7 +182,8 @@ func (t *Tree) merge(ctx context.Context, base, ours, theirs version) (merged ve
 		return merged, false, err
 	}
 	// The status counts the conflicts, and is 255 for a binary file.
-	if merged.content, err = t.git(dir).Run(ctx, "", "merge-file", "--stdout", "ours", "base", "theirs"); git.Status(err) > 0 {
+	args := slices.Concat([]string{"merge-file", "--stdout"}, options, []string{"ours", "base", "theirs"})
+	if merged.content, err = t.git(dir).Run(ctx, "", args...); git.Status(err) > 0 {
 		return merged, false, nil
 	}
 	return merged, err == nil, err

@@ -72,7 +72,11 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 
 // Fork makes a tree at dir with the same base as t, and its changes so far.
 func (t *Tree) Fork(ctx context.Context, dir string) (State, error) {
-	snapshot, err := t.capture(ctx)
+	given, err := t.furnishings()
+	if err != nil {
+		return State{}, err
+	}
+	snapshot, err := t.capture(ctx, given)
 	if err != nil {
 		return State{}, err
 	}

@@ -19,16 +19,18 @@ var statuses = map[byte]string{'A': "added", 'D': "deleted", 'M': "modified", 'T
 type Diff struct {
 	Changes []Change
 	// LeftOut are new files that are in no change although git does not ignore them:
-	// those with names that git refuses, and those that look like a sandbox's leftovers.
+	// those with names that git refuses, those that look like a sandbox's leftovers, and
+	// furnishings that the agent has changed.
 	LeftOut []string
 
 	tree     *Tree
 	snapshot string
+	given    furnishings
 }
 
 // Diff looks at the copy as it is now.
 func (t *Tree) Diff(ctx context.Context) (Diff, error) {
-	snapshot, err := t.capture(ctx)
+	snapshot, given, err := t.work(ctx)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -36,20 +38,30 @@ func (t *Tree) Diff(ctx context.Context) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
-	leftOut, err := t.leftOut(ctx)
-	return Diff{Changes: changes, LeftOut: leftOut, tree: t, snapshot: snapshot}, err
+	leftOut, err := t.leftOut(ctx, given)
+	return Diff{Changes: changes, LeftOut: leftOut, tree: t, snapshot: snapshot, given: given}, err
+}
+
+// Untouched reports whether the copy is known to hold no work of the agent's. An
+// ignored file is in no patch, but may be the work asked for.
+func (d Diff) Untouched(ctx context.Context) bool {
+	switch {
+	case len(d.Changes) > 0:
+		return false
+	case d.tree.halfSetUp():
+		return true
+	}
+	files := newFolder(d.tree.Path())
+	others, err := d.tree.others(ctx, files.top, "--exclude="+strings.TrimSpace(leftovers))
+	return err == nil && !slices.ContainsFunc(others, func(name string) bool {
+		info := files.stat(name)
+		return !isMountPoint(info) && !d.given.intact(name, info)
+	})
 }
 
 // Disposable reports whether the copy is known to hold nothing that Restore would
-// not bring back. An ignored file is in no patch, but may be the work asked for.
-func (d Diff) Disposable(ctx context.Context) bool {
-	if len(d.Changes) > 0 {
-		return false
-	}
-	files := newFolder(d.tree.Path())
-	others, err := d.tree.git(files.top).Fields(ctx, "ls-files", "-z", "--others", "--exclude="+strings.TrimSpace(leftovers))
-	return err == nil && !slices.ContainsFunc(others, func(name string) bool { return !isMountPoint(files.stat(name)) })
-}
+// not bring back.
+func (d Diff) Disposable(ctx context.Context) bool { return d.tree.Setup == nil && d.Untouched(ctx) }
 
 // Patch returns the changes in the form that git apply takes.
 func (d Diff) Patch(ctx context.Context) (string, error) {

@@ -3,8 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -41,14 +39,12 @@ func (t *Tree) kept(ctx context.Context) (snapshot string, editedOver []string, 
 	if takenBack.Len() == 0 {
 		return t.Applied, editedOver, nil
 	}
-	index := filepath.Join(t.store(), "kept-index")
-	defer func() { _ = os.Remove(index) }()
-	_ = os.Remove(index + ".lock") // A git that was killed left it.
-	g := t.git(t.dir).WithEnv("GIT_INDEX_FILE="+index, "GIT_LITERAL_PATHSPECS=1")
-	if _, err := g.Line(ctx, "read-tree", t.Applied); err != nil {
+	g, discard, err := t.withIndexOf(ctx, t.dir, t.Applied)
+	defer discard()
+	if err != nil {
 		return "", nil, err
 	}
-	if _, err := g.Run(ctx, takenBack.String(), "reset", "--quiet", t.Base, "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+	if _, err := g.WithEnv("GIT_LITERAL_PATHSPECS=1").Run(ctx, takenBack.String(), "reset", "--quiet", t.Base, "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 		return "", nil, err
 	}
 	snapshot, err = g.Line(ctx, "write-tree")

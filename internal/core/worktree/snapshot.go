@@ -72,8 +72,8 @@ func snapshotOf(ctx context.Context, g git.Runner, names []string) (string, erro
 }
 
 // capture returns a snapshot of the copy as it is now, whatever the agent has
-// committed or done to its repository.
-func (t *Tree) capture(ctx context.Context) (string, error) {
+// committed or done to its repository. What the copy was given is left out.
+func (t *Tree) capture(ctx context.Context, given furnishings) (string, error) {
 	if t.Vacant() {
 		return t.git(t.dir).Line(ctx, "rev-parse", t.Base+"^{tree}")
 	}
@@ -85,6 +85,7 @@ func (t *Tree) capture(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	names = slices.DeleteFunc(names, given.has)
 	// An applied file stays tracked, or ignoring it would delete it from the checkout.
 	applied, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", t.Base, t.Applied)
 	if err != nil {
@@ -101,14 +102,17 @@ func (t *Tree) gitInCopy(dir string) git.Runner {
 	return t.git(dir).WithEnv("GIT_INDEX_FILE=" + filepath.Join(t.store(), "no-index"))
 }
 
-// leftOut returns the files that the last capture did not take.
-func (t *Tree) leftOut(ctx context.Context) ([]string, error) {
-	if t.Vacant() {
+// leftOut returns the agent's files that the last capture did not take.
+func (t *Tree) leftOut(ctx context.Context, given furnishings) ([]string, error) {
+	if t.Vacant() || t.halfSetUp() {
 		return nil, nil
 	}
 	others, err := t.git(t.Path()).Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	files := newFolder(t.Path())
-	return slices.DeleteFunc(others, func(name string) bool { return !isFile(files.stat(name)) }), err
+	return slices.DeleteFunc(others, func(name string) bool {
+		info := files.stat(name)
+		return !isFile(info) || given.intact(name, info)
+	}), err
 }
 
 // A folder looks at the files under a directory without following any link.

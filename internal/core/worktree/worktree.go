@@ -58,6 +58,8 @@ type State struct {
 	Inode   uint64 `json:"inode,omitempty"`
 	// Write names the last transaction that changed the checkout. To save it commits that.
 	Write string `json:"write,omitempty"`
+	// Setup is nil unless a command has prepared the copy.
+	Setup *Setup `json:"setup,omitempty"`
 }
 
 // A Tree is an open worktree. No other process can open it until it is closed.
@@ -145,7 +147,10 @@ func (t *Tree) Vacate() error {
 
 // Restore brings a vacant tree back as it started.
 func (t *Tree) Restore(ctx context.Context) error {
-	if !t.Vacant() {
+	switch {
+	case t.halfSetUp():
+		return errHalfSetUp
+	case !t.Vacant():
 		return nil
 	}
 	return t.fill(ctx, t.Base)
