@@ -58,8 +58,9 @@ func (p provider) Describe(env []string) driver.Description {
 		Tools: map[string]driver.ToolGroup{
 			toolShell: driver.GroupShell, toolImage: driver.GroupRead, toolPatch: driver.GroupEdit, toolWeb: driver.GroupWeb,
 		},
-		Credentials: credentials(env),
-		Unready:     unready,
+		ReadsByShell: true,
+		Credentials:  credentials(env),
+		Unready:      unready,
 	}
 }
 

@@ -7,6 +7,8 @@ type Description struct {
 	Capabilities Capabilities
 	// Tools maps each native tool that a filter may name to its group.
 	Tools map[string]ToolGroup
+	// ReadsByShell is set if only the shell can read a text file.
+	ReadsByShell bool
 	// Credentials are the variables that hold the runtime's own login, as
 	// path.Match patterns. Other credentials never reach it.
 	Credentials []string

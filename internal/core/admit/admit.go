@@ -51,11 +51,20 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	if err != nil {
 		return Admission{}, err
 	}
-	if a.Plan, err = plan.Below(settings, authority.Own(), request, d.Env); err != nil {
+	dir, err := d.projectDir(authority.Caller, request)
+	if err != nil {
+		return Admission{}, err
+	}
+	role, err := plan.Cast(settings, request, dir, d.Env)
+	if err != nil {
+		return Admission{}, err
+	}
+	if a.Plan, err = plan.Below(settings, authority.Own(), role.Request, d.Env); err != nil {
 		return Admission{}, err
 	}
 	p := a.Plan
 	p.Cap, p.CapChosen, p.Request.Label = limit.Depth, limit.Chosen, a.Child.Label
+	p.Play(role, a.Child.Depth)
 	if err := d.place(ctx, authority, &a); err != nil {
 		return Admission{}, err
 	}

@@ -17,19 +17,14 @@ func ChatRoot(door string) string { return string(task.ChatMode) + ":" + door }
 // CheckChat refuses a request with which no chat could start. If it names no provider,
 // it is checked as far as it can be.
 func (d *Desk) CheckChat(request task.Request) error {
-	_, err := d.planChat(request)
+	settings, err := d.Registry.Settings()
+	if err == nil {
+		_, err = plan.Chat(settings, request, d.Env)
+	}
 	if request.Provider == "" && driver.CodeOf(err) == driver.CodeNoProvider {
 		return nil
 	}
 	return err
-}
-
-func (d *Desk) planChat(request task.Request) (*plan.Plan, error) {
-	settings, err := d.Registry.Settings()
-	if err != nil {
-		return nil, err
-	}
-	return plan.Chat(settings, request, d.Env)
 }
 
 // Chat admits a new chat of door's. A relative workspace starts at base.
@@ -37,14 +32,24 @@ func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request
 	if _, err := d.Registry.Describe(ctx, request.Provider); err != nil {
 		return Admission{}, err
 	}
-	p, err := d.planChat(request)
-	if err != nil {
-		return Admission{}, err
-	}
 	dir, err := workspace.Resolve(base, request.Workspace)
 	if err != nil {
 		return Admission{}, err
 	}
+	settings, err := d.Registry.Settings()
+	if err != nil {
+		return Admission{}, err
+	}
+	request.Mode = task.ChatMode
+	role, err := plan.Cast(settings, request, dir, d.Env)
+	if err != nil {
+		return Admission{}, err
+	}
+	p, err := plan.Chat(settings, role.Request, d.Env)
+	if err != nil {
+		return Admission{}, err
+	}
+	p.Play(role, 0)
 	p.Request.Workspace = dir
 	return Admission{Plan: p, Child: task.Child{
 		ID: task.NewID(), Parent: ChatRoot(door), Root: ChatRoot(door), RootDir: dir, Workspace: dir,

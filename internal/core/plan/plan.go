@@ -30,6 +30,10 @@ type Plan struct {
 	Fallbacks []*Plan
 	// Notices tell the caller what was asked of this provider, or by a file, and is left out.
 	Notices []string
+	// Preface goes before the first message.
+	Preface string
+
+	role Role
 }
 
 // New fills in the request's defaults and checks it against its provider.
@@ -122,7 +126,11 @@ func (p *Plan) AddFallbacks(env []string) error {
 		if p.Permission != driver.ProviderManaged {
 			request.Permission = p.Permission
 		}
-		next, err := New(p.Settings, request, env)
+		role, err := p.role.recast(p.Settings, request, env)
+		var next *Plan
+		if err == nil {
+			next, err = New(p.Settings, role.Request, env)
+		}
 		switch {
 		case err != nil:
 			return driver.Errorf(driver.CodeOf(err), "the fallback cannot run this request: %s", fault.Message(err))
@@ -134,6 +142,7 @@ func (p *Plan) AddFallbacks(env []string) error {
 		if err := next.submitTo(p.Descriptor); err != nil {
 			return err
 		}
+		next.Play(role, p.Cap)
 		next.Cap, next.CapChosen, next.Worktree = p.Cap, p.CapChosen, p.Worktree
 		p.Fallbacks = append(p.Fallbacks, next)
 	}

@@ -50,7 +50,7 @@ type Runner struct {
 }
 
 // A setup is a plan with the environment that follows from it. The provider's
-// goroutines may keep it: only its Seed and Fallbacks change, which they never read.
+// goroutines may keep it: only its Seed, Preface and Fallbacks change, which they never read.
 type setup struct {
 	*plan.Plan
 	env     []string

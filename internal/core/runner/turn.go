@@ -58,7 +58,7 @@ type report struct {
 // attempt runs the message on the open runtime.
 func (r *Runner) attempt(asker context.Context, message driver.Message, observer *Observer) report {
 	began := time.Now()
-	message.Text, r.setup.Seed = r.setup.Seed.Preface()+message.Text, nil
+	message.Text, r.setup.Seed, r.setup.Preface = r.setup.Seed.Preface()+r.setup.Preface+message.Text, nil, ""
 	t := &turn{setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: observer, stream: environ.Stream{Masker: r.setup.secrets}}
 	t.ctx, t.cancel = r.interruptible(asker)
 	defer t.cancel(nil)

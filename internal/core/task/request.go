@@ -89,7 +89,8 @@ type Request struct {
 	MaxDepth *int `json:"maxDepth,omitempty"`
 
 	// Agent names an agent file of Claude Code or Codex, the repository's or the user's.
-	// It gives the persona, model, effort and tools that the request leaves open.
+	// It gives the model and effort that the request leaves open, and its persona and
+	// restrictions add to the request's. The file is read once, at the start.
 	Agent string `json:"agent,omitempty"`
 	// Persona is added to the runtime's system prompt.
 	Persona string `json:"persona,omitempty"`
