@@ -53,6 +53,8 @@ type (
 	FileChange = driver.FileChange
 	// A FileDiff is a change to one file.
 	FileDiff = driver.FileDiff
+	// Included lists the ignored files that were copied into a worktree.
+	Included = driver.Included
 	// An Image is a PNG, JPEG, GIF or WebP picture.
 	Image = driver.Image
 	// An Installer is a Provider that can fetch its own runtime.

@@ -56,6 +56,9 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	if tree := child.Worktree; tree != nil {
 		add("worktree of", tree.Checkout)
 		add("base", display.Base(*tree))
+		if tree.Included != nil {
+			add("included", display.Included(*tree.Included))
+		}
 	}
 	add("permission", string(child.Permission))
 	add("allowed tools", strings.Join(request.ToolFilter.Allow, ", "))

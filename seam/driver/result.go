@@ -59,8 +59,21 @@ type Worktree struct {
 	// checkout's, unless there was uncommitted work to put on top of that.
 	Base string `json:"base"`
 	Head string `json:"head,omitempty"`
+	// Included is nil unless the copy started with ignored files.
+	Included *Included `json:"included,omitempty"`
 	// Files is nil if it is not known, as after a crash. Caller.Diff looks again.
 	Files []FileChange `json:"files"`
+}
+
+// Included lists the files that were copied into a worktree because the checkout's
+// .worktreeinclude names them. A fork's are those that its source was given, by a setup
+// too. They are never part of the child's change.
+type Included struct {
+	// Files counts them all.
+	Files int `json:"files"`
+	// Paths are the first 20. A directory that was copied whole is one path, which ends in a slash.
+	Paths        []string `json:"paths"`
+	OmittedPaths int      `json:"omittedPaths,omitempty"`
 }
 
 // A FileChange is what a child did to one file.

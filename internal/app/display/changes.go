@@ -32,13 +32,29 @@ func Base(tree seam.Worktree) string {
 	return fmt.Sprintf("%.12s (%.12s and uncommitted work)", tree.Base, tree.Head)
 }
 
+// Included says in one line which ignored files a worktree was given.
+func Included(included seam.Included) string {
+	paths := Name(strings.Join(included.Paths, ", "))
+	if included.OmittedPaths > 0 {
+		paths += fmt.Sprintf(" and %d more", included.OmittedPaths)
+	}
+	if included.Files == len(included.Paths) {
+		return paths
+	}
+	return fmt.Sprintf("%s (%d files)", paths, included.Files)
+}
+
 // Worktree says where a child's work is, what it is, and how to get it.
 func Worktree(id string, tree seam.Worktree) string {
 	const most = 20
-	if tree.Files != nil && len(tree.Files) == 0 {
-		return "its worktree has no changes from " + Base(tree)
+	var lines []string
+	if tree.Included != nil {
+		lines = append(lines, "copied into its worktree: "+Included(*tree.Included))
 	}
-	lines := []string{fmt.Sprintf("worktree %s, from %s", Name(tree.Path), Base(tree))}
+	if tree.Files != nil && len(tree.Files) == 0 {
+		return strings.Join(append(lines, "its worktree has no changes from "+Base(tree)), "\n")
+	}
+	lines = append(lines, fmt.Sprintf("worktree %s, from %s", Name(tree.Path), Base(tree)))
 	for _, file := range tree.Files[:min(len(tree.Files), most)] {
 		lines = append(lines, "  "+Change(file))
 	}

@@ -101,13 +101,13 @@ func (a *activation) start(admitted admit.Admission, ready func() error) error {
 
 // furnish makes a new child's worktree, or brings back the one that it works in.
 // It follows the claim, so that whoever tidies either sees this child or has finished.
-func (a *activation) furnish(admitted admit.Admission) (err error) {
+func (a *activation) furnish(admitted admit.Admission) error {
 	trees, p := a.owner.config.Trees, admitted.Plan
 	if admitted.Copy == nil {
 		return trees.Restore(a.ctx, a.child.Workspace)
 	}
 	// The fallbacks and the runner share p.Worktree.
-	if p.Worktree.Base, p.Worktree.Head, err = trees.Make(a.ctx, a.child.ID, admitted.Copy); err != nil {
+	if err := trees.Make(a.ctx, a.child.ID, admitted.Copy, p.Worktree); err != nil {
 		return err
 	}
 	return a.journal.Redescribe(p.Descriptor, nil)

@@ -111,8 +111,12 @@ func instructions(d task.Descriptor) string {
 		told.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
 	}
 	if d.Worktree != nil {
-		fmt.Fprintf(&told, "You work in %q, a copy of %q without the files that git ignores: take any path that you are given to mean the copy. "+
-			"Your edits are collected from there, so do not commit them. ", d.Worktree.Path, d.Worktree.Checkout)
+		ignored := "without the files that git ignores"
+		if d.Worktree.Included != nil {
+			ignored = "with only some of the files that git ignores"
+		}
+		fmt.Fprintf(&told, "You work in %q, a copy of %q %s: take any path that you are given to mean the copy. "+
+			"Your edits are collected from there, so do not commit them. ", d.Worktree.Path, d.Worktree.Checkout, ignored)
 	}
 	if d.Permission != driver.ProviderManaged {
 		fmt.Fprintf(&told, "Your permission is %s. ", d.Permission)

@@ -68,19 +68,32 @@ func (t *Trees) Site(id string, planned *Copy) (site *driver.Worktree, dir strin
 	return site, filepath.Join(site.Path, origin.Subdir)
 }
 
-// Make makes a child's copy, and returns the commits that it starts from.
-func (t *Trees) Make(ctx context.Context, id string, planned *Copy) (base, head string, err error) {
-	var made worktree.State
+// Make makes a child's copy, and notes in site what it starts from.
+func (t *Trees) Make(ctx context.Context, id string, planned *Copy, site *driver.Worktree) (err error) {
 	if dir := t.Home.Tree(id); planned.source == "" {
-		made, err = worktree.Create(ctx, t.Env, dir, planned.origin, t.Home.Real)
+		err = worktree.Create(ctx, t.Env, dir, planned.origin, t.Home.Real)
 	} else {
-		err = t.with(planned.source, func(source *worktree.Tree) (err error) {
-			made, err = source.Fork(ctx, dir)
+		err = t.with(planned.source, func(source *worktree.Tree) error { return source.Fork(ctx, dir, t.Home.Real) })
+	}
+	if err == nil {
+		err = t.with(id, func(tree *worktree.Tree) error {
+			included, err := tree.Included(ctx)
+			site.Base, site.Head, site.Included = tree.Shown(), tree.Head, inBrief(included)
 			return err
 		})
 	}
 	if err != nil {
-		return "", "", driver.Errorf(driver.CodeStartFailed, "cannot make a worktree of %s: %s", planned.origin.Checkout, fault.Message(err))
+		return driver.Errorf(driver.CodeStartFailed, "cannot make a worktree of %s: %s", planned.origin.Checkout, fault.Message(err))
 	}
-	return made.Shown(), made.Head, nil
+	return nil
+}
+
+// inBrief bounds the list, which every result repeats.
+func inBrief(included worktree.Included) *driver.Included {
+	const most = 20
+	if included.Files == 0 {
+		return nil
+	}
+	shown := min(len(included.Paths), most)
+	return &driver.Included{Files: included.Files, Paths: included.Paths[:shown], OmittedPaths: len(included.Paths) - shown}
 }

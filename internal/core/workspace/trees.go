@@ -65,7 +65,7 @@ func (t *Trees) Restore(ctx context.Context, path string) error {
 	if owner == "" {
 		return nil
 	}
-	if err := t.with(owner, func(tree *worktree.Tree) error { return tree.Restore(ctx) }); err != nil {
+	if err := t.with(owner, func(tree *worktree.Tree) error { return tree.Restore(ctx, t.Home.Real) }); err != nil {
 		return err
 	}
 	if resolved, _ := Resolve("", path); resolved != path {

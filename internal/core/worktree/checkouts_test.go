@@ -105,6 +105,5 @@ func TestACheckoutOfAnotherUserNeedsOnlyGitsOwnLeave(t *testing.T) {
 	env := append(envFor(c), "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=safe.directory", "GIT_CONFIG_VALUE_0=*")
 	origin, err := worktree.Locate(t.Context(), env, c.Path)
 	c.Must(err)
-	_, err = worktree.Create(t.Context(), env, t.TempDir(), origin, "")
-	c.Must(err)
+	c.Must(worktree.Create(t.Context(), env, t.TempDir(), origin, ""))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,66 +34,90 @@ func Locate(ctx context.Context, env []string, dir string) (o Origin, err error)
 	return o, err
 }
 
-// Create makes a tree at dir from the checkout as it is, less what git ignores
-// and the directory omit. After an error, dir is for the caller to Remove.
-func Create(ctx context.Context, env []string, dir string, origin Origin, omit string) (State, error) {
+// Create makes a tree at dir from the checkout as it is, less the directory omit and
+// what git ignores, unless that is included. After an error, dir is for the caller to Remove.
+func Create(ctx context.Context, env []string, dir string, origin Origin, omit string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return State{}, err
+		return err
 	}
 	t, err := hold(env, dir)
 	if err != nil {
-		return State{}, err
+		return err
 	}
 	defer t.Close()
 	t.Origin, t.Inode = origin, inodeOf(origin.Checkout)
 	if err := t.borrow(ctx); err != nil {
-		return State{}, err
+		return err
 	}
-	names, err := list(ctx, origin.Checkout, func(dir string) git.Runner { return userGit(env, dir) })
+	names, err := t.listCheckout(ctx, omit)
 	if err != nil {
-		return State{}, err
-	}
-	if relative, err := filepath.Rel(origin.Checkout, omit); err == nil {
-		names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, relative+"/") })
+		return err
 	}
 	if t.Applied, err = snapshotOf(ctx, t.git(origin.Checkout), names); err != nil {
-		return State{}, err
+		return err
 	}
 	if t.Base, err = t.commit(ctx, t.Applied); err != nil {
-		return State{}, err
+		return err
 	}
 	if err := t.commitConverted(ctx); err != nil {
-		return State{}, err
+		return err
 	}
 	if err := t.secure(ctx); err != nil {
-		return State{}, err
+		return err
 	}
-	return t.State, t.finish(ctx, t.Base)
+	included, err := t.included(ctx, t.Checkout)
+	if err != nil {
+		return err
+	}
+	return t.finish(ctx, contents{t.Base, t.Checkout, t.without(omit, included)})
 }
 
-// Fork makes a tree at dir with the same base as t, and its changes so far.
-func (t *Tree) Fork(ctx context.Context, dir string) (State, error) {
+// listCheckout returns the names that the checkout's own git does not ignore.
+func (t *Tree) listCheckout(ctx context.Context, omit string) ([]string, error) {
+	names, err := list(ctx, t.Target(), func(dir string) git.Runner { return userGit(t.env, dir) }, nil)
+	return t.without(omit, names), err
+}
+
+// Fork makes a tree at dir with the same base and furnishings as t, and its changes so far.
+func (t *Tree) Fork(ctx context.Context, dir, omit string) error {
+	if t.halfSetUp() {
+		return errHalfSetUp
+	}
 	given, err := t.furnishings()
 	if err != nil {
-		return State{}, err
+		return err
 	}
 	snapshot, err := t.capture(ctx, given)
 	if err != nil {
-		return State{}, err
+		return err
+	}
+	inherited, err := t.bequest(ctx, snapshot, given, omit)
+	if err != nil {
+		return err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return State{}, err
+		return err
 	}
 	fork, err := hold(t.env, dir)
 	if err != nil {
-		return State{}, err
+		return err
 	}
 	defer fork.Close()
 	fork.State = t.State
 	if err := copyStore(t.store(), fork.store()); err != nil {
-		return State{}, err
+		return err
 	}
-	return fork.State, fork.finish(ctx, snapshot)
+	return fork.finish(ctx, inherited)
+}
+
+// bequest returns the contents of a fork, given the snapshot that has just been captured.
+func (t *Tree) bequest(ctx context.Context, snapshot string, given furnishings, omit string) (contents, error) {
+	if t.Vacant() {
+		return t.fresh(ctx, omit)
+	}
+	// The agent may have added to what was included, as by installing a package.
+	names, err := t.included(ctx, t.Path())
+	return contents{snapshot, t.Path(), slices.AppendSeq(slices.DeleteFunc(names, given.has), maps.Keys(given))}, err
 }
 
 // verbatim overrides every attribute that converts a file, or hides its diff.
@@ -179,11 +204,11 @@ func (t *Tree) commit(ctx context.Context, snapshot string) (string, error) {
 }
 
 // finish makes the agent's repository and the copy.
-func (t *Tree) finish(ctx context.Context, snapshot string) error {
+func (t *Tree) finish(ctx context.Context, c contents) error {
 	if err := t.makeRepository(t.Shown()); err != nil {
 		return err
 	}
-	if err := t.fill(ctx, snapshot); err != nil {
+	if err := t.fill(ctx, c); err != nil {
 		return err
 	}
 	// From the store's index, which knows that the files are fresh.

@@ -22,8 +22,7 @@ func (r rig) fork() rig {
 	t := r.files.T
 	t.Helper()
 	dir := t.TempDir()
-	_, err := r.Fork(t.Context(), dir)
-	r.files.Must(err)
+	r.files.Must(r.Fork(t.Context(), dir, ""))
 	tree, err := worktree.Open(envFor(r.checkout), dir)
 	r.files.Must(err)
 	t.Cleanup(tree.Close)
@@ -91,7 +90,7 @@ func TestASetupThatIsCutShortLeavesNoChange(t *testing.T) {
 	if diff := r.diff(); len(diff.Changes)+len(diff.LeftOut) > 0 || !diff.Untouched(t.Context()) {
 		t.Errorf("got %q, %q", diff.Changes, diff.LeftOut)
 	}
-	if err := r.Restore(t.Context()); err == nil || !strings.Contains(err.Error(), "did not finish") {
+	if err := r.Restore(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "did not finish") {
 		t.Errorf("no agent may work where nothing counts as its change, but got %v", err)
 	}
 }

@@ -13,8 +13,9 @@ import (
 )
 
 // list returns the tracked and untracked names in dir. Submodules and other
-// nested repositories count as plain directories.
-func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner) (names []string, err error) {
+// nested repositories count as plain directories. pass, unless nil, is asked about
+// the full path of each untracked link, and says whether to pass it over.
+func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner, pass func(link string) bool) (names []string, err error) {
 	entries, err := gitAt(dir).Fields(ctx, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
 	if err != nil {
 		return nil, err
@@ -24,14 +25,14 @@ func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner) (n
 		untracked, name := entry[0] == '?', strings.TrimSuffix(entry[len("? "):], "/")
 		info := files.stat(name)
 		// A submodule with a damaged .git lists itself.
-		if name == "." || untracked && isMountPoint(info) {
+		if name == "." || untracked && (isMountPoint(info) || isLink(info) && pass != nil && pass(filepath.Join(dir, name))) {
 			continue
 		}
 		names = append(names, name)
 		if info == nil || !info.IsDir() || files.stat(name+"/.git") == nil {
 			continue
 		}
-		nested, err := list(ctx, filepath.Join(dir, name), gitAt)
+		nested, err := list(ctx, filepath.Join(dir, name), gitAt, pass)
 		if err != nil {
 			return nil, err
 		}
@@ -47,6 +48,23 @@ func list(ctx context.Context, dir string, gitAt func(dir string) git.Runner) (n
 // command runs, and stays if the runtime is killed.
 func isMountPoint(info fs.FileInfo) bool {
 	return info != nil && info.Mode().IsRegular() && info.Size() == 0 && info.Mode()&0o222 == 0
+}
+
+// standsIn recognizes a link in the copy to what the checkout has in the same place, such
+// as its node_modules. A rule that ignores the directory does not ignore such a link, and
+// in the checkout it would lead to itself.
+func (t *Tree) standsIn(link string) bool {
+	name := strings.TrimPrefix(link, t.Path())
+	target, err := os.Readlink(link)
+	if err != nil {
+		return false
+	}
+	if target = filepath.Clean(target); !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(link), target)
+	}
+	// The link may know the checkout by another name, or by the one that it had.
+	dir, _ := filepath.EvalSymlinks(filepath.Dir(target))
+	return filepath.Join(dir, filepath.Base(target)) == t.Target()+name || target == t.Checkout+name
 }
 
 // snapshotOf brings the index up to date with the named files, and returns its tree.
@@ -81,7 +99,7 @@ func (t *Tree) capture(ctx context.Context, given furnishings) (string, error) {
 	if _, err := g.Line(ctx, "read-tree", "--reset", "-i", t.Base); err != nil {
 		return "", err
 	}
-	names, err := list(ctx, t.Path(), t.gitInCopy)
+	names, err := list(ctx, t.Path(), t.gitInCopy, t.standsIn)
 	if err != nil {
 		return "", err
 	}
@@ -111,7 +129,7 @@ func (t *Tree) leftOut(ctx context.Context, given furnishings) ([]string, error)
 	files := newFolder(t.Path())
 	return slices.DeleteFunc(others, func(name string) bool {
 		info := files.stat(name)
-		return !isFile(info) || given.intact(name, info)
+		return !isFile(info) || given.intact(name, info) || t.standsIn(filepath.Join(files.top, name))
 	}), err
 }
 
@@ -144,5 +162,7 @@ func (d folder) isDir(name string) bool {
 
 // isFile reports whether git can store it.
 func isFile(info fs.FileInfo) bool {
-	return info != nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0)
+	return isLink(info) || info != nil && info.Mode().IsRegular()
 }
+
+func isLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }

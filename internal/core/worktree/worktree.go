@@ -12,6 +12,9 @@
 // with the checkout. Files are read and written only through the store, which has
 // no settings and overrides all attributes, so that they are taken byte for byte
 // and no filter, hook or driver can run.
+//
+// The copy may also have furnishings, which no snapshot holds: the ignored files that
+// the checkout's .worktreeinclude names, and the files that a setup command made.
 package worktree
 
 import (
@@ -145,29 +148,48 @@ func (t *Tree) Vacate() error {
 	return Remove(aside)
 }
 
-// Restore brings a vacant tree back as it started.
-func (t *Tree) Restore(ctx context.Context) error {
+// Restore brings a vacant tree back as it started, but with the included files as the
+// checkout has them now. omit is as for Create.
+func (t *Tree) Restore(ctx context.Context, omit string) error {
 	switch {
 	case t.halfSetUp():
 		return errHalfSetUp
 	case !t.Vacant():
 		return nil
 	}
-	return t.fill(ctx, t.Base)
+	fresh, err := t.fresh(ctx, omit)
+	if err != nil {
+		return err
+	}
+	return t.fill(ctx, fresh)
 }
 
-// fill makes the copy from a snapshot, and like Vacate shows it in one step.
-func (t *Tree) fill(ctx context.Context, snapshot string) error {
+// contents are what a copy is made of: a snapshot, and the named furnishings in a directory.
+type contents struct {
+	snapshot string
+	source   string
+	names    []string
+}
+
+// fill makes the copy, and like Vacate shows it in one step.
+func (t *Tree) fill(ctx context.Context, c contents) error {
 	aside := filepath.Join(t.dir, "aside")
 	if err := errors.Join(Remove(aside), os.MkdirAll(filepath.Join(aside, t.Subdir), 0o777), os.MkdirAll(filepath.Dir(t.Path()), 0o700)); err != nil {
 		return err
 	}
-	for _, args := range [][]string{{"read-tree", snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
+	for _, args := range [][]string{{"read-tree", c.snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
 		if _, err := t.git(aside).Line(ctx, args...); err != nil {
 			return err
 		}
 	}
 	if err := os.WriteFile(filepath.Join(aside, ".git"), []byte(t.gitPointer()), 0o600); err != nil {
+		return err
+	}
+	given, err := copier{from: c.source, to: t.Path()}.copyInto(ctx, aside, c.names)
+	if err != nil {
+		return err
+	}
+	if err := t.saveFurnishings(given); err != nil {
 		return err
 	}
 	return os.Rename(aside, t.Path())

@@ -35,8 +35,7 @@ func newRigAt(d gittest.Dir, home string) rig {
 	env, dir := envFor(d), filepath.Join(home, "tree")
 	origin, err := worktree.Locate(d.T.Context(), env, d.Path)
 	d.Must(err)
-	_, err = worktree.Create(d.T.Context(), env, dir, origin, d.Join("omitted"))
-	d.Must(err)
+	d.Must(worktree.Create(d.T.Context(), env, dir, origin, d.Join("omitted")))
 	tree, err := worktree.Open(env, dir)
 	d.Must(err)
 	d.T.Cleanup(tree.Close)
@@ -279,7 +278,7 @@ func TestTreesAreMadeSideBySide(t *testing.T) {
 	for range 6 {
 		dir, origin := t.TempDir(), worktree.Origin{Checkout: c.Path, Subdir: "."}
 		making.Go(func() {
-			if _, err := worktree.Create(t.Context(), envFor(c), dir, origin, ""); err != nil {
+			if err := worktree.Create(t.Context(), envFor(c), dir, origin, ""); err != nil {
 				t.Error(err)
 			}
 			gittest.Dir{T: t, Path: origin.PathIn(dir)}.Expect("first", "2")
