@@ -102,6 +102,9 @@ func (a answer) String() string {
 	for _, denial := range a.Denials {
 		lines = append(lines, fmt.Sprintf("[denied: %s %.200q]", denial.Tool, denial.Action))
 	}
+	for _, obstacle := range a.Obstacles {
+		lines = append(lines, "["+obstacle.Message+"]")
+	}
 	if a.Output != "" && a.StopReason != seam.Completed {
 		lines = append(lines, "Partial output:")
 	}

@@ -110,6 +110,12 @@ func (p *plan) environment(spec driver.Spec, user userSettings, hidden []string)
 	for _, name := range hidden {
 		script.WriteString("unset " + name + "\n")
 	}
+	if spec.Permission == driver.WorkspaceWrite {
+		if err := os.MkdirAll(tempDir(spec), 0o700); err != nil {
+			return nil, err
+		}
+		script.WriteString(toolchainScript(spec, inherited))
+	}
 	env["CLAUDE_ENV_FILE"] = filepath.Join(spec.Scratch, "hide-login.sh")
 	return env, os.WriteFile(env["CLAUDE_ENV_FILE"], []byte(script.String()), 0o600)
 }

@@ -40,6 +40,7 @@ func confine(settings object, spec driver.Spec, hidden []string) {
 		settings["disableAllHooks"], settings["disableSkillShellExecution"] = true, true
 		appendSetting(settings, "permissions.deny", "Agent(isolation:*)")
 	}
+	allowWrites(settings, spec)
 	if !sandboxed(spec) {
 		return
 	}

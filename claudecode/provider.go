@@ -41,6 +41,7 @@ func (p provider) Describe(env []string) driver.Description {
 	user, unreadable := readUserSettings(env)
 	_, missing := p.locate(env)
 	return driver.Description{
+		AddDirs:       true,
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "claude-code",

@@ -63,6 +63,9 @@ func (s *session) notified(method string, params json.RawMessage) {
 		t.id = n.Turn.ID
 		t.started.set()
 	}
+	if method == "item/completed" {
+		s.commandEnded(n.Item.ID)
+	}
 	// A command that outlives its turn still reports under that turn's id.
 	current := t != nil && t.id != "" && cmp.Or(n.TurnID, n.Turn.ID) == t.id
 	agent := s.conversation.ID != "" && n.ThreadID != "" && n.ThreadID != s.conversation.ID

@@ -46,6 +46,7 @@ const (
 func (p provider) Describe(env []string) driver.Description {
 	_, unready := p.command(env)
 	return driver.Description{
+		AddDirs:       true,
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "codex",

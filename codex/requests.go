@@ -39,7 +39,8 @@ func (s *session) requested(_ context.Context, method string, params json.RawMes
 		return object{"success": !result.IsError, "contentItems": []object{{"type": "inputText", "text": result.Text}}}, nil
 	case "item/commandExecution/requestApproval":
 		action := cmp.Or(commandTitle(r.Command, r.CommandActions), r.NetworkApprovalContext.Host)
-		return decision(s.approve(r, driver.Approval{Tool: toolShell, Action: action, Directory: r.Cwd})), nil
+		allowed := s.approve(r, driver.Approval{Tool: toolShell, Action: action, Directory: r.Cwd})
+		return decision(allowed && s.leaveSandbox(r.ItemID) == nil), nil
 	case "item/fileChange/requestApproval":
 		return decision(s.approve(r, s.patchApproval(r.ItemID))), nil
 	case "item/permissions/requestApproval":

@@ -21,8 +21,16 @@ var builtInProfiles = map[driver.Permission]string{
 	driver.ReadOnly: readOnlyProfile, driver.WorkspaceWrite: ":workspace", driver.FullAccess: ":danger-full-access",
 }
 
-// tempDir is the one place outside the workspace where commands may write.
 func tempDir(spec driver.Spec) string { return filepath.Join(spec.Scratch, "tmp") }
+
+// writableRoots are the places outside the workspace where commands may write.
+func writableRoots(spec driver.Spec) []string {
+	roots := append([]string{tempDir(spec)}, spec.AddDirs...)
+	if spec.Cache != "" {
+		roots = append(roots, spec.Cache)
+	}
+	return roots
+}
 
 // confine returns the parameters that give a turn its permission, and adds to
 // config what they refer to. The thread itself always starts read-only: given
@@ -34,8 +42,13 @@ func (s *session) confine(user userConfig, config settings) (object, error) {
 	}
 	// The user's writable_roots would count as workspaces, whatever the policy.
 	roots := []string{spec.Workspace}
-	if user.required.AllowedPermissionProfiles != nil && spec.Permission == driver.WorkspaceWrite {
-		roots = append(roots, tempDir(spec)) // Under that policy, only a workspace may be writable.
+	if spec.Permission == driver.WorkspaceWrite {
+		// As a workspace, each has its .git guarded. Under a policy that allows only
+		// some profiles, nothing else may be writable.
+		roots = append(roots, spec.AddDirs...)
+		if user.required.AllowedPermissionProfiles != nil {
+			roots = append(roots[:1], writableRoots(spec)...)
+		}
 	}
 	// The seal below would hold approved commands too, so a root goes without:
 	// there, a rule is its person's standing approval.
@@ -55,7 +68,7 @@ func sandboxPolicy(spec driver.Spec) object {
 		return object{"type": "readOnly", "networkAccess": false}
 	}
 	return object{
-		"type": "workspaceWrite", "writableRoots": []string{tempDir(spec)}, "networkAccess": spec.Network,
+		"type": "workspaceWrite", "writableRoots": writableRoots(spec), "networkAccess": spec.Network,
 		"excludeSlashTmp": true, "excludeTmpdirEnvVar": true,
 	}
 }
@@ -65,11 +78,11 @@ func sealedProfile(spec driver.Spec, hidden string) object {
 	if spec.Permission != driver.WorkspaceWrite {
 		return object{"extends": readOnlyProfile, "filesystem": object{hidden: "deny"}}
 	}
-	return object{
-		"extends":    ":workspace",
-		"filesystem": object{hidden: "deny", tempDir(spec): "write", ":slash_tmp": "read", ":tmpdir": "read"},
-		"network":    object{"enabled": spec.Network},
+	filesystem := object{hidden: "deny", ":slash_tmp": "read", ":tmpdir": "read"}
+	for _, root := range writableRoots(spec) {
+		filesystem[root] = "write"
 	}
+	return object{"extends": ":workspace", "filesystem": filesystem, "network": object{"enabled": spec.Network}}
 }
 
 func hasRules(configDir string) bool {
@@ -83,7 +96,7 @@ func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
 	if s.spec.Permission == driver.FullAccess {
 		return func() error { return nil }
 	}
-	err := os.MkdirAll(tempDir(s.spec), 0o700)
+	err := errors.Join(os.MkdirAll(tempDir(s.spec), 0o700), s.aimCache())
 	if err != nil || !s.spec.Filter.Allows(toolShell) {
 		return func() error { return err }
 	}

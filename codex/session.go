@@ -36,6 +36,7 @@ type session struct {
 	configWarnings []string
 	tokens         map[string]tokens // each thread's running total, once known
 	agents         map[string]string // each sub-agent's running turn, or ""
+	unconfined     []string          // the items of approved commands that still run
 	limitResets    time.Time         // when the last exhausted usage window ends
 }
 

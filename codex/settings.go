@@ -167,6 +167,7 @@ func (c settings) guardEnvironment(spec driver.Spec, user userConfig) {
 	}
 	if spec.Permission == driver.WorkspaceWrite {
 		set["TMPDIR"] = tempDir(spec)
+		maps.Copy(set, toolchains(spec, user))
 	}
 	hidden := slices.Clone(spec.Hidden)
 	for name := range housekeepingEnv(spec) {

@@ -97,6 +97,8 @@ type (
 	ToolResult = driver.ToolResult
 	// Usage counts what a turn spent.
 	Usage = driver.Usage
+	// An Obstacle is a limit that a command met, to judge by its output.
+	Obstacle = driver.Obstacle
 	// A Verification is the last check of a turn by the request's verify command.
 	Verification = driver.Verification
 	// A Worktree is the copy of a checkout that a child works in.

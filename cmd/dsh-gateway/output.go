@@ -69,6 +69,9 @@ func (a *app) printResult(result seam.Result, request seam.Request) error {
 	if result.Worktree != nil {
 		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
 	}
+	for _, obstacle := range result.Obstacles {
+		a.notef("%s", display.Obstacle(obstacle))
+	}
 	if result.Diagnostic != "" {
 		_, _ = fmt.Fprintln(stderr, display.Safe(result.Diagnostic))
 	}

@@ -83,6 +83,9 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 		for _, denial := range result.Denials {
 			add("denied", denial.Tool+" "+denial.Action)
 		}
+		for _, obstacle := range result.Obstacles {
+			add("obstacle", display.Obstacle(obstacle))
+		}
 	}
 	if conversation.Reopen != nil {
 		add("reopen with", "cd "+display.ShellWords(child.Workspace)+" && "+display.ShellWords(conversation.Reopen...))

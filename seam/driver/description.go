@@ -16,6 +16,8 @@ type Description struct {
 	GatewayTools bool
 	// MCPTransports are those of "stdio" and "http" that Spec.MCPServers may use.
 	MCPTransports []string
+	// AddDirs is set if Open honours Spec.AddDirs.
+	AddDirs bool
 	// UserServers is set if Open honours Spec.UserServers.
 	UserServers bool
 	// Caveats says, in a sentence each, which promises the provider cannot keep.

@@ -18,6 +18,8 @@ type Result struct {
 	Workspace  string     `json:"cwd"`
 	Denials    []Approval `json:"denials"`
 	DurationMs int64      `json:"durationMs"`
+	// Obstacles are the limits that the turn's commands seem to have met.
+	Obstacles []Obstacle `json:"obstacles,omitempty"`
 	// Worktree is set if the child has one of its own.
 	Worktree *Worktree `json:"worktree,omitempty"`
 	// Verification is set if a verify command has checked the turn.
@@ -25,6 +27,18 @@ type Result struct {
 	// Attempts lists every provider that was tried, if there was more than one.
 	// Usage and DurationMs then cover them all.
 	Attempts []Attempt `json:"attempts,omitempty"`
+}
+
+// An Obstacle is a limit that a command met, to judge by its output.
+type Obstacle struct {
+	// Kind is "write", "network" or "variable".
+	Kind string `json:"kind"`
+	// Subject is the path or the variable, if it is known.
+	Subject string `json:"subject,omitempty"`
+	// Option is the JSON name of the request's option that would lift the limit, if one would.
+	Option string `json:"option,omitempty"`
+	// Message tells a person what happened, and the remedy.
+	Message string `json:"message"`
 }
 
 // A Verification is the last check of a turn by the request's verify command.

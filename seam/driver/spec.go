@@ -62,6 +62,10 @@ type Spec struct {
 	// AddDirs are more directories to write in under WorkspaceWrite. They exist, and
 	// their paths are absolute and have no links in them.
 	AddDirs []string
+	// Cache is set under WorkspaceWrite. It is one more such directory, for the caches of
+	// the sandbox's build tools. Other children write there too, so nothing that runs
+	// outside the sandbox may be pointed at it.
+	Cache string
 	// Filter holds native tool names only: the seam has expanded the groups.
 	Filter ToolFilter
 	// Tools are the gateway's own, to offer whatever Filter and Permission say.

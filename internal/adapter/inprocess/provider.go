@@ -51,6 +51,7 @@ func (p provider) Describe(env []string) driver.Description {
 		Credentials:   p.Endpoints.keyVariables(),
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},
+		AddDirs:       true,
 		InProcess:     true,
 		Unready:       p.Endpoints.unready(p.Endpoint, env),
 	}

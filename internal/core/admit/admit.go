@@ -14,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // A Desk admits children. It is safe for concurrent use.
@@ -112,7 +113,10 @@ func (d *Desk) place(ctx context.Context, caller policy.Authority, a *Admission)
 		p.Worktree, a.Child.Workspace = d.Trees.Site(a.Child.ID, a.Copy)
 	}
 	p.Request.Fork, p.Request.Workspace, p.Request.Worktree = source.ID, a.Child.Workspace, a.Copy != nil
-	return nil
+	if p.Permission != driver.WorkspaceWrite {
+		p.Request.AddDirs = nil // Only a chat's permission can change.
+	}
+	return d.addDirs(p)
 }
 
 // source returns the child to fork, which is zero if there is none.

@@ -51,6 +51,9 @@ func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request
 	}
 	p.Play(role, 0)
 	p.Request.Workspace = dir
+	if err := d.addDirs(p); err != nil {
+		return Admission{}, err
+	}
 	return Admission{Plan: p, Child: task.Child{
 		ID: task.NewID(), Parent: ChatRoot(door), Root: ChatRoot(door), RootDir: dir, Workspace: dir,
 		Provider: request.Provider, Mode: task.ChatMode, Label: text.OneLine(request.Label), Descriptor: p.Descriptor,

@@ -1,8 +1,17 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/obstacle"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // An Environment is what a child's runtime and commands run with.
@@ -11,13 +20,59 @@ type Environment struct {
 	// Logins are the names in Vars of the runtime's own credentials.
 	Logins  []string
 	Secrets environ.Masker
-	// AddDirs is Spec.AddDirs.
+	// These are the Spec's.
 	AddDirs []string
+	Cache   string
+	// Limits are what its commands may run into.
+	Limits obstacle.Limits
 }
 
 // Environment makes the child's from env, which is its caller's.
-func (p *Plan) Environment(env []string, _ home.Dir) Environment {
-	variables := Variables(p.Backend, p.Description)
+func (p *Plan) Environment(env []string, gateway home.Dir) Environment {
+	variables := p.variables()
 	vars := append(variables.Apply(env), "PWD="+p.Request.Workspace)
-	return Environment{Vars: vars, Logins: variables.Logins(vars), Secrets: variables.Masker(vars), AddDirs: p.Request.AddDirs}
+	given := Environment{Vars: vars, Logins: variables.Logins(vars), Secrets: variables.Masker(vars)}
+	given.Limits = obstacle.Limits{Permission: p.Permission, Network: p.Request.Network, Withheld: append(variables.Withheld(env), given.Logins...)}
+	if p.Permission == driver.WorkspaceWrite {
+		given.AddDirs, given.Cache = p.Request.AddDirs, filepath.Join(gateway.BuildCaches(), p.cacheName())
+	}
+	return given
+}
+
+func (p *Plan) variables() environ.Policy {
+	variables := Variables(p.Backend, p.Description)
+	variables.Pass = slices.Concat(variables.Pass, p.Request.PassEnv)
+	return variables
+}
+
+// cacheName is the same for two children only if each may do all that the other may.
+// Whoever writes a cache chooses the code that its next reader runs, so between any
+// others it would be a way to gain something.
+func (p *Plan) cacheName() string {
+	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+	powers := text.JSON([]any{
+		p.Origin(), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
+		p.Request.Provider, p.Profile, sorted(p.Backend.DropEnv), p.Backend.Env, sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
+	})
+	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(powers)))
+}
+
+// checkGrants refuses added directories that the provider would not honour, and notes
+// what is asked for in vain.
+func (p *Plan) checkGrants(request task.Request, env []string) error {
+	for _, name := range request.PassEnv {
+		if !environ.Has(CallerEnv(p.Backend, env), name) {
+			p.Notices = append(p.Notices, fmt.Sprintf("The variable %s is not passed: it is not set where the gateway runs, or the provider's dropEnv removes it.", name))
+		}
+	}
+	switch level := PermissionFor(p.Description.Capabilities, request); {
+	case len(request.AddDirs) == 0:
+	case level == driver.WorkspaceWrite && !p.Description.AddDirs:
+		others := p.Settings.names(func(other Backend) bool { return Describe(other, env).AddDirs })
+		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support addDirs (providers that do: %s); leave that out, or choose another provider",
+			request.Provider, others)
+	case level == driver.ReadOnly:
+		p.Notices = append(p.Notices, "A read-only child cannot write in the added directories; they need the permission workspace-write.")
+	}
+	return nil
 }

@@ -61,6 +61,9 @@ func New(s Settings, request task.Request, env []string) (_ *Plan, err error) {
 		if err := p.checkUserServers(request, env); err != nil {
 			return nil, err
 		}
+		if err := p.checkGrants(request, env); err != nil {
+			return nil, err
+		}
 		if p.Filter, err = expand(request.ToolFilter, request.Provider, p.Description.Tools); err != nil {
 			return nil, err
 		}

@@ -77,6 +77,9 @@ func (a Authority) mayEmploy(d task.Descriptor) error {
 	if err := a.mayLendServers(d); err != nil {
 		return err
 	}
+	if err := a.mayHandOn(d); err != nil {
+		return err
+	}
 	switch own := a.Own(); {
 	case driver.FullAccess.Within(own.Permission):
 	case !d.Permission.Within(own.Permission):

@@ -40,6 +40,9 @@ func (t *turn) takeLocked(event driver.Event) {
 	case driver.EventToolCall, driver.EventToolResult, driver.EventPlan, driver.EventUsage, driver.EventApproval:
 		t.acceptLocked()
 		t.noteLocked(event)
+		if call := event.Tool; event.Type == driver.EventToolResult && call != nil && call.Kind == driver.GroupShell {
+			t.noteObstaclesLocked(event.Text, call.Failed)
+		}
 	}
 }
 

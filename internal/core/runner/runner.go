@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/obstacle"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
@@ -57,6 +58,8 @@ type setup struct {
 	logins  []string // the names in env of the runtime's own credentials
 	secrets environ.Masker
 	addDirs []string
+	cache   string
+	limits  obstacle.Limits
 }
 
 // New returns a runner with no runtime open. All its work ends with ctx.
@@ -71,7 +74,7 @@ func (r *Runner) follow(p *plan.Plan, fresh bool) {
 	given, marker := p.Environment(r.config.Env, r.config.Trees.Home), r.config.Marker
 	marker.Uncounted = !p.Capabilities.DepthLimit
 	env := slices.Clip(append(given.Vars, marker.Entry()))
-	r.setup, r.fresh = &setup{Plan: p, env: env, logins: given.Logins, secrets: given.Secrets, addDirs: given.AddDirs}, fresh
+	r.setup, r.fresh = &setup{Plan: p, env: env, logins: given.Logins, secrets: given.Secrets, addDirs: given.AddDirs, cache: given.Cache, limits: given.Limits}, fresh
 	r.child.Provider, r.child.Descriptor = p.Request.Provider, p.Descriptor
 }
 

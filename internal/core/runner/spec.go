@@ -15,6 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -25,7 +26,7 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers, UserServers: request.MCPServers,
 		Workspace: r.child.Workspace, Env: s.env, Hidden: s.logins,
 		Instructions: instructions(s.Descriptor), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
-		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs,
+		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs, Cache: s.cache,
 		Filter: s.Filter, Tools: r.tools(), Schema: request.Schema,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
 		AutoReview: request.AutoReview, Orders: journal.Orders, Launch: r.launcher(opened),
@@ -34,7 +35,10 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	if seed := s.Seed; seed != nil {
 		spec.Fork, spec.History = seed.Checkpoint, seed.History()
 	}
-	var err error
+	err := sandbox.Prepare(spec)
+	if err != nil {
+		return spec, err
+	}
 	if spec.Origin, err = r.config.Trees.Original(spec.Workspace); err != nil {
 		return spec, err
 	}
@@ -120,6 +124,9 @@ func instructions(d task.Descriptor) string {
 	}
 	if d.Permission != driver.ProviderManaged {
 		fmt.Fprintf(&told, "Your permission is %s. ", d.Permission)
+	}
+	for _, dir := range d.Request.AddDirs {
+		fmt.Fprintf(&told, "You may also write in %q. ", dir)
 	}
 	if d.Request.Approvals == task.AskPerson {
 		told.WriteString("To go beyond your scope, request approval, and a person will decide: ")

@@ -45,6 +45,8 @@ type turn struct {
 	starting *deadline
 	silence  *deadline
 	blocked  int // calls that are waiting for children or a person
+
+	obstacles []driver.Obstacle
 }
 
 // A report is how a turn went.
@@ -79,6 +81,7 @@ func (r *Runner) attempt(asker context.Context, message driver.Message, observer
 	t.endStreamLocked()
 	t.over = true
 	result := t.sum.Complete(transcript.NewResult(r.child), t.conclude(outcome, failure), time.Since(began))
+	result.Obstacles = t.obstacles
 	if result.Structured != nil && !t.sum.Answered() {
 		result.Output = string(result.Structured)
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -73,10 +74,11 @@ type Request struct {
 	Permission driver.Permission `json:"permission,omitempty"`
 	// Network lets commands under WorkspaceWrite reach the network.
 	Network bool `json:"network,omitempty"`
-	// AddDirs are the absolute paths of more directories to write in under WorkspaceWrite.
+	// AddDirs are more directories to write in under WorkspaceWrite. A relative path
+	// starts at Workspace.
 	AddDirs []string `json:"addDirs,omitempty"`
 	// PassEnv names variables to let through although they look like credentials.
-	// Their values are not stored.
+	// A name may hold the wildcard *. The values are not stored.
 	PassEnv []string `json:"passEnv,omitempty"`
 	// MCPServers names those of the user's own MCP servers that the child gets.
 	MCPServers []string          `json:"mcpServers,omitempty"`
@@ -152,6 +154,9 @@ func Validate(r Request) error {
 		problem = "network access needs the permission workspace-write"
 	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0, r.ApprovalTimeout < 0:
 		problem = "the maximum depth, the limits on tokens and the timeouts cannot be negative"
+	case slices.ContainsFunc(r.PassEnv, func(name string) bool { return !variableName.MatchString(name) }):
+		// It is not quoted, as it may well be a secret.
+		problem = "a variable is passed by its name alone, with no value; set it in your environment, and give the name"
 	case r.Trace != "" && !filepath.IsAbs(r.Trace):
 		problem = "the path of the trace must be absolute"
 	case len(r.Key) > maxKey || !utf8.ValidString(r.Key):
@@ -163,6 +168,8 @@ func Validate(r Request) error {
 	}
 	return &driver.Error{Code: driver.CodeInvalidRequest, Message: problem}
 }
+
+var variableName = regexp.MustCompile(`^[A-Za-z_*][\w*]*$`)
 
 // levels are the permissions that can be asked for.
 var levels = []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.FullAccess}

@@ -19,7 +19,7 @@ const gitSettings = "GIT_CONFIG_"
 // hostMarkers describe the agent session that started the gateway. A child that
 // inherited them would take itself for a part of that session.
 var hostMarkers = []string{
-	ChildMarker, confinedPrefix + "*",
+	ChildMarker,
 	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_AGENT_SDK_*",
 	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*",
 	"CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_SSE_PORT",
@@ -78,6 +78,26 @@ func (p Policy) keeps(name, value string) bool {
 func IsWithheld(name, value string) bool {
 	// Without its proxy, a runtime could not reach its model.
 	return IsCredential(name, value) && !strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+}
+
+// Withheld returns the names of the credentials in env that the policy removes, and
+// would let through if Pass named them.
+func (p Policy) Withheld(env []string) (names []string) {
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if _, set := p.Set[name]; !set && IsWithheld(name, value) && !p.keeps(name, value) && !matches(p.Drop, name) && !matches(hostMarkers, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Has reports whether env has a variable whose name matches a path.Match pattern.
+func Has(env []string, pattern string) bool {
+	return slices.ContainsFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return matches([]string{pattern}, name)
+	})
 }
 
 // Logins returns the names in env that hold the runtime's own credentials,

@@ -36,6 +36,8 @@ type Bounds struct {
 	Network bool
 	// Workspace and Temp have no links in them.
 	Workspace, Temp string
+	// cache is for commands alone.
+	cache string
 	// roots are the workspace and the added directories.
 	roots []string
 	// repositories are where each root's .git leads. They stay read-only, as their
@@ -45,7 +47,7 @@ type Bounds struct {
 
 // New returns the bounds of a session, and makes its temporary directory.
 func New(spec driver.Spec) (b Bounds, err error) {
-	b = Bounds{Level: spec.Permission, Network: spec.Network}
+	b = Bounds{Level: spec.Permission, Network: spec.Network, cache: spec.Cache}
 	if b.Workspace, err = filepath.EvalSymlinks(spec.Workspace); err != nil {
 		return b, err
 	}
@@ -106,11 +108,11 @@ func Inside(dir, path string) bool {
 
 // Prefix returns what to put before a command to hold it within the bounds. It
 // fails, with the remedy, if env leads to no sandbox that works. At workspace-write
-// the command also gets env's [environ.Confined] variables.
+// the command also gets the variables of [Toolchains].
 func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	arguments := bySystem(b.bubblewrap, b.seatbelt)
 	path, err := environ.LookPath(env, Program)
-	prefix := slices.Insert(arguments(environ.Confined(env)), 0, path)
+	prefix := slices.Insert(arguments(Toolchains(env, b.Workspace, b.cache, b.Temp)), 0, path)
 	if err == nil && runtime.GOOS == "linux" && b.Level != driver.FullAccess {
 		prefix, err = withSocketFilter(prefix)
 	}
@@ -132,6 +134,9 @@ func (b Bounds) bubblewrap(variables map[string]string) []string {
 	if b.Level == driver.WorkspaceWrite {
 		for _, dir := range b.writable() {
 			args = append(args, "--bind", dir, dir)
+		}
+		if b.cache != "" {
+			args = append(args, "--bind-try", b.cache, b.cache)
 		}
 		for _, repository := range b.repositories {
 			args = append(args, "--ro-bind-try", repository, repository)
@@ -161,6 +166,9 @@ func (b Bounds) seatbelt(variables map[string]string) []string {
 		}
 		for _, dir := range b.writable() {
 			rule("allow", dir)
+		}
+		if b.cache != "" {
+			rule("allow", b.cache)
 		}
 		for _, repository := range b.repositories {
 			rule("deny", repository)

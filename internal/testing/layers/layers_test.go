@@ -56,7 +56,7 @@ const (
 )
 
 // pure are the parts of the core that touch neither the store nor a runtime.
-var pure = core("policy", "plan", "fork", "transcript", "schema", "fault", "task", "home", "text")
+var pure = core("policy", "plan", "fork", "transcript", "obstacle", "schema", "fault", "task", "home", "text")
 
 func core(names ...string) string {
 	return "internal/core/" + strings.Join(names, " internal/core/") + " "

@@ -1,0 +1,134 @@
+// Package obstacle reads a command's output for signs that it met one of a child's
+// limits. A sandbox tells nobody but the command, so its words are all there is to go by.
+package obstacle
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// Limits are what a child's commands are held to.
+type Limits struct {
+	Permission driver.Permission
+	Network    bool
+	// Withheld names the variables that the caller has and the commands lack.
+	Withheld []string
+}
+
+const (
+	// maxPerKind bounds the obstacles of one kind in a result. One cause often has many paths.
+	maxPerKind = 3
+	maxSubject = 512
+	// maxLine is the length past which a line is data, and not a message.
+	maxLine = 4 << 10
+)
+
+// offline are the words, in lower case, of programs that cannot reach the network.
+var offline = []string{
+	"network is unreachable", "temporary failure in name resolution", "name or service not known", "nodename nor servname",
+	"could not resolve host", "couldn't resolve host", "unknownhostexception", "eai_again", "enotfound ", "enetunreach",
+	"couldn't connect to server", "could not connect to server", "connection refused", "econnrefused",
+	"socket: operation not permitted", "socketexception: operation not permitted", "connect eperm", "listen eperm",
+	"blocked by network allowlist", "deny network-outbound",
+}
+
+// Find returns what the output shows. A pipe hides a failure, so the output of a command
+// that succeeded counts too, but only in lines that end as the system's errors do.
+func (l Limits) Find(output string, failed bool) (found []driver.Obstacle) {
+	sandboxed := l.Permission == driver.ReadOnly || l.Permission == driver.WorkspaceWrite
+	says := strings.HasSuffix
+	if failed {
+		says = strings.Contains
+	}
+	for line := range strings.Lines(output) {
+		if len(line) > maxLine {
+			continue
+		}
+		switch lower := strings.ToLower(strings.TrimSpace(line)); {
+		case !sandboxed:
+		case slices.ContainsFunc(offline, func(words string) bool { return says(lower, words) }):
+			if !l.Network || l.Permission == driver.ReadOnly {
+				found = Add(found, l.network())
+			}
+		case says(lower, sandbox.Denial):
+			found = Add(found, l.write(pathIn(line)))
+		}
+		for _, name := range l.Withheld {
+			if failed && strings.Contains(line, name) && slices.Contains(word.FindAllString(line, -1), name) {
+				found = Add(found, variable(name))
+			}
+		}
+	}
+	return found
+}
+
+// Add appends an obstacle, unless the list has it, or enough of its kind.
+func Add(list []driver.Obstacle, o driver.Obstacle) []driver.Obstacle {
+	alike := 0
+	for _, known := range list {
+		if known.Kind == o.Kind {
+			alike++
+		}
+	}
+	if alike == maxPerKind || slices.Contains(list, o) {
+		return list
+	}
+	return append(list, o)
+}
+
+var (
+	word = regexp.MustCompile(`\w+`)
+	// A path is in quotes, or is absolute and runs up to a colon or a remark.
+	path = regexp.MustCompile("(?:^|\\s)(?:['\"`‘]([^'\"`’]+)['\"`’]|(/[^:(]*[^:(\\s]))")
+)
+
+// pathIn returns the last path in a line, since the program's own comes first.
+func pathIn(line string) string {
+	matches := path.FindAllStringSubmatch(line, -1)
+	if matches == nil {
+		return ""
+	}
+	last := matches[len(matches)-1]
+	if named := last[1] + last[2]; !strings.Contains(line, named+": line ") { // That is a shell's name.
+		return text.Clip(strings.ToValidUTF8(named, "?"), maxSubject)
+	}
+	return ""
+}
+
+func (l Limits) write(path string) driver.Obstacle {
+	o := driver.Obstacle{Kind: "write", Subject: path, Message: "The sandbox refused a write"}
+	if path != "" {
+		o.Message += fmt.Sprintf(" to %q", path)
+	}
+	switch {
+	case slices.ContainsFunc(strings.Split(path, "/"), sandbox.NamedGit):
+		o.Message += ". It keeps .git read-only, so commit the child's work yourself."
+	case l.Permission == driver.ReadOnly:
+		o.Option, o.Message = "permission", o.Message+". To allow writing, give the child the permission workspace-write."
+	default:
+		o.Option, o.Message = "addDirs", o.Message+". To allow it, add its directory to those that the child may write in."
+	}
+	return o
+}
+
+func (l Limits) network() driver.Obstacle {
+	o := driver.Obstacle{Kind: "network", Option: "network", Message: "A command could not connect, and the sandbox has no network. To allow it, give the child "}
+	if l.Permission == driver.ReadOnly {
+		o.Message += "the permission workspace-write and "
+	}
+	o.Message += "network access."
+	return o
+}
+
+func variable(name string) driver.Obstacle {
+	return driver.Obstacle{
+		Kind: "variable", Subject: name, Option: "passEnv",
+		Message: "A command that failed names " + name + ", which is withheld from the child as a credential. To allow it, pass that variable.",
+	}
+}
