@@ -106,7 +106,7 @@ func (b *toolbox) applyChangesTool() seam.Tool {
 			text = status
 		}
 		if left := applied.LeftOut; len(left) > 0 {
-			note := fmt.Sprintf(" (left out, as git refuses their names or they are empty and read-only: %q)", left[:min(len(left), maxFiles)])
+			note := fmt.Sprintf(" (left out, as git refuses their names, they are empty and read-only, or the worktree was set up with them: %q)", left[:min(len(left), maxFiles)])
 			status, text = status+note, text+note
 		}
 		return seam.ToolResult{Text: fmt.Sprintf("[agent %s] %s", applied.ID, text), Structured: struct {

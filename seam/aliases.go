@@ -169,8 +169,12 @@ type (
 type (
 	// Applied is what Apply did.
 	Applied = workspace.Applied
+	// ApplyOptions say how much of a change to bring in, and where to.
+	ApplyOptions = workspace.ApplyOptions
 	// Changes are all that a child has changed in its worktree, committed or not.
 	Changes = workspace.Changes
+	// A FileStat counts the lines that a child has added to a file and deleted from it.
+	FileStat = workspace.FileStat
 	// PruneOptions say which trees to delete.
 	PruneOptions = prune.Options
 	// Pruned lists the ids of children.

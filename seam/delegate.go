@@ -77,6 +77,11 @@ func (c *Caller) Diff(ctx context.Context, id string) (Changes, error) {
 	return c.service.desk.Trees.Diff(ctx, c.view(), id)
 }
 
+// DiffStat is Diff with counts of lines in place of the patch.
+func (c *Caller) DiffStat(ctx context.Context, id string) (Changes, error) {
+	return c.service.desk.Trees.DiffStat(ctx, c.view(), id)
+}
+
 // Apply brings a settled child's change into the checkout that its worktree was
 // made from, merged with what has changed there since, and leaves the index
 // alone. It changes every file or none: a collision is refused with CodeConflict.
@@ -86,5 +91,11 @@ func (c *Caller) Diff(ctx context.Context, id string) (Changes, error) {
 // An agent may change only files in the directory that the child was asked to
 // work in, and a child only those that its own permission covers.
 func (c *Caller) Apply(ctx context.Context, id string) (Applied, error) {
-	return c.service.desk.Trees.Apply(ctx, c.view(), id)
+	return c.ApplyWith(ctx, id, ApplyOptions{})
+}
+
+// ApplyWith is Apply as a trial, for some of the files, or onto a new branch. Prune
+// spares a worktree for as long as any of its change has not been brought in.
+func (c *Caller) ApplyWith(ctx context.Context, id string, options ApplyOptions) (Applied, error) {
+	return c.service.desk.Trees.Apply(ctx, c.view(), id, options)
 }

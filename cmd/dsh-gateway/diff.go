@@ -5,19 +5,25 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func (a *app) diff() *cobra.Command {
-	return &cobra.Command{
+	var stat bool
+	cmd := &cobra.Command{
 		Use:   "diff ID",
 		Short: "Print the patch of a child that works in a worktree",
 		Long:  "Print all that a child has changed in its worktree so far, as a patch that git apply takes.",
 		Example: `  dsh-gateway diff 3f2a
-  dsh-gateway diff 3f2a | git apply --stat`,
+  dsh-gateway diff 3f2a --stat`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, args []string) error {
-			changes, err := me.Diff(ctx, args[0])
+			look := me.Diff
+			if stat {
+				look = me.DiffStat
+			}
+			changes, err := look(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -25,7 +31,14 @@ func (a *app) diff() *cobra.Command {
 				a.notef("%s has changed nothing", changes.ID)
 			}
 			a.warnOfLeftOut(changes.LeftOut)
-			return a.report(changes, func() error { return printText(changes.Patch) })
+			return a.report(changes, func() error {
+				if stat {
+					return printText(display.Stat(changes.Stat))
+				}
+				return printText(changes.Patch)
+			})
 		}),
 	}
+	cmd.Flags().BoolVar(&stat, "stat", false, "count each file's added and deleted lines, in place of the patch")
+	return cmd
 }

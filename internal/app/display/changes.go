@@ -21,6 +21,34 @@ func Change(file seam.FileChange) string {
 	return fmt.Sprintf("%-8s %s", file.Status, Name(file.Path))
 }
 
+// Stat writes a line for each file, with its counts of lines, and then their sums.
+func Stat(files []seam.FileStat) string {
+	if len(files) == 0 {
+		return ""
+	}
+	var added, deleted int
+	for _, file := range files {
+		added, deleted = added+file.Added, deleted+file.Deleted
+	}
+	var text strings.Builder
+	width := max(len(strconv.Itoa(max(added, deleted))), 2) + len("+")
+	counts := func(added, deleted int) string {
+		return fmt.Sprintf("%+*d %*s", width, added, width, "-"+strconv.Itoa(deleted))
+	}
+	for _, file := range files {
+		lines := counts(file.Added, file.Deleted)
+		if file.Binary {
+			lines = fmt.Sprintf("%*s", len(lines), "binary")
+		}
+		fmt.Fprintf(&text, "%s  %s\n", lines, Change(file.FileChange))
+	}
+	noun := "files"
+	if len(files) == 1 {
+		noun = "file"
+	}
+	return fmt.Sprintf("%s%s  in %d %s\n", &text, counts(added, deleted), len(files), noun)
+}
+
 // Base names the commit that a worktree started as.
 func Base(tree seam.Worktree) string {
 	switch tree.Head {

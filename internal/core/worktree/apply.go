@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,47 +45,73 @@ type edit struct {
 // maxOvertakes is how often Apply starts again because someone has saved one of its files.
 const maxOvertakes = 3
 
-// Apply brings into the checkout what it does not have, all or nothing, and returns that.
-// vet is asked about the full path of each file first. The error is Conflicts if the two
-// sides cannot be merged.
-func (d Diff) Apply(ctx context.Context, vet func(path string) error) ([]Change, error) {
+// A Delivery says how a change is to be brought in.
+type Delivery struct {
+	Paths Paths
+	// Vet is first asked about the full path of each file.
+	Vet func(path string) error
+	// DryRun does all but change the checkout.
+	DryRun bool
+}
+
+// An Outcome is what a delivery has brought in, or would.
+type Outcome struct {
+	Changes []Change
+	// Remaining counts the changes that its paths did not select.
+	Remaining int
+	// Commit is the one that Branch has made, on top of Parent.
+	Commit, Parent string
+}
+
+// Apply brings into the checkout what it does not have, all or nothing. The error is
+// Conflicts if the two sides cannot be merged.
+func (d Diff) Apply(ctx context.Context, how Delivery) (Outcome, error) {
 	t := d.tree
 	checkout, err := t.lockCheckout()
 	if err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
 	defer func() { _ = checkout.Close() }()
 	has, _, err := t.kept(ctx)
-	if err != nil || has == d.snapshot {
-		return nil, err
-	}
-	changes, err := t.changes(ctx, has, d.snapshot)
 	if err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
-	edits, err := t.edits(ctx, has, d.snapshot)
+	p, err := d.part(ctx, has, how.Paths)
+	outcome := Outcome{Changes: p.changes, Remaining: p.remaining}
+	if err != nil || len(p.changes) == 0 {
+		return outcome, err
+	}
+	deltas, err := t.deltas(ctx, has, p.snapshot)
+	if err = cmp.Or(err, t.vet(deltas, how)); err != nil {
+		return Outcome{}, err
+	}
+	edits, err := t.load(ctx, deltas)
 	if err != nil {
-		return nil, err
-	}
-	for _, e := range edits {
-		if err := vet(filepath.Join(t.Target(), e.path)); err != nil {
-			return nil, err
-		}
+		return Outcome{}, err
 	}
 	for overtakes := 0; ; overtakes++ {
 		rebased, err := t.rebase(ctx, edits)
-		if err == nil {
-			err = t.write(ctx, rebased, d.snapshot)
+		if err == nil && !how.DryRun {
+			err = t.write(ctx, rebased, p.snapshot)
 		}
 		switch saved, overtaken := errors.AsType[overtakenError](err); {
 		case err == nil:
-			return changes, nil
+			return outcome, nil
 		case !overtaken:
-			return nil, err
+			return Outcome{}, err
 		case overtakes == maxOvertakes:
-			return nil, Conflicts{saved.path}
+			return Outcome{}, Conflicts{saved.path}
 		}
 	}
+}
+
+func (t *Tree) vet(deltas []delta, how Delivery) error {
+	for _, d := range deltas {
+		if err := how.Vet(filepath.Join(t.Target(), d.path)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lockCheckout keeps out another tree's Apply.

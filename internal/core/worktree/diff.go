@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -66,6 +67,27 @@ func (d Diff) Disposable(ctx context.Context) bool { return d.tree.Setup == nil 
 // Patch returns the changes in the form that git apply takes.
 func (d Diff) Patch(ctx context.Context) (string, error) {
 	return d.tree.git(d.tree.dir).Run(ctx, "", "diff-tree", "--patch", "--binary", "--find-renames", d.tree.Base, d.snapshot)
+}
+
+// Lines counts what a change has added to its file and deleted from it.
+type Lines struct {
+	Added, Deleted int
+	Binary         bool
+}
+
+// Lines returns the counts of each of the Changes.
+func (d Diff) Lines(ctx context.Context) (counts []Lines, err error) {
+	fields, err := d.tree.git(d.tree.dir).Fields(ctx, "diff-tree", "-r", "-z", "--numstat", "--find-renames", d.tree.Base, d.snapshot)
+	for len(fields) > 0 {
+		record, n := strings.SplitN(fields[0], "\t", 3), 1
+		if record[2] == "" { // A renamed file's two paths follow.
+			n = 3
+		}
+		added, binary := strconv.Atoi(record[0]) // A binary file has dashes.
+		deleted, _ := strconv.Atoi(record[1])
+		counts, fields = append(counts, Lines{added, deleted, binary != nil}), fields[n:]
+	}
+	return counts, err
 }
 
 func (t *Tree) changes(ctx context.Context, from, to string) (changes []Change, err error) {

@@ -64,12 +64,14 @@ func (t *Tree) EditedOver(ctx context.Context) []string {
 	return names
 }
 
-// Delivered reports whether the checkout is known to have the change, so that the copy
-// can go. That is not known once a file of it has been edited over, perhaps by
-// another child's change.
+// Delivered reports whether the checkout, or one of its branches, is known to have all of
+// the change, so that the copy can go. That is not known once a file of it has been edited
+// over, perhaps by another child's change.
 func (d Diff) Delivered(ctx context.Context) bool {
+	files := newFolder(d.tree.Path())
+	if slices.ContainsFunc(d.LeftOut, func(name string) bool { return !isMountPoint(files.stat(name)) }) {
+		return false
+	}
 	has, editedOver, err := d.tree.kept(ctx)
-	return err == nil && has == d.snapshot && editedOver == nil && !slices.ContainsFunc(d.LeftOut, func(name string) bool {
-		return !isMountPoint(newFolder(d.tree.Path()).stat(name))
-	})
+	return err == nil && has == d.snapshot && editedOver == nil || d.onABranch(ctx)
 }

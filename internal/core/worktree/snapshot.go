@@ -86,7 +86,7 @@ func snapshotOf(ctx context.Context, g git.Runner, names []string) (string, erro
 	if _, err := g.Run(ctx, present.String(), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 		return "", err
 	}
-	return g.Line(ctx, "write-tree")
+	return g.Line(ctx, "write-tree", "--missing-ok") // A partial clone may lack the other files.
 }
 
 // capture returns a snapshot of the copy as it is now, whatever the agent has

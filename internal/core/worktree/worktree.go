@@ -63,6 +63,8 @@ type State struct {
 	Write string `json:"write,omitempty"`
 	// Setup is nil unless a command has prepared the copy.
 	Setup *Setup `json:"setup,omitempty"`
+	// Branch is the last that was made of the whole change.
+	Branch *Branch `json:"branch,omitempty"`
 }
 
 // A Tree is an open worktree. No other process can open it until it is closed.

@@ -49,8 +49,12 @@ func (r rig) diff() worktree.Diff {
 	return diff
 }
 
-func (r rig) apply() error {
-	_, err := r.diff().Apply(r.files.T.Context(), func(string) error { return nil })
+func only(paths ...string) worktree.Delivery {
+	return worktree.Delivery{Paths: paths, Vet: func(string) error { return nil }}
+}
+
+func (r rig) apply(paths ...string) error {
+	_, err := r.diff().Apply(r.files.T.Context(), only(paths...))
 	return err
 }
 
