@@ -185,6 +185,8 @@ func TestAgentsUseWorktreesWithinTheirPermission(t *testing.T) {
 	_, err = host.Apply(t.Context(), parent)
 	refused(t, err, CodeConflict, `"sub/plain"`)
 	checkout.Write("sub/plain", gittest.Gone)
+	_, err = host.ApplyWith(t.Context(), parent, ApplyOptions{Branch: "mine"})
+	refused(t, err, CodeUnauthorized, "only a person may make a branch")
 	r.apply(host, parent)
 	checkout.Expect("sub/plain", "1", "sub/nested", "1")
 }

@@ -119,6 +119,38 @@ func TestASaveDuringAnApplySurvives(t *testing.T) {
 	}
 }
 
+func TestAChangeIsCountedTriedAndBroughtInParts(t *testing.T) {
+	w := newWorld(t, cues{"Write.": relay(scripted.Shell(`printf 'a\nb\n' | tee top.txt sub/a.txt; printf '\0' >sub/b.bin`))})
+	checkout := w.checkout("top.txt", "old\n", "sub/a.txt", "a\n", ".gitignore", "deps\n.env\n", ".worktreeinclude", "deps\n.env\n")
+	checkout.Write(".env", "1", "deps/a", "1", "deps/b", "1")
+	checkout.Git("config", "user.name", "User")
+	checkout.Git("config", "user.email", "user@example.com")
+	run := w.spawn("run", "-p", "spawn", "--worktree", mayWrite, "--label", "Add b", "Write.")
+	run.exits(0)
+	w.contains(run.stderr.String(), "copied into its worktree: .env, deps/ (3 files)")
+	id, before := w.children()[0].ID, checkout.Picture()
+	spared := func() int {
+		return len(decode[seam.Pruned](w, w.run("prune", "--json", "--older-than=0", "--dry-run")).Unapplied)
+	}
+
+	equal(w, "the counts", w.run("diff", id, "--stat"), " +1  -0  modified sub/a.txt\n binary  added    sub/b.bin\n +2  -1  modified top.txt\n +3  -1  in 3 files\n")
+	equal(w, "a trial", w.run("apply", id, "--dry-run", "--", checkout.Join("top.txt")), "modified top.txt\n")
+	for _, args := range [][]string{{"--"}, {"top.txt"}, {"--", ""}, {"--", ".."}, {"--", "top.txt", "a.txt"}, {"--branch="}, {"--branch=a b"}} {
+		w.spawn(append([]string{"apply", id}, args...)...).exits(exitUsage)
+	}
+	equal(w, "the checkout", checkout.Picture(), before)
+
+	fromBelow := w.Command(w.ctx, "dsh-gateway", "apply", "--json", id, "--", "a.txt")
+	fromBelow.Dir = checkout.Join("sub")
+	equal(w, "files that remain", decode[seam.Applied](w, w.launch(fromBelow).exits(0)).Remaining, 2)
+	checkout.Expect("sub/a.txt", "a\nb\n", "sub/b.bin", gittest.Gone, "top.txt", "old\n")
+	equal(w, "worktrees spared after a part", spared(), 1)
+
+	applied := decode[seam.Applied](w, w.run("apply", "--json", id, "--branch", "fix"))
+	equal(w, "the commit", checkout.Git("show", "--format=%H %an: %s", "--name-only", "fix"), applied.Commit+" User: Add b\n\nsub/a.txt\nsub/b.bin\ntop.txt")
+	equal(w, "worktrees spared after a branch", spared(), 0)
+}
+
 func TestSpawnLeavesAFileAsItWasOnAFullDisk(t *testing.T) {
 	w := newWorld(t, nil)
 	small := filepath.Join(w.Dir, "small")

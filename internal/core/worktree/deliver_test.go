@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 const fiveLines = "1\n2\n3\n4\n5\n"
@@ -42,6 +43,7 @@ func TestLinesAreCountedForEachChange(t *testing.T) {
 }
 
 func TestAChangeIsAppliedPartByPart(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "dir/a", "1", "dir2", "1", "old", fiveLines, "disputed", "1", "file", "1")
 	r := newRig(c)
@@ -70,6 +72,7 @@ func TestAChangeIsAppliedPartByPart(t *testing.T) {
 }
 
 func TestABranchHasTheChangeAndNothingOfTheUsers(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "text", fiveLines, "deleted", "1", "script", "1", "file", "1")
 	start := c.Git("rev-parse", "HEAD")
@@ -112,6 +115,7 @@ func TestABranchHasTheChangeAndNothingOfTheUsers(t *testing.T) {
 }
 
 func TestABranchWaitsForTheWorkThatItBuildsOn(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "text", "1\n", ".gitattributes", "*.key filter=crypt\n")
 	c.Sub("../library").Init("code", "1")
@@ -134,6 +138,7 @@ func TestABranchWaitsForTheWorkThatItBuildsOn(t *testing.T) {
 }
 
 func TestABranchIsCommittedAsGitWould(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	for name, prepare := range map[string]func(c gittest.Dir) gittest.Dir{
 		"autocrlf and no modes": func(c gittest.Dir) gittest.Dir {

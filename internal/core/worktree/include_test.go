@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func (r rig) included() string {
@@ -60,6 +61,7 @@ func TestIncludedFilesAreCopiedAndNeverReachTheChange(t *testing.T) {
 }
 
 func TestTheIncludeFileIsReadAsPeopleSaveIt(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, ".gitignore", "a\nb\n")
 	c.Write("a", "1", "b", "1", "../list", "a\nb\n")
@@ -80,6 +82,7 @@ func TestTheIncludeFileIsReadAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestWhatLedIntoTheCheckoutLeadsIntoTheCopy(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "src/code", "1", ".gitignore", "env\n", ".worktreeinclude", "env\n")
 	const script = "#!TOP/env/bin/python\nPATH=TOP:TOP/a:%[1]s2:/x%[1]s\n"
@@ -110,6 +113,7 @@ func TestWhatLedIntoTheCheckoutLeadsIntoTheCopy(t *testing.T) {
 }
 
 func TestARestoredCopyHasTheIncludedFilesOfToday(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	outside := gittest.Dir{T: t, Path: t.TempDir()}
 	c := gittest.New(t, ".gitignore", "*.local.json\n", ".worktreeinclude", "*.json\n", "link", "-> "+outside.Path, "taken.local.json", "base")
@@ -126,6 +130,7 @@ func TestARestoredCopyHasTheIncludedFilesOfToday(t *testing.T) {
 }
 
 func TestALinkToTheCheckoutsOwnDirectoryIsNoChange(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, ".gitignore", "node_modules/\n", "a/code", "1", "b/code", "1")
 	c.Write("node_modules/x", "1", "a/node_modules/x", "1", "b/node_modules/x", "1", "../alias", "-> my project")

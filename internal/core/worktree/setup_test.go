@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // setUp writes files as a setup command would.
@@ -61,6 +62,7 @@ func TestWhatASetupWritesIsNoPartOfTheChange(t *testing.T) {
 }
 
 func TestAForksOwnSetupKeepsTheChangeThatItInherits(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "lock", "1")
 	r := newRig(c)
@@ -75,6 +77,7 @@ func TestAForksOwnSetupKeepsTheChangeThatItInherits(t *testing.T) {
 }
 
 func TestASetupThatIsCutShortLeavesNoChange(t *testing.T) {
+	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, "lock", "1")
 	home := t.TempDir()
