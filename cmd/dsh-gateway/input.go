@@ -24,12 +24,22 @@ import (
 const maxInput = 32 << 20
 
 // readText returns the argument, standard input if there is none, or with
-// appendStdin both.
+// appendStdin both. A diff or a log may hold bytes of any encoding, so those that
+// are not UTF-8 are replaced.
 func readText(ctx context.Context, args []string, appendStdin bool) (string, error) {
-	if len(args) > 0 && !appendStdin {
-		return args[0], nil
+	if len(args) == 0 || appendStdin {
+		piped, err := readPiped(ctx, appendStdin)
+		if err != nil {
+			return "", err
+		}
+		args = append(slices.Clip(args), piped)
 	}
-	if !appendStdin && display.IsTerminal(os.Stdin) {
+	return strings.ToValidUTF8(strings.Join(args, "\n\n"), "\uFFFD"), nil
+}
+
+// readPiped reads from a terminal only if it was asked to.
+func readPiped(ctx context.Context, asked bool) (string, error) {
+	if !asked && display.IsTerminal(os.Stdin) {
 		return "", usage("there is no text to send; give it as an argument, or pipe it in")
 	}
 	var piped []byte
@@ -50,7 +60,7 @@ func readText(ctx context.Context, args []string, appendStdin bool) (string, err
 	if len(bytes.TrimSpace(piped)) == 0 {
 		return "", usage("standard input is empty; check the command that feeds it, or give the text as an argument")
 	}
-	return strings.Join(append(args, string(piped)), "\n\n"), nil
+	return string(piped), nil
 }
 
 // warnOfUnreadInput is called late, to give a pipe's writer time. It reads

@@ -45,3 +45,18 @@ func TestSchemaFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 }
+
+func TestBytesThatAreNotUTF8AreReplacedInEveryMessage(t *testing.T) {
+	w := newWorld(t, cues{"": say("Seen.")})
+	piped := func(input string, args ...string) string {
+		cmd := w.Command(w.ctx, "dsh-gateway", args...)
+		cmd.Stdin = strings.NewReader(input)
+		return strings.TrimSpace(w.launch(cmd).exits(0))
+	}
+	piped("-caf\xe9\n+café\n", "run", "-p", "spawn", "--stdin", "Review na\xefve.c")
+	w.contains(w.lastRequest().Prompt(), "Review na\uFFFDve.c\n\n-caf\uFFFD\n+café\n")
+	id := piped("A log that was cut in a character: \xe2\x82", "start", "-p", "spawn")
+	piped("\x93Quoted\x94", "send", id, "--wait")
+	w.contains(w.lastRequest().Prompt(), "\uFFFDQuoted\uFFFD")
+	w.asked("in a character: \uFFFD")
+}
