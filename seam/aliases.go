@@ -141,6 +141,8 @@ type (
 	Child = ledger.Child
 	// A Detail is all that is known of one child.
 	Detail = ledger.Detail
+	// A Filter selects the children that Search returns.
+	Filter = ledger.Filter
 	// Mail is a report from a child, or the gateway's notice that it has settled.
 	Mail = ledger.Mail
 	// A Question is a request that waits for a person.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
@@ -113,6 +114,7 @@ func writeFixture(t *testing.T, dir string) {
 	})
 	r.Caller = r.service.Person(fixtureWorkspace)
 	r.run(Request{Label: "done", Key: "once", Prompt: "work", Schema: json.RawMessage(`{"type":"object"}`), Images: []Image{{MediaType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}}})
+	r.remove(r.run(Request{Label: "removed", Prompt: "work"}).ID, false)
 	r.must(r.Archive(r.run(Request{Label: "failed", Prompt: "fail"}).ID, true))
 	r.result(r.start(r.service.Host("host", fixtureWorkspace), Request{Label: "unread", Prompt: "For the host"}))
 
@@ -169,6 +171,9 @@ func (r *rig) readEverything() []byte {
 			children[label] = map[string]any{"detail": r.get(id), "events": events, "mailbox": mailbox}
 		}
 	}
+	spending, err := r.Spending(ScopeAll, time.Time{})
+	r.must(err)
+	children["removed"] = spending.Deleted
 	reading, err := json.MarshalIndent(children, "", " ")
 	r.must(err)
 	return append(reading, '\n')

@@ -11,6 +11,12 @@ func (c *Caller) List(scope Scope) ([]Child, error) {
 	return c.view().List(scope)
 }
 
+// Search is List for the children that the filter selects, whether or not it selects
+// their parents. With Filter.Text, each has its Match.
+func (c *Caller) Search(ctx context.Context, scope Scope, filter Filter) ([]Child, error) {
+	return c.view().Search(ctx, scope, filter)
+}
+
 // Get describes one child.
 func (c *Caller) Get(id string) (Detail, error) {
 	return c.view().Get(id)
@@ -59,7 +65,8 @@ func (c *Caller) Message(id, messageID string) (Message, error) {
 }
 
 // Spending totals the usage of the children in scope, from since on. Cost counts
-// only where a runtime states it, and pruned children count no more.
+// only where a runtime states it. For a person, ScopeAll and ScopeWorkspace count
+// deleted trees too, whose times are known to a quarter of an hour.
 func (c *Caller) Spending(scope Scope, since time.Time) (Spending, error) {
 	return c.view().Spending(scope, since)
 }

@@ -32,6 +32,14 @@ func (c *Caller) Archive(id string, archived bool) error {
 	return c.view().Archive(id, archived)
 }
 
+// Remove deletes the trees that the children head, as Prune would, and returns the ids
+// of all that it deleted. It refuses with CodeConflict, and deletes none, if one is at
+// work or its worktree is in use, and without force, if a sent message still waits in
+// one or a worktree holds unapplied work. Only a person may remove.
+func (c *Caller) Remove(ctx context.Context, ids []string, force bool) ([]string, error) {
+	return prune.Remove(ctx, c.who, c.service.desk.Trees, ids, force)
+}
+
 // Prune deletes the settled trees of every workspace, with their transcripts,
 // results and worktrees. It spares a tree in which a sent message still waits, or
 // a worktree holds unapplied work or is in use. Only a person may prune. If ctx

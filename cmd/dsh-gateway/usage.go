@@ -15,12 +15,13 @@ func (a *app) usage() *cobra.Command {
 	var days uint16
 	command := &cobra.Command{
 		Use:     "usage",
-		Short:   "Total the tokens and known cost, by provider, tree and day",
+		Short:   "Total the tokens and known cost, by provider, model, tree and day",
+		Long:    "Total the tokens and known cost, by provider, model, tree and day. Deleted trees still count.",
 		Example: "  dsh-gateway usage\n  dsh-gateway usage --days 7 --here",
 		Args:    cobra.NoArgs,
 	}
 	command.Flags().Uint16Var(&days, "days", 0, "count only the last `N` days, today included")
-	command.Flags().BoolVar(&here, "here", false, "count only the trees of this directory")
+	command.Flags().BoolVar(&here, "here", false, "count only the trees of this directory and those below it")
 	command.RunE = a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
 		scope, since := seam.ScopeAll, time.Time{}
 		if here {

@@ -65,7 +65,7 @@ func TestEveryViewKeepsTextAsText(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if err := Tree(&tree, []seam.Child{{ID: "a", Label: text, Provider: text}}); err != nil {
+		if err := Tree(&tree, []seam.Child{{ID: "a", Label: text, Provider: text, Match: text}}); err != nil {
 			t.Fatal(err)
 		}
 		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
@@ -157,18 +157,19 @@ func TestLiveLineFollowsTheEndOfTheTextAndIsErased(t *testing.T) {
 func TestTreePutsEachChildUnderItsParent(t *testing.T) {
 	var children []seam.Child
 	for _, pair := range [][2]string{{"a", ""}, {"b", "unlisted"}, {"a1", "a"}, {"a2", "a"}, {"a11", "a1"}} {
-		children = append(children, seam.Child{ID: pair[0], Parent: pair[1], Provider: "codex", Mode: seam.OneShot, State: seam.Running, DurationMs: 1234, Label: "Work"})
+		children = append(children, seam.Child{ID: pair[0], Parent: pair[1], Provider: "codex", Mode: seam.OneShot, State: seam.Running, DurationMs: 1234, Label: "Work",
+			Created: time.Date(2026, 3, 4, 5, 6, 7, 0, time.Local).UTC()})
 	}
 	var got strings.Builder
 	if err := Tree(&got, children); err != nil {
 		t.Fatal(err)
 	}
-	check(t, got.String(), `ID       PROVIDER  MODE      STATE    OUTCOME  TIME   LABEL
-a        codex     one-shot  running  -        1.23s  Work
-├─a1     codex     one-shot  running  -        1.23s  Work
-│ └─a11  codex     one-shot  running  -        1.23s  Work
-└─a2     codex     one-shot  running  -        1.23s  Work
-b        codex     one-shot  running  -        1.23s  Work
+	check(t, got.String(), `ID       PROVIDER  MODE      STATE    OUTCOME  STARTED           TIME   LABEL
+a        codex     one-shot  running  -        2026-03-04 05:06  1.23s  Work
+├─a1     codex     one-shot  running  -        2026-03-04 05:06  1.23s  Work
+│ └─a11  codex     one-shot  running  -        2026-03-04 05:06  1.23s  Work
+└─a2     codex     one-shot  running  -        2026-03-04 05:06  1.23s  Work
+b        codex     one-shot  running  -        2026-03-04 05:06  1.23s  Work
 `)
 }
 

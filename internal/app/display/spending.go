@@ -3,6 +3,7 @@ package display
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -43,6 +44,10 @@ func Spending(w io.Writer, spending seam.Spending) error {
 		}
 	}
 	section("PROVIDER", append(spending.Providers, seam.Share{Name: "total", Usage: spending.Total})...)
+	section("MODEL", spending.Models...)
+	if spending.Deleted != (seam.Usage{}) {
+		trees = append(slices.Clip(trees), seam.Share{Name: "deleted", Usage: spending.Deleted})
+	}
 	section(treeTitle, trees...)
 	section("DAY", spending.Days...)
 	return Table(w, rows)

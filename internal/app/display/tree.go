@@ -17,7 +17,11 @@ func Tree(w io.Writer, children []seam.Child) error {
 		}
 		below[child.Parent] = append(below[child.Parent], child)
 	}
-	rows := [][]string{{"ID", "PROVIDER", "MODE", "STATE", "OUTCOME", "TIME", "LABEL"}}
+	rows := [][]string{{"ID", "PROVIDER", "MODE", "STATE", "OUTCOME", "STARTED", "TIME", "LABEL"}}
+	searched := len(children) > 0 && children[0].Match != ""
+	if searched {
+		rows[0] = append(rows[0], "MATCH")
+	}
 	var add func(parent, trunk string)
 	add = func(parent, trunk string) {
 		for i, child := range below[parent] {
@@ -29,8 +33,12 @@ func Tree(w io.Writer, children []seam.Child) error {
 			}
 			rows = append(rows, []string{
 				trunk + branch + Line(child.ID), Line(child.Provider), Line(string(child.Mode)), string(child.State),
-				Line(cmp.Or(string(child.StopReason), "-")), Duration(child.DurationMs), Line(cmp.Or(child.Diagnostic, child.Label)),
+				Line(cmp.Or(string(child.StopReason), "-")), child.Created.Local().Format("2006-01-02 15:04"), Duration(child.DurationMs),
+				Line(cmp.Or(child.Diagnostic, child.Label)),
 			})
+			if last := len(rows) - 1; searched {
+				rows[last] = append(rows[last], Line(child.Match))
+			}
 			add(child.ID, trunk+next)
 		}
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
@@ -13,21 +14,29 @@ func (v View) Archive(id string, archived bool) error {
 		return err
 	}
 	return v.write(id, func(tx *store.Tx, top *store.Child) error {
-		if top.Parent != top.Root {
-			return driver.Errorf(driver.CodeInvalidRequest, "%s is only part of a tree; name its top, %s", top.ID, topOf(tx, top).ID)
+		err := mustBeTop(tx, top)
+		if err == nil && archived {
+			err = mustBeSettled(tx, top)
 		}
-		var live []string
-		for _, child := range treeOf(tx, top) {
-			if child.Phase != store.Settled {
-				live = append(live, child.ID)
-			}
+		if err == nil {
+			shelve(tx, top, archived)
 		}
-		if archived && live != nil {
-			return driver.Errorf(driver.CodeConflict, "the tree is still at work (%s); wait for it, or stop it first", strings.Join(live, ", "))
-		}
-		shelve(tx, top, archived)
-		return nil
+		return err
 	})
+}
+
+func mustBeTop(tx *store.Tx, child *store.Child) error {
+	if child.Parent != child.Root {
+		return driver.Errorf(driver.CodeInvalidRequest, "%s is only part of a tree; name its top, %s", child.ID, topOf(tx, child).ID)
+	}
+	return nil
+}
+
+func mustBeSettled(tx *store.Tx, top *store.Child) error {
+	if live := slices.DeleteFunc(treeOf(tx, top), func(c *store.Child) bool { return c.Phase == store.Settled }); len(live) > 0 {
+		return driver.Errorf(driver.CodeConflict, "the tree is still at work (%s); wait for it, or stop it first", strings.Join(idsOf(live), ", "))
+	}
+	return nil
 }
 
 func shelve(tx *store.Tx, top *store.Child, archived bool) {

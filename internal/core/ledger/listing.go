@@ -52,6 +52,8 @@ type Child struct {
 	Archived bool `json:"archived,omitempty"`
 	// Unread is set if the caller has yet to take a notice about it.
 	Unread bool `json:"unread,omitempty"`
+	// Match is the text around the first place at which Search found its words.
+	Match string `json:"match,omitempty"`
 	// Diagnostic says why its record cannot be read in full.
 	Diagnostic string `json:"diagnostic,omitempty"`
 }
@@ -83,8 +85,8 @@ type Scope string
 const (
 	ScopeChildren    Scope = "children"
 	ScopeDescendants Scope = "descendants"
-	// ScopeWorkspace is every tree that was started from the caller's workspace
-	// or works in it, whoever started it, unless it is archived.
+	// ScopeWorkspace is every tree that was started or works at or below the
+	// caller's workspace, whoever started it, unless it is archived.
 	ScopeWorkspace Scope = "workspace"
 	ScopeAll       Scope = "all"
 )

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -10,10 +11,19 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
-// DeleteTrees deletes those of the trees with these tops that have been settled since
-// before cutoff, and hold no sent message and none of the spared children. It returns
-// the ids of their children. With dryRun it deletes nothing.
-func (l *Ledger) DeleteTrees(tops []string, cutoff time.Time, spared map[string]bool, dryRun bool) (ids []string, err error) {
+// Sparing says what keeps a settled tree from being deleted.
+type Sparing struct {
+	// After spares a tree that has been live since then.
+	After time.Time
+	// Children spares the trees that hold them.
+	Children map[string]bool
+	// Undelivered spares a tree in which a sent message waits.
+	Undelivered bool
+}
+
+// DeleteTrees deletes those of the trees with these tops that are settled and not spared,
+// all but what they spent. It returns the ids of their children. With dryRun it deletes nothing.
+func (l *Ledger) DeleteTrees(tops []string, spare Sparing, dryRun bool) (ids []string, err error) {
 	transact := l.writeVital
 	if dryRun {
 		transact = l.read
@@ -21,10 +31,13 @@ func (l *Ledger) DeleteTrees(tops []string, cutoff time.Time, spared map[string]
 	err = transact(func(tx *store.Tx) error {
 		ids = nil
 		for _, top := range tops {
-			for _, child := range prunable(tx, top, cutoff, spared) {
-				if ids = append(ids, child.ID); !dryRun {
-					tx.Unlist(child)
-				}
+			tree := prunable(tx, top, spare)
+			if ids = append(ids, idsOf(tree)...); dryRun {
+				continue
+			}
+			keepExpenses(tx, tree)
+			for _, child := range tree {
+				tx.Unlist(child)
 			}
 		}
 		return nil
@@ -36,18 +49,38 @@ func (l *Ledger) DeleteTrees(tops []string, cutoff time.Time, spared map[string]
 }
 
 // prunable returns the whole tree, or nothing.
-func prunable(tx *store.Tx, id string, cutoff time.Time, spared map[string]bool) []*store.Child {
+func prunable(tx *store.Tx, id string, spare Sparing) []*store.Child {
 	top := tx.Child(id)
 	if top == nil {
 		return nil
 	}
-	tree, sent := treeOf(tx, top), func(m *store.Message) bool { return m.Kind == kindMessage }
+	tree := treeOf(tx, top)
 	for _, child := range tree {
-		if child.Phase != store.Settled || child.SinceMs > cutoff.UnixMilli() || spared[child.ID] || slices.ContainsFunc(tx.Pending(child.ID), sent) {
+		if child.Phase != store.Settled || child.SinceMs > spare.After.UnixMilli() || spare.Children[child.ID] ||
+			spare.Undelivered && len(undelivered(tx, child.ID)) > 0 {
 			return nil
 		}
 	}
 	return tree
+}
+
+// undelivered returns the sent messages that no turn of the child has taken.
+func undelivered(tx *store.Tx, child string) []*store.Message {
+	return slices.DeleteFunc(tx.Pending(child), func(m *store.Message) bool { return m.Kind != kindMessage })
+}
+
+// SettledTree returns the ids of the tree that id heads, and those of them for which a sent
+// message waits. It refuses a part of a tree, and one that is at work.
+func (v View) SettledTree(id string) (ids, withMail []string, err error) {
+	err = v.read(id, func(tx *store.Tx, top *store.Child) error {
+		if err := cmp.Or(mustBeTop(tx, top), mustBeSettled(tx, top)); err != nil {
+			return err
+		}
+		ids = idsOf(treeOf(tx, top))
+		withMail = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return len(undelivered(tx, id)) == 0 })
+		return nil
+	})
+	return ids, withMail, err
 }
 
 // RemoveBackups deletes the copies of the store that upgrades have made, which would

@@ -1,5 +1,5 @@
-// Package prune deletes old trees of children, with their transcripts and worktrees,
-// and gives their space back.
+// Package prune deletes trees of children, the old ones or a named one, with their
+// transcripts and worktrees, and gives their space back.
 package prune
 
 import (
@@ -69,7 +69,7 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 		if ctx.Err() != nil {
 			return pruned, ctx.Err()
 		}
-		ids, err := trees.Ledger.DeleteTrees(batch, cutoff, spared, options.DryRun)
+		ids, err := trees.Ledger.DeleteTrees(batch, ledger.Sparing{After: cutoff, Children: spared, Undelivered: true}, options.DryRun)
 		if len(ids) > 0 && !options.DryRun {
 			err = trees.Ledger.RemoveBackups()
 		}
@@ -82,11 +82,15 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 	if options.DryRun {
 		return pruned, swept
 	}
+	return pruned, errors.Join(swept, compact(ctx, trees))
+}
+
+func compact(ctx context.Context, trees *workspace.Trees) error {
 	thorough, err := trees.Ledger.Compact(ctx)
 	if !thorough && err == nil {
 		trees.Say("The store could not be rewritten, as it is in use or the disk has no room. Until a later prune it may keep its size, and pieces of the deleted text.")
 	}
-	return pruned, errors.Join(swept, err)
+	return err
 }
 
 // sweep removes the worktrees that have no child. One that is being made has its child

@@ -1,5 +1,7 @@
 package store
 
+import "fmt"
+
 // An Event is one entry of a transcript.
 type Event struct {
 	Seq  int64
@@ -35,9 +37,17 @@ func (tx *Tx) LastEvent(child string, after int64, eventType, orType string) *Ev
 	return first(tx.events("WHERE child = ? AND seq > ? AND type IN (?, ?) ORDER BY seq DESC LIMIT 1", child, after, eventType, orType))
 }
 
-// UsageEvents returns a child's events of the type "usage".
-func (tx *Tx) UsageEvents(child string) []*Event {
-	return tx.events("WHERE child = ? AND type = 'usage'", child)
+// UsageEvents returns a child's events of the types "usage" and "session", in order.
+func (tx *Tx) UsageEvents(child string) []*Event { return tx.eventsOfTypes(child, "usage", "session") }
+
+// Dialogue returns a child's events of the types "message" and "result", in order.
+func (tx *Tx) Dialogue(child string) []*Event { return tx.eventsOfTypes(child, "message", "result") }
+
+// eventsOfTypes reads no other event. SQLite takes a partial index only for a type that
+// the statement spells out.
+func (tx *Tx) eventsOfTypes(child, one, other string) []*Event {
+	const ofType = "SELECT seq FROM events WHERE child = ?1 AND type = '%s'"
+	return tx.events(fmt.Sprintf("WHERE seq IN ("+ofType+" UNION ALL "+ofType+") ORDER BY seq", one, other), child)
 }
 
 // EventsBefore returns up to limit of a child's events that precede before, latest first.

@@ -85,6 +85,17 @@ CREATE TABLE format (number INTEGER NOT NULL) STRICT;
 
 ALTER TABLE children ADD COLUMN key TEXT NOT NULL DEFAULT '';
 CREATE UNIQUE INDEX children_by_key ON children (parent, key) WHERE key != '';
+`, `
+CREATE INDEX events_landmarks ON events (child, type) WHERE type = 'message' OR type = 'result' OR type = 'session';
+
+CREATE TABLE expenses (
+	root_dir  TEXT NOT NULL,
+	workspace TEXT NOT NULL,
+	provider  TEXT NOT NULL,
+	model     TEXT NOT NULL,
+	at_ms     INTEGER NOT NULL,
+	usage     TEXT NOT NULL
+) STRICT;
 `}
 
 // oldestUser is the oldest format whose programs can still use a store of the newest.

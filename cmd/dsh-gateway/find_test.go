@@ -1,0 +1,50 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func TestOldWorkIsFoundRemovedAndStillCounted(t *testing.T) {
+	w := newWorld(t, cues{"Where is it?": say("In the Retry loop."), "Fail.": scripted.Steps(scripted.Fail(400, "No."))})
+	w.must(os.Mkdir(w.Path("sub"), 0o700))
+	ids := map[string]string{}
+	for _, provider := range []string{"codex", "claude-code"} {
+		below := w.Command(w.ctx, "dsh-gateway", "run", "--json", "-p", provider, "Where is it?")
+		below.Dir = w.Path("sub")
+		ids[provider] = decode[seam.Result](w, w.launch(below).exits(0)).ID
+	}
+	failed := decode[seam.Result](w, w.spawn("run", "--json", "-p", "spawn", "--model", "small", "Fail.").exits(exitFailed)).ID
+	listed := func(args ...string) (found string) {
+		for _, child := range decode[[]seam.Child](w, w.run(append([]string{"ls", "--json"}, args...)...)) {
+			found += child.ID
+		}
+		return found
+	}
+	equal(w, "all", listed(), ids["codex"]+ids["claude-code"]+failed)
+	equal(w, "by state", listed("--state", "error"), failed)
+	equal(w, "by answer and provider", listed("--grep", "retry LOOP", "-p", "codex"), ids["codex"])
+	w.contains(w.run("ls", "--grep", "retry"), "MATCH", "In the Retry loop.", w.children()[0].Created.Local().Format(time.DateOnly))
+	w.spawn("ls", "--state", "done").exits(exitUsage)
+
+	before := decode[seam.Spending](w, w.run("usage", "--json"))
+	equal(w, "models", len(before.Models), 2)
+	for _, share := range before.Models {
+		// Claude Code's name for a model may end with the size of its context.
+		named := func(r *scripted.Request) bool { return strings.HasPrefix(share.Name, r.Model) }
+		equal(w, "a request for "+share.Name, slices.ContainsFunc(w.Model.Requests(), named), true)
+	}
+	w.contains(w.run("rm", ids["codex"][:6], failed), "children deleted: 2")
+	equal(w, "what is left", listed(), ids["claude-code"])
+	w.spawn("rm", failed).exits(exitRefused)
+	w.run("prune", "--older-than", "0")
+	_, models, _ := strings.Cut(w.run("usage"), "MODEL")
+	w.contains(models, before.Models[0].Name, before.Models[1].Name, "deleted")
+	equal(w, "deleted input tokens", *decode[seam.Spending](w, w.run("usage", "--json", "--here")).Deleted.InputTokens, *before.Total.InputTokens)
+}
