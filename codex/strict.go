@@ -3,6 +3,7 @@ package codex
 import (
 	"encoding/json"
 	"reflect"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -17,6 +18,13 @@ const (
 )
 
 var strictFormats = []string{"", "date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+
+// isStrictPattern keeps to the syntax of engines that do not backtrack, since OpenAI
+// refuses a request whose schema has a lookaround.
+func isStrictPattern(pattern string) bool {
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	return err == nil
+}
 
 // makeStrict returns the strict form of a schema, or nil if it has none. Every
 // answer that matches it matches the original, after restore.
@@ -49,7 +57,7 @@ type converter struct {
 }
 
 func (c *converter) check(s *schema, depth int) bool {
-	if s == nil || depth > maxNesting || !slices.Contains(strictFormats, s.Format) {
+	if s == nil || depth > maxNesting || !slices.Contains(strictFormats, s.Format) || !isStrictPattern(s.Pattern) {
 		return false
 	}
 	for _, defs := range []map[string]*schema{s.Defs, s.Definitions} {

@@ -34,7 +34,7 @@ func TestSchemasWithNoStrictForm(t *testing.T) {
 		`{"type":"object","properties":{"x":{"type":"string"}},"required":["y"]}`,
 		`{"type":"object","properties":{"x":{"type":"string"}},"minProperties":1}`,
 		`{"type":"array","items":{"type":"string"},"uniqueItems":true}`,
-		`{"type":"string","format":"uri"}`, `{"oneOf":[{"type":"string"}]}`, `{"$ref":"#","required":["p"]}`,
+		`{"type":"string","format":"uri"}`, `{"type":"string","pattern":"(?!a)"}`, `{"oneOf":[{"type":"string"}]}`, `{"$ref":"#","required":["p"]}`,
 		`{"anyOf":[` + optional + `,` + optional + `]}`,
 		strings.Repeat(`{"type":"array","items":`, maxNesting) + `{"type":"string"}` + strings.Repeat(`}`, maxNesting),
 	} {

@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -57,6 +59,23 @@ func TestCostlySchemasGetAnAnswerOrARefusal(t *testing.T) {
 				equal(w, "failure", result.Failure, seam.FailureSchema)
 				w.contains(result.Diagnostic, diagnostic)
 			}
+		})
+	}
+}
+
+func TestPatternsThatLookAheadAreCheckedOnEveryRuntime(t *testing.T) {
+	t.Parallel()
+	for _, provider := range []string{"spawn", "codex", "claude-code", "dsh"} {
+		t.Run(provider, func(t *testing.T) {
+			if provider == "dsh" {
+				tier.All(t)
+			}
+			var answers atomic.Int32
+			w := newWorld(t, cues{"Name it.": func(*scripted.Request) scripted.Reply {
+				return scripted.Answer([]string{`{"host":"far.too.long.example"}`, `{"host":"example.com"}`}[min(answers.Add(1)-1, 1)])
+			}})
+			w.must(w.WriteFile("host.json", `{"type":"object","properties":{"host":{"type":"string","pattern":"^(?=.{1,12}$)[a-z.]+$"}}}`))
+			equal(w, "the repaired answer", w.run("run", "-p", provider, "--schema", "host.json", "Name it."), `{"host":"example.com"}`+"\n")
 		})
 	}
 }

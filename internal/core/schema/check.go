@@ -3,6 +3,7 @@ package schema
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
@@ -22,10 +23,11 @@ var errTooDeep = errors.New("the check needs too much memory; ask for a flatter 
 
 // A check is the state of the validation of one answer.
 type check struct {
-	ctx       context.Context
-	byteLimit int
-	steps     int
-	open      holding
+	ctx        context.Context
+	byteLimit  int
+	matchLimit time.Duration
+	steps      int
+	open       holding
 	// verdicts holds no misses for a match.
 	verdicts        map[visit][]miss
 	rememberedBytes int

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,10 +35,10 @@ var errTooSlow = fmt.Errorf("%w: the check takes more than %v; use fewer alterna
 type Schema struct {
 	compiled *jsonschema.Schema
 	// check is what the hooks in compiled report to. It serves whoever has filled busy.
-	check     check
-	busy      chan struct{}
-	timeLimit time.Duration
-	byteLimit int
+	check                 check
+	busy                  chan struct{}
+	timeLimit, matchLimit time.Duration
+	byteLimit             int
 }
 
 // Compile returns an error that names the cause and the remedy.
@@ -60,7 +61,7 @@ func Compile(source json.RawMessage) (_ *Schema, err error) {
 			err = unusable(reason)
 		}
 	}()
-	s := &Schema{busy: make(chan struct{}, 1), timeLimit: maxCheckTime, byteLimit: maxHeldBytes}
+	s := &Schema{busy: make(chan struct{}, 1), timeLimit: maxCheckTime, matchLimit: maxMatchTime, byteLimit: maxHeldBytes}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(noLoader{})
 	compiler.UseRegexpEngine(patternCompiler(&s.check))
@@ -75,7 +76,11 @@ func Compile(source json.RawMessage) (_ *Schema, err error) {
 }
 
 func unusable(reason any) error {
-	return fmt.Errorf("the schema is not usable: %.*s", maxReasonLength, strings.ReplaceAll(fmt.Sprint(reason), schemaAddress, "schema"))
+	said := []rune(strings.ReplaceAll(fmt.Sprint(reason), schemaAddress, "schema"))
+	if half := maxReasonLength / 2; len(said) > maxReasonLength { // The cause follows the value that it quotes.
+		said = slices.Concat(said[:half], []rune(" … "), said[len(said)-half:])
+	}
+	return fmt.Errorf("the schema is not usable: %s", string(said))
 }
 
 type noLoader struct{}
@@ -111,7 +116,7 @@ func (s *Schema) validate(ctx context.Context, value any) (err error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeLimit, errTooSlow)
 	defer cancel()
-	s.check = check{ctx: ctx, byteLimit: s.byteLimit, verdicts: map[visit][]miss{}}
+	s.check = check{ctx: ctx, byteLimit: s.byteLimit, matchLimit: s.matchLimit, verdicts: map[visit][]miss{}}
 	// A panic is the only way out of the library before its end.
 	defer func() {
 		s.check = check{}

@@ -4,11 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
 // notStrict are the keywords that OpenAI's strict mode has no support for.
 var notStrict = []string{"allOf", "oneOf", "not", "if", "then", "else", "dependentRequired", "dependentSchemas", "patternProperties"}
+
+// lookaround is not among the documented rules, but users report that it is refused.
+var lookaround = regexp.MustCompile(`\(\?<?[=!]`)
 
 // checkStrict applies the rules that OpenAI documents for a schema sent as strict.
 func checkStrict(schema json.RawMessage) error {
@@ -27,6 +31,9 @@ func checkNode(at string, value any) error {
 	}
 	if !slices.ContainsFunc([]string{"type", "anyOf", "$ref", "enum", "const"}, has) {
 		return invalidSchema(at, "a schema must have a type")
+	}
+	if pattern, _ := node["pattern"].(string); lookaround.MatchString(pattern) {
+		return invalidSchema(at, "a pattern must have no lookaround")
 	}
 	if hasType(node, "array") && !has("items") {
 		return invalidSchema(at, "an array must have items")
