@@ -53,14 +53,14 @@ func printText(text string) error {
 	return err
 }
 
-// printResult puts the answer, and nothing else, on standard output. A child with
+// printResult puts the answer, and nothing else, on standard output. A turn with
 // a schema has no answer but the validated one.
 func (a *app) printResult(result seam.Result, request seam.Request) error {
 	if command := display.ForkCommand(result, request); command != "" {
 		result.Diagnostic += " To go on: " + command
 	}
 	err := a.report(result, func() error {
-		if request.Schema != nil {
+		if result.Structured != nil || result.Failure == seam.FailureSchema || request.Schema != nil && request.Mode == seam.OneShot {
 			return printText(string(result.Structured))
 		}
 		return printText(result.Output)
@@ -68,6 +68,9 @@ func (a *app) printResult(result seam.Result, request seam.Request) error {
 	a.notef("%s: %s", result.ID, display.Summary(result))
 	if result.Worktree != nil {
 		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
+	}
+	if check := result.Verification; check != nil && !check.Passed && check.Output != "" {
+		_, _ = fmt.Fprintln(stderr, display.CheckOutput(*check))
 	}
 	for _, obstacle := range result.Obstacles {
 		a.notef("%s", display.Obstacle(obstacle))

@@ -12,6 +12,7 @@ import (
 func (a *app) send() *cobra.Command {
 	var options seam.SendOptions
 	var images []string
+	var schema string
 	var wait, stdin bool
 	command := &cobra.Command{
 		Use:   "send ID [TEXT]",
@@ -25,6 +26,7 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 	flags := command.Flags()
 	flags.BoolVar(&options.Steer, "steer", false, "join the running turn, instead of waiting for a turn of its own")
 	flags.StringVar(&options.Key, "key", "", "make the send safe to repeat: a `key` that was used before adds no message")
+	flags.StringVar(&schema, "schema", "", "a JSON Schema `file` that the answer to this message must match")
 	flags.BoolVar(&wait, "wait", false, "wait for the answer to this message, and print it")
 	flags.BoolVar(&stdin, "stdin", false, "append standard input to the text")
 	flags.StringArrayVar(&images, "image", nil, "attach an image `file`; may be repeated")
@@ -32,6 +34,11 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 		var message seam.Message
 		if message.Images, err = readImages(images); err != nil {
 			return err
+		}
+		if flags.Changed("schema") {
+			if options.Schema, err = readSchema(schema); err != nil {
+				return err
+			}
 		}
 		if message.Text, err = readText(ctx, args[1:], stdin); err != nil {
 			return err
@@ -50,6 +57,7 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 			return err
 		}
 		child, err := me.Get(receipt.ID)
+		child.Request.Schema, child.Request.Mode = options.Schema, seam.OneShot // It is this one answer that is printed.
 		return cmp.Or(err, a.printResult(answer, child.Request), exitFor(answer))
 	})
 	return command

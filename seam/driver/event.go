@@ -31,7 +31,8 @@ const (
 	// EventApproval records a decided Approval. Providers emit it only for
 	// denials that the runtime made without calling Spec.Approve.
 	EventApproval EventType = "approval"
-	// EventNotice is Text from the runtime or the gateway, not the model.
+	// EventNotice is Text from the runtime or the gateway, not the model. The gateway's
+	// has a Verification as a check begins, and another as it ends.
 	EventNotice EventType = "notice"
 	// EventProgress is a sign of life. It is recorded only if it has Text.
 	EventProgress EventType = "progress"
@@ -68,6 +69,7 @@ type Event struct {
 	Context      *ContextUse   `json:"context,omitempty"`
 	Approval     *Approval     `json:"approval,omitempty"`
 	Conversation *Conversation `json:"conversation,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
 	Result       *Result       `json:"result,omitempty"`
 }
 

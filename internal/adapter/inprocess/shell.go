@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/excerpt"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -111,7 +112,7 @@ func (u *use) execute(ctx context.Context, argv []string) (string, error) {
 	end := func() { _ = process.Close() }
 	defer end()
 	defer context.AfterFunc(ctx, end)()
-	var output excerpt
+	output := excerpt.Writer{Limit: maxOutput}
 	_, err = io.Copy(io.MultiWriter(&output, signOfLife(u.emit)), process)
 	return output.String(), cmp.Or(context.Cause(ctx), err)
 }

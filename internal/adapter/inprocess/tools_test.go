@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"pgregory.net/rapid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
@@ -82,24 +81,6 @@ func TestTools(t *testing.T) {
 	}
 	expect.Equal(t, "the number of results", len(r.last().Results()), len(cases))
 	expect.Equal(t, "the files", read(r.Path("src/a.go"))+read(r.Path("windows.txt"))+read(r.Path("log")), "one\nTwo\nThree\n\ufeff1\r\n2\r\nlate\n")
-}
-
-func TestAnExcerptKeepsBothEnds(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var e excerpt
-		var written strings.Builder
-		for i, size := range rapid.SliceOfN(rapid.IntRange(0, maxOutput), 0, 6).Draw(t, "sizes") {
-			piece := strings.Repeat(string(rune('a'+i)), size)
-			_, _ = e.Write([]byte(piece))
-			written.WriteString(piece)
-		}
-		whole := written.String()
-		got, half := e.String(), min(len(whole), maxOutput/2)
-		if len(whole) <= maxOutput && got != whole || len(got) > maxOutput+100 ||
-			!strings.HasPrefix(got, whole[:half]) || !strings.HasSuffix(got, whole[len(whole)-half:]) {
-			t.Fatalf("%d bytes became %d", len(whole), len(got))
-		}
-	})
 }
 
 func TestCallsOfOneResponseRunTogether(t *testing.T) {

@@ -83,6 +83,9 @@ func Summary(result seam.Result) string {
 	if cost := result.Usage.CostUSD; cost != nil {
 		summary += fmt.Sprintf(", $%.4f", *cost)
 	}
+	if check := result.Verification; check != nil {
+		summary += ", " + checkVerdict(*check)
+	}
 	if len(result.Attempts) > 0 {
 		summary += fmt.Sprintf(", on %s after trying %s", result.Provider, result.Attempts[0].Provider)
 	}

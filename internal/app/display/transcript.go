@@ -82,6 +82,8 @@ func describe(event seam.Event) (heading, body string) {
 		return fmt.Sprintf("request %s awaits approve or deny: %s", Line(event.ID), Line(event.Approval.Tool+" "+event.Approval.Action)), ""
 	case event.Approval != nil:
 		return Verdict(*event.Approval), ""
+	case event.Verification != nil:
+		return "· " + Line(event.Text), event.Verification.Output
 	case event.Type == seam.EventNotice, event.Type == seam.EventProgress:
 		return "· " + Line(event.Text), ""
 	case event.Result != nil:

@@ -18,6 +18,7 @@ var failureAdvice = map[driver.Failure]string{
 	driver.FailureContext:   "Start a new child with a shorter prompt or a narrower task.",
 	driver.FailureModel:     "Check the model's name and that its server can be reached, then try again.",
 	driver.FailureSchema:    "Try another model. If the schema is yours, simplify it, or say in the prompt what each field should hold.",
+	driver.FailureVerify:    "The child's changes are kept. Read the check's output, then give the child a hint, or allow more attempts.",
 	driver.FailureEmpty:     "Ask again, saying what the answer should contain.",
 	driver.FailureTimeout:   "Allow more time, or split the task.",
 	driver.FailureCrash:     "Check the workspace for half-done work before you try again.",

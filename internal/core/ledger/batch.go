@@ -52,13 +52,14 @@ func (b *batch) take() []driver.Event {
 // Add puts an event in the transcript, soon.
 func (j *Journal) Add(event driver.Event) {
 	if first, full := j.events.add(event); full {
-		j.flush()
+		j.Flush()
 	} else if first {
-		time.AfterFunc(batchDelay, j.flush)
+		time.AfterFunc(batchDelay, j.Flush)
 	}
 }
 
-func (j *Journal) flush() {
+// Flush stores the events that have been added.
+func (j *Journal) Flush() {
 	if !j.events.empty() {
 		_ = j.write(func(*store.Tx, *store.Child) {}) // It tells the activation.
 	}

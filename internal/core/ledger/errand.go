@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fork"
@@ -21,11 +22,13 @@ type Errand interface {
 // ErrOvertaken says that another process has run an errand, or is running it.
 var ErrOvertaken = errors.New("another owner has claimed the child")
 
-// Start is the errand of a new child. seed may be nil.
-func Start(first driver.Message, seed *fork.Seed) Errand { return start{first, seed} }
+// Start is the errand of a new child. schema and seed may be nil.
+func Start(first driver.Message, schema json.RawMessage, seed *fork.Seed) Errand {
+	return start{letter{Message: first, Schema: schema}, seed}
+}
 
 type start struct {
-	first driver.Message
+	first letter
 	seed  *fork.Seed
 }
 

@@ -104,7 +104,7 @@ func nextBatch(tx *store.Tx, child *store.Child) []*store.Message {
 }
 
 // beginTurn takes a batch of messages as one.
-func beginTurn(tx *store.Tx, child *store.Child, batch []*store.Message) (message driver.Message) {
+func beginTurn(tx *store.Tx, child *store.Child, batch []*store.Message) (message letter) {
 	var texts []string
 	for _, envelope := range batch {
 		message = takeIn(tx, envelope)
@@ -220,7 +220,7 @@ func settle(tx *store.Tx, child *store.Child) {
 	}
 	record(tx, child.ID, driver.Event{Type: driver.EventEnd})
 	if isChild {
-		post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, driver.Message{Text: noticeText(tx, child)})
+		post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, letter{Message: driver.Message{Text: noticeText(tx, child)}})
 	}
 	vacate(tx, child)
 }
@@ -241,7 +241,7 @@ func bury(tx *store.Tx, child *store.Child, fate string) {
 		abandon(tx, child)
 		return
 	case child.Phase == store.Running:
-		endTurn(tx, child, cutResult(tx, child, driver.Failed(driver.FailureCrash, "The gateway process that ran this turn %s, so its effects are unknown and it will not be run again.", fate)))
+		crashTurn(tx, child, fate)
 	case leavesWork(tx, child):
 		endTurn(tx, child, cutResult(tx, child, driver.Failed(driver.FailureCrash, "The gateway process that ran this child %s between two turns.", fate)))
 	}

@@ -40,17 +40,25 @@ func (m Mail) String() string {
 	return m.Text
 }
 
+// A letter is a message as the mailbox keeps it.
+type letter struct {
+	driver.Message
+	// Schema is what the answer must match, or nil.
+	Schema  json.RawMessage `json:"outputSchema,omitempty"`
+	Recheck *Recheck        `json:"recheck,omitempty"`
+}
+
 // post accepts a message, and gives its envelope an id.
-func post(tx *store.Tx, envelope *store.Message, message driver.Message) {
+func post(tx *store.Tx, envelope *store.Message, message letter) {
 	envelope.ID, message.ID = uuid.NewString(), ""
 	tx.Post(envelope, text.JSON(message))
 }
 
 // unseal reads a posted message. A damaged one is delivered as it stands, which
 // beats blocking the mailbox or dropping it.
-func unseal(tx *store.Tx, envelope *store.Message) (message driver.Message) {
+func unseal(tx *store.Tx, envelope *store.Message) (message letter) {
 	if body := tx.Body(envelope); json.Unmarshal([]byte(body), &message) != nil {
-		message = driver.Message{Text: body}
+		message = letter{Message: driver.Message{Text: body}}
 	}
 	message.ID = envelope.ID
 	return message
@@ -61,17 +69,17 @@ func mailOf(tx *store.Tx, envelope *store.Message) Mail {
 }
 
 // forModel returns a posted message as its recipient's model reads it.
-func forModel(tx *store.Tx, envelope *store.Message) driver.Message {
+func forModel(tx *store.Tx, envelope *store.Message) letter {
 	message := unseal(tx, envelope)
 	message.Text = Mail{Child: envelope.Sender, Kind: envelope.Kind, Text: message.Text}.String()
 	return message
 }
 
 // takeIn moves a message from its recipient's mailbox to its transcript.
-func takeIn(tx *store.Tx, envelope *store.Message) driver.Message {
+func takeIn(tx *store.Tx, envelope *store.Message) letter {
 	message := forModel(tx, envelope)
 	envelope.EventSeq = record(tx, envelope.Recipient, driver.Event{
-		Type: driver.EventMessage, ID: message.ID, From: authorOf(envelope), Text: message.Text, Images: withoutData(message).Images,
+		Type: driver.EventMessage, ID: message.ID, From: authorOf(envelope), Text: message.Text, Images: withoutData(message.Message).Images,
 	})
 	tx.Mark(envelope, store.Taken)
 	return message
@@ -99,6 +107,9 @@ func noticeText(tx *store.Tx, child *store.Child) string {
 	fmt.Fprintf(&notice, "%s Your child %s (%q) has settled: %s.", text.Mark, child.ID, child.Label, result.StopReason)
 	if result.Diagnostic != "" {
 		notice.WriteString(" " + result.Diagnostic)
+	}
+	if check := result.Verification; check != nil && check.Passed {
+		fmt.Fprintf(&notice, "\nIts work passed the check %q.", text.OneLine(check.Command))
 	}
 	if tree := result.Worktree; tree != nil && len(tree.Files) > 0 {
 		fmt.Fprintf(&notice, "\nFiles changed in its worktree: %d. You can read its changes, and apply them to bring them in.", len(tree.Files))

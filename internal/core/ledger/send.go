@@ -34,7 +34,7 @@ func (v View) Report(id string, message driver.Message, key string) (receipt tas
 		envelope := tx.ByKey(self.Parent, key)
 		if envelope == nil {
 			envelope = &store.Message{Recipient: self.Parent, Sender: self.ID, Kind: kindReport, Steer: true, Key: key}
-			post(tx, envelope, message)
+			post(tx, envelope, letter{Message: message})
 		}
 		receipt = task.Receipt{ID: Parent, MessageID: envelope.ID, Delivery: "steer"}
 		return nil
@@ -99,6 +99,8 @@ func (d delivery) judge(tx *store.Tx, row *store.Child) error {
 		return driver.Errorf(driver.CodeNotResumable, "%s is a one-shot child, and takes no more messages; start a continuable one", child.ID)
 	case d.from.caller.Role == policy.Person && d.Steer && !declared.Steer:
 		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support steer; queue the message instead", child.Provider)
+	case d.Schema != nil && !declared.OutputSchema:
+		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support outputSchema; send the message without one", child.Provider)
 	case d.Message != nil && len(d.Message.Images) > 0 && !declared.Images:
 		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support images; send the message without them", child.Provider)
 	}
@@ -133,9 +135,9 @@ func (d delivery) deliver(tx *store.Tx, child *store.Child) task.Receipt {
 	}
 	envelope := tx.ByKey(child.ID, d.Key)
 	if envelope == nil {
-		steer := d.Steer || d.from.caller.Role != policy.Person // Agents always steer.
+		steer := (d.Steer || d.from.caller.Role != policy.Person) && d.Schema == nil // Agents always steer.
 		envelope = &store.Message{Recipient: child.ID, Sender: d.from.caller.ID, Kind: kindMessage, Steer: steer, Key: d.Key}
-		post(tx, envelope, *d.Message)
+		post(tx, envelope, letter{Message: *d.Message, Schema: d.Schema})
 	}
 	receipt := task.Receipt{ID: child.ID, MessageID: envelope.ID, Delivery: "queue"}
 	if started, _ := descriptorOf(child); envelope.Steer && started.Capabilities.Steer && child.Phase == store.Running && !child.Interrupted {

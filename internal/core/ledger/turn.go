@@ -21,8 +21,8 @@ import (
 
 // A Turn is a message that has been taken from the mailbox.
 type Turn struct {
-	Message driver.Message
-	taken   []*store.Message // what goes back if the runtime never accepts it
+	letter
+	taken []*store.Message // what goes back if the runtime never accepts it
 }
 
 // BeginTurn takes the child's next message. It returns nil if that has been held back
@@ -45,7 +45,7 @@ func beginPrompt(tx *store.Tx, chat *store.Child, prompt driver.Message) *Turn {
 		tx.Redescribe(chat)
 	}
 	envelope := &store.Message{Recipient: chat.ID, Sender: string(policy.Person), Kind: kindMessage}
-	post(tx, envelope, prompt)
+	post(tx, envelope, letter{Message: prompt})
 	return &Turn{beginTurn(tx, chat, append(slices.Clip(mail), envelope)), mail}
 }
 
@@ -108,7 +108,7 @@ func (j *Journal) AwaitSteer(ctx context.Context) (message driver.Message, err e
 			envelope := nextSteer(tx, child)
 			if offered = envelope != nil; offered {
 				tx.Mark(envelope, store.Offered)
-				message = forModel(tx, envelope)
+				message = forModel(tx, envelope).Message
 			}
 		})
 	}

@@ -22,7 +22,7 @@ func (v View) Mailbox(id string) (waiting []WaitingMessage, err error) {
 	err = v.read(id, func(tx *store.Tx, child *store.Child) error {
 		for _, envelope := range tx.Pending(child.ID) {
 			waiting = append(waiting, WaitingMessage{
-				Message: withoutData(forModel(tx, envelope)), From: authorOf(envelope),
+				Message: withoutData(forModel(tx, envelope).Message), From: authorOf(envelope),
 				Steer: envelope.Steer, Held: envelope.State == store.Held, Removable: checkRemovable(child, envelope) == nil,
 			})
 		}
@@ -34,7 +34,7 @@ func (v View) Mailbox(id string) (waiting []WaitingMessage, err error) {
 // Message returns a message to the child, taken or not, with its images' data.
 func (v View) Message(id, messageID string) (message driver.Message, err error) {
 	err = v.read(id, withMessage(messageID, func(tx *store.Tx, _ *store.Child, envelope *store.Message) error {
-		message = forModel(tx, envelope)
+		message = forModel(tx, envelope).Message
 		return nil
 	}))
 	return message, err

@@ -88,6 +88,11 @@ func (a *activation) start(admitted admit.Admission, ready func() error) error {
 	if err := a.furnish(admitted); err != nil {
 		return err
 	}
+	if !a.journal.Resumed() {
+		if err := a.runner.Prepare(); err != nil {
+			return err
+		}
+	}
 	if err := a.runner.Open(context.Background()); err != nil {
 		return err
 	}

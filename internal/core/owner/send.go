@@ -7,6 +7,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/schema"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -17,10 +18,26 @@ func (o *Owner) Send(ctx context.Context, caller policy.Caller, id string, messa
 	if err != nil {
 		return task.Receipt{}, err
 	}
+	if err := checkSchema(id, options); err != nil {
+		return task.Receipt{}, err
+	}
 	if receipt, reported, err := o.config.Ledger.As(caller).Report(id, message, options.Key); reported {
 		return receipt, err
 	}
 	return o.Deliver(ctx, caller, task.Delivery{Child: id, Message: &message, SendOptions: options})
+}
+
+func checkSchema(id string, options task.SendOptions) error {
+	switch {
+	case options.Schema == nil:
+		return nil
+	case options.Steer || id == ledger.Parent:
+		return driver.Errorf(driver.CodeInvalidRequest, "a steer or a report has no answer of its own, so it takes no schema; send a plain message")
+	}
+	if _, err := schema.Compile(options.Schema); err != nil {
+		return driver.Errorf(driver.CodeUnsupportedSchema, "%v", err)
+	}
+	return nil
 }
 
 // Deliver returns once the delivery is on disk. A settled child is resumed first; if

@@ -93,7 +93,7 @@ func (o *Owner) startNew(ctx context.Context, caller policy.Caller, request task
 	if err := o.config.Seed(admitted); err != nil {
 		return task.Receipt{}, err
 	}
-	_, receipt, err := o.activate(ctx, admitted, ledger.Start(first, admitted.Plan.Seed), ready)
+	_, receipt, err := o.activate(ctx, admitted, ledger.Start(first, request.Schema, admitted.Plan.Seed), ready)
 	return receipt, err
 }
 

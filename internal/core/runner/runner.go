@@ -6,6 +6,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
@@ -44,7 +46,9 @@ type Runner struct {
 	child   task.Child
 	setup   *setup
 	fresh   bool     // the runtime is to begin a conversation, not resume one
+	form    form     // what the runtime is, or is to be, opened with
 	runtime *runtime // nil while none is open
+	notices []string // for the next turn to record
 
 	// turn is nil between turns. The provider's goroutines read it.
 	turn atomic.Pointer[turn]
@@ -65,7 +69,9 @@ type setup struct {
 // New returns a runner with no runtime open. All its work ends with ctx.
 func New(ctx context.Context, config Config, child task.Child, p *plan.Plan) *Runner {
 	r := &Runner{config: config, ctx: ctx, child: child}
-	r.follow(p, !config.Journal.Resumed())
+	if r.follow(p, !config.Journal.Resumed()); r.fresh {
+		r.form = form{p.Request.Schema, p.Schema}
+	}
 	return r
 }
 
@@ -76,6 +82,14 @@ func (r *Runner) follow(p *plan.Plan, fresh bool) {
 	env := slices.Clip(append(given.Vars, marker.Entry()))
 	r.setup, r.fresh = &setup{Plan: p, env: env, logins: given.Logins, secrets: given.Secrets, addDirs: given.AddDirs, cache: given.Cache, limits: given.Limits}, fresh
 	r.child.Provider, r.child.Descriptor = p.Request.Provider, p.Descriptor
+	if r.notices = nil; fresh {
+		r.notices = slices.Clone(p.Notices)
+	}
+}
+
+// mark returns the entry of the environment that names the child.
+func (s *setup) mark() string {
+	return environ.ChildMarker + "=" + environ.Get(s.env, environ.ChildMarker)
 }
 
 // Plan returns the one in force.
@@ -108,7 +122,12 @@ func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error
 	if err != nil || taken == nil {
 		return driver.Result{}, err
 	}
-	report := r.withFallbacks(func() report { return r.attempt(ctx, taken.Message, observer) })
+	if err := r.adoptForm(taken.Schema); err != nil {
+		failed := transcript.NewResult(r.child)
+		failed.Outcome = r.setup.conclude(driver.Outcome{}, fmt.Errorf("the conversation cannot be resumed with another schema: %w", err))
+		return journal.EndTurn(taken, failed, false)
+	}
+	report := r.withFallbacks(func() report { return r.attempt(ctx, taken, observer) })
 	if _, established := journal.Receipt(); !established {
 		return driver.Result{}, cmp.Or(report.failure, context.Cause(r.ctx), ledger.ErrStopped)
 	}

@@ -4,17 +4,23 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 )
 
 // heldUpAfter is how long the store must have kept a provider waiting for that to be
 // no ordinary write.
 const heldUpAfter = 100 * time.Millisecond
 
+func silenceTimeout(backend plan.Backend) time.Duration {
+	return cmp.Or(backend.SilenceTimeout, 15*time.Minute)
+}
+
 // startDeadlines starts the deadlines on silence and on the whole turn.
 func (t *turn) startDeadlines() (stop func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	silence := newDeadline(cmp.Or(t.Backend.SilenceTimeout, 15*time.Minute), "the runtime was silent for %v (silenceTimeout)", t.onSilence, t.heldUp)
+	silence := newDeadline(silenceTimeout(t.Backend), "the runtime was silent for %v (silenceTimeout)", t.onSilence, t.heldUp)
 	if t.silence = silence; t.Request.Timeout == 0 {
 		return silence.stop
 	}
@@ -38,12 +44,18 @@ func (t *turn) whileRunning(work func()) (ran bool) {
 	}
 	t.heldSince.Store(new(time.Now()))
 	defer t.heldSince.Store(nil)
-	if work(); t.blocked > 0 {
+	if work(); t.blocked > 0 || t.checking {
 		t.silence.stop()
 	} else {
 		t.silence.restart()
 	}
 	return true
+}
+
+// pauseSilence lets the runtime be silent while a check runs.
+func (t *turn) pauseSilence() (resume func()) {
+	t.whileRunning(func() { t.checking = true })
+	return func() { t.whileRunning(func() { t.checking = false }) }
 }
 
 // onSilence spares a child with live children: it may be waiting for them through

@@ -27,7 +27,7 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 		Workspace: r.child.Workspace, Env: s.env, Hidden: s.logins,
 		Instructions: instructions(s.Descriptor), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs, Cache: s.cache,
-		Filter: s.Filter, Tools: r.tools(), Schema: request.Schema,
+		Filter: s.Filter, Tools: r.tools(), Schema: r.form.written,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
 		AutoReview: request.AutoReview, Orders: journal.Orders, Launch: r.launcher(opened),
 		Approve: func(ctx context.Context, approval driver.Approval) bool { return r.turn.Load().approve(ctx, approval) },
@@ -75,7 +75,7 @@ func (s *setup) isChat() bool { return s.Request.Mode == task.ChatMode }
 // launcher returns Spec.Launch.
 func (r *Runner) launcher(opened *runtime) func([]string, ...string) (io.ReadWriteCloser, error) {
 	env := r.setup.env
-	command := proc.Command{Dir: r.child.Workspace, Env: env, Lease: r.config.Journal.Lease(), Mark: environ.ChildMarker + "=" + environ.Get(env, environ.ChildMarker)}
+	command := proc.Command{Dir: r.child.Workspace, Env: env, Lease: r.config.Journal.Lease(), Mark: r.setup.mark()}
 	if r.setup.InProcess {
 		command.Env = environ.Policy{Pass: []string{"*"}, Drop: r.setup.logins}.Apply(env)
 	}
@@ -127,6 +127,9 @@ func instructions(d task.Descriptor) string {
 	}
 	for _, dir := range d.Request.AddDirs {
 		fmt.Fprintf(&told, "You may also write in %q. ", dir)
+	}
+	if d.Request.Verify != "" {
+		fmt.Fprintf(&told, "When you have answered, your work is checked with this command, which must pass: %q. ", d.Request.Verify)
 	}
 	if d.Request.Approvals == task.AskPerson {
 		told.WriteString("To go beyond your scope, request approval, and a person will decide: ")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
-	"github.com/dsh-gateway/dsh-gateway/internal/core/schema"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
@@ -27,6 +26,8 @@ type turn struct {
 	child    string
 	journal  *ledger.Journal
 	observer *Observer // may be nil
+	form     form
+	recheck  *ledger.Recheck // nil once it has been taken up; for the activation's goroutine
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 
@@ -44,7 +45,8 @@ type turn struct {
 	accepted chan struct{}  // closed once it has
 	starting *deadline
 	silence  *deadline
-	blocked  int // calls that are waiting for children or a person
+	checking bool // the verify command is running
+	blocked  int  // calls that are waiting for children or a person
 
 	obstacles []driver.Obstacle
 }
@@ -58,17 +60,27 @@ type report struct {
 }
 
 // attempt runs the message on the open runtime.
-func (r *Runner) attempt(asker context.Context, message driver.Message, observer *Observer) report {
+func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Observer) report {
 	began := time.Now()
-	message.Text, r.setup.Seed, r.setup.Preface = r.setup.Seed.Preface()+r.setup.Preface+message.Text, nil, ""
-	t := &turn{setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: observer, stream: environ.Stream{Masker: r.setup.secrets}}
+	t := &turn{
+		setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: observer, form: r.form, recheck: taken.Recheck,
+		stream: environ.Stream{Masker: r.setup.secrets},
+	}
+	message := taken.Message
+	message.Text = r.setup.Seed.Preface() + r.setup.Preface + message.Text + t.reminder()
+	r.setup.Seed, r.setup.Preface = nil, ""
 	t.ctx, t.cancel = r.interruptible(asker)
 	defer t.cancel(nil)
 	defer t.startDeadlines()()
 	r.turn.Store(t)
 	defer r.turn.Store(nil)
 
-	outcome, err := r.answer(t, message)
+	for _, notice := range r.notices {
+		t.emit(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: notice})
+	}
+	r.notices = nil
+
+	outcome, verification, err := r.verified(t, message)
 	// A turn that completes although it was told to end has still completed.
 	// Otherwise, what ended it says more than what the provider made of that.
 	var failure error
@@ -81,50 +93,21 @@ func (r *Runner) attempt(asker context.Context, message driver.Message, observer
 	t.endStreamLocked()
 	t.over = true
 	result := t.sum.Complete(transcript.NewResult(r.child), t.conclude(outcome, failure), time.Since(began))
-	result.Obstacles = t.obstacles
+	result.Verification, result.Obstacles = verification, t.obstacles
 	if result.Structured != nil && !t.sum.Answered() {
 		result.Output = string(result.Structured)
 	}
 	return report{Result: result, accepted: t.begun, acted: t.acted, failure: failure}
 }
 
-// answer gets an answer that fits the schema, if there is one, with one repair.
-func (r *Runner) answer(t *turn, message driver.Message) (driver.Outcome, error) {
-	for repaired := false; ; repaired = true {
-		outcome, err := r.exchange(t, message)
-		t.mu.Lock()
-		t.endStreamLocked()
-		answered, said := t.sum.Answered(), t.sum.Output()
-		t.mu.Unlock()
-		if t.Schema == nil {
-			outcome.Structured = nil
-		}
-		switch {
-		case err != nil, outcome.StopReason != driver.Completed:
-			return outcome, err
-		case !answered && outcome.Structured == nil && !t.isChat():
-			return driver.Failed(driver.FailureEmpty, "The model ended its turn with no answer."), nil
-		case t.Schema == nil:
-			return outcome, nil
-		case outcome.Structured != nil:
-			said = t.secrets.Replace(string(outcome.Structured))
-		}
-		var miss error
-		switch outcome.Structured, miss = t.Schema.Accept(t.ctx, []byte(said)); {
-		case miss == nil:
-			return outcome, nil
-		case errors.Is(miss, schema.ErrUnchecked):
-			return driver.Failed(driver.FailureSchema, "%v", miss), nil
-		case repaired || t.ctx.Err() != nil:
-			return driver.Failed(driver.FailureSchema, "The answer still missed the schema after one repair: %v", miss), nil
-		}
-		message = driver.Message{ID: uuid.NewString(), Text: fmt.Sprintf(
-			"%s Your answer does not match the required JSON Schema: %s.\n\nAnswer again, with only a JSON object that matches it:\n%s",
-			text.Mark, text.Clip(miss.Error(), fault.MaxDiagnostic), t.Request.Schema)}
-		t.mu.Lock()
+// say records the gateway's own words to the model, and returns them as a message.
+func (t *turn) say(words string) driver.Message {
+	message := driver.Message{ID: uuid.NewString(), Text: text.Mark + " " + words}
+	t.whileRunning(func() {
 		t.noteLocked(driver.Event{Type: driver.EventMessage, ID: message.ID, From: transcript.FromGateway, Text: message.Text})
-		t.mu.Unlock()
-	}
+		t.journal.Flush()
+	})
+	return message
 }
 
 // exchange is one Session.Turn. After an error the runtime is closed.
@@ -134,6 +117,9 @@ func (r *Runner) exchange(t *turn, message driver.Message) (driver.Outcome, erro
 	t.mu.Lock()
 	t.awaiting, t.accepted, t.starting = message.ID, accepted, starting
 	t.mu.Unlock()
+	if t.recheck != nil {
+		return t.repeatAnswer(message), nil
+	}
 
 	open := r.runtime
 	stopSteering := t.steer(open.session, accepted)

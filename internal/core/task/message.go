@@ -1,6 +1,7 @@
 package task
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"unicode/utf8"
@@ -30,6 +31,9 @@ type SendOptions struct {
 	// message to this child adds nothing, and returns that message's id. If that
 	// message still waits, the child is resumed.
 	Key string `json:"key,omitempty"`
+	// Schema is a JSON Schema that the answer to this message must match. The message
+	// then has a turn of its own, whoever sends it.
+	Schema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // A Delivery is a send, or with no message a resume.

@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -148,8 +150,10 @@ func Validate(r Request) error {
 		return driver.Errorf(driver.CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
 	case r.Approvals != "" && r.Approvals != AskPerson && r.Approvals != DenyAll:
 		return driver.Errorf(driver.CodeInvalidRequest, "there is no policy %q for approvals; use ask or deny", r.Approvals)
-	case r.Schema != nil && r.Mode == Continuable:
-		problem = "an output schema belongs to a one-shot child; drop the schema, or run the child once"
+	case r.VerifyAttempts < 0 || r.VerifyAttempts > maxChecks:
+		problem = "the verify attempts are between 1 and 100"
+	case !isScript(r.Setup) || !isScript(r.Verify):
+		problem = "a setup or verify command is text of at most 64 KiB, and not only white space; put a longer one in a file"
 	case r.Network && (r.Permission == "" || r.Permission == driver.ReadOnly):
 		problem = "network access needs the permission workspace-write"
 	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0, r.ApprovalTimeout < 0:
@@ -177,7 +181,14 @@ var levels = []driver.Permission{driver.ReadOnly, driver.WorkspaceWrite, driver.
 const (
 	maxKey     = 1 << 10
 	maxPersona = 256 << 10
+	maxScript  = 64 << 10
+	maxChecks  = 100
 )
+
+// isScript holds for no script too. A blank one would be a check that cannot fail.
+func isScript(s string) bool {
+	return s == "" || !text.Blank(s) && len(s) <= maxScript && utf8.ValidString(s) && !strings.Contains(s, "\x00")
+}
 
 // NewID returns an id for a child, an activation or a question.
 func NewID() string {

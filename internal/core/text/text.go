@@ -23,6 +23,15 @@ func Clip(text string, limit int) string {
 	return text[:end] + mark
 }
 
+// Tail is Clip that keeps the end.
+func Tail(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return mark + strings.ToValidUTF8(text[len(text)-limit+len(mark):], "")
+}
+
 // OneLine returns the start of text, fit for a row of a listing.
 func OneLine(text string) string {
 	const width = 80

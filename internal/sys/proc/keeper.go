@@ -92,12 +92,14 @@ func reap(collected func(pid int, how syscall.WaitStatus)) {
 	}
 }
 
+const exitStatus = "exit status %d"
+
 func describeExit(how syscall.WaitStatus) string {
 	switch {
 	case how.Signaled():
 		return fmt.Sprintf("signal: %v", how.Signal())
 	case how.ExitStatus() != 0:
-		return fmt.Sprintf("exit status %d", how.ExitStatus())
+		return fmt.Sprintf(exitStatus, how.ExitStatus())
 	}
 	return ""
 }

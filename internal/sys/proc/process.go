@@ -59,26 +59,39 @@ type Process struct {
 // says so.
 func Start(command Command) (*Process, error) {
 	var pipes pipeSet
-	defer pipes.closeTheirs()
-	p := &Process{exited: make(chan struct{}), gone: make(chan struct{})}
-	keeper := self(keeperName, command.Argv...)
-	keeper.Dir, keeper.Env = command.Dir, unmarked(command.Env) // A nil Env would inherit ours.
-	keeper.Stderr, keeper.WaitDelay = &p.stderr, exitGrace
-	keeper.ExtraFiles = make([]*os.File, 3)
+	p, keeper := &Process{}, keeperOf(command)
 	keeper.Stdin, p.stdin = pipes.toChild()
 	keeper.Stdout, p.stdout = pipes.fromChild()
+	keeper.Stderr = &p.stderr
+	if err := p.start(keeper, &pipes, command); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func keeperOf(command Command) *exec.Cmd {
+	keeper := self(keeperName, command.Argv...)
+	keeper.Dir, keeper.Env = command.Dir, unmarked(command.Env) // A nil Env would inherit ours.
+	keeper.WaitDelay = exitGrace
+	return keeper
+}
+
+// start takes a keeper that has its standard streams.
+func (p *Process) start(keeper *exec.Cmd, pipes *pipeSet, command Command) error {
+	defer pipes.closeTheirs()
 	var status *os.File
+	keeper.ExtraFiles = make([]*os.File, 3)
 	keeper.ExtraFiles[lifelineFD-3], p.lifeline = pipes.toChild()
 	keeper.ExtraFiles[statusFD-3], status = pipes.fromChild()
 	if command.Lease != nil {
 		keeper.ExtraFiles[leaseFD-3] = command.Lease.file
 	}
 	if err := pipes.start(keeper); err != nil {
-		return nil, fmt.Errorf("starting %s: %w", command.Argv[0], err)
+		return fmt.Errorf("starting %s: %w", command.Argv[0], err)
 	}
-	p.keeper = keeper.Process
+	p.keeper, p.exited, p.gone = keeper.Process, make(chan struct{}), make(chan struct{})
 	go p.watch(keeper, status, command.Mark)
-	return p, nil
+	return nil
 }
 
 func (p *Process) watch(keeper *exec.Cmd, status *os.File, mark string) {
@@ -122,12 +135,17 @@ func (p *Process) Close() error {
 	p.closing.Do(func() {
 		_ = p.stdin.Close()
 		closedWithin(p.exited, exitGrace)
-		_ = p.lifeline.Close()
-		_ = p.keeper.Signal(syscall.SIGCONT) // In case something has stopped it.
-		closedWithin(p.gone, killPatience)
+		p.end()
 		_ = p.stdout.Close()
 	})
 	return nil
+}
+
+// end has the keeper end the tree, and waits for that.
+func (p *Process) end() {
+	_ = p.lifeline.Close()
+	_ = p.keeper.Signal(syscall.SIGCONT) // In case something has stopped it.
+	closedWithin(p.gone, killPatience)
 }
 
 func closedWithin(c <-chan struct{}, limit time.Duration) bool {

@@ -38,13 +38,13 @@ var layers = []struct{ packages, mayImport string }{
 
 	// The seam, and below it.
 	{"seam", core("owner", "admit", "prune", "registry", "workspace", "ledger") + pure},
-	{core("owner"), core("order", "admit", "runner", "workspace", "ledger") + pure},
+	{core("owner"), core("order", "admit", "runner", "command", "workspace", "ledger") + pure},
 	{core("admit"), core("registry", "workspace", "ledger") + pure},
 	{core("registry"), core("runner") + pure},
-	{core("runner", "prune"), core("workspace", "ledger") + pure},
+	{core("runner", "prune"), core("command", "workspace", "ledger") + pure},
 	{core("workspace"), core("worktree", "ledger") + pure},
 	{core("ledger"), core("store") + pure},
-	{core("order") + pure, pure},
+	{core("order", "command") + pure, pure},
 	{core("store", "worktree") + "internal/sys/*", ""},
 	{"seam/driver", ""},
 }

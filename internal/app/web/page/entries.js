@@ -6,12 +6,18 @@
  * @typedef {object} Entry
  * @property {Event} event the one that began it
  * @property {string} text all the pieces of a message or a thought
- * @property {Event} [ending] a call's result or a question's verdict, or else the end of their turn
+ * @property {Event} [ending] a call's result, or the verdict of a question or a check, or else the end of their turn
  * @property {string} [progress] the last sign of life during a call
  */
 
 /** @param {Event} event */
 export const isPiece = ({ type }) => type === "text" || type === "thought";
+
+/** A check is a notice that has a verification. @param {Event} event */
+export const kindOf = ({ type, verification }) => (verification ? "check" : type);
+
+/** For each kind of event that ends an entry, the kind that began it. @type {Record<string, string>} */
+const beginnings = { tool_result: "tool_call", approval: "question", check: "check" };
 
 /**
  * A message that the runtime never accepted goes back to the mailbox, and may be taken
@@ -28,9 +34,10 @@ export function entriesOf(events) {
   const latest = new Map(events.filter((event) => event.type === "message").map((event) => [event.id, event]));
 
   for (const event of events) {
-    const { type, id, text = "" } = event;
-    const beginning = `${type === "approval" ? "question" : "tool_call"} ${id}`;
-    const begun = (type === "tool_result" || type === "approval") && unended.get(beginning);
+    const { id, text = "" } = event;
+    const type = kindOf(event);
+    const beginning = `${beginnings[type]} ${id}`;
+    const begun = unended.get(beginning);
     const continued = streaming.get(`${type} ${id}`);
     const busy = type === "progress" && [...unended.values()].findLast((entry) => entry.event.type === "tool_call");
     if (begun) {
@@ -45,7 +52,7 @@ export function entriesOf(events) {
       entries.push(entry);
       if (isPiece(event)) {
         streaming.set(`${type} ${id}`, entry);
-      } else if (type === "tool_call" || type === "question") {
+      } else if (Object.values(beginnings).includes(type)) {
         unended.set(`${type} ${id}`, entry);
       }
     }

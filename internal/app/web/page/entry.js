@@ -2,6 +2,7 @@
 
 import { diffLines, diffStat } from "./diff.js";
 import { foldable, h, icon } from "./dom.js";
+import { kindOf } from "./entries.js";
 import { dotted, duration, outcomeIcon, revealed, spending } from "./format.js";
 import { markdown } from "./markdown.js";
 import { linkTo } from "./route.js";
@@ -9,7 +10,7 @@ import { linkTo } from "./route.js";
 /** @import { Content, Icon } from "./dom.js" */
 /** @import { Entry } from "./entries.js" */
 /** @import { Forest } from "./forest.js" */
-/** @import { ToolCall } from "./types.js" */
+/** @import { ToolCall, Verification } from "./types.js" */
 
 /** @typedef {{id: string, forest: Forest, open?: boolean}} Context the child, and whether the entry was unfolded */
 
@@ -28,13 +29,14 @@ const drawers = {
     h("li", {}, icon(step.status === "completed" ? "good" : step.status === "in_progress" ? "waiting" : "idle"), step.text))),
   question: approval,
   approval: ({ event }) => approval({ event, text: "", ending: event }),
+  check,
   result,
   start: () => h("div", "marker", "started"),
   end: () => h("div", "marker", "settled"),
 };
 
 /** @param {Entry} entry @param {Context} context */
-export const drawEntry = (entry, context) => drawers[entry.event.type]?.(entry, context) ?? h("div", "notice", entry.text);
+export const drawEntry = (entry, context) => drawers[kindOf(entry.event)]?.(entry, context) ?? h("div", "notice", entry.text);
 
 /** Says who sent a message. @param {string} from @param {Context} context @returns {Content[]} */
 export function sender(from, { id, forest }) {
@@ -58,7 +60,8 @@ function message({ event, text }, context) {
   const mail = from === "gateway" || context.forest.children.get(from)?.parent === context.id;
   return h("div", `message ${mail ? "mail" : ""}`,
     h("header", {}, ...sender(from, context)),
-    markdown(mail ? text.replace(/^\[dsh-gateway\] (Your child \w+ reports:\n)?/, "") : text),
+    // The gateway's own messages quote what commands have printed.
+    from === "gateway" && !text.includes("] Your child ") ? h("pre", {}, text.replace(/^\[dsh-gateway\] /, "")) : markdown(mail ? text.replace(/^\[dsh-gateway\] (Your child \w+ reports:\n)?/, "") : text),
     pictures(context.id, event));
 }
 
@@ -88,6 +91,17 @@ const titleOf = ({ name, title, input }) =>
 
 /** @param {string} name @param {string} [text] */
 const section = (name, text) => (text ? [h("h5", {}, name), h("pre", {}, text)] : []);
+
+/** @param {Entry} entry @param {Context} context */
+function check({ event, ending }, { open }) {
+  const { command, attempts, passed, exitCode, output } = /** @type {Verification} */ (ending?.verification ?? event.verification);
+  /** @type {[Icon, string]} */
+  const [sign, state] = passed ? ["good", "passed"] : exitCode >= 0 ? ["bad", `failed with status ${exitCode}`] : ending ? ["cut", "cut short"] : ["running", "running"];
+  return foldable(
+    [icon(sign), h("strong", {}, `Check ${attempts}`), h("code", "title", revealed(command)), h("small", {}, state)],
+    () => section("Output", output || "(none)"),
+    open);
+}
 
 /** @param {Entry} entry */
 function approval({ event, ending }) {

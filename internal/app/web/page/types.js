@@ -27,7 +27,8 @@
  * @typedef {{tool: string, action: string, reason?: string, directory?: string, diff?: string, allowed?: boolean}} Approval
  * @typedef {Approval & {id: string, deadline: string}} Question
  * @typedef {{permissions: string[] | null} & Record<string, boolean>} Capabilities
- * @typedef {{stopReason: string, failure?: string, diagnostic?: string, structured?: unknown, usage: Usage, durationMs: number}} Result
+ * @typedef {{command: string, passed: boolean, attempts: number, exitCode: number, output: string}} Verification
+ * @typedef {{stopReason: string, verification?: Verification, failure?: string, diagnostic?: string, structured?: unknown, usage: Usage, durationMs: number}} Result
  *
  * @typedef {object} Request
  * @property {string} [model]
@@ -41,6 +42,12 @@
  * @property {string} [persona]
  * @property {boolean} [noInstructions]
  * @property {unknown} [outputSchema]
+ * @property {string} [setup]
+ * @property {string} [verify]
+ * @property {string} [agent]
+ * @property {string[]} [addDirs]
+ * @property {string[]} [passEnv]
+ * @property {string[]} [mcpServers]
  * @property {string} [fork]
  * @property {string[]} [fallback]
  * @property {number} [budgetTokens]
@@ -66,6 +73,7 @@
  * @property {ToolCall} [tool]
  * @property {{text: string, status: string}[]} [plan]
  * @property {Approval} [approval]
+ * @property {Verification} [verification]
  * @property {Result} [result]
  *
  * @typedef {{id: string, text: string, images?: unknown[], from: string, steer: boolean, held: boolean, removable: boolean}} WaitingMessage

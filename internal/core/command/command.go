@@ -1,0 +1,76 @@
+// Package command runs a command that is not a model's, such as a check, in a child's
+// workspace. It runs what the child has written, so it is confined as the child is.
+package command
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// A Site is where commands are run from.
+type Site struct {
+	Home home.Dir
+	// Env is the environment that the child's is made from.
+	Env []string
+	// Scratch holds the commands' temporary directories.
+	Scratch string
+	// These are set in the child's activation: its lease, and its marker as an entry of Env.
+	Lease *proc.Lease
+	Mark  string
+}
+
+// A Shell runs commands within one child's bounds.
+type Shell struct {
+	base    proc.Command // with the sandbox as its Argv
+	scratch string
+}
+
+// New returns the shell of a child that follows p. It fails, with the remedy, if the
+// child's bounds cannot be kept here. The caller must Close it.
+func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
+	// Such a provider may well confine its child, by rules that nobody here knows.
+	if p.Permission == driver.ProviderManaged {
+		p.Permission = driver.WorkspaceWrite
+	}
+	given := p.Environment(site.Env, site.Home)
+	env := environ.Policy{Pass: []string{"*"}, Drop: given.Logins}.Apply(append(given.Vars, site.Mark))
+	s := &Shell{base: proc.Command{Dir: p.Request.Workspace, Env: env, Lease: site.Lease, Mark: site.Mark}}
+	if p.Permission == driver.FullAccess {
+		return s, nil
+	}
+	if s.scratch, err = os.MkdirTemp(site.Scratch, "dsh-gateway-"); err != nil {
+		return nil, err
+	}
+	bounds, err := sandbox.New(driver.Spec{
+		Workspace: p.Request.Workspace, Scratch: s.scratch, Env: env, Permission: p.Permission, Network: p.Request.Network, AddDirs: given.AddDirs,
+	})
+	if err == nil {
+		s.base.Argv, err = bounds.Prefix(ctx, env)
+	}
+	if err != nil {
+		s.Close()
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "a command cannot be held to %s: %v", p.Permission, err)
+	}
+	return s, nil
+}
+
+// Run returns the command's exit status, as a shell would give it, once the command and
+// all that it started are gone. An error means that it was cut short.
+func (s *Shell) Run(ctx context.Context, argv []string, streams proc.Streams) (status int, err error) {
+	command := s.base
+	command.Argv = slices.Concat(command.Argv, []string{"/bin/sh", "-c", `(exec "$@"); exit`, "sh"}, argv)
+	return proc.Run(ctx, command, streams)
+}
+
+// Close deletes the temporary files of its commands.
+func (s *Shell) Close() {
+	_ = os.RemoveAll(s.scratch) // What stays goes with the site's own.
+}

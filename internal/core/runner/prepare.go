@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// Prepare readies a new child's workspace for its first turn. It also makes sure that
+// the child's work can be checked, before that has been paid for.
+func (r *Runner) Prepare() error {
+	if r.setup.Request.Verify != "" {
+		shell, err := r.shell(r.ctx, *r.setup.Plan)
+		if err != nil {
+			return err
+		}
+		shell.Close()
+	}
+	switch {
+	case r.setup.Request.Setup == "":
+		return nil
+	case r.setup.Worktree == nil:
+		return driver.Errorf(driver.CodeInvalidRequest, "a setup command prepares a worktree, and this child has none; ask for one, or leave the setup out")
+	}
+	return r.config.Trees.Prepare(r.ctx, r.child.ID, r.runSetup)
+}
+
+func (r *Runner) runSetup() error {
+	ctx, cancel := r.interruptible(context.Background())
+	defer cancel(nil)
+	p, script, began := *r.setup.Plan, r.setup.Request.Setup, time.Now()
+	p.Permission, p.Request.Network = policy.SetupBounds(r.child, r.config.Trees.Home)
+	shell, err := r.shell(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer shell.Close()
+	if limit := p.Request.Timeout; limit > 0 {
+		defer newDeadline(limit, "it ran past the timeout of %v", cancel, nil).stop()
+	}
+	r.config.Trees.Say("Setting up the worktree")
+	ended := r.setup.runScript(ctx, shell, script)
+	if isOrdered(ended.cut) {
+		return ended.cut
+	}
+	if !ended.passed() {
+		return driver.Errorf(driver.CodeStartFailed, "the setup command %q %v, so no child was started; mend it and start again. Its output ends:\n%s",
+			text.OneLine(script), ended, text.Tail(ended.output, fault.MaxDiagnostic*3/4))
+	}
+	r.notices = append(r.notices, fmt.Sprintf("The setup took %v: %s", time.Since(began).Round(10*time.Millisecond), script))
+	return nil
+}

@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+const defaultChecks = 3
+
+// verified is answer, with each completed one checked by the verify command, if there
+// is one. The model hears of a failed check and answers again, up to the limit.
+func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *driver.Verification, error) {
+	var last *driver.Verification
+	limit, done := cmp.Or(t.Request.VerifyAttempts, defaultChecks), 0
+	if t.recheck != nil {
+		done = t.recheck.Checks
+	}
+	for {
+		outcome, err := r.answer(t, message)
+		if err != nil || outcome.StopReason != driver.Completed || t.Request.Verify == "" {
+			return outcome, last, err
+		}
+		done++
+		shell, err := r.shell(t.ctx, *t.Plan)
+		if err != nil {
+			return driver.Failed(driver.FailureVerify, "The check could not run: %v", err), last, nil
+		}
+		name := fmt.Sprintf("Check %d of at most %d", done, limit)
+		t.noteCheck(name+": "+t.Request.Verify, driver.Verification{Attempts: done, ExitCode: -1})
+		resume := t.pauseSilence()
+		ended := t.runScript(t.ctx, shell, t.Request.Verify)
+		shell.Close()
+		resume()
+		last = t.noteCheck(fmt.Sprintf("%s %v.", name, ended), driver.Verification{Passed: ended.passed(), Attempts: done, ExitCode: ended.status, Output: ended.output})
+		switch {
+		case ended.passed():
+			return outcome, last, nil
+		case t.ctx.Err() != nil:
+			return driver.Outcome{}, last, context.Cause(t.ctx)
+		case done >= limit:
+			return driver.Failed(driver.FailureVerify, "%s %v: %s", name, ended, text.OneLine(last.Command)), last, nil
+		}
+		message = t.say(fmt.Sprintf("Your work is not done. %s %v. Fix the cause without weakening the check, and answer again in full.\n\nThe command:\n%s\n\nIts output:\n%s",
+			name, ended, last.Command, ended.output))
+	}
+}
+
+// noteCheck stores a step of a check at once, so that a crash can be seen to have cut it.
+func (t *turn) noteCheck(says string, check driver.Verification) *driver.Verification {
+	check.Command = t.secrets.Replace(t.Request.Verify)
+	t.whileRunning(func() {
+		t.acted = true
+		t.noteLocked(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: says, Verification: &check})
+		t.journal.Flush()
+	})
+	t.observer.flush()
+	return &check
+}
+
+// repeatAnswer stands in for the runtime in a turn that only has a cut check to finish.
+func (t *turn) repeatAnswer(message driver.Message) driver.Outcome {
+	t.emit(driver.Event{Type: driver.EventText, ID: message.ID, Text: t.recheck.Answer})
+	t.recheck = nil
+	return driver.Outcome{StopReason: driver.Completed}
+}
