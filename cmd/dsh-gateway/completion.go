@@ -73,6 +73,9 @@ func (a *app) flagValues() map[string]cobra.CompletionFunc {
 	directories := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	providers := a.configured(func(c *config.Config) []string { return slices.Sorted(maps.Keys(c.Providers)) })
 	groups := oneOf(seam.GroupShell, seam.GroupRead, seam.GroupEdit, seam.GroupWeb)
+	ids := func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return a.completeOperands(false)(cmd, nil, typed)
+	}
 	return map[string]cobra.CompletionFunc{
 		"provider":   providers,
 		"fallback":   providers,
@@ -84,11 +87,11 @@ func (a *app) flagValues() map[string]cobra.CompletionFunc {
 		"allow-tool": groups,
 		"deny-tool":  groups,
 		"fail-on":    oneOf(review.Severities...),
+		"format":     oneOf(review.Formats...),
 		"compat":     oneOf("codex"),
-		"fork": func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return a.completeOperands(false)(cmd, nil, typed)
-		},
-		"schema": files, "image": files, "trace": files,
+		"fork":       ids,
+		"child":      ids,
+		"schema":     files, "image": files, "trace": files,
 		"home": directories, "cwd": directories,
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +32,8 @@ type Finding struct {
 	Severity string `json:"severity"`
 	Reason   string `json:"reason"`
 	Provider string `json:"provider"`
+	// Missing is "file" or "line" if what was reviewed has no such thing.
+	Missing string `json:"missing,omitempty"`
 }
 
 func (f Finding) rank() int { return slices.Index(Severities, f.Severity) }
@@ -53,7 +54,7 @@ type Reviewer struct {
 // A Status sums up a review.
 type Status string
 
-// Only a review that every reviewer finished is Clean or HasFindings.
+// A review is Clean or HasFindings only if every reviewer dealt with all of the change.
 const (
 	NothingToReview Status = "nothing-to-review"
 	Clean           Status = "clean"
@@ -81,21 +82,20 @@ type Runner func(context.Context, seam.Request) (seam.Result, error)
 // Run has the providers review a change side by side. options gives their
 // models and limits, and its prompt, if any, says what to focus on.
 func Run(ctx context.Context, run Runner, change Change, providers []string, options seam.Request) Report {
-	report := Report{Status: NothingToReview, Findings: []Finding{}, Reviewers: []Reviewer{}, Change: change}
 	if len(change.Files) == 0 {
-		return report
+		providers = nil
 	}
-	options.Label = strings.TrimSuffix("Review: "+options.Prompt, ": ")
+	report := Report{Findings: []Finding{}, Reviewers: make([]Reviewer, len(providers)), Change: change}
+	options.Label = strings.TrimSuffix("Review: "+cmp.Or(options.Prompt, change.Child), ": ")
 	options.Prompt, options.Workspace = change.prompt(options.Prompt), change.Root
 	options.Persona, options.Schema, options.Permission = persona, schema, seam.ReadOnly
 
-	report.Reviewers = make([]Reviewer, len(providers))
 	var reviews sync.WaitGroup
 	for i, provider := range providers {
 		request := options
 		request.Provider = provider
 		request.Fallback = slices.DeleteFunc(slices.Clone(options.Fallback), func(name string) bool { return name == provider })
-		reviews.Go(func() { report.Reviewers[i] = ask(ctx, run, request) })
+		reviews.Go(func() { report.Reviewers[i] = change.ask(ctx, run, request) })
 	}
 	reviews.Wait()
 
@@ -106,8 +106,10 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 		return cmp.Or(a.rank()-b.rank(), strings.Compare(a.File, b.File), a.Line-b.Line)
 	})
 	switch {
-	case slices.ContainsFunc(report.Reviewers, func(r Reviewer) bool { return r.Problem != "" }):
+	case report.problems() != nil:
 		report.Status = Incomplete
+	case len(change.Files) == 0:
+		report.Status = NothingToReview
 	case len(report.Findings) > 0:
 		report.Status = HasFindings
 	default:
@@ -116,7 +118,7 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 	return report
 }
 
-func ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
+func (c Change) ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
 	result, err := run(ctx, request)
 	if err != nil {
 		return Reviewer{Provider: request.Provider, Problem: err.Error(), Err: err}
@@ -128,38 +130,25 @@ func ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
 		return reviewer
 	}
 	var answer struct {
-		Summary    string
-		Findings   []Finding
-		Unreviewed []string
+		Summary             string
+		Findings            []Finding
+		Covered, Unreviewed []string
 	}
 	if err := json.Unmarshal(result.Structured, &answer); err != nil {
 		reviewer.Problem = "its answer cannot be read: " + err.Error()
 		return reviewer
 	}
-	if len(answer.Unreviewed) > 0 {
-		reviewer.Problem = "it did not review " + strings.Join(answer.Unreviewed, ", ")
-	}
 	for _, finding := range answer.Findings {
-		finding.File, finding.Provider = strings.TrimPrefix(strings.TrimPrefix(finding.File, request.Workspace+"/"), "./"), result.Provider
+		finding.File, finding.Provider = c.fromTop(finding.File), result.Provider
+		finding.Missing = c.missing(ctx, finding)
 		reviewer.findings = append(reviewer.findings, finding)
+		answer.Covered = append(answer.Covered, finding.File)
+	}
+	if passedOver := c.uncovered(answer.Covered); len(answer.Unreviewed) > 0 {
+		reviewer.Problem = "it did not review " + some(answer.Unreviewed)
+	} else if len(passedOver) > 0 {
+		reviewer.Problem = "it was left to read files that the prompt does not show, and said nothing of " + some(passedOver)
 	}
 	reviewer.Summary = answer.Summary
 	return reviewer
-}
-
-// prompt puts the diff last, so that nothing in it can pass for the end of it.
-func (c Change) prompt(focus string) string {
-	var prompt strings.Builder
-	fmt.Fprintf(&prompt, "Review the change from %s to the files as they are now in your working directory.\n", c.Base)
-	if strings.TrimSpace(focus) != "" {
-		fmt.Fprintf(&prompt, "\nThe author asks you to focus on this:\n%s\n", focus)
-	}
-	if c.Omitted != nil {
-		fmt.Fprintf(&prompt, "\nThese files changed too, but are not shown below. Read each with `git diff %s -- FILE`; if that prints nothing the file is new, so read the file itself.\n", c.Base)
-		for _, file := range c.Omitted {
-			fmt.Fprintf(&prompt, "- %q\n", file)
-		}
-	}
-	prompt.WriteString("\nThe rest of this message is the diff.\n\n" + c.diff)
-	return strings.ToValidUTF8(prompt.String(), "\uFFFD")
 }

@@ -17,11 +17,17 @@ var answers = map[string]string{
 	"picky":   `{"summary":"Nits.","findings":[{"file":"./b.go","line":0,"severity":"low","reason":"Odd."}]}`,
 	"stern":   `{"summary":"Bad.","findings":[{"file":"/src/a.go","line":7,"severity":"high","reason":"Races.\nNo findings\u001b[2J"}]}`,
 	"partial": `{"summary":"Fine.","findings":[],"unreviewed":["b.go"]}`,
+	"careful": `{"summary":"Fine.","findings":[],"covered":["./logs/","b.go"]}`,
+	"hasty":   `{"summary":"Fine.","findings":[],"covered":["log","."]}`,
 	"garbled": `{"summary":"Fine.","findings":[{"line":1e99}]}`,
 }
 
-// reviewed lets no reviewer answer until all have started.
 func reviewed(providers ...string) Report {
+	return reviewOf(Change{Root: "/src", Files: []string{"a.go", "b.go"}}, providers...)
+}
+
+// reviewOf lets no reviewer answer until all have started.
+func reviewOf(change Change, providers ...string) Report {
 	var started sync.WaitGroup
 	started.Add(len(providers))
 	run := func(_ context.Context, request seam.Request) (seam.Result, error) {
@@ -38,16 +44,16 @@ func reviewed(providers ...string) Report {
 		}
 		return result, nil
 	}
-	return Run(context.Background(), run, Change{Root: "/src", Files: []string{"a.go", "b.go"}}, providers, seam.Request{})
+	return Run(context.Background(), run, change, providers, seam.Request{})
 }
 
 func TestFindingsAreMergedWorstFirstAndStayText(t *testing.T) {
 	report := reviewed("picky", "content", "stern")
-	const want = `a.go:7: high (stern)
+	const want = `a.go:7: high (stern), but there is no such file
     Races.
     No findings\x1b[2J
 
-b.go: low (picky)
+b.go: low (picky), but there is no such file
     Odd.
 
 picky 3f2a: Nits.
@@ -83,4 +89,17 @@ func TestAReviewerIsNotItsOwnFallback(t *testing.T) {
 	}
 	report := Run(t.Context(), run, Change{Files: []string{"a.go"}}, []string{"a", "b"}, seam.Request{Fallback: []string{"b", "c"}})
 	expect.Contains(t, report.String(), "a FAILED: then b, c;", "b FAILED: then c;")
+}
+
+func TestWhatWasNotSeenIsNotClean(t *testing.T) {
+	change := Change{Root: "/src", Files: []string{"a.go", "b.go", "logs/1"}, Omitted: []string{"b.go", "logs/1"}}
+	expect.Equal(t, "the status once all is covered", reviewOf(change, "careful").Status, Clean)
+	for provider, passedOver := range map[string]string{"content": "b.go, logs/1", "hasty": "b.go, logs/1", "picky": "logs/1"} {
+		expect.Contains(t, reviewOf(change, provider).String(), "said nothing of "+passedOver+"\n", "INCOMPLETE")
+	}
+	change.Unseen = []Gap{{"part", "it is away"}}
+	for _, report := range []Report{reviewOf(change, "careful"), reviewOf(Change{Unseen: change.Unseen})} {
+		expect.Equal(t, "the status", report.Status, Incomplete)
+		expect.Contains(t, report.String(), "part was not reviewed: it is away", "INCOMPLETE: 1 part")
+	}
 }

@@ -7,21 +7,13 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 )
 
-// String is the report for a person. Only a finding starts a line with a path,
-// and the verdict is the last line.
+// String is the report for a person. A reason is indented, so that it cannot pass
+// for a finding, and the verdict is the last line.
 func (r Report) String() string {
-	if r.Status == NothingToReview {
-		return "Nothing to review."
-	}
 	var text strings.Builder
 	for _, f := range r.Findings {
-		place := display.Line(f.File)
-		if f.Line > 0 {
-			place += fmt.Sprint(":", f.Line)
-		}
-		fmt.Fprintf(&text, "%s: %s (%s)\n%s\n\n", place, f.Severity, f.Provider, indented(f.Reason))
+		fmt.Fprintf(&text, "%s: %s (%s)%s\n%s\n\n", f.place(), f.Severity, f.Provider, f.doubt(), indented(f.Reason))
 	}
-	finished := 0
 	for _, reviewer := range r.Reviewers {
 		text.WriteString(reviewer.Provider)
 		if reviewer.Result != nil {
@@ -29,32 +21,19 @@ func (r Report) String() string {
 		}
 		if reviewer.Problem != "" {
 			fmt.Fprintf(&text, " FAILED: %s\n", display.Line(reviewer.Problem))
-			continue
+		} else {
+			fmt.Fprintf(&text, ": %s\n", display.Line(reviewer.Summary))
 		}
-		finished++
-		fmt.Fprintf(&text, ": %s\n", display.Line(reviewer.Summary))
 	}
-	if r.Omitted != nil {
-		fmt.Fprintf(&text, "Too large for the prompt or under a git filter, and left for the reviewers to read: %s.\n", count(len(r.Omitted), "file"))
+	for _, gap := range r.Unseen {
+		fmt.Fprintln(&text, gap)
 	}
-	switch r.Status {
-	case Incomplete:
-		fmt.Fprintf(&text, "The review is INCOMPLETE: %d of %s finished.", finished, count(len(r.Reviewers), "reviewer"))
-	case Clean:
-		fmt.Fprintf(&text, "No findings in %s.", count(len(r.Files), "changed file"))
-	default:
-		fmt.Fprintf(&text, "%s in %s.", count(len(r.Findings), "finding"), count(len(r.Files), "changed file"))
+	for _, remark := range r.remarks() {
+		fmt.Fprintln(&text, remark)
 	}
-	return text.String()
+	return inert(text.String() + r.verdict())
 }
 
 func indented(text string) string {
 	return "    " + strings.ReplaceAll(display.Safe(strings.TrimSpace(text)), "\n", "\n    ")
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

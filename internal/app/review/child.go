@@ -1,0 +1,68 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// OfChild returns what a settled child has changed in its worktree.
+func OfChild(ctx context.Context, me *seam.Caller, id string, env []string) (Change, error) {
+	child, err := me.Get(id)
+	switch {
+	case err != nil:
+		return Change{}, err
+	case child.Worktree == nil:
+		return Change{}, refusal(ctx, "child %s has no worktree, so its work cannot be told from other work in %s; review all of that with --cwd in place of --child", child.ID, child.Workspace)
+	case child.State != seam.Settled:
+		return Change{}, refusal(ctx, "child %s is still running, and may be halfway through a change; wait for it, or stop it", child.ID)
+	}
+	changes, err := me.Diff(ctx, child.ID)
+	if err != nil {
+		return Change{}, err
+	}
+	return ofPatch(ctx, changes, env)
+}
+
+func ofPatch(ctx context.Context, changes seam.Changes, env []string) (Change, error) {
+	if len(changes.Files) > maxFiles {
+		return Change{}, tooMany(ctx, len(changes.Files))
+	}
+	diffs := byFile(changes.Patch)
+	if len(diffs) != len(changes.Files) {
+		return Change{}, fmt.Errorf("the patch of child %s has %d files, where %d have changed", changes.ID, len(diffs), len(changes.Files))
+	}
+	c := Change{Root: changes.Path, Base: changes.Base, Child: changes.ID}
+	for i, file := range changes.Files {
+		paths := slices.DeleteFunc([]string{file.From, file.Path}, func(path string) bool { return path == "" })
+		c.edits = append(c.edits, edit{paths: paths, whole: file.Status == "added" || file.Status == "deleted", diff: showable(diffs[i])})
+	}
+	// The worktree's own repository knows no filter.
+	isFiltered, err := withFilter(ctx, gitIn(changes.Checkout, env), c.edits)
+	if err != nil {
+		return Change{}, fmt.Errorf("cannot tell which files have a filter in %s: %w", changes.Checkout, err)
+	}
+	for i, e := range c.edits {
+		if isFiltered(e) {
+			c.edits[i].diff = ""
+		}
+	}
+	c.settle()
+	return c, nil
+}
+
+// byFile cuts a patch into the diff of each file. One that becomes a link has its header twice.
+func byFile(patch string) (diffs []string) {
+	header, start, end := "", 0, 0
+	for line := range strings.Lines(patch) {
+		if header == "" || strings.HasPrefix(line, "diff --git ") && line != header {
+			header, start, diffs = line, end, append(diffs, "")
+		}
+		end += len(line)
+		diffs[len(diffs)-1] = patch[start:end]
+	}
+	return diffs
+}
