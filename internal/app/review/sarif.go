@@ -24,6 +24,8 @@ func (r Report) sarif() object {
 		rules = append(rules, object{
 			"id":                   "review/" + severity,
 			"shortDescription":     sarifMessage("A reviewer's finding of " + severity + " severity."),
+			"fullDescription":      sarifMessage("A model has read the change, and reports a problem that it rates as " + severity + "."),
+			"help":                 sarifMessage("A model can be wrong, so check the finding against the code before you act on it."),
 			"defaultConfiguration": object{"level": Finding{Severity: severity}.level("note")},
 		})
 	}
