@@ -7,8 +7,9 @@ import (
 )
 
 // within returns the caller as these rows and its host's roots bound it. The seam judges.
-func (p place) within(rows ...row) *seam.Caller {
-	bounds := seam.Bounds{Permissions: map[string]seam.Permission{}, Roots: p.roots}
+// verify is the check that a row gives the child to be started, if any.
+func (p place) within(verify string, rows ...row) *seam.Caller {
+	bounds := seam.Bounds{Permissions: map[string]seam.Permission{}, Roots: p.roots, Verify: verify}
 	allow := func(provider string, widest seam.Permission) {
 		if other, named := bounds.Permissions[provider]; !named || other.Within(widest) {
 			bounds.Permissions[provider] = widest
@@ -28,11 +29,11 @@ func (p place) within(rows ...row) *seam.Caller {
 // bounded acts as the caller that today's rows allow. If the configuration is broken
 // there are none, which leaves a host work that only reads, and a child its own permission.
 func bounded[T any](c call, act func(*seam.Caller) (T, error)) (T, error) {
-	rows, broken := c.gateway.rows(c.offer)
+	rows, broken := c.gateway.rows(c.offered())
 	if broken != nil && c.ofChild {
 		return act(c.Caller)
 	}
-	value, err := act(c.within(rows...))
+	value, err := act(c.within("", rows...))
 	if seam.CodeOf(err) == seam.CodeUnauthorized {
 		err = cmp.Or(broken, err)
 	}

@@ -34,8 +34,8 @@ type Options struct {
 	Detach   func() (io.ReadWriteCloser, error)
 }
 
-// A Gateway is a seam.Service that follows config.yaml. The file is read again
-// for each delegation.
+// A Gateway is a seam.Service that follows config.yaml, and the .dsh-gateway.yaml of a
+// checkout that the user has trusted. They are read again for each delegation.
 type Gateway struct {
 	*seam.Service
 	home, profile string
@@ -72,11 +72,24 @@ func (g *Gateway) load() (*config.Config, seam.Settings, error) {
 	if err != nil {
 		return nil, seam.Settings{}, err
 	}
-	settings := seam.Settings{Profile: g.profile, MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses}
+	settings := seam.Settings{Profile: g.profile, MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses, Project: c.Project}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		settings.Backends = append(settings.Backends, g.backend(name, c.Providers[name]))
 	}
 	return c, settings, g.checkRows(c, settings)
+}
+
+// loadIn is load with the rows of the project that holds dir. Those are checked against
+// their providers as they are used, since not everyone in a team has every provider.
+// ignored says why the project's file is not in force.
+func (g *Gateway) loadIn(dir string) (c *config.Config, ignored string, err error) {
+	if c, _, err = g.load(); err == nil {
+		c, ignored, err = c.In(dir)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return c, ignored, checkNames(c)
 }
 
 func (g *Gateway) backend(name string, row config.Provider) seam.Backend {

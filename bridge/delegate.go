@@ -22,6 +22,8 @@ type delegateArguments struct {
 	Permission   seam.Permission `json:"permission,omitempty"`
 	Worktree     *bool           `json:"worktree,omitempty" jsonschema_description:"Work in a private copy of the git checkout, uncommitted work included. Use it for agents that write side by side. Your files change only when you call apply_changes."`
 	Fork         string          `json:"fork,omitempty" jsonschema_description:"The id of an earlier agent of yours, of any kind. The new agent starts with that one's finished turns and in its directory, but with its own permission: the way from a review to a fix."`
+	Verify       string          `json:"verify,omitempty" jsonschema_description:"A shell command that must pass before the work counts as done, such as the tests. It runs in the agent's directory and sandbox after each answer, and a failure goes back to the agent to fix."`
+	Agent        string          `json:"agent,omitempty" jsonschema_description:"The name of an agent from .claude/agents or .codex/agents, whose role, model and tools to use. Only if the user or the project's instructions name one."`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	Model        string          `json:"model,omitempty" jsonschema_description:"Only if the user named a model."`
 	Effort       string          `json:"effort,omitempty" jsonschema_description:"Reasoning effort, such as low, medium or high. Only if the user asked."`
@@ -49,6 +51,9 @@ func (r row) describe(toChild bool) string {
 	if r.request.Worktree {
 		text += " It works in a private copy of the checkout: your files change only when you call apply_changes."
 	}
+	if r.request.Verify != "" {
+		text += " Each answer is checked by a command, and the result says whether that passed."
+	}
 	if r.request.Mode == seam.Continuable {
 		text += " For a follow-up, use send_message: the agent remembers its earlier work."
 	}
@@ -68,7 +73,8 @@ func (r row) adjustSchema(schema *jsonschema.Schema) {
 	declared := r.provider.Capabilities
 	for name, offered := range map[string]bool{
 		"permission": permission.Enum != nil, "output_schema": declared.OutputSchema, "model": declared.Model, "effort": declared.Effort,
-		"fork": declared.Fork, "worktree": !r.request.Worktree,
+		"fork": declared.Fork, "worktree": !r.request.Worktree, "agent": r.request.Agent == "",
+		"verify": r.request.Verify == "" && permission.Enum != nil,
 	} {
 		if !offered {
 			schema.Properties.Delete(name)
@@ -85,7 +91,7 @@ func (c call) delegate(ctx context.Context, name string, arguments delegateArgum
 	if arguments.Background {
 		return receiptResult(receipt, "Started agent %s in the background. Go on with other work; wait_agent returns its answer."), nil
 	}
-	return c.foreground(ctx, receipt.ID)
+	return c.foreground(ctx, receipt)
 }
 
 // start starts a child by the row as it is configured now. persona is added to the row's.
@@ -107,7 +113,7 @@ func (c call) start(ctx context.Context, name string, arguments delegateArgument
 		request.Persona = strings.TrimSpace(request.Persona + "\n\n" + persona)
 	}
 	c.report("starting " + request.Provider)
-	return c.within(r).Start(ctx, request)
+	return c.within(r.request.Verify, r).Start(ctx, request)
 }
 
 // request completes a row with a model's arguments.
@@ -116,6 +122,12 @@ func (c call) request(r row, arguments delegateArguments) (seam.Request, error) 
 		return seam.Request{}, invalid("there is no permission %q here; use one of %v", arguments.Permission, r.permissions())
 	}
 	asked := seam.Request{Label: arguments.Description, Prompt: arguments.Prompt, Workspace: arguments.Cwd, Fork: arguments.Fork, Model: arguments.Model, Effort: arguments.Effort}
+	if asked.Verify = arguments.Verify; asked.Verify != "" && r.request.Verify != "" {
+		return seam.Request{}, invalid("%s has a verify command of its own; leave the argument out", r.name)
+	}
+	if asked.Agent = arguments.Agent; asked.Agent != "" && r.request.Agent != "" {
+		return seam.Request{}, invalid("%s always runs the agent %q; leave the argument out", r.name, r.request.Agent)
+	}
 	if arguments.Worktree != nil {
 		if asked.Worktree = *arguments.Worktree; !asked.Worktree && r.request.Worktree {
 			return seam.Request{}, invalid("%s always works in a worktree; leave the argument out", r.name)
@@ -133,10 +145,16 @@ func (c call) request(r row, arguments delegateArguments) (seam.Request, error) 
 	return request, nil
 }
 
-func (b *toolbox) row(name string) (row, error) {
-	rows, err := b.gateway.rows(b.offer)
+func (c call) row(name string) (row, error) { return c.gateway.row(c.offered(), name) }
+
+func (g *Gateway) row(o offer, name string) (row, error) {
+	rows, err := g.rows(o)
+	if err != nil {
+		return row{}, err
+	}
 	if i := slices.IndexFunc(rows, func(r row) bool { return r.name == name }); i >= 0 {
 		return rows[i], nil
 	}
-	return row{}, cmp.Or[error](err, &seam.Error{Code: seam.CodeNoProvider, Message: name + " has been removed from the configuration, or is not ready; use another tool"})
+	_, ignored, _ := g.loadIn(o.dir) // It has just been loaded.
+	return row{}, seam.Errorf(seam.CodeNoProvider, "%s has been removed from the configuration, or is not ready; use another tool%s", name, afterwards(ignored))
 }

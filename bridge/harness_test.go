@@ -37,7 +37,7 @@ type turn struct {
 }
 
 func (p puppet) Describe([]string) seam.Description {
-	return seam.Description{Kind: "puppet", Capabilities: p.capabilities, Tools: map[string]seam.ToolGroup{"sh": seam.GroupShell, "fetch": seam.GroupWeb}}
+	return seam.Description{Kind: "puppet", AddDirs: true, UserServers: true, Capabilities: p.capabilities, Tools: map[string]seam.ToolGroup{"sh": seam.GroupShell, "fetch": seam.GroupWeb}}
 }
 
 func (p puppet) Open(_ context.Context, spec seam.Spec) (seam.Session, error) {

@@ -56,7 +56,7 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 	}
 	c.remember(receipt.ID)
 	if arguments.Wait {
-		return c.foreground(ctx, receipt.ID)
+		return c.foreground(ctx, receipt)
 	}
 	return receiptResult(receipt, "Agent %s has the message. wait_agent returns its answer."), nil
 }
@@ -137,7 +137,7 @@ func (b *toolbox) readTool() seam.Tool {
 		// This takes the child's mail, so that its result counts as read.
 		waited, err := c.Wait(ctx, []string{child.ID}, seam.WaitOptions{Timeout: time.Nanosecond})
 		if arguments.Offset == 0 || err != nil {
-			return singleResult(child.ID, waited), err
+			return singleResult(seam.Receipt{ID: child.ID}, waited), err
 		}
 		// A later page goes on with the last ended turn, even if another has begun.
 		if child.Result == nil || arguments.Offset < 0 || arguments.Offset > len(answerOf(*child.Result)) {

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -41,7 +43,11 @@ type MCPOptions struct {
 // protocolVersions are those in which a server may ask for the host's roots.
 var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-const rootsTimeout = 10 * time.Second
+// How long a host has to name its roots for a call, and for a list of the tools.
+const (
+	rootsTimeout   = 10 * time.Second
+	listingTimeout = 2 * time.Second
+)
 
 // ServeMCP serves the delegation tools to the host at the other end of stream,
 // until that hangs up or ctx ends. The children of calls still in flight are then
@@ -51,7 +57,7 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		SupportedProtocolVersions: protocolVersions,
 		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
+	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust, options.Defaults.Workspace}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
 	if options.Defaults.Key != "" {
 		return invalid("a key names one start, and would give every call the same child; leave it out of the defaults")
 	}
@@ -73,7 +79,7 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 		return invalid("there is no compatibility with %q; the only one is codex", options.Compat)
 	}
 	// A door for one provider offers all that it can do. If it cannot start, each call says why.
-	if r, err := box.row("subagent"); err == nil && r.provider.Ready {
+	if r, err := g.row(box.offer, "subagent"); err == nil && r.provider.Ready {
 		_, _ = g.Describe(ctx, r.provider.Name)
 	}
 	if err := addTools(server); err != nil {
@@ -94,10 +100,40 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 	return nil
 }
 
+// addTools offers the tools of the directory that the door was started in. A host may work
+// in another, so whenever it lists them they become those of its first root.
 func (b *toolbox) addTools(server *mcp.Server) error {
-	tools, err := b.tools(false)
-	mcpserve.Add(server, tools)
-	return err
+	var mu sync.Mutex
+	var listed []seam.Tool
+	list := func(o offer) error {
+		tools, err := b.tools(o, false)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		mcpserve.Add(server, tools)
+		for _, old := range listed {
+			if !slices.ContainsFunc(tools, func(tool seam.Tool) bool { return tool.Name == old.Name }) {
+				server.RemoveTools(old.Name)
+			}
+		}
+		listed = tools
+		return nil
+	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				locating, cancel := context.WithTimeout(ctx, listingTimeout)
+				defer cancel()
+				if p, err := b.locate(locating); err == nil && p.roots != nil {
+					_ = list(call{toolbox: b, place: p}.offered()) // The tools stay, and each call reports the fault.
+				}
+			}
+			return next(ctx, method, request)
+		}
+	})
+	return list(b.offer)
 }
 
 // locateHost asks the host for its roots at each call, as they can change. A

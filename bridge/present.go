@@ -23,7 +23,8 @@ type answer struct {
 	seam.Result
 	Worktree *treeView `json:"worktree,omitempty"`
 	paging
-	Mail []seam.Mail `json:"messages,omitempty"`
+	Notice string      `json:"notice,omitempty"`
+	Mail   []seam.Mail `json:"messages,omitempty"`
 }
 
 // paging is set beside a page that is not the whole text.
@@ -60,12 +61,26 @@ func newAnswer(result seam.Result, offset, size int) answer {
 	for i := range a.Denials {
 		a.Denials[i].Diff = "" // It is for a person, and many would outgrow the page.
 	}
+	if result.Verification != nil {
+		a.Verification = lastWords(*result.Verification, size/8)
+	}
 	a.Output, a.paging = cutPage("read_result", a.ID, whole, offset, size)
 	// Structured repeats Output, so it stays only if both fit.
 	if offset > 0 || 2*len(whole) > size {
 		a.Structured = nil
 	}
 	return a
+}
+
+// lastWords cuts a check's output to its end, where a failure is summed up. That of a
+// check that passed is of no use to a model.
+func lastWords(check seam.Verification, size int) *seam.Verification {
+	if check.Passed {
+		check.Output = ""
+	} else if len(check.Output) > size {
+		check.Output = "…" + check.Output[runeBoundary(check.Output, len(check.Output)-size):]
+	}
+	return &check
 }
 
 // runeBoundary returns the last place at or before i where text can be cut.
@@ -89,12 +104,17 @@ func outcomeOf(outcome seam.Outcome) string {
 }
 
 func (a answer) String() string {
-	lines := []string{fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcomeOf(a.Outcome), a.Provider, a.Permission, a.Workspace)}
+	lines := []string{noted(fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcomeOf(a.Outcome), a.Provider, a.Permission, a.Workspace), a.Notice)}
 	for _, attempt := range a.Attempts {
 		lines = append(lines, fmt.Sprintf("[tried %s: %s]", attempt.Provider, outcomeOf(attempt.Outcome)))
 	}
 	if a.Worktree != nil {
 		lines = append(lines, a.Worktree.String())
+	}
+	if check := a.Verification; check != nil && check.Passed {
+		lines = append(lines, fmt.Sprintf("[verified: %.200q passed at check %d]", check.Command, check.Attempts))
+	} else if check != nil {
+		lines = append(lines, fmt.Sprintf("[not verified: %.200q printed %q]", check.Command, check.Output))
 	}
 	if a.Diagnostic != "" {
 		lines = append(lines, a.Diagnostic)
@@ -154,17 +174,28 @@ func sharePage(answers int, mail []seam.Mail) int {
 }
 
 // singleResult presents a wait for one child.
-func singleResult(id string, waited seam.Waited) seam.ToolResult {
+func singleResult(receipt seam.Receipt, waited seam.Waited) seam.ToolResult {
 	share := sharePage(len(waited.Results), waited.Mail)
 	if len(waited.Results) > 0 {
-		return newAnswer(waited.Results[0], 0, share).withMail(waited.Mail)
+		a := newAnswer(waited.Results[0], 0, share)
+		a.Notice = receipt.Notice
+		return a.withMail(waited.Mail)
 	}
-	return seam.ToolResult{Text: paragraphs(waited.Mail, runningText(id)), Structured: struct {
+	return seam.ToolResult{Text: paragraphs(waited.Mail, noted(runningText(receipt.ID), receipt.Notice)), Structured: struct {
 		ID     string      `json:"id"`
 		Status string      `json:"status"`
 		Next   string      `json:"next"`
+		Notice string      `json:"notice,omitempty"`
 		Mail   []seam.Mail `json:"messages,omitempty"`
-	}{id, stillRunning, "Call wait_agent for the answer.", waited.Mail}}
+	}{receipt.ID, stillRunning, "Call wait_agent for the answer.", receipt.Notice, waited.Mail}}
+}
+
+// noted puts a start's notice, if there is one, below a line.
+func noted(line, notice string) string {
+	if notice == "" {
+		return line
+	}
+	return line + "\n[" + notice + "]"
 }
 
 // waitedResult presents a wait for any number of children, which share a page.
@@ -195,7 +226,7 @@ func waitedResult(waited seam.Waited) seam.ToolResult {
 // receiptResult presents a receipt; format takes its id.
 func receiptResult(receipt seam.Receipt, format string) seam.ToolResult {
 	text := fmt.Sprintf(format, receipt.ID)
-	return seam.ToolResult{Text: text, Structured: struct {
+	return seam.ToolResult{Text: noted(text, receipt.Notice), Structured: struct {
 		seam.Receipt
 		Next string `json:"next"`
 	}{receipt, text}}

@@ -30,7 +30,8 @@ func requestOf(tool config.Tool) seam.Request {
 		ToolFilter: tool.ToolFilter, MaxDepth: tool.MaxDepth, NoInstructionFiles: tool.NoInstructions, Timeout: time.Duration(tool.Timeout),
 		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens, AutoReview: tool.AutoReview,
 		Worktree: tool.Worktree, Fallback: tool.Fallback, BudgetTokens: int64(tool.BudgetTokens),
-		Setup: tool.Setup, Verify: tool.Verify, VerifyAttempts: tool.VerifyAttempts,
+		Setup: config.FirstGiven(tool.Setup), Verify: config.FirstGiven(tool.Verify), VerifyAttempts: tool.VerifyAttempts,
+		NoProjectSetup: tool.Setup != nil, NoProjectVerify: tool.Verify != nil, NoProjectDirs: tool.AddDirs != nil && len(tool.AddDirs) == 0,
 		AddDirs: tool.AddDirs, PassEnv: tool.PassEnv, Agent: tool.Agent, MCPServers: tool.MCPServers,
 	}
 }
@@ -40,9 +41,6 @@ func requestOf(tool config.Tool) seam.Request {
 func (g *Gateway) checkRows(c *config.Config, settings seam.Settings) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Tools)) {
 		tool := c.Tools[name]
-		if slices.Contains(controlTools, name) {
-			return c.Errorf("tools."+name, "the gateway has a tool of this name; choose another")
-		}
 		pristine := reflect.DeepEqual(tool, config.Tool{Provider: tool.Provider, BuiltIn: true})
 		if pristine && !c.Mentions("providers."+tool.Provider) {
 			continue // Nobody wrote it, and each check has its provider read files.
@@ -63,6 +61,15 @@ func (g *Gateway) checkRows(c *config.Config, settings seam.Settings) error {
 				key = "providers." + tool.Provider
 			}
 			return c.Errorf(key, "%s", refusal.Message)
+		}
+	}
+	return checkNames(c)
+}
+
+func checkNames(c *config.Config) error {
+	for _, name := range controlTools {
+		if _, taken := c.Tools[name]; taken {
+			return c.Errorf("tools."+name, "the gateway has a tool of this name; choose another")
 		}
 	}
 	return nil
@@ -95,35 +102,40 @@ func (g *Gateway) check(o offer) error {
 	return err
 }
 
-// withPermission drops the network from a request that becomes read-only, as a
-// row allows it only to a child that writes.
+// withPermission drops the network and the added directories from a request that
+// becomes read-only, as a row allows them only to a child that writes.
 func withPermission(request seam.Request, permission seam.Permission) seam.Request {
-	request.Permission = permission
-	request.Network = request.Network && cmp.Or(permission, seam.ReadOnly) != seam.ReadOnly
+	if request.Permission = permission; cmp.Or(permission, seam.ReadOnly) == seam.ReadOnly {
+		request.Network, request.AddDirs = false, nil
+	}
 	return request
 }
 
 // FromRow completes a request from the tool row with the given name. What the
-// request says wins, and a zero field says nothing: clear it in the result.
+// request says wins, and a zero field says nothing: clear it in the result. The row
+// may be one of the trusted project that holds the request's Workspace.
 func (g *Gateway) FromRow(name string, request seam.Request) (seam.Request, error) {
-	c, _, err := g.load()
+	c, ignored, err := g.loadIn(request.Workspace)
 	if err != nil {
 		return seam.Request{}, err
 	}
-	tool, err := toolNamed(c, name)
+	tool, err := toolNamed(c, name, ignored)
 	if err != nil {
 		return seam.Request{}, err
 	}
 	return merged(request, withPermission(requestOf(tool), cmp.Or(request.Permission, tool.Permission))), nil
 }
 
-func toolNamed(c *config.Config, name string) (config.Tool, error) {
+func toolNamed(c *config.Config, name, ignored string) (config.Tool, error) {
 	tool, ok := c.Tools[name]
 	if !ok {
-		return tool, invalid("there is no tool row %q; the rows are: %s", name, strings.Join(slices.Sorted(maps.Keys(c.Tools)), ", "))
+		return tool, invalid("there is no tool row %q; the rows are: %s%s", name, strings.Join(slices.Sorted(maps.Keys(c.Tools)), ", "), afterwards(ignored))
 	}
 	return tool, nil
 }
+
+// afterwards returns a notice, which may be empty, to end a refusal with.
+func afterwards(notice string) string { return strings.TrimSuffix(". "+notice, ". ") }
 
 // merged fills what over leaves empty from under. Denied tools add up, so that
 // denying one more never brings another back. A provider that is chosen over a
@@ -152,18 +164,20 @@ type offer struct {
 	row      string
 	defaults seam.Request
 	adjust   func(tool string, request *seam.Request) error
+	// dir is in the project whose rows count too.
+	dir string
 }
 
 // single reports whether there is just the one tool, "subagent".
 func (o offer) single() bool { return o.row != "" || o.defaults.Provider != "" }
 
-func (o offer) tools(c *config.Config) (_ map[string]config.Tool, err error) {
+func (o offer) tools(c *config.Config, ignored string) (_ map[string]config.Tool, err error) {
 	if !o.single() {
 		return c.Tools, nil
 	}
 	tool := c.Tools[config.ToolName(o.defaults.Provider)]
 	if o.row != "" {
-		tool, err = toolNamed(c, o.row)
+		tool, err = toolNamed(c, o.row, ignored)
 	} else if !tool.BuiltIn {
 		tool = config.Tool{BuiltIn: true}
 	}
@@ -189,7 +203,7 @@ func (o offer) request(name string, tool config.Tool) (request seam.Request, err
 
 // rows returns today's delegation tools.
 func (g *Gateway) rows(o offer) ([]row, error) {
-	c, _, err := g.load()
+	c, ignored, err := g.loadIn(o.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -197,25 +211,27 @@ func (g *Gateway) rows(o offer) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	tools, err := o.tools(c)
+	tools, err := o.tools(c, ignored)
 	if err != nil {
 		return nil, err
 	}
 	var rows []row
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		tool := tools[name]
-		i := slices.IndexFunc(providers, func(p seam.ProviderStatus) bool { return p.Name == tool.Provider })
-		if i < 0 {
+		provider := seam.ProviderStatus{Name: tool.Provider}
+		if i := slices.IndexFunc(providers, func(p seam.ProviderStatus) bool { return p.Name == tool.Provider }); i >= 0 {
+			provider = providers[i]
+		} else if !tool.Shared || o.single() {
 			return nil, seam.Errorf(seam.CodeNoProvider, "there is no provider %q; `dsh-gateway providers` lists them", tool.Provider)
 		}
 		// The two main providers are always listed, and say what they lack when called.
 		mainProvider := tool.Provider == config.KindCodex || tool.Provider == config.KindClaudeCode
-		if !tool.BuiltIn || providers[i].Ready || mainProvider || o.single() {
+		if !tool.BuiltIn || provider.Ready || mainProvider || o.single() {
 			request, err := o.request(name, tool)
 			if err != nil {
 				return nil, err
 			}
-			rows = append(rows, newRow(name, tool, providers[i], request))
+			rows = append(rows, newRow(name, tool, provider, request))
 		}
 	}
 	return rows, nil

@@ -68,8 +68,8 @@ func TestSchemaOffersWhatTheProviderHas(t *testing.T) {
 	able, plain := r.host().tools(), r.connect(provider("plain"), r.project)
 	equal(r, "tools", names(able), controls+" subagent wait_agent")
 	equal(r, "required", fmt.Sprint(able["subagent"].Required), "[description prompt]")
-	equal(r, "able", names(able["subagent"].Properties), "cwd description effort model output_schema permission prompt run_in_background worktree")
-	equal(r, "plain", names(plain.tools()["subagent"].Properties), "cwd description prompt run_in_background worktree")
+	equal(r, "able", names(able["subagent"].Properties), "agent cwd description effort model output_schema permission prompt run_in_background verify worktree")
+	equal(r, "plain", names(plain.tools()["subagent"].Properties), "agent cwd description prompt run_in_background worktree")
 	plain.call("subagent", task("model", "big")).fails("UNSUPPORTED_CAPABILITY")
 }
 

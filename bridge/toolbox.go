@@ -48,20 +48,29 @@ type call struct {
 	progress func(string) // may be nil
 }
 
+// offered returns the offer for where the caller works now.
+func (c call) offered() offer {
+	o := c.offer
+	if !c.ofChild {
+		o.dir = c.Workspace()
+	}
+	return o
+}
+
 // childTools is the seam's factory for the tools of a child.
 func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
-	box := &toolbox{gateway: g, ofChild: true, locate: func(context.Context) (place, error) { return place{Caller: child}, nil }}
+	box := &toolbox{gateway: g, offer: offer{dir: reach.Dir}, ofChild: true, locate: func(context.Context) (place, error) { return place{Caller: child}, nil }}
 	if !reach.Children {
 		return []seam.Tool{box.reportTool()}
 	}
 	// The configuration was loaded a moment ago for this very start. If it has
 	// broken since, the child goes without.
-	tools, _ := box.tools(reach.Parent)
+	tools, _ := box.tools(box.offer, reach.Parent)
 	return tools
 }
 
-func (b *toolbox) tools(hasParent bool) ([]seam.Tool, error) {
-	rows, err := b.gateway.rows(b.offer)
+func (b *toolbox) tools(o offer, hasParent bool) ([]seam.Tool, error) {
+	rows, err := b.gateway.rows(o)
 	if err != nil {
 		return nil, err
 	}

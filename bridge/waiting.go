@@ -62,7 +62,8 @@ func (c call) outstanding() ([]string, error) {
 }
 
 // foreground waits for one child on behalf of the call that gave it work.
-func (c call) foreground(ctx context.Context, id string) (seam.ToolResult, error) {
+func (c call) foreground(ctx context.Context, receipt seam.Receipt) (seam.ToolResult, error) {
+	id := receipt.ID
 	waited, err := c.wait(ctx, []string{id}, seam.WaitOptions{})
 	if ctx.Err() != nil && c.stopsAbandoned {
 		// As ctx has ended, this leaves the order and does not wait: a host that
@@ -72,7 +73,7 @@ func (c call) foreground(ctx context.Context, id string) (seam.ToolResult, error
 	if err != nil {
 		return seam.ToolResult{}, fmt.Errorf("waiting for agent %s: %w", id, err)
 	}
-	return singleResult(id, waited), nil
+	return singleResult(receipt, waited), nil
 }
 
 // wait is Caller.Wait within the limit on a call's length, with progress.

@@ -125,6 +125,8 @@ type (
 	Backend = plan.Backend
 	// A ProviderStatus describes a backend to its users.
 	ProviderStatus = registry.ProviderStatus
+	// A Project holds the defaults for the children that work in one checkout.
+	Project = plan.Project
 	// Settings are the limits and backends in force.
 	Settings = plan.Settings
 )

@@ -50,6 +50,7 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 		for i, receipt := range receipts {
 			ids[i] = receipt.ID
 			a.notef("%s: started %s", receipt.ID, providers[i])
+			a.noteStart(receipt)
 		}
 		results, err := a.gather(ctx, me, ids)
 		if err != nil {

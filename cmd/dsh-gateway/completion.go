@@ -114,6 +114,9 @@ func (a *app) configured(names func(*config.Config) []string) cobra.CompletionFu
 		var choices []string
 		if home, err := a.homeDir(); err == nil {
 			if c, err := config.Load(home, a.profile, os.Environ()); err == nil {
+				if local, _, err := c.In("."); err == nil {
+					c = local
+				}
 				choices = names(c)
 			}
 		}

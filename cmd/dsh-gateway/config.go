@@ -57,6 +57,13 @@ func (a *app) showConfig() error {
 	if err != nil {
 		return err
 	}
+	effective, ignored, err := effective.In(".")
+	if err != nil {
+		return err
+	}
+	if ignored != "" {
+		a.notef("%s", ignored)
+	}
 	for _, provider := range effective.Providers {
 		for name, value := range provider.Env {
 			if environ.IsCredential(name, value) {

@@ -93,7 +93,8 @@ func (f *requestFlags) defaults() (_ seam.Request, err error) {
 	if f.command.Flags().Changed("max-depth") {
 		request.MaxDepth = &f.maxDepth
 	}
-	request.AddDirs = slices.Clone(request.AddDirs)
+	request.NoProjectSetup, request.NoProjectVerify, request.NoProjectDirs = f.gaveZero("setup"), f.gaveZero("verify"), slices.Contains(request.AddDirs, "")
+	request.AddDirs = slices.DeleteFunc(slices.Clone(request.AddDirs), func(dir string) bool { return dir == "" })
 	paths := []*string{&request.Workspace, &request.Trace}
 	for i := range request.AddDirs {
 		paths = append(paths, &request.AddDirs[i])
@@ -167,4 +168,11 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 		_, _ = fmt.Fprintf(stderr, "%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key\n", receipt.ID, child.Label, child.Workspace)
 	}
 	return receipt, err
+}
+
+// noteStart says what a start left out, for a command that does not show the child's events.
+func (a *app) noteStart(receipt seam.Receipt) {
+	if receipt.Notice != "" {
+		a.notef("%s", receipt.Notice)
+	}
 }

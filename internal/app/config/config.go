@@ -1,5 +1,6 @@
-// Package config reads the gateway's configuration: built-in rows, then
-// config.yaml, then the bundles of a profile, merged key by key.
+// Package config reads the gateway's configuration: built-in rows, then those of a
+// project that a person has trusted, then config.yaml, then the bundles of a profile,
+// merged key by key.
 package config
 
 import (
@@ -29,14 +30,18 @@ const (
 // Config is the effective configuration. The struct tags give both the keys and
 // the JSON Schema, and the loader enforces their enum and minimum.
 type Config struct {
-	MaxDepth           int                 `json:"maxDepth" jsonschema:"minimum=0" jsonschema_description:"How deep delegation may go. 0 forbids it."`
-	MaxActiveSubagents int                 `json:"maxActiveSubagents" jsonschema:"minimum=1" jsonschema_description:"How many continuable children of one tree may be live at once."`
-	MaxProcesses       int                 `json:"maxProcesses" jsonschema:"minimum=1" jsonschema_description:"How many children may be live at once, in all."`
-	Providers          map[string]Provider `json:"providers,omitempty" jsonschema_description:"Runtimes by name. A row with a built-in name changes only the keys that it gives."`
-	Tools              map[string]Tool     `json:"tools,omitempty" jsonschema_description:"The delegation tools that a model sees, by name."`
-	Profiles           map[string][]string `json:"profiles,omitempty" jsonschema_description:"Bundle files that --profile NAME lays over this file, in order."`
+	MaxDepth           int                   `json:"maxDepth" jsonschema:"minimum=0" jsonschema_description:"How deep delegation may go. 0 forbids it."`
+	MaxActiveSubagents int                   `json:"maxActiveSubagents" jsonschema:"minimum=1" jsonschema_description:"How many continuable children of one tree may be live at once."`
+	MaxProcesses       int                   `json:"maxProcesses" jsonschema:"minimum=1" jsonschema_description:"How many children may be live at once, in all."`
+	Providers          map[string]Provider   `json:"providers,omitempty" jsonschema_description:"Runtimes by name. A row with a built-in name changes only the keys that it gives."`
+	Tools              map[string]Tool       `json:"tools,omitempty" jsonschema_description:"The delegation tools that a model sees, by name."`
+	Projects           map[string]ProjectRow `json:"projects,omitempty" jsonschema_description:"What you set for a checkout over its .dsh-gateway.yaml, by the checkout's path."`
+	Profiles           map[string][]string   `json:"profiles,omitempty" jsonschema_description:"Bundle files that --profile NAME lays over this file, in order."`
 
 	places map[string]string // where each key was last given, by its dotted path
+	// These are what it was loaded with.
+	home, profile string
+	env           []string
 }
 
 // A Provider is one row of providers.
@@ -88,10 +93,10 @@ type Tool struct {
 	AutoReview     bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts. For spawn and fork."`
 	Timeout        Duration        `json:"timeout,omitempty" jsonschema_description:"How long each of the child's turns may take."`
 	Worktree       bool            `json:"worktree,omitempty" jsonschema_description:"Has the child always work in a copy of the git checkout."`
-	Setup          string          `json:"setup,omitempty" jsonschema_description:"A shell command that prepares the child's worktree before the first turn."`
-	Verify         string          `json:"verify,omitempty" jsonschema_description:"A shell command that checks each completed turn. A failure goes back to the child."`
+	Setup          *string         `json:"setup,omitempty" jsonschema_description:"A shell command that prepares the child's worktree before the first turn."`
+	Verify         *string         `json:"verify,omitempty" jsonschema_description:"A shell command that checks each completed turn. A failure goes back to the child."`
 	VerifyAttempts int             `json:"verifyAttempts,omitempty" jsonschema:"minimum=1" jsonschema_description:"The most checks in one turn. The default is 3."`
-	AddDirs        []string        `json:"addDirs,omitempty" jsonschema_description:"More directories that a workspace-write child may write in."`
+	AddDirs        []string        `json:"addDirs,omitzero" jsonschema_description:"More directories that a workspace-write child may write in."`
 	PassEnv        []string        `json:"passEnv,omitempty" jsonschema_description:"Variables to let through although they look like credentials."`
 	Agent          string          `json:"agent,omitempty" jsonschema_description:"The agent file that gives the persona, model, effort and tools."`
 	MCPServers     []string        `json:"mcpServers,omitempty" jsonschema_description:"Those of your own MCP servers that the child gets, by name."`
@@ -101,6 +106,8 @@ type Tool struct {
 
 	// BuiltIn marks the row that each provider gets.
 	BuiltIn bool `json:"-"`
+	// Shared marks a row of a project's.
+	Shared bool `json:"-"`
 }
 
 // ModelOptions are the keys that providers and tools share.

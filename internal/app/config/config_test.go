@@ -122,7 +122,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		want := mustLoad(t, "", clean)
 		for _, variant := range variants {
-			if got := mustLoad(t, "", variant); !reflect.DeepEqual(got, want) {
+			got := mustLoad(t, "", variant)
+			if got.home = want.home; !reflect.DeepEqual(got, want) {
 				t.Errorf("%q gave %+v", variant, got)
 			}
 		}

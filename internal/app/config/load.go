@@ -28,6 +28,10 @@ var rowName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 // Load reads the configuration in home, which need not have any. An empty
 // profile is none. Every failure is an *Error.
 func Load(home, profile string, env []string) (*Config, error) {
+	return loadOver(home, profile, env, &ProjectFile{})
+}
+
+func loadOver(home, profile string, env []string, project *ProjectFile) (*Config, error) {
 	limits := seam.DefaultSettings()
 	c := &Config{
 		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses,
@@ -37,6 +41,12 @@ func Load(home, profile string, env []string) (*Config, error) {
 		},
 		Tools:  map[string]Tool{},
 		places: map[string]string{},
+		home:   home, profile: profile, env: env,
+	}
+	maps.Copy(c.places, project.places)
+	for name, tool := range project.Tools {
+		tool.Shared = true
+		c.Tools[name] = tool
 	}
 	for _, preset := range []string{"opencode", "gemini", "codex-acp", "claude-agent-acp"} {
 		c.Providers[preset] = Provider{Kind: KindACP, Preset: preset}
@@ -54,14 +64,14 @@ func Load(home, profile string, env []string) (*Config, error) {
 		return nil, &Error{Place: main, Message: fmt.Sprintf("there is no profile %q%s", profile, suggest(profile, slices.Sorted(maps.Keys(c.Profiles))))}
 	}
 	for _, bundle := range bundles {
-		if err := c.overlayBundle(profile, inHome(home, bundle, env)); err != nil {
+		if err := c.overlayBundle(profile, under(home, bundle, env)); err != nil {
 			return nil, err
 		}
 	}
 	if err := c.settleProviders(home, env); err != nil {
 		return nil, err
 	}
-	return c, cmp.Or(c.settleEndpoints(), c.settleTools())
+	return c, cmp.Or(c.settleEndpoints(), c.settleTools(), c.checkProjects())
 }
 
 func (c *Config) overlayBundle(profile, file string) error {
@@ -79,11 +89,12 @@ func (c *Config) overlayBundle(profile, file string) error {
 	return nil
 }
 
-func inHome(home, file string, env []string) string {
+// under returns a path as it was written in a file whose relative paths start at dir.
+func under(dir, file string, env []string) string {
 	if file = environ.ExpandTilde(env, file); filepath.IsAbs(file) {
 		return file
 	}
-	return filepath.Join(home, file)
+	return filepath.Join(dir, file)
 }
 
 // settleProviders checks the merged rows, gives each its tool, and removes the
@@ -122,7 +133,7 @@ func (c *Config) settleProviders(home string, env []string) error {
 		}
 		// A program in the child's workspace must not stand in for the user's.
 		if len(row.Command) > 0 && strings.Contains(row.Command[0], "/") {
-			row.Command[0] = inHome(home, row.Command[0], env)
+			row.Command[0] = under(home, row.Command[0], env)
 		}
 	}
 	return nil

@@ -56,7 +56,7 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	if err != nil {
 		return Admission{}, err
 	}
-	role, err := plan.Cast(settings, request, dir, d.Env)
+	role, err := plan.Cast(settings, authority.Own(), request, dir, d.Env)
 	if err != nil {
 		return Admission{}, err
 	}
@@ -77,6 +77,11 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	}
 	for _, fallback := range p.Fallbacks {
 		if err := authority.MayStart(fallback.Descriptor); err != nil {
+			return Admission{}, err
+		}
+	}
+	for _, each := range a.Plans() {
+		if err := authority.MayVerify(request.Verify, each.Descriptor, each.HasShell()); err != nil {
 			return Admission{}, err
 		}
 	}

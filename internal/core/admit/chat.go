@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
@@ -41,7 +42,7 @@ func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request
 		return Admission{}, err
 	}
 	request.Mode = task.ChatMode
-	role, err := plan.Cast(settings, request, dir, d.Env)
+	role, err := plan.Cast(settings, policy.Authority{}.Own(), request, dir, d.Env)
 	if err != nil {
 		return Admission{}, err
 	}

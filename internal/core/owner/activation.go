@@ -191,5 +191,7 @@ func (a *activation) tools(p *plan.Plan) []driver.Tool {
 	if a.owner.config.Tools == nil || reach == (Reach{}) {
 		return nil
 	}
+	original, _ := a.owner.config.Trees.Original(a.child.Workspace) // The opening reports a failure.
+	reach.Dir = cmp.Or(original, a.child.Workspace)
 	return a.owner.config.Tools(a.caller(), reach)
 }

@@ -32,6 +32,8 @@ type Reach struct {
 	Children bool
 	// Parent is set if the child is continuable, and so may report.
 	Parent bool
+	// Dir is where the child works or, for a worktree, the same place in the user's checkout.
+	Dir string
 }
 
 // An Owner runs children in this process, or hands them to the process that should.

@@ -3,6 +3,7 @@ package owner
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
@@ -94,6 +95,9 @@ func (o *Owner) startNew(ctx context.Context, caller policy.Caller, request task
 		return task.Receipt{}, err
 	}
 	_, receipt, err := o.activate(ctx, admitted, ledger.Start(first, request.Schema, admitted.Plan.Seed), ready)
+	if err == nil {
+		receipt.Notice = strings.Join(admitted.Plan.Notices, "\n")
+	}
 	return receipt, err
 }
 

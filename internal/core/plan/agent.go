@@ -13,40 +13,12 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-// A Role is a request with what its agent gives written into it. That is what is
-// stored, so a resume does not read the agent's file.
-type Role struct {
-	Request task.Request
-
-	asked    task.Request
-	agent    *agentfile.Agent // nil if none was asked for
-	provider driver.Description
-	preface  string
-	notices  []string
-}
-
-// Cast finds the agent that a request names, if any, for a child that works in dir. What
-// the request says wins over the agent's choices, and their restrictions add up.
-func Cast(s Settings, request task.Request, dir string, env []string) (Role, error) {
-	if request.Agent == "" {
-		return Role{Request: request}, nil
-	}
-	backend, err := Find(s, request.Provider)
-	if err != nil {
-		return Role{}, err
-	}
-	provider := Describe(backend, env)
-	agent, err := agentfile.Find(request.Agent, provider.Kind, dir, CallerEnv(backend, env))
-	if err != nil {
-		return Role{}, driver.Errorf(driver.CodeInvalidRequest, "%v", err)
-	}
-	return cast(agent, request, provider)
-}
-
+// cast writes an agent, which may be nil, into a request. What the request says wins over
+// the agent's choices, and their restrictions add up.
 func cast(agent *agentfile.Agent, request task.Request, provider driver.Description) (Role, error) {
 	r := Role{Request: request, asked: request, agent: agent, provider: provider}
-	if provider.Unprobed {
-		return r, nil // As in New.
+	if agent == nil || provider.Unprobed { // The request is cast again after the probe.
+		return r, nil
 	}
 	if agent.LeftOut != nil {
 		r.notef("these settings are left out: %s", text.Clip(strings.Join(strings.Fields(strings.Join(agent.LeftOut, ", ")), " "), 1<<10))
@@ -57,39 +29,12 @@ func cast(agent *agentfile.Agent, request task.Request, provider driver.Descript
 	return r, err
 }
 
-// Play gives a plan that was made of the role's request the rest of the role. depth is the child's.
-func (p *Plan) Play(r Role, depth int) {
-	p.role, p.Preface, p.Notices = r, r.preface, append(p.Notices, r.notices...)
-	if r.agent != nil && r.agent.Leaf {
-		p.Cap = min(p.Cap, depth)
-	}
-}
-
-// recast returns the same role for the request of a fallback.
-func (r Role) recast(s Settings, request task.Request, env []string) (Role, error) {
-	if r.agent == nil {
-		return Role{Request: request}, nil
-	}
-	backend, err := Find(s, request.Provider)
-	if err != nil {
-		return Role{}, err
-	}
-	request.Persona, request.ToolFilter = r.asked.Persona, r.asked.ToolFilter
-	return cast(r.agent, request, Describe(backend, env))
-}
-
 func (r *Role) notef(format string, args ...any) {
 	r.notices = append(r.notices, fmt.Sprintf("Agent %q on %s: ", r.agent.Name, r.Request.Provider)+fmt.Sprintf(format, args...)+".")
 }
 
 func (r *Role) refusef(format string, args ...any) error {
 	return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q cannot run agent %q: %s", r.Request.Provider, r.agent.Name, fmt.Sprintf(format, args...))
-}
-
-func (r *Role) isChat() bool { return r.Request.Mode == task.ChatMode }
-
-func (r *Role) readOnly() bool {
-	return PermissionFor(r.provider.Capabilities, r.Request) == driver.ReadOnly
 }
 
 func (r *Role) takeModel() {

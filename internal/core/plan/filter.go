@@ -39,3 +39,16 @@ func expandNames(names []string, provider string, native map[string]driver.ToolG
 	}
 	return expanded, nil
 }
+
+// HasShell reports whether the filter leaves the child all of its shell.
+func (p *Plan) HasShell() bool {
+	has := p.Filter.IsZero()
+	for name, group := range p.Description.Tools {
+		if group == driver.GroupShell {
+			if has = p.Filter.Allows(name); !has {
+				break
+			}
+		}
+	}
+	return has
+}

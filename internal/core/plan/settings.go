@@ -51,6 +51,9 @@ type Settings struct {
 	Profile string
 	// Backends stand beside those given to Service.Register.
 	Backends []Backend
+	// Project, unless nil, returns the defaults for a child that is to work in dir. For
+	// work in a worktree, dir is in the checkout that it was copied from.
+	Project func(dir string) Project
 }
 
 // DefaultSettings returns the limits that hold when none is configured.

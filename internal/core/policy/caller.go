@@ -113,6 +113,16 @@ func MayActAsUser(inside, to, remedy string) error {
 	return nil
 }
 
+// MayTrust refuses an agent a change to what the user trusts. inside is as above, and
+// session names a variable by which another product marks its model's commands, or is "".
+func MayTrust(inside, session string) error {
+	const remedy = "ask the user to run this in a terminal of their own"
+	if inside == "" && session != "" {
+		return refuse("only a person may give or revoke trust, and %s shows that this runs in an agent's session; %s", session, remedy)
+	}
+	return MayActAsUser(inside, "give or revoke trust", remedy)
+}
+
 // Authenticate judges the claim of a process to be inside the child whose token is secret.
 func Authenticate(child, secret, claimed string) error {
 	if subtle.ConstantTimeCompare([]byte(claimed), []byte(secret)) == 0 {

@@ -20,6 +20,9 @@ type Receipt struct {
 	Delivery string `json:"delivery,omitempty"`
 	// Reused is set if a start found an earlier child by its Key, and made none.
 	Reused bool `json:"reused,omitempty"`
+	// Notice has a line for each thing that a start was asked for, or offered by a file,
+	// and left out. The child's first turn records them too.
+	Notice string `json:"notice,omitempty"`
 }
 
 // SendOptions say how a message is delivered.

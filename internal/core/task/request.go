@@ -70,6 +70,10 @@ type Request struct {
 	// which default to three, the turn ends as FailureVerify.
 	Verify         string `json:"verify,omitempty"`
 	VerifyAttempts int    `json:"verifyAttempts,omitempty"`
+	// These decline the Setup, the Verify and the AddDirs of the workspace's Project.
+	NoProjectSetup  bool `json:"noProjectSetup,omitempty"`
+	NoProjectVerify bool `json:"noProjectVerify,omitempty"`
+	NoProjectDirs   bool `json:"noProjectDirs,omitempty"`
 
 	// Permission defaults to the narrowest level that the provider enforces,
 	// which must be ReadOnly if it enforces any.

@@ -27,6 +27,17 @@ var hostMarkers = []string{
 	"AI_AGENT", "GEMINI_CLI", "OPENCODE",
 }
 
+// AgentSession returns the name of a variable that shows env to be that of a model's
+// command, or "". A model can unset it, so it stops only one that means well.
+func AgentSession(env []string) string {
+	for _, name := range []string{"CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", "AI_AGENT"} {
+		if Get(env, name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
 // A Policy says what a child gets of its caller's environment. The lists hold
 // path.Match patterns.
 type Policy struct {

@@ -23,7 +23,7 @@ type Exit struct {
 func Exits(env []string) (exits []Exit) {
 	add := func(path, what string, deep bool) {
 		if path = environ.ExpandTilde(env, path); filepath.IsAbs(path) {
-			exits = append(exits, Exit{resolveExisting(filepath.Clean(path)), what, deep})
+			exits = append(exits, Exit{ResolveExisting(filepath.Clean(path)), what, deep})
 		}
 	}
 	add("~", "your shell's start-up files", false)
@@ -43,10 +43,10 @@ func Exits(env []string) (exits []Exit) {
 	return exits
 }
 
-// resolveExisting resolves the links in as much of path as exists. A command could make the rest.
-func resolveExisting(path string) string {
+// ResolveExisting resolves the links in as much of path as exists. A command could make the rest.
+func ResolveExisting(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
 		return resolved
 	}
-	return filepath.Join(resolveExisting(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(ResolveExisting(filepath.Dir(path)), filepath.Base(path))
 }
