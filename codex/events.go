@@ -97,6 +97,8 @@ func (s *session) notified(method string, params json.RawMessage) {
 		switch {
 		case agent:
 			s.fromAgent(method, &n)
+		case current && isRawItem(method):
+			t.rawItem(params)
 		case current:
 			t.translate(method, &n)
 		case t != nil:

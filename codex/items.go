@@ -52,6 +52,8 @@ func (t *turn) itemStarted(it *item) {
 		if it.Delivery == "async" {
 			t.streams[it.ID] = &stream{aside: true}
 		}
+	case "commandExecution":
+		t.commands = append(t.commands, it.ID)
 	case "contextCompaction":
 		t.notice("Codex is compacting the conversation.")
 	}

@@ -153,6 +153,7 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 		params["lastTurnId"] = s.spec.Fork.Checkpoint
 	default:
 		params["dynamicTools"] = dynamicTools(s.spec.Tools)
+		params["experimentalRawEvents"] = s.spec.Permission != driver.FullAccess && s.spec.Filter.Allows(toolShell)
 	}
 	var reply struct {
 		Thread                 struct{ ID string }

@@ -35,6 +35,9 @@ type turn struct {
 	answer  *stream                     // the latest assistant message
 	calls   map[string]*driver.ToolCall // calls in progress, by item
 	changes map[string][]change         // what those calls would do to files
+
+	commands []string           // the items of the commands that Codex has reported
+	rawCalls map[string]rawCall // the model's calls for commands that have no output yet
 }
 
 func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *turn {
@@ -43,6 +46,7 @@ func newTurn(ctx context.Context, messageID string, emit func(driver.Event)) *tu
 		ctx: ctx, cancel: cancel, emit: emit, messageID: messageID,
 		started: make(latch), accepted: make(latch), failing: make(latch), ended: make(latch),
 		streams: map[string]*stream{}, calls: map[string]*driver.ToolCall{}, changes: map[string][]change{},
+		rawCalls: map[string]rawCall{},
 	}
 }
 

@@ -84,8 +84,8 @@ func Add(list []driver.Obstacle, o driver.Obstacle) []driver.Obstacle {
 
 var (
 	word = regexp.MustCompile(`\w+`)
-	// A path is in quotes, or is absolute and runs up to a colon or a remark.
-	path = regexp.MustCompile("(?:^|\\s)(?:['\"`‘]([^'\"`’]+)['\"`’]|(/[^:(]*[^:(\\s]))")
+	// A path is in quotes, or runs up to a colon or a remark if it is absolute or follows a shell's line number.
+	path = regexp.MustCompile("(?:^|\\s)(?:['\"`‘]([^'\"`’]+)['\"`’]|(/[^:(]*[^:(\\s])|line \\d+: ([^:]*[./][^:]*):)")
 )
 
 // pathIn returns the last path in a line, since the program's own comes first.
@@ -95,10 +95,7 @@ func pathIn(line string) string {
 		return ""
 	}
 	last := matches[len(matches)-1]
-	if named := last[1] + last[2]; !strings.Contains(line, named+": line ") { // That is a shell's name.
-		return text.Clip(strings.ToValidUTF8(named, "?"), maxSubject)
-	}
-	return ""
+	return text.Clip(strings.ToValidUTF8(strings.Join(last[1:], ""), "?"), maxSubject)
 }
 
 func (l Limits) write(path string) driver.Obstacle {
