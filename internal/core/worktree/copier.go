@@ -54,15 +54,15 @@ func (c copier) copyInto(ctx context.Context, dir string, names []string) (furni
 	}
 	var mu sync.Mutex
 	given, made := furnishings{}, newFolder(dir)
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	copying, ctx := errgroup.WithContext(ctx)
+	copying.SetLimit(workers())
 	for _, below := range slices.Sorted(maps.Keys(byDir)) {
 		if usable, failed := made.make(below); failed != nil {
-			return nil, errors.Join(failed, workers.Wait())
+			return nil, errors.Join(failed, copying.Wait())
 		} else if !usable {
 			continue
 		}
-		workers.Go(func() error {
+		copying.Go(func() error {
 			copied, err := c.copyDir(ctx, source, target, below, byDir[below])
 			mu.Lock()
 			defer mu.Unlock()
@@ -70,11 +70,11 @@ func (c copier) copyInto(ctx context.Context, dir string, names []string) (furni
 			return err
 		})
 	}
-	return given, workers.Wait()
+	return given, copying.Wait()
 }
 
-// maxWorkers is how many files are written at once. More only wait for the file system's locks.
-const maxWorkers = 8
+// workers returns how many files to write at once.
+func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // make makes a directory and those above it, unless a file or a link stands in the way.
 func (d folder) make(name string) (usable bool, err error) {

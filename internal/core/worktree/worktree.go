@@ -21,6 +21,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -180,7 +181,7 @@ func (t *Tree) fill(ctx context.Context, c contents) error {
 		return err
 	}
 	for _, args := range [][]string{{"read-tree", c.snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
-		if _, err := t.git(aside).Line(ctx, args...); err != nil {
+		if _, err := t.git(aside).WithConfig(fmt.Sprint("checkout.workers=", workers())).Line(ctx, args...); err != nil {
 			return err
 		}
 	}
