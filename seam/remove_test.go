@@ -139,3 +139,37 @@ func TestSpendingByModelOutlivesItsTrees(t *testing.T) {
 		expect.Equal(t, what, transcript.Tokens(test.got.Total), test.want)
 	}
 }
+
+func TestPruneFreesOnlyOldAndUnusedBuildCaches(t *testing.T) {
+	r := newRig(t, obedient)
+	precious := filepath.Join(r.workspace, "precious")
+	r.must(os.WriteFile(precious, nil, 0o600))
+	cache := func(name string, age time.Duration) string {
+		dir := filepath.Join(r.options.Home, "build-caches", name)
+		r.must(os.MkdirAll(filepath.Join(dir, "module"), 0o700))
+		r.must(os.Symlink(r.workspace, filepath.Join(dir, "module", "link")))
+		r.must(os.Chmod(filepath.Join(dir, "module"), 0o500)) // As Go leaves it.
+		r.must(os.Chtimes(dir, time.Time{}, time.Now().Add(-age)))
+		return dir
+	}
+	pruned := func(options PruneOptions) int {
+		pruned, err := r.Prune(t.Context(), options)
+		r.must(err)
+		return pruned.Caches
+	}
+	live := r.start(r.Caller, Request{Prompt: "hang"})
+	old, recent, inUse := cache("old", 48*time.Hour), cache("recent", time.Hour), cache("in use", 0)
+	cache("discarded-by-a-prune-that-was-killed", 0)
+
+	expect.Equal(t, "a trial", pruned(PruneOptions{OlderThan: 24 * time.Hour, DryRun: true}), 2)
+	expect.Equal(t, "older than a day", pruned(PruneOptions{OlderThan: 24 * time.Hour}), 2)
+	expect.Equal(t, "old and recent are there", []bool{exists(old), exists(recent)}, []bool{false, true})
+	expect.Equal(t, "of any age", pruned(PruneOptions{}), 1)
+	expect.Equal(t, "the live child's is there", exists(inUse), true)
+	r.must(r.Stop(t.Context(), live))
+	expect.Equal(t, "once it has settled", pruned(PruneOptions{}), 1)
+	left, err := os.ReadDir(filepath.Dir(old))
+	r.must(err)
+	expect.Equal(t, "what is left", len(left), 0)
+	expect.Equal(t, "what a link led to is there", exists(precious), true)
+}

@@ -40,7 +40,7 @@ func (c *Caller) Remove(ctx context.Context, ids []string, force bool) ([]string
 	return prune.Remove(ctx, c.who, c.service.desk.Trees, ids, force)
 }
 
-// Prune deletes the settled trees of every workspace, with their transcripts,
+// Prune deletes unused build caches, and the settled trees of every workspace, with their transcripts,
 // results and worktrees. It spares a tree in which a sent message still waits, or
 // a worktree holds unapplied work or is in use. Only a person may prune. If ctx
 // ends first, it returns what it has deleted so far.

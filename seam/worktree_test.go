@@ -105,7 +105,7 @@ func TestIgnoredWorkOutlastsItsTurnAndAPrune(t *testing.T) {
 	checkout.Write(".gitignore", "*.log\n")
 	result, idle := r.run(inTree("report.log=1")), r.run(inTree("look"))
 	pruned, err := r.Prune(t.Context(), PruneOptions{OlderThan: -time.Hour})
-	if want := (Pruned{Deleted: []string{idle.ID}, Unapplied: []string{result.ID}}); err != nil || !reflect.DeepEqual(pruned, want) {
+	if want := (Pruned{Deleted: []string{idle.ID}, Unapplied: []string{result.ID}, Caches: 1}); err != nil || !reflect.DeepEqual(pruned, want) {
 		t.Errorf("got %+v, %v, want %+v", pruned, err, want)
 	}
 	gittest.Dir{T: t, Path: result.Worktree.Path}.Expect("report.log", "1")

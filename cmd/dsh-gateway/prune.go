@@ -15,10 +15,10 @@ func (a *app) prune() *cobra.Command {
 	var options seam.PruneOptions
 	command := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete old, settled trees",
+		Short: "Delete old, settled trees and unused build caches",
 		Long: `Delete the settled trees of every directory, with their transcripts, results and
 worktrees. A tree is spared if a sent message still waits in it, or a worktree
-holds work that has not been applied.`,
+holds work that has not been applied. Build caches that no child has used for as long go too.`,
 		Example: "  dsh-gateway prune --older-than 24h --dry-run",
 		Args:    cobra.NoArgs,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
@@ -36,14 +36,19 @@ holds work that has not been applied.`,
 				a.notef("spared for their unapplied work, which --unapplied deletes too: %s", strings.Join(pruned.Unapplied, " "))
 			}
 			return a.report(pruned, func() error {
+				deleted := "deleted"
 				if options.DryRun {
-					return printText(fmt.Sprintf("children that would be deleted: %d", len(pruned.Deleted)))
+					deleted = "that would be deleted"
 				}
-				return printText(fmt.Sprintf("children deleted: %d", len(pruned.Deleted)))
+				counts := fmt.Sprintf("children %s: %d", deleted, len(pruned.Deleted))
+				if pruned.Caches > 0 {
+					counts += fmt.Sprintf("\nbuild caches %s: %d", deleted, pruned.Caches)
+				}
+				return printText(counts)
 			})
 		}),
 	}
-	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees that were live more recently; a week is 168h")
+	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees and caches that were in use more recently; a week is 168h")
 	command.Flags().BoolVar(&options.Chats, "chats", false, "also delete the sessions of editors and SDK clients")
 	command.Flags().BoolVar(&options.Unapplied, "unapplied", false, "also delete worktrees whose work was never applied, or is only ignored files")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count them")

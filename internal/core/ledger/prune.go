@@ -83,6 +83,20 @@ func (v View) SettledTree(id string) (ids, withMail []string, err error) {
 	return ids, withMail, err
 }
 
+// BeforeAllLive returns limit, or the time since which a child has been live if that is earlier.
+func (l *Ledger) BeforeAllLive(limit time.Time) (time.Time, error) {
+	err := l.read(func(tx *store.Tx) error {
+		for _, child := range tx.Live() {
+			// The clock of a file's times may be coarser than ours.
+			if since := time.UnixMilli(child.SinceMs).Add(-time.Second); since.Before(limit) {
+				limit = since
+			}
+		}
+		return nil
+	})
+	return limit, err
+}
+
 // RemoveBackups deletes the copies of the store that upgrades have made, which would
 // keep the text of deleted trees.
 func (l *Ledger) RemoveBackups() error { return l.db.RemoveBackups() }

@@ -1,5 +1,5 @@
 // Package prune deletes trees of children, the old ones or a named one, with their
-// transcripts and worktrees, and gives their space back.
+// transcripts and worktrees, and gives their space back. It frees old build caches too.
 package prune
 
 import (
@@ -18,7 +18,7 @@ import (
 
 // Options say which trees to delete.
 type Options struct {
-	// OlderThan spares a tree that was live more recently than this.
+	// OlderThan spares a tree that was live, or a build cache that was used, more recently than this.
 	OlderThan time.Duration
 	// Chats deletes chats too. They are spared otherwise, as an editor lists them.
 	Chats bool
@@ -28,11 +28,13 @@ type Options struct {
 	DryRun bool
 }
 
-// Pruned lists the ids of children.
+// Pruned lists the ids of children, and counts caches.
 type Pruned struct {
 	Deleted []string `json:"pruned"`
 	// Unapplied are those whose trees stay for the work in their worktrees.
 	Unapplied []string `json:"unapplied"`
+	// Caches counts the build caches that were deleted.
+	Caches int `json:"caches,omitempty"`
 }
 
 // Run deletes the settled trees that the options allow. If ctx ends first, it returns
@@ -78,7 +80,8 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 		}
 	}
 	// Files first: on a full disk, the store needs their space to shrink.
-	swept := sweep(trees, options, &pruned)
+	pruned.Caches, err = freeCaches(ctx, trees, cutoff, options.DryRun)
+	swept := errors.Join(err, sweep(trees, options, &pruned))
 	if options.DryRun {
 		return pruned, swept
 	}

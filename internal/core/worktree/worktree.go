@@ -199,15 +199,4 @@ func (t *Tree) fill(ctx context.Context, c contents) error {
 }
 
 // Remove deletes dir, even if a tool has made parts of it read-only.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // The second try says what is wrong.
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
+func Remove(dir string) error { return disk.RemoveAll(dir) }
