@@ -20,9 +20,10 @@ func (a *app) compare() *cobra.Command {
 		Use:   "compare -p PROVIDER -p PROVIDER [PROMPT]",
 		Short: "Give several providers the same task, and compare what they do",
 		Long: `Run one task on several providers at once, and print each answer and then a table.
-Each child that may write gets a worktree. The exit status is 0 only if all completed.`,
+Each child that may write gets a worktree. The exit status is 0 only if all completed.
+Afterwards, send gives the best one more to do, apply brings in its change, and rm drops the rest.`,
 		Example: `  dsh-gateway compare -p codex -p claude-code "Why is TestRetry flaky?"
-  dsh-gateway compare -p codex -p claude-code --permission workspace-write "Fix TestRetry"`,
+  dsh-gateway compare -p codex -p claude-code --permission workspace-write --verify "go test ./..." "Fix TestRetry"`,
 	}
 	command.Flags().StringSliceVarP(&providers, "provider", "p", nil, "the `providers` to compare; give two or more")
 	flags.addOptionsTo(command)
@@ -42,7 +43,7 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 			return err
 		}
 		me := gateway.Person(".")
-		receipts, err := me.StartAll(ctx, requests)
+		receipts, err := a.startContenders(ctx, me, requests)
 		if warnOfUnreadInput(args, flags.stdin); err != nil {
 			return err
 		}
@@ -60,12 +61,14 @@ Each child that may write gets a worktree. The exit status is 0 only if all comp
 		for _, result := range results {
 			status = cmp.Or(status, exitFor(result))
 		}
+		a.notef("%s", waysOn(requests))
 		return status
 	})
 	return command
 }
 
-// contenders returns the request once for each provider, in a worktree if it may write.
+// contenders returns the request once for each provider: in a worktree if it may write, and
+// continuable if it can be.
 func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, request seam.Request, providers []string) (requests []seam.Request, _ error) {
 	for _, provider := range providers {
 		description, err := gateway.Describe(ctx, provider)
@@ -75,6 +78,9 @@ func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *reques
 		each := request
 		each.Provider = provider
 		each.Fallback = slices.DeleteFunc(slices.Clone(request.Fallback), func(name string) bool { return name == provider })
+		if allContinue(ctx, gateway, append([]string{provider}, each.Fallback...)) {
+			each.Mode = seam.Continuable
+		}
 		each.Worktree = request.Worktree || cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(description.Capabilities.Permissions) == 0
 		if each.Worktree && f.gaveZero("worktree") {
 			return nil, usage("--worktree=false cannot hold, as %s may write and each writer needs its own copy; leave it out, or compare read-only children", provider)
@@ -87,6 +93,43 @@ func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *reques
 	return requests, nil
 }
 
+// allContinue leaves a provider that cannot be described for the start to refuse.
+func allContinue(ctx context.Context, gateway *bridge.Gateway, providers []string) bool {
+	return !slices.ContainsFunc(providers, func(provider string) bool {
+		description, err := gateway.Describe(ctx, provider)
+		return err != nil || !description.Capabilities.Continuable
+	})
+}
+
+func isContinuable(request seam.Request) bool { return request.Mode == seam.Continuable }
+
+// startContenders makes the requests one-shot if too few slots are free, as those take none.
+func (a *app) startContenders(ctx context.Context, me *seam.Caller, requests []seam.Request) ([]seam.Receipt, error) {
+	receipts, err := me.StartAll(ctx, requests)
+	if seam.CodeOf(err) != seam.CodeActivationLimit || !slices.ContainsFunc(requests, isContinuable) {
+		return receipts, err
+	}
+	for i := range requests {
+		requests[i].Mode = seam.OneShot
+	}
+	if receipts, err = me.StartAll(ctx, requests); err == nil {
+		a.notef("maxActiveSubagents leaves too few slots, so these children are one-shot and take no more messages")
+	}
+	return receipts, err
+}
+
+// waysOn says what can be done with the children afterwards.
+func waysOn(requests []seam.Request) string {
+	ways := "To go on, with the ids in the table:\n"
+	if slices.ContainsFunc(requests, isContinuable) {
+		ways += "  dsh-gateway send ID --wait TEXT   gives the best one more to do\n"
+	}
+	if slices.ContainsFunc(requests, func(request seam.Request) bool { return request.Worktree }) {
+		ways += "  dsh-gateway apply ID              brings in its change\n"
+	}
+	return ways + "  dsh-gateway rm --force ID...      deletes the others, with their work"
+}
+
 // gather returns the children's results in order. If ctx ends, it stops them all.
 func (a *app) gather(ctx context.Context, me *seam.Caller, ids []string) ([]seam.Result, error) {
 	calm, done := stopAtSignal(ctx, me, ids...)
@@ -97,6 +140,7 @@ func (a *app) gather(ctx context.Context, me *seam.Caller, ids []string) ([]seam
 		if err != nil {
 			return nil, err
 		}
+		a.noteReports(waited.Mail)
 		for _, result := range waited.Results {
 			results[slices.Index(ids, result.ID)] = result
 			a.notef("%s: %s %s", result.ID, result.Provider, display.Summary(result))

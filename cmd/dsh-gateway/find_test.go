@@ -48,3 +48,31 @@ func TestOldWorkIsFoundRemovedAndStillCounted(t *testing.T) {
 	w.contains(models, before.Models[0].Name, before.Models[1].Name, "deleted")
 	equal(w, "deleted input tokens", *decode[seam.Spending](w, w.run("usage", "--json", "--here")).Deleted.InputTokens, *before.Total.InputTokens)
 }
+
+func TestTheWinnerOfACompareGoesOnAndTheRestAreDropped(t *testing.T) {
+	w := newWorld(t, cues{
+		"Write.": relay(scripted.Shell("echo new > notes.txt")),
+		"More.":  relay(scripted.Shell("echo more >> notes.txt")),
+	})
+	checkout := w.checkout("notes.txt", "old\n")
+	compare := w.spawn("compare", "-p", "codex,spawn", mayWrite, "Write.")
+	compare.exits(0)
+	w.contains(compare.stderr.String(), "send ID", "apply ID", "rm --force ID...")
+	ids := map[string]string{}
+	for _, child := range w.children() {
+		ids[child.Provider] = child.ID
+	}
+
+	w.run("send", ids["codex"], "--wait", "More.")
+	equal(w, "the winner remembers its task", w.asked("More.").Said(scripted.User, "Write."), true)
+	w.run("apply", ids["codex"])
+	checkout.Expect("notes.txt", "new\nmore\n")
+	w.contains(w.spawn("rm", "--json", ids["spawn"]).exits(exitRefused), "CONFLICT", "unapplied work")
+	w.run("rm", "--force", ids["spawn"])
+	equal(w, "children that are left", len(w.children()), 1)
+
+	w.configure("maxActiveSubagents: 1")
+	crowded := w.spawn("compare", "-p", "spawn,spawn", mayWrite, "Write.")
+	crowded.exits(0)
+	w.contains(crowded.stderr.String(), "these children are one-shot")
+}

@@ -44,11 +44,7 @@ func (a *app) printResults(ctx context.Context, me *seam.Caller, ids []string, f
 		if err != nil {
 			return err
 		}
-		for _, mail := range waited.Mail {
-			if mail.Kind == "report" {
-				a.notef("%s reports: %s", mail.Child, mail.Text)
-			}
-		}
+		a.noteReports(waited.Mail)
 		for _, result := range waited.Results {
 			child, err := me.Get(result.ID)
 			if err = cmp.Or(err, a.printResult(result, child.Request)); err != nil {
@@ -62,6 +58,14 @@ func (a *app) printResults(ctx context.Context, me *seam.Caller, ids []string, f
 		case timeout != 0 && time.Since(began) >= timeout:
 			_, _ = fmt.Fprintf(stderr, "still running after %v: %s\n", timeout, strings.Join(ids, " "))
 			return exitTimeout
+		}
+	}
+}
+
+func (a *app) noteReports(mail []seam.Mail) {
+	for _, m := range mail {
+		if m.Kind == "report" {
+			a.notef("%s reports: %s", m.Child, m.Text)
 		}
 	}
 }

@@ -1,9 +1,7 @@
 package display
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -90,30 +88,4 @@ func Worktree(id string, tree seam.Worktree) string {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(tree.Files)-most))
 	}
 	return strings.Join(append(lines, fmt.Sprintf("dsh-gateway diff %s shows the change, and dsh-gateway apply %[1]s brings it in", id)), "\n")
-}
-
-// Comparison writes each answer, and then a table with a row for each.
-func Comparison(w io.Writer, results []seam.Result) error {
-	rows := [][]string{{"PROVIDER", "ID", "OUTCOME", "TIME", "INPUT", "CACHED", "OUTPUT", "COST", "FILES"}}
-	for _, result := range results {
-		provider, outcome, files := Line(result.Provider), string(result.StopReason), "-"
-		if result.Failure != "" {
-			outcome += " (" + string(result.Failure) + ")"
-		}
-		parts := []string{fmt.Sprintf("== %s (%s)", provider, result.ID), Safe(cmp.Or(string(result.Structured), result.Output)), Safe(result.Diagnostic)}
-		if tree := result.Worktree; tree != nil {
-			if parts = append(parts, Worktree(result.ID, *tree)); tree.Files != nil {
-				files = strconv.Itoa(len(tree.Files))
-			}
-		}
-		for _, part := range parts {
-			if part = strings.TrimRight(part, "\n"); part != "" {
-				if _, err := fmt.Fprint(w, part, "\n\n"); err != nil {
-					return err
-				}
-			}
-		}
-		rows = append(rows, append(append([]string{provider, result.ID, outcome, Duration(result.DurationMs)}, UsageCells(result.Usage)...), files))
-	}
-	return Table(w, rows)
 }
