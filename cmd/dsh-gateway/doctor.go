@@ -37,7 +37,7 @@ nothing and asks no model. The status is 1 if something that you have, or named,
 			}
 			for _, host := range hosts.All {
 				if len(names) == 0 && host.Found(d.Env) {
-					found.Hosts = append(found.Hosts, setup.Check(ctx, host))
+					found.Hosts = append(found.Hosts, setup.Check(ctx, host, found.Providers))
 				}
 			}
 			if err := a.report(found, found.print); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/hosts"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/suspend"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
@@ -24,6 +25,9 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	stdout, stderr = newOutlet(ctx, os.Stdout), newOutlet(ctx, os.Stderr) //nolint:forbidigo // These are what the others use.
 	suspend.Handle()
+	if path, longer := hosts.Path(os.Environ()); longer {
+		_ = os.Setenv("PATH", path) // It fails only for a NUL, which no variable holds.
+	}
 	a := &app{}
 	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -116,9 +117,11 @@ func forHosts(chosen []hosts.Host, change func(hosts.Host) ([]hosts.Change, erro
 
 func (a *app) newSetup(d doctor.Doctor) (setup hosts.Setup, err error) {
 	setup = hosts.Setup{Env: os.Environ(), Profile: a.profile}
-	for name, row := range d.Rows {
+	for _, name := range slices.Sorted(maps.Keys(d.Rows)) { // In order, so that an entry stays the same.
+		row := d.Rows[name]
 		description := backends.New(name, row, d.Runtimes, "").Provider.Describe(d.Env)
 		setup.Providers = append(setup.Providers, name)
+		setup.Programs = append(setup.Programs, slices.Concat(row.Command, []string{row.Preset})[0])
 		if description.Unready == nil || !description.Unprobed { // An agent that is not installed needs no login.
 			setup.Logins = slices.Concat(setup.Logins, description.Credentials, row.PassEnv)
 		}
@@ -134,7 +137,6 @@ func (a *app) finishSetup(ctx context.Context, d doctor.Doctor, setup hosts.Setu
 	var needed []string
 	for _, host := range chosen {
 		needed = append(needed, host.Providers...)
-		found.Hosts = append(found.Hosts, setup.Check(ctx, host))
 	}
 	slices.Sort(needed)
 	needed = slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return !slices.Contains(setup.Providers, name) })
@@ -147,9 +149,14 @@ func (a *app) finishSetup(ctx context.Context, d doctor.Doctor, setup hosts.Setu
 		}
 	}
 	if found.Providers = []doctor.Report{}; len(needed) > 0 {
-		found.Providers, err = d.Examine(ctx, needed...)
+		if found.Providers, err = d.Examine(ctx, needed...); err != nil {
+			return found, err
+		}
 	}
-	return found, err
+	for _, host := range chosen {
+		found.Hosts = append(found.Hosts, setup.Check(ctx, host, found.Providers))
+	}
+	return found, nil
 }
 
 func (r setupReport) describeChanges() string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
@@ -125,4 +127,43 @@ func TestDoctorNamesWhatCodexWouldWithholdSinceSetup(t *testing.T) {
 	w.contains(entry(), "warning: ", "VERTEX_REGION_CLAUDE_4_5_SONNET", "dsh-gateway setup codex")
 	w.run("setup", "codex")
 	w.contains(entry(), "ok: ")
+}
+
+func TestEntriesFindTheNodeOfAVersionManager(t *testing.T) {
+	w := newWorld(t, nil)
+	w.configure(without("codex", "dsh"))
+	// This manager has a link for each shell, and its shim needs a variable that Codex withholds.
+	node, err := os.Readlink(filepath.Join(w.Bin, "node"))
+	w.must(err)
+	managed, thisShell := filepath.Join(w.Home, "node versions", "bin"), filepath.Join(w.Dir, "shell-1")
+	w.replaceProgram("node", `: "${MANAGER_ROOT:?is not set}"; exec `+display.ShellWords(node)+` "$@"`)
+	w.must(errors.Join(os.MkdirAll(managed, 0o700), os.Rename(filepath.Join(w.Bin, "node"), filepath.Join(managed, "node")), os.Symlink(managed, thisShell)))
+	w.Env = append(w.Env, "MANAGER_ROOT=here", "PATH="+thisShell+":"+environ.Get(w.Env, "PATH"))
+
+	found := findings(decode[setupReport](w, w.spawn("setup", "zed", "codex", "--json").exits(exitFailed)).Hosts)
+	w.contains(found["zed claude-code (gateway)"], "ok: ")
+	w.contains(found["codex gateway"], "problem: claude-code works in this shell, but not as codex starts", "MANAGER_ROOT")
+
+	w.must(os.Remove(thisShell))
+	entry := decode[map[string]map[string]struct {
+		Command string
+		Args    []string
+		Env     map[string]string
+	}](w, w.contentOf(filepath.Join(w.Home, ".config", "zed", "settings.json")))["agent_servers"]["claude-code (gateway)"]
+	door := w.Command(w.ctx, entry.Command, entry.Args...)
+	door.Env = append(door.Env, "PATH=/nowhere")
+	for name, value := range entry.Env {
+		door.Env = append(door.Env, name+"="+value)
+	}
+	editor, err := door.StdinPipe()
+	w.must(err)
+	started := w.launch(door)
+	_, err = fmt.Fprint(editor, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}`+"\n"+
+		`{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"`+w.Workspace+`","mcpServers":[]}}`+"\n")
+	w.must(err)
+	w.until("an answer", func() bool {
+		return strings.Contains(started.stdout.String(), `"id":2`) || started.stderr.String() != ""
+	})
+	w.must(editor.Close())
+	w.contains(started.exits(0), `"sessionId"`)
 }

@@ -2,27 +2,18 @@ package hosts
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
-// greetings hold the parameters of initialize, by door.
-var greetings = map[string]object{
-	"mcp": {"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": version.Name, "version": version.String()}},
-	"acp": {"protocolVersion": 1},
-}
-
-// Check starts each entry that setup has written for the host, as the file now
-// has it, and sees that the gateway answers.
-func (s Setup) Check(ctx context.Context, h Host) doctor.Report {
+// Check starts each entry that setup has written for the host, as the file now has it and
+// as the host would. It sees that the gateway answers, and that its providers pass the
+// checks that they passed in the reports from this shell.
+func (s Setup) Check(ctx context.Context, h Host, inShell []doctor.Report) doctor.Report {
 	settings, err := s.settings(h)
 	if err != nil {
 		return doctor.NewReport(h.Name, doctor.Check{Name: "settings", Status: doctor.Absent, Detail: err.Error()})
@@ -30,7 +21,7 @@ func (s Setup) Check(ctx context.Context, h Host) doctor.Report {
 	var checks []doctor.Check
 	for _, setting := range settings {
 		if _, isEntry := setting.value.(object); isEntry {
-			status, detail := s.check(ctx, setting, "run `dsh-gateway setup "+h.Name+"`")
+			status, detail := s.check(ctx, h, setting, inShell)
 			checks = append(checks, doctor.Check{Name: setting.path[1], Status: status, Detail: detail})
 		}
 	}
@@ -40,7 +31,8 @@ func (s Setup) Check(ctx context.Context, h Host) doctor.Report {
 	return doctor.NewReport(h.Name, checks...)
 }
 
-func (s Setup) check(ctx context.Context, setting setting, fix string) (doctor.Status, string) {
+func (s Setup) check(ctx context.Context, h Host, setting setting, inShell []doctor.Report) (doctor.Status, string) {
+	fix := "run `dsh-gateway setup " + h.Name + "`"
 	d, err := load(setting.file)
 	if err != nil {
 		return doctor.Problem, err.Error()
@@ -54,8 +46,18 @@ func (s Setup) check(ctx context.Context, setting setting, fix string) (doctor.S
 	case !ours(entry, setting.value):
 		return doctor.Absent, "setup did not write the entry in " + d.name + ", so it was not started"
 	}
-	if err := s.greet(ctx, entry.(object)); err != nil {
+	started := launch{commandOf(entry), s.hostEnv(h, entry.(object))}
+	if err := started.greet(ctx); err != nil {
 		return doctor.Problem, fmt.Sprintf("the entry in %s does not start (%v); %s", d.name, err, fix)
+	}
+	for _, report := range inShell {
+		if !slices.Contains(setting.providers, report.Name) {
+			continue
+		}
+		if err := started.doesAsWell(ctx, report); err != nil {
+			return doctor.Problem, fmt.Sprintf("%s works in this shell, but not as %s starts the entry in %s, with a short PATH (%v); %s, or add what it lacks to the entry's env",
+				report.Name, h.Name, d.name, err, fix)
+		}
 	}
 	var withheld []string
 	for _, name := range unforwarded(entry.(object), setting.value.(object)) {
@@ -67,30 +69,4 @@ func (s Setup) check(ctx context.Context, setting setting, fix string) (doctor.S
 		return doctor.Warning, fmt.Sprintf("the entry in %s starts, but its env_vars lack %s; %s", d.name, strings.Join(withheld, ", "), fix)
 	}
 	return doctor.OK, "the entry in " + d.name + " starts and answers"
-}
-
-// greet withholds the gateway's own variables, as a host may.
-func (s Setup) greet(ctx context.Context, entry object) error {
-	ctx, cancel := context.WithTimeout(ctx, commandLimit)
-	defer cancel()
-	env := environ.Policy{Drop: []string{"DSH_GATEWAY_*"}}.Apply(s.Env)
-	variables, _ := entry["env"].(object)
-	for name, value := range variables {
-		env = append(env, fmt.Sprint(name, "=", value))
-	}
-	argv := commandOf(entry)
-	program, err := environ.LookPath(env, argv[0])
-	if err != nil {
-		return err
-	}
-	process, err := proc.Start(proc.Command{Argv: slices.Concat([]string{program}, argv[1:]), Dir: "/", Env: env})
-	if err != nil {
-		return err
-	}
-	conn := wire.Connect(process, wire.Handler{})
-	defer func() { _ = conn.Close() }() // The answer is all that counts.
-	if err := conn.Call(ctx, "initialize", greetings[argv[1]], nil); err != nil {
-		return errors.New(environ.Policy{}.Masker(env).Replace(err.Error()))
-	}
-	return nil
 }

@@ -22,7 +22,7 @@ type object = map[string]any
 
 // locations are the gateway's own variables. They hold paths, and are the only
 // ones whose values are written down.
-var locations = []string{runtimes.RootVariable, runtimes.NodeVariable}
+var locations = []string{runtimes.RootVariable, runtimes.NodeVariable, pathVariable}
 
 // runtimeSettings are the variables, other than logins, that a runtime should see
 // behind Codex as it would in a terminal. A pattern stands for those that are set.
@@ -73,6 +73,9 @@ func (s Setup) entry(entry object, args ...any) object {
 	}
 	if node, err := runtimes.Node(s.Env); err == nil && environ.Get(s.Env, runtimes.NodeVariable) != "" {
 		env[runtimes.NodeVariable] = node
+	}
+	if dirs := s.programDirs(); dirs != "" {
+		env[pathVariable] = dirs
 	}
 	if len(env) > 0 {
 		entry["env"] = env

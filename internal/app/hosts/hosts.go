@@ -35,22 +35,32 @@ type Host struct {
 	// Next says what the user does once it is set up.
 	Next string
 
-	program  string
+	program string
+	// passes, if set, names all the variables that it hands on, besides an entry's env_vars.
+	passes   []string
 	dir      func(env []string) string
 	settings func(s Setup, dir string) []setting
 }
 
+// The providers that each host is set up for.
+var (
+	claudeCalls = []string{"codex"}
+	codexCalls  = []string{"claude-code"}
+	zedAgents   = []string{"claude-code", "codex", "dsh"}
+)
+
 // All lists the hosts.
 var All = []Host{
 	{
-		Name: "claude-code", Providers: []string{"codex"}, Next: `Start Claude Code, and say "Ask Codex to review this change".`,
+		Name: "claude-code", Providers: claudeCalls, Next: `Start Claude Code, and say "Ask Codex to review this change".`,
 		program: "claude", settings: claudeSettings,
 		dir: func(env []string) string { return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), "~/.claude") },
 	},
 	{
-		Name: "codex", Providers: []string{"claude-code"}, Next: `Start Codex, and say "Ask Claude Code to review this change".`,
+		Name: "codex", Providers: codexCalls, Next: `Start Codex, and say "Ask Claude Code to review this change".`,
 		program: "codex", settings: codexSettings,
-		dir: func(env []string) string { return cmp.Or(environ.Get(env, "CODEX_HOME"), "~/.codex") },
+		passes: []string{"HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"},
+		dir:    func(env []string) string { return cmp.Or(environ.Get(env, "CODEX_HOME"), "~/.codex") },
 	},
 	{
 		Name: "zed", Providers: zedAgents, Next: "In Zed's agent panel, start a thread with one of the agents marked (gateway).",
@@ -67,6 +77,8 @@ type Setup struct {
 	// Providers are the configured ones, and Logins are the variables, or their
 	// patterns, that those need.
 	Providers, Logins []string
+	// Programs are the commands of those providers.
+	Programs []string
 
 	// Remove takes the entries away. Force also replaces or removes an entry that
 	// has our name and was written by someone else.
@@ -96,11 +108,13 @@ type setting struct {
 	value  any
 	// add and drop, if set, are the host's own commands for it.
 	add, drop []string
+	// providers are those that an entry is there for.
+	providers []string
 }
 
 func claudeSettings(s Setup, dir string) []setting {
 	entry := s.entry(object{"type": "stdio", "timeout": hostTimeout.Milliseconds(), "alwaysLoad": true}, "mcp", waitLimitFlag, waitLimit.String())
-	server := setting{file: filepath.Join(dir, ".claude.json"), syntax: jsonSyntax{}, path: []string{"mcpServers", serverName}, value: entry}
+	server := setting{file: filepath.Join(dir, ".claude.json"), syntax: jsonSyntax{}, path: []string{"mcpServers", serverName}, value: entry, providers: claudeCalls}
 	if environ.Get(s.Env, "CLAUDE_CONFIG_DIR") == "" {
 		server.file = filepath.Join(filepath.Dir(dir), ".claude.json")
 	}
@@ -125,10 +139,8 @@ func codexSettings(s Setup, dir string) []setting {
 		// A model hears of a deferred tool only if it searches for one.
 		"omit_tools_from": []any{"deferred", "code_mode"},
 	}, "mcp", waitLimitFlag, waitLimit.String())
-	return []setting{{file: filepath.Join(dir, "config.toml"), syntax: tomlSyntax{}, path: []string{"mcp_servers", serverName}, value: entry}}
+	return []setting{{file: filepath.Join(dir, "config.toml"), syntax: tomlSyntax{}, path: []string{"mcp_servers", serverName}, value: entry, providers: codexCalls}}
 }
-
-var zedAgents = []string{"claude-code", "codex", "dsh"}
 
 func zedSettings(s Setup, dir string) (settings []setting) {
 	for _, provider := range zedAgents {
@@ -136,7 +148,7 @@ func zedSettings(s Setup, dir string) (settings []setting) {
 			settings = append(settings, setting{
 				file: filepath.Join(dir, "settings.json"), syntax: jsonSyntax{comments: true},
 				path:  []string{"agent_servers", fmt.Sprintf("%s (%s)", provider, serverName)},
-				value: s.entry(object{"type": "custom"}, "acp", "-p", provider),
+				value: s.entry(object{"type": "custom"}, "acp", "-p", provider), providers: []string{provider},
 			})
 		}
 	}

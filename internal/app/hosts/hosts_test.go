@@ -231,3 +231,39 @@ func TestAnAgentAimedAtAnotherProviderIsTheUsers(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEveryHostsEntrySaysWhereTheShellFoundPrograms(t *testing.T) {
+	h := newHome(t)
+	var dirs []string
+	for _, program := range []string{"agents/opencode", "unrelated/ruby", "nvm/node", "nvm/npm"} {
+		path := h.write(program, "")
+		h.must(os.Chmod(path, 0o700))
+		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		h.must(err)
+		dirs = append(dirs, dir)
+	}
+	h.Env, h.Programs = append(h.Env, "PATH=.:"+joinPath(dirs)), []string{"", "opencode", filepath.Join(dirs[1], "ruby")}
+	for _, file := range []string{codexFile, ".claude.json", zedFile} {
+		h.apply(hostOf[file], Add)
+		h.holds(file, pathVariable, `"`+dirs[2]+":"+dirs[0]+`"`)
+		h.apply(hostOf[file], Keep)
+	}
+	h.must(os.Remove(filepath.Join(dirs[0], "opencode")))
+	h.apply("zed", Update)
+	h.holds(zedFile, `"`+dirs[2]+`"`)
+}
+
+func TestFoundDirectoriesGoBetweenTheUsersAndTheSystems(t *testing.T) {
+	for path, want := range map[string]string{
+		"/usr/bin:/bin":                 "/nvm:/brew:/usr/bin:/bin",
+		"/project:/usr/local/bin:/late": "/project:/nvm:/brew:/usr/local/bin:/late",
+		"/usr/bin:/brew":                "/nvm:/usr/bin:/brew",
+		"/project":                      "/project:/nvm:/brew",
+		"":                              "/nvm:/brew",
+		"/brew:/nvm":                    "/brew:/nvm",
+	} {
+		if got, longer := Path([]string{"PATH=" + path, pathVariable + "=/nvm:/brew"}); got != want || longer != (want != path) {
+			t.Errorf("%q became %q, %v; want %q", path, got, longer, want)
+		}
+	}
+}
