@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -144,5 +145,26 @@ func TestALinkToTheCheckoutsOwnDirectoryIsNoChange(t *testing.T) {
 	c.Expect("a/code", "2", "node_modules/x", "1")
 	if diff := r.diff(); len(diff.LeftOut) > 0 || !diff.Delivered(t.Context()) {
 		t.Errorf("the link must not pass for work: %q", diff.LeftOut)
+	}
+}
+
+func TestARealVirtualEnvironmentWorksInTheCopy(t *testing.T) {
+	tier.All(t)
+	t.Parallel()
+	c := gittest.New(t, ".gitignore", ".venv/\n", ".worktreeinclude", ".venv/\n", "src/mine.py", "")
+	shell := func(d gittest.Dir, script string) string {
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+		cmd.Dir, cmd.Env = d.Path, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.Join("..")}
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return string(output)
+	}
+	shell(c, `python3 -m venv .venv; cd .venv/lib/*/site-packages; echo "$OLDPWD/src" >mine.pth`)
+	r := newRig(c)
+	said := shell(r.files, `.venv/bin/pip --version; . .venv/bin/activate; command -v python; python -c 'import mine; print(mine.__file__)'`)
+	if strings.Count(said, r.files.Path) != 3 {
+		t.Errorf("pip, python and the project's module must all be those in %s:\n%s", r.files.Path, said)
 	}
 }
