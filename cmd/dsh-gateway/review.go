@@ -132,10 +132,17 @@ func (a *app) runReview(ctx context.Context, gateway *bridge.Gateway, f *reviewF
 	run := func(ctx context.Context, request seam.Request) (seam.Result, error) {
 		a.notef("%s: reviewing the change from %.12s", request.Provider, change.Base)
 		result, err := me.Run(ctx, request)
-		if err == nil {
-			a.notef("%s: %s", request.Provider, display.Summary(result))
+		if err != nil {
+			return result, err
 		}
-		return result, err
+		// The notices say what the reviewer did not get, such as a part of its agent file.
+		for event := range me.Events(ctx, result.ID, 0, false) {
+			if event.Type == seam.EventNotice {
+				a.notef("%s: %s", request.Provider, review.Inert(event.Text))
+			}
+		}
+		a.notef("%s: %s", request.Provider, display.Summary(result))
+		return result, nil
 	}
 	return review.Run(ctx, run, change, f.providers, options), nil
 }

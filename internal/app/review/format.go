@@ -36,13 +36,13 @@ var (
 	embeddedCommand = regexp.MustCompile(`(##(?:vso)?)\[`)
 )
 
-// inert spells out what a terminal or a CI runner would obey.
-func inert(text string) string {
+// Inert spells out what a terminal or a CI runner would obey.
+func Inert(text string) string {
 	text = leadingCommand.ReplaceAllString(display.Safe(text), `$1\x3a:`)
 	return embeddedCommand.ReplaceAllString(text, `$1\x5b`)
 }
 
-// obeyedInJSON matches what inert would spell out, and JSON lets stand.
+// obeyedInJSON matches what Inert would spell out, and JSON lets stand.
 var obeyedInJSON = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 // asJSON is inert in JSON's own escapes, which change no value.

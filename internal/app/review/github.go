@@ -14,7 +14,7 @@ var (
 func (r Report) annotations() string {
 	var lines strings.Builder
 	annotate := func(level, title, place, message string) {
-		fmt.Fprintf(&lines, "::%s title=%s%s::%s\n", level, inProperty.Replace(inert(title)), place, inMessage.Replace(inert(message)))
+		fmt.Fprintf(&lines, "::%s title=%s%s::%s\n", level, inProperty.Replace(Inert(title)), place, inMessage.Replace(Inert(message)))
 	}
 	// GitHub shows only the first few of each level.
 	for _, problem := range r.problems() {
@@ -23,7 +23,7 @@ func (r Report) annotations() string {
 	for _, f := range r.Findings {
 		place := ""
 		if f.Missing != missingFile {
-			place = ",file=" + inProperty.Replace(inert(f.File))
+			place = ",file=" + inProperty.Replace(Inert(f.File))
 		}
 		if f.Missing == "" && f.Line > 0 {
 			place += fmt.Sprint(",line=", f.Line)

@@ -26,7 +26,7 @@ func (r Report) markdown() string {
 			blocks = append(blocks, "### Summary by "+codeSpan(reviewer.Provider), codeBlock(reviewer.Summary))
 		}
 	}
-	return inert(strings.Join(blocks, "\n\n")) + "\n"
+	return Inert(strings.Join(blocks, "\n\n")) + "\n"
 }
 
 func codeSpan(text string) string {

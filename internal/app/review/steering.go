@@ -26,7 +26,7 @@ func (c *Change) Distrust(options *seam.Request) error {
 	if options.Agent != "" {
 		if edited := c.editsTo(agentFiles); edited != nil {
 			return seam.Errorf(seam.CodeInvalidRequest, "the change edits agent files, so it could tell its reviewer what to say; "+
-				"leave out --agent, or read them and give --trust-change: %q", inert(some(edited)))
+				"leave out --agent, or read them and give --trust-change: %q", Inert(some(edited)))
 		}
 	}
 	if !options.NoInstructionFiles {
@@ -55,7 +55,7 @@ func (c Change) editsTo(names []string) (edited []string) {
 }
 
 // mention matches more than any runtime takes for an import, which errs on the safe side.
-var mention = regexp.MustCompile(`@((?:\\ |[^\s#])+)`)
+var mention = regexp.MustCompile(`@((?:\\ |[^\s#\\])+)`)
 
 // reachedFrom follows names through directories, links and imports, as far as they stay
 // in root. The paths that it returns are in lower case.

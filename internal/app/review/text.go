@@ -31,7 +31,7 @@ func (r Report) String() string {
 	for _, remark := range r.remarks() {
 		fmt.Fprintln(&text, remark)
 	}
-	return inert(text.String() + r.verdict())
+	return Inert(text.String() + r.verdict())
 }
 
 func indented(text string) string {
