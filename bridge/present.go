@@ -125,7 +125,11 @@ func (a answer) String() string {
 	for _, obstacle := range a.Obstacles {
 		lines = append(lines, "["+obstacle.Message+"]")
 	}
-	if a.Output != "" && a.StopReason != seam.Completed {
+	switch {
+	case a.Output == "" || a.StopReason == seam.Completed:
+	case a.Failure == seam.FailureVerify:
+		lines = append(lines, "The agent's answer, which the check does not bear out:")
+	default:
 		lines = append(lines, "Partial output:")
 	}
 	lines = append(lines, a.Output)

@@ -70,7 +70,7 @@ func TestAFailedCheckGoesBackToTheChildUpToTheLimit(t *testing.T) {
 			heard := r.heard(result.ID)
 			expect.Equal(t, "the messages", len(heard), len(test.fixes))
 			for i, message := range heard[1:] {
-				expect.Contains(t, message, "exit status 1", "Its output:\n"+test.fixes[i])
+				expect.Contains(t, message, "exit status 1", "Its output:\n```\n"+test.fixes[i])
 			}
 		})
 	}

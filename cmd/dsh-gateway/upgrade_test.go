@@ -108,3 +108,19 @@ dsh-gateway ls; dsh-gateway prune --older-than 0; echo "KiB: $(du -k "$0/state.d
 	_, size, _ := strings.Cut(said, "KiB: ")
 	equal(w, "the store has shrunk, to "+size, decode[int](w, size) < 500, true)
 }
+
+func TestTheFirstReleaseNeverDropsACheckOrASchemaUnseen(t *testing.T) {
+	release := make(chan struct{})
+	w := newWorld(t, cues{"Take your time.": sayAfter(release, "Done."), "Count.": say("Three or so.")}).withFirstRelease()
+	w.must(w.WriteFile("schema.json", countSchema))
+	live := w.runOld("start", "-p", "spawn", "Take your time.")
+	send := w.spawn("send", "--wait", "--schema", "schema.json", live, "Count.")
+	send.prints("accepted message")
+	close(release)
+	equal(w, "the answer", send.exits(exitFailed), "")
+	w.contains(send.stderr.String(), "ignored its schema")
+
+	checked := w.start("-p", "spawn", "--verify", "true", "Count.")
+	w.run("wait", checked)
+	w.launch(w.Command(w.ctx, old, "send", checked, "Count.")).exits(exitRefused)
+}

@@ -149,3 +149,53 @@ func TestASchemaHoldsForItsOwnTurn(t *testing.T) {
 		})
 	}
 }
+
+// secondTry fails once, and says so in what looks like markup.
+const secondTry = `test -e tried || { touch tried; echo '<b>*.o and *.js</b>'; exit 1; }`
+
+func TestEveryDoorChecks(t *testing.T) {
+	open := func(t *testing.T) (*world, string) {
+		w := newWorld(t, cues{"Work.": say("First."), "Your work is not done.": say("Second.")})
+		w.must(w.WriteFile("check.sh", secondTry))
+		return w, "-p spawn " + mayWrite + " --verify 'sh check.sh'"
+	}
+	t.Parallel()
+	t.Run("acp", func(t *testing.T) {
+		w, options := open(t)
+		c := w.acpClient(w.tappedDoor(options))
+		c.session = c.call("session/new", acpParams{"cwd": w.Workspace, "mcpServers": []acpParams{}}).Result.SessionID
+		turn := c.prompt("Work.", false)
+		w.contains(turn.said(), "Second.")
+		w.contains(turn.calls(), "in_progress execute Check 1 of at most 3: sh check.sh", "\nfailed ", "*.o and *.js", "\ncompleted ")
+		c.leave()
+	})
+	t.Run("sdk", func(t *testing.T) {
+		w, options := open(t)
+		w.configure("providers:\n  door: {kind: dsh-sdk, command: [bash, -c, \"exec dsh-gateway sdk " + options + "\"], passEnv: [DEEPSEEK_API_KEY]}\n")
+		equal(w, "the answer", w.run("run", "-p", "door", "Work."), "Second.\n")
+	})
+	t.Run("mcp", func(t *testing.T) {
+		w, _ := open(t)
+		d := w.connect("spawn")
+		delegate := func(verify string) string {
+			return d.call("subagent", map[string]any{"description": "Try", "prompt": "Work.", "verify": verify, "run_in_background": false})
+		}
+		w.contains(delegate("true"), "completed", `[verified: "true" passed at check 1]`, "First.")
+		failed := delegate("seq 10000; false")
+		w.contains(failed, "error (verify)", `9999\n10000"]`, "does not bear out:\nSecond.")
+		equal(w, "whether the result is short", len(failed) < 5000, true)
+		w.must(d.Close())
+	})
+	t.Run("page", func(t *testing.T) {
+		w, _ := open(t)
+		id := w.start("-p", "spawn", mayWrite, "--verify", secondTry, "Work.")
+		page := w.browse()
+		page.open(id)
+		page.Sees(having(".result", "completed"))
+		page.shows(".entry-check small", "failed with status 1", "passed")
+		page.Click(having(".entry-check summary", "Check 1"))
+		page.shows(".entry-check pre", "<b>*.o and *.js</b>")
+		page.shows(".message.mail pre", secondTry, "<b>*.o and *.js</b>")
+		page.view("checks", "light", 1280)
+	})
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -67,19 +68,10 @@ func verbatim(text string) []protocol.ToolContent {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	longest := 2
-	for _, run := range backticks.FindAllString(text, -1) {
-		longest = max(longest, len(run))
-	}
-	fence := strings.Repeat("`", longest+1)
-	block := protocol.Text(fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence)
-	return []protocol.ToolContent{{Type: protocol.ContentPlain, Content: block}}
+	return []protocol.ToolContent{{Type: protocol.ContentPlain, Content: protocol.Text(markdown.Block(text))}}
 }
 
-var (
-	backticks  = regexp.MustCompile("`{3,}")
-	hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
-)
+var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)`)
 
 // A hunk is one changed passage of a file. The protocol wants texts, not patches,
 // and the file may have changed again since, so each hunk is shown by itself.

@@ -96,7 +96,11 @@ func (v *view) show(event seam.Event) {
 	case seam.EventUsage:
 		v.usage(event)
 	case seam.EventNotice:
-		v.notice("info", event.Text)
+		if event.Verification != nil {
+			v.check(event.Text, *event.Verification)
+		} else {
+			v.notice("info", event.Text)
+		}
 	}
 }
 
@@ -183,6 +187,16 @@ func (v *view) toolResult(event seam.Event) {
 	call := describe(event.Tool, v.workspace)
 	call.Content = append(call.Content, verbatim(event.Text)...)
 	v.tool(event.ID, ended(event.Tool != nil && event.Tool.Failed), call)
+}
+
+// check shows the beginning or the end of a check as that of a call.
+func (v *view) check(says string, check seam.Verification) {
+	const id = "dsh-gateway check"
+	if v.find(id) < 0 {
+		v.tool(id, protocol.StatusInProgress, protocol.ToolCall{Title: says, ToolKind: toolKinds[seam.GroupShell]})
+	} else {
+		v.tool(id, ended(!check.Passed), protocol.ToolCall{Content: slices.Concat(verbatim(check.Output), verbatim(says))})
+	}
 }
 
 func ended(failed bool) string {

@@ -29,11 +29,19 @@ func ForkCommand(result seam.Result, request seam.Request) string {
 		{len(request.ToolFilter.Deny) > 0, "--deny-tool=" + strings.Join(request.ToolFilter.Deny, ",")},
 		{request.AutoReview, "--auto-review"},
 		{request.NoInstructionFiles, "--no-instructions"},
+		{request.Agent != "", ShellWords("--agent", request.Agent)},
+		{request.Setup != "", ShellWords("--setup", request.Setup)},
+		{request.Verify != "", ShellWords("--verify", request.Verify)},
+		{request.VerifyAttempts > 0, fmt.Sprint("--verify-attempts ", request.VerifyAttempts)},
+		{len(request.PassEnv) > 0, ShellWords("--pass-env", strings.Join(request.PassEnv, ","))},
 		{request.BudgetTokens > 0, fmt.Sprint("--budget-tokens ", request.BudgetTokens)},
 	} {
 		if option.given {
 			words = append(words, option.text)
 		}
+	}
+	for _, dir := range request.AddDirs {
+		words = append(words, ShellWords("--add-dir", dir))
 	}
 	return strings.Join(words, " ") + ` "Continue the task."`
 }

@@ -3,10 +3,10 @@ package report
 import (
 	"encoding/xml"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
 )
 
 type junitSuite struct {
@@ -72,7 +72,7 @@ func Markdown(reports []*Report) []byte {
 		for _, check := range r.Checks {
 			if check.Failed() {
 				account := check.account(0)
-				page = fmt.Appendf(page, "\n### Failed: %s\n\n%[2]stext\n%[3]s%[2]s\n", check.Name, max("```", fence(account)), account)
+				page = fmt.Appendf(page, "\n### Failed: %s\n\n%[2]stext\n%[3]s%[2]s\n", check.Name, max("```", markdown.Fence(account)), account)
 			}
 		}
 	}
@@ -84,16 +84,5 @@ func code(text string) string {
 	if text = display.Line(text); text == "" {
 		return ""
 	}
-	return fence(text) + " " + text + " " + fence(text)
-}
-
-var backticks = regexp.MustCompile("`+")
-
-// fence returns more backticks than text has in a row.
-func fence(text string) string {
-	longest := ""
-	for _, run := range backticks.FindAllString(text, -1) {
-		longest = max(longest, run)
-	}
-	return longest + "`"
+	return markdown.Fence(text) + " " + text + " " + markdown.Fence(text)
 }

@@ -49,17 +49,27 @@ func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
 	if s.scratch, err = os.MkdirTemp(site.Scratch, "dsh-gateway-"); err != nil {
 		return nil, err
 	}
-	bounds, err := sandbox.New(driver.Spec{
-		Workspace: p.Request.Workspace, Scratch: s.scratch, Env: env, Permission: p.Permission, Network: p.Request.Network, AddDirs: given.AddDirs,
+	s.base.Argv, err = confine(ctx, driver.Spec{
+		Workspace: p.Request.Workspace, Scratch: s.scratch, Env: env,
+		Permission: p.Permission, Network: p.Request.Network, AddDirs: given.AddDirs, Cache: given.Cache,
 	})
-	if err == nil {
-		s.base.Argv, err = bounds.Prefix(ctx, env)
-	}
 	if err != nil {
 		s.Close()
 		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "a command cannot be held to %s: %v", p.Permission, err)
 	}
 	return s, nil
+}
+
+// confine returns what to put before a command to hold it to spec.
+func confine(ctx context.Context, spec driver.Spec) ([]string, error) {
+	if err := sandbox.Prepare(spec); err != nil {
+		return nil, err
+	}
+	bounds, err := sandbox.New(spec)
+	if err != nil {
+		return nil, err
+	}
+	return bounds.Prefix(ctx, spec.Env)
 }
 
 // Run returns the command's exit status, as a shell would give it, once the command and

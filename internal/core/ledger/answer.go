@@ -16,6 +16,7 @@ func (v View) Answer(ctx context.Context, receipt task.Receipt) (answer driver.R
 		return driver.Result{}, err
 	}
 	var takenAt int64
+	hasSchema := false
 	err = v.ledger.await(ctx, []string{child.ID}, func() (decided bool, err error) {
 		err = v.ledger.db.View(func(tx *store.Tx) error {
 			message, child := tx.Message(child.ID, receipt.MessageID), tx.Child(child.ID)
@@ -23,7 +24,7 @@ func (v View) Answer(ctx context.Context, receipt task.Receipt) (answer driver.R
 			case message == nil || child == nil:
 				return driver.Errorf(driver.CodeNotFound, "child %s has no message %q; pass the receipt of a start or a send", receipt.ID, receipt.MessageID)
 			case message.State == store.Taken && child.ResultSeq > message.EventSeq: // Until then it can be given back.
-				takenAt, decided = message.EventSeq, true
+				takenAt, hasSchema, decided = message.EventSeq, unseal(tx, message).Schema != nil, true
 			case child.Phase == store.Settled:
 				answer, decided = latestResult(tx, child), true
 			}
@@ -39,6 +40,8 @@ func (v View) Answer(ctx context.Context, receipt task.Receipt) (answer driver.R
 		switch {
 		case err != nil:
 			return driver.Result{}, err
+		case event.Result != nil && hasSchema: // The turns that notices cause have none.
+			return validated(*event.Result), nil
 		case event.Result != nil:
 			answer, betweenTurns = *event.Result, true
 		case event.Type == driver.EventEnd, event.Type == driver.EventMessage && betweenTurns && wasSent(event, child):
@@ -48,6 +51,14 @@ func (v View) Answer(ctx context.Context, receipt task.Receipt) (answer driver.R
 		}
 	}
 	return answer, nil
+}
+
+// validated fails a turn whose owner was of the first release, and so saw no schema.
+func validated(result driver.Result) driver.Result {
+	if result.StopReason == driver.Completed && result.Structured == nil {
+		result.Outcome = driver.Failed(driver.FailureSchema, "An earlier release of the gateway ran this turn, and ignored its schema. Send the message again once the child has settled.")
+	}
+	return result
 }
 
 // wasSent tells a message from above from a notice or a report.

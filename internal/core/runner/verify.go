@@ -7,6 +7,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -46,7 +47,7 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 			return driver.Failed(driver.FailureVerify, "%s %v: %s", name, ended, text.OneLine(last.Command)), last, nil
 		}
 		message = t.say(fmt.Sprintf("Your work is not done. %s %v. Fix the cause without weakening the check, and answer again in full.\n\nThe command:\n%s\n\nIts output:\n%s",
-			name, ended, last.Command, ended.output))
+			name, ended, markdown.Block(last.Command), markdown.Block(ended.output)))
 	}
 }
 
@@ -56,6 +57,7 @@ func (t *turn) noteCheck(says string, check driver.Verification) *driver.Verific
 	t.whileRunning(func() {
 		t.acted = true
 		t.noteLocked(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: says, Verification: &check})
+		t.noteObstaclesLocked(check.Output, !check.Passed)
 		t.journal.Flush()
 	})
 	t.observer.flush()

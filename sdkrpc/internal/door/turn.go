@@ -61,7 +61,11 @@ func (t *turn) observe(event seam.Event) {
 	case seam.EventApproval:
 		t.send("gateway/approval", object{"approval": event.Approval})
 	case seam.EventNotice:
-		t.send("gateway/notice", object{"text": event.Text})
+		notice := object{"text": event.Text}
+		if event.Verification != nil {
+			notice["verification"] = event.Verification
+		}
+		t.send("gateway/notice", notice)
 	default: // The turn's end carries the usage, and dsh has no word for the rest.
 	}
 }

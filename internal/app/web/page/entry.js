@@ -60,8 +60,7 @@ function message({ event, text }, context) {
   const mail = from === "gateway" || context.forest.children.get(from)?.parent === context.id;
   return h("div", `message ${mail ? "mail" : ""}`,
     h("header", {}, ...sender(from, context)),
-    // The gateway's own messages quote what commands have printed.
-    from === "gateway" && !text.includes("] Your child ") ? h("pre", {}, text.replace(/^\[dsh-gateway\] /, "")) : markdown(mail ? text.replace(/^\[dsh-gateway\] (Your child \w+ reports:\n)?/, "") : text),
+    markdown(mail ? text.replace(/^\[dsh-gateway\] (Your child \w+ reports:\n)?/, "") : text),
     pictures(context.id, event));
 }
 

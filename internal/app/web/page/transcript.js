@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { fill, h, reconcile } from "./dom.js";
-import { entriesOf, isPiece } from "./entries.js";
+import { entriesOf, isPiece, kindOf } from "./entries.js";
 import { drawEntry } from "./entry.js";
 import { clock, date } from "./format.js";
 import { Problem } from "./problem.js";
@@ -114,7 +114,7 @@ export class Transcript {
     reconcile(this.#list, entriesOf(this.#events), {
       key: (entry) => entry.event.seq,
       version: (entry) => `${entry.text.length} ${entry.ending?.seq} ${entry.progress}`,
-      create: ({ event }) => h("article", `entry entry-${event.type}`),
+      create: ({ event }) => h("article", `entry entry-${kindOf(event)}`),
       draw: (node, entry) => {
         const { time } = entry.event;
         const focused = node.contains(document.activeElement);
