@@ -51,19 +51,26 @@ func TestOldWorkIsFoundRemovedAndStillCounted(t *testing.T) {
 
 func TestTheWinnerOfACompareGoesOnAndTheRestAreDropped(t *testing.T) {
 	w := newWorld(t, cues{
-		"Write.": relay(scripted.Shell("echo new > notes.txt")),
+		"Write.": func(r *scripted.Request) scripted.Reply {
+			if r.Dialect != scripted.Responses {
+				return relay(scripted.Shell("echo wrong > notes.txt"))(r)
+			}
+			return relay(scripted.Shell("echo new > notes.txt"))(r)
+		},
 		"More.":  relay(scripted.Shell("echo more >> notes.txt")),
 	})
 	checkout := w.checkout("notes.txt", "old\n")
-	compare := w.spawn("compare", "-p", "codex,spawn", mayWrite, "Write.")
-	compare.exits(0)
+	compare := w.spawn("compare", "-p", "codex,spawn", mayWrite, "--verify", "grep new notes.txt || { echo 1 test failed; exit 1; }", "--verify-attempts=1", "Write.")
+	w.contains(strings.Join(strings.Fields(compare.exits(exitFailed)), " "),
+		"OUTCOME CHECK TIME", "completed passed on try 1", "error (verify) failed on try 1", "1 test failed worktree")
 	w.contains(compare.stderr.String(), "send ID", "apply ID", "rm --force ID...")
 	ids := map[string]string{}
 	for _, child := range w.children() {
 		ids[child.Provider] = child.ID
 	}
 
-	w.run("send", ids["codex"], "--wait", "More.")
+	more := decode[seam.Result](w, w.run("send", ids["codex"], "--wait", "--json", "More."))
+	equal(w, "what its next check printed", strings.TrimSpace(more.Verification.Output), "new")
 	equal(w, "the winner remembers its task", w.asked("More.").Said(scripted.User, "Write."), true)
 	w.run("apply", ids["codex"])
 	checkout.Expect("notes.txt", "new\nmore\n")
@@ -73,6 +80,6 @@ func TestTheWinnerOfACompareGoesOnAndTheRestAreDropped(t *testing.T) {
 
 	w.configure("maxActiveSubagents: 1")
 	crowded := w.spawn("compare", "-p", "spawn,spawn", mayWrite, "Write.")
-	crowded.exits(0)
+	equal(w, "a column for no check", strings.Contains(crowded.exits(0), "CHECK"), false)
 	w.contains(crowded.stderr.String(), "these children are one-shot")
 }

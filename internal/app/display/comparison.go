@@ -21,6 +21,9 @@ func Comparison(w io.Writer, results []seam.Result) error {
 			outcome += " (" + string(result.Failure) + ")"
 		}
 		parts := []string{fmt.Sprintf("== %s (%s)", provider, result.ID), Safe(cmp.Or(string(result.Structured), result.Output)), Safe(result.Diagnostic)}
+		if check := result.Verification; check != nil && !check.Passed && check.Output != "" {
+			parts = append(parts, CheckOutput(*check))
+		}
 		if tree := result.Worktree; tree != nil {
 			if parts = append(parts, Worktree(result.ID, *tree)); tree.Files != nil {
 				files = strconv.Itoa(len(tree.Files))
