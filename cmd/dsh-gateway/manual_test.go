@@ -48,6 +48,7 @@ var notRunHere = regexp.MustCompile(`(?m)^((\w+=1 )?go |pngquant |scripts/|dsh-g
 // asTyped fills in what a reader would, and cuts the conformance suite to one check.
 var asTyped = strings.NewReplacer(
 	"3f2a", `"$(dsh-gateway ls --json | grep -o '"id":"[^"]*' | tail -n 1 | cut -c 7-)"`,
+	"91bc", `"$(dsh-gateway ls --json | grep -o '"id":"[^"]*' | tail -n 2 | sed -n 1p | cut -c 7-)"`,
 	" && ", "; ", // Bash's -e overlooks a failure on the left of &&.
 	"DEEPSEEK_API_KEY=...", "DEEPSEEK_API_KEY=$DEEPSEEK_API_KEY",
 	"dsh-gateway conform ", "dsh-gateway conform --run '^answer$' ",
