@@ -137,6 +137,9 @@ func (c call) request(r row, arguments delegateArguments) (seam.Request, error) 
 		asked.Schema, asked.Mode = schema, seam.OneShot
 	}
 	request := withPermission(merged(asked, r.request), cmp.Or(arguments.Permission, r.request.Permission))
+	if !request.Worktree {
+		request.Setup = "" // The row has it for the calls that ask for one.
+	}
 	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
 	placed := c.ofChild || c.roots != nil || filepath.IsAbs(request.Workspace) || request.Fork != "" && request.Workspace == ""
 	if writes && !placed {

@@ -11,8 +11,16 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
+
+// newCheckingRig can start children that have a verify command, which needs a sandbox.
+func newCheckingRig(t *testing.T) *rig {
+	tier.Default(t)
+	r, _ := newGitRig(t)
+	return r
+}
 
 // share writes the project's file, and trusts it.
 func (r *rig) share(yaml string) {
@@ -34,7 +42,7 @@ func (r *rig) stored(id string) seam.Request {
 }
 
 func TestAHostGetsTheRowsOfItsRootWhileTheyAreTrusted(t *testing.T) {
-	r := newRig(t)
+	r := newCheckingRig(t)
 	const rows = "tools: {fixer: {provider: able, permission: workspace-write, verify: make test}, rare: {provider: absent}}"
 	r.share(rows)
 	h := r.connect(bridge.MCPOptions{}, r.project)
@@ -61,10 +69,10 @@ func TestAnUntrustedFileIsIgnoredWithANotice(t *testing.T) {
 }
 
 func TestWhichChildrenGetTheProjectsDefaults(t *testing.T) {
-	r := newRig(t)
+	r := newCheckingRig(t)
 	out, other := r.directory(), r.directory()
-	r.files().Write(".git", "", "sub/file", "text")
-	r.share(fmt.Sprintf("{setup: npm ci, verify: npm test, addDirs: [../%s, ../missing]}", filepath.Base(out)))
+	r.files().Write("sub/file", "text")
+	r.share(fmt.Sprintf("{setup: 'true', verify: npm test, addDirs: [../%s, ../missing]}", filepath.Base(out)))
 	got := func(request seam.Request) string {
 		request.Provider, request.Prompt = "able", "Work."
 		receipt, err := r.Person(filepath.Join(r.project, "sub")).Start(r.ctx, request)
@@ -77,6 +85,8 @@ func TestWhichChildrenGetTheProjectsDefaults(t *testing.T) {
 	equal(r, "an agent that only reads", got(seam.Request{Permission: write, Agent: "Explore"}), "||[]|false")
 	equal(r, "a writer", got(seam.Request{Permission: write}), "|npm test|["+out+"]|true")
 	equal(r, "with its own", got(seam.Request{Permission: write, Verify: "make", AddDirs: []string{other}}), "|make|["+out+" "+other+"]|true")
+	equal(r, "a reader in a worktree", got(seam.Request{Worktree: true}), "true||[]|false")
+	equal(r, "declining the setup", got(seam.Request{Worktree: true, NoProjectSetup: true}), "||[]|false")
 	equal(r, "declining", got(seam.Request{Permission: write, NoProjectVerify: true, NoProjectDirs: true}), "||[]|false")
 	r.configure(fmt.Sprintf(`projects: {%q: {verify: "", addDirs: [%q]}}`, r.project, other))
 	equal(r, "under the user's row", got(seam.Request{Permission: write}), "||["+other+"]|false")
@@ -96,14 +106,9 @@ func TestTheUsersRowsLieOverTheProjects(t *testing.T) {
 }
 
 func TestAChildInAWorktreeGetsTheRowsOfTheCheckoutNotOfItsCopy(t *testing.T) {
-	r := newRig(t)
-	gateway, err := bridge.Open(bridge.Options{Home: r.home, Env: []string{"HOME=" + r.home, "PATH=/usr/bin:/bin"}})
-	r.must(err)
-	defer func() { r.must(gateway.Close()) }()
-	r.must(gateway.Register(seam.Backend{Name: "able", Provider: r.puppet}))
-	r.files().Init("file", "text")
+	r := newCheckingRig(t)
 	r.share("verify: make test\ntools: {helper: {provider: able, permission: workspace-write}}")
-	_, err = gateway.Person(r.project).Start(r.ctx, seam.Request{Provider: "able", Prompt: "Work.", Permission: seam.WorkspaceWrite, Worktree: true, MaxDepth: new(2)})
+	_, err := r.Person(r.project).Start(r.ctx, seam.Request{Provider: "able", Prompt: "Work.", Permission: seam.WorkspaceWrite, Worktree: true, MaxDepth: new(2)})
 	r.must(err)
 	child := r.nextTurn()
 	r.must(os.WriteFile(filepath.Join(child.Workspace, config.ProjectFileName), []byte("verify: 'true'"), 0o600))
@@ -112,14 +117,17 @@ func TestAChildInAWorktreeGetsTheRowsOfTheCheckoutNotOfItsCopy(t *testing.T) {
 }
 
 func TestAModelsVerifyCommandIsOneThatTheChildCouldRun(t *testing.T) {
-	r := newRig(t)
+	r := newCheckingRig(t)
 	r.files().Write(".claude/agents/editor.md", "---\ntools: Read, Edit\n---\nYou edit.")
+	r.must(r.Register(seam.Backend{Name: "bare", Provider: puppet{}}))
+	r.must(r.Register(seam.Backend{Name: "vetted", AutoReview: true, Provider: puppet{capabilities: seam.Capabilities{AutoReview: true, Permissions: []seam.Permission{seam.ReadOnly}}}}))
 	r.share(`
 tools:
+  vetted: {provider: vetted}
   open: {provider: able}
   mute: {provider: able, toolFilter: {deny: [shell]}}
   fixed: {provider: able, toolFilter: {deny: [shell]}, verify: make test, agent: editor}
-  managed: {provider: plain}
+  managed: {provider: bare}
 `)
 	h := r.connect(bridge.MCPOptions{}, r.project)
 	_, offered := h.tools()["fixed"].Properties["verify"]
@@ -129,6 +137,7 @@ tools:
 	h.call("fixed", task("run_in_background", true)).succeeds()
 	h.call("mute", task("verify", "id")).fails("UNAUTHORIZED", "may not run commands")
 	h.call("open", task("verify", "id", "agent", "editor")).fails("UNAUTHORIZED", "may not run commands")
+	h.call("vetted", task("verify", "id")).fails("UNAUTHORIZED", "auto review")
 	h.call("managed", task("verify", "id")).fails("UNAUTHORIZED", "only its provider")
 	h.call("fixed", task("verify", "true")).fails("a verify command of its own")
 	h.call("fixed", task("agent", "general-purpose")).fails("always runs the agent")
@@ -136,10 +145,10 @@ tools:
 }
 
 func TestARowsKeysReachTheChild(t *testing.T) {
-	r := newRig(t)
+	r := newCheckingRig(t)
 	out := r.directory()
 	r.share(fmt.Sprintf("tools: {full: {provider: able, permission: workspace-write, agent: Plan, mcpServers: [db]}, "+
-		"wide: {provider: able, permission: workspace-write, addDirs: [%q], passEnv: [GH_TOKEN], verify: make, verifyAttempts: 5}}", out))
+		"wide: {provider: able, permission: workspace-write, addDirs: [%q], passEnv: [GH_TOKEN], setup: make, verify: make, verifyAttempts: 5}}", out))
 	h := r.connect(bridge.MCPOptions{}, r.project)
 	h.tools()
 	h.call("full", task("run_in_background", true)).succeeds("runs as read-only")
@@ -148,4 +157,15 @@ func TestARowsKeysReachTheChild(t *testing.T) {
 	expect.Contains(t, child.Persona, "You plan")
 	request := r.stored(h.call("wide", task("run_in_background", true)).succeeds().ID)
 	equal(r, "the rest", fmt.Sprint(r.nextTurn().AddDirs, request.PassEnv, request.VerifyAttempts), "["+out+"] [GH_TOKEN] 5")
+}
+
+func TestTrustIsForWhatWasRead(t *testing.T) {
+	r := newRig(t)
+	r.files().Write(config.ProjectFileName, "tools: {shown: {provider: able}}")
+	shown, err := config.ReadProject(r.project, nil)
+	r.must(err)
+	r.files().Write(config.ProjectFileName, "tools: {swapped: {provider: able}}")
+	r.must(shown.Trust(r.home))
+	_, err = r.FromRow("swapped", seam.Request{Workspace: r.project})
+	expect.Contains(t, fmt.Sprint(err), "has changed since it was trusted")
 }

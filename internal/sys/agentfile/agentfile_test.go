@@ -83,7 +83,7 @@ func TestBothFormatsAsPeopleSaveThem(t *testing.T) {
 			Deny: []Tool{{Group: driver.GroupWeb}}, LeftOut: []string{"approval_policy", "mcp_servers"},
 		}},
 	} {
-		for _, text := range []string{c.text, "\ufeff" + c.text, strings.ReplaceAll(c.text, "\n", "\r\n"), "\n" + c.text, strings.TrimSpace(c.text)} {
+		for _, text := range []string{c.text, "\ufeff" + c.text, strings.ReplaceAll(c.text, "\n", "\r\n"), strings.ReplaceAll(c.text, "\n", "\r"), "\n" + c.text, strings.TrimSpace(c.text)} {
 			got, err := newWorld(t, path, text).find("reviewer", "spawn")
 			expect.NoError(t, err)
 			expect.Equal(t, path, *got, c.want)
@@ -96,6 +96,7 @@ func TestSpellingsOfTools(t *testing.T) {
 	for setting, want := range map[string]Agent{
 		"tools: Read Bash":                 {Allow: []Tool{read, bash}, Leaf: true},
 		`tools: ["Read", "Bash(*)", Task]`: {Allow: []Tool{read, bash}},
+		"tools: Read,\u00a0Bash":           {Allow: []Tool{read, bash}, Leaf: true},
 		"tools: []":                        {Allow: []Tool{}, Leaf: true},
 		"tools:":                           {},
 		`tools: "*"`:                       {},
@@ -137,6 +138,7 @@ func TestAFileThatCannotBeUsedSaysWhy(t *testing.T) {
 		"two lines of ---":              {"a.md", "name: a\n"},
 		"line 3: tools must be plain":   {"b.md", "---\nname: a\ntools: {Read: true}\n---"},
 		"line 3: this is not valid":     {"a.md", "---\ndescription: x\ntools: [Read\n---"},
+		"it is empty":                   {"a.toml", "\n"},
 		"not UTF-8":                     {"a.md", "---\n---\ncaf\xe9"},
 		"larger than the limit":         {"a.md", "---\n---\n" + strings.Repeat("a", maxFileSize)},
 		"One file could not be read":    {"b.md", "---\nname: [a\n---"},

@@ -1,6 +1,7 @@
 package agentfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ const (
 	// maxListed bounds the names in a message.
 	maxListed = 50
 )
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // A format is one product's way to keep agents.
 type format struct {
@@ -160,8 +163,12 @@ func (s shelf) read(path string) (agent Agent, _ error) {
 	if err == nil {
 		text, err = textfile.ReadRegular(target, maxFileSize)
 	}
-	if err == nil {
-		agent, err = s.parse(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	switch {
+	case err != nil:
+	case len(bytes.TrimSpace(text)) == 0:
+		err = errors.New("it is empty; fill it in or remove it")
+	default:
+		agent, err = s.parse(lineEnds.Replace(string(text)))
 	}
 	if err != nil {
 		return agent, fmt.Errorf("%s: %w", path, err)

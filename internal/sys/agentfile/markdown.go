@@ -23,7 +23,7 @@ var (
 	// prose there that is not valid YAML.
 	description = regexp.MustCompile(`(?m)^description:.*(\n([ \t].*)?$)*`)
 	// toolName may have a pattern after it, as in Bash(git log:*).
-	toolName = regexp.MustCompile(`([^\s,(]+)(\([^)]*\))?`)
+	toolName = regexp.MustCompile(`([^\s\pZ,(]+)(\([^)]*\))?`)
 )
 
 // claudeTools are the groups of the tools that a file may name, present and past.
