@@ -58,7 +58,9 @@ func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (dri
 }
 
 func (s *session) start(ctx context.Context, plan *plan) error {
-	if _, err := mcpserve.NewServer(s.spec.Tools).Connect(context.WithoutCancel(ctx), s.tools, nil); err != nil {
+	server := mcpserve.NewServer(s.spec.Tools)
+	server.AddReceivingMiddleware(repeatingInitialize)
+	if _, err := server.Connect(context.WithoutCancel(ctx), s.tools, nil); err != nil {
 		return err
 	}
 	var got setup

@@ -61,3 +61,22 @@ func (t *tunnel) Close() error {
 	t.cancel()
 	return nil
 }
+
+// repeatingInitialize gives a second initialize the answer of the first, where a server
+// would refuse it. The SDK asks ahead of Claude Code, which asks again if the answer is late.
+func repeatingInitialize(next mcp.MethodHandler) mcp.MethodHandler {
+	var first mcp.Result // An initialize is handled before the next message is read.
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if method != "initialize" {
+			return next(ctx, method, request)
+		}
+		if first == nil {
+			answer, err := next(ctx, method, request)
+			if err != nil {
+				return nil, err
+			}
+			first = answer
+		}
+		return first, nil
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
@@ -131,8 +132,12 @@ func TestAcpxWorksADayAcrossARestart(t *testing.T) {
 		w.must(w.WaitGone(w.ctx, longCommand))
 
 		// acpx keeps the door up between prompts, and starts another if that has gone.
-		w.kill(func(scratch.Process) bool { return true })
+		killed := map[int]bool{}
+		w.kill(func(p scratch.Process) bool { killed[p.PID] = true; return true })
 		w.nothingRuns()
+		for pid := range killed { // It takes a zombie for an owner that it cannot identify.
+			w.until("a killed process to be reaped", func() bool { return syscall.Kill(pid, 0) != nil })
+		}
 		equal(w, "the answer", prompt("Talk.", false).said(), "At your service.")
 		equal(w, "the model remembers", w.lastRequest().Said(scripted.User, "Look."), true)
 		equal(w, "sessions", len(w.children()), 1)
