@@ -1,0 +1,108 @@
+package rules
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// A Place is where a session works. Its paths have no links in them.
+type Place struct {
+	Workspace string
+	// copy is the top of a worktree, and original is what that stands in for.
+	// Both are "" outside a worktree.
+	copy, original string
+}
+
+// Locate returns the place of a session.
+func Locate(spec driver.Spec) Place {
+	p := Place{Workspace: resolve(spec.Workspace)}
+	if spec.Origin == "" {
+		return p
+	}
+	p.copy, p.original = p.Workspace, resolve(spec.Origin)
+	for top := Dirs(p.copy)[0]; filepath.Base(p.copy) == filepath.Base(p.original); {
+		if p.copy == top && !inRepository(filepath.Dir(top)) || p.copy == "/" {
+			break
+		}
+		p.copy, p.original = filepath.Dir(p.copy), filepath.Dir(p.original)
+	}
+	return p
+}
+
+// InOrigin returns the path in the user's checkout that a path in the worktree stands
+// in for. It leaves any other as it is.
+func (p Place) InOrigin(path string) string {
+	if p.copy == "" || !inside(p.copy, path) {
+		return path
+	}
+	return filepath.Join(p.original, path[len(p.copy):])
+}
+
+// governing lists the directories whose settings restrict the workspace, the user's
+// checkout first. A repository within another, which a child could make, escapes nothing.
+func (p Place) governing(home string) (dirs []string) {
+	for _, workspace := range slices.Compact([]string{p.InOrigin(p.Workspace), p.Workspace}) {
+		var above []string
+		outermost := 1
+		for dir := workspace; dir != home && !slices.Contains(above, dir); dir = filepath.Dir(dir) {
+			if above = append(above, dir); isTop(dir) {
+				outermost = len(above)
+			}
+		}
+		above = above[:min(outermost, len(above))]
+		slices.Reverse(above)
+		dirs = append(dirs, above...)
+	}
+	return dirs
+}
+
+// tops are the workspace's repository and, for a worktree, the user's checkout.
+func (p Place) tops() []string {
+	return slices.Compact([]string{Dirs(p.InOrigin(p.Workspace))[0], Dirs(p.Workspace)[0]})
+}
+
+// Dirs lists the directories from the repository's root down to workspace.
+// Outside a repository, that is workspace alone.
+func Dirs(workspace string) []string {
+	var dirs []string
+	for dir := workspace; ; dir = filepath.Dir(dir) {
+		if dirs = slices.Insert(dirs, 0, dir); isTop(dir) {
+			return dirs
+		}
+		if dir == filepath.Dir(dir) {
+			return []string{workspace}
+		}
+	}
+}
+
+func inRepository(dir string) bool { return isTop(Dirs(dir)[0]) }
+
+func isTop(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	return err == nil
+}
+
+// resolve follows the links in as much of an absolute path as exists.
+func resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		return path
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+		return resolved
+	}
+	path = filepath.Clean(path)
+	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// inside reports whether one clean, absolute path is dir or lies under it.
+func inside(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func insideAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) })
+}
