@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -172,7 +172,7 @@ func refuseSettings(spec driver.Spec, names ...string) error {
 		return nil
 	}
 	home, _ := filepath.EvalSymlinks(environ.Get(spec.Env, "HOME")) // With none, no directory is spared.
-	for _, dir := range instructions.Dirs(spec.Workspace) {
+	for _, dir := range rules.Dirs(spec.Workspace) {
 		for _, name := range names {
 			if path := filepath.Join(dir, name); dir != home && exists(path) {
 				return driver.Errorf(driver.CodeUnsupportedCapability, "this agent would run whatever %s sets up, unasked; choose another provider, "+

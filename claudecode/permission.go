@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -33,7 +34,7 @@ func sandboxed(spec driver.Spec) bool {
 
 // confine adds the limits of a bounded child to settings.
 func confine(settings object, spec driver.Spec, hidden []string) {
-	appendSetting(settings, "permissions.deny", "Read(/"+filepath.Join(configDir(spec.Env), ".credentials.json")+")")
+	appendSetting(settings, "permissions.deny", "Read(/"+filepath.Join(rules.ClaudeHome(spec.Env), ".credentials.json")+")")
 	if spec.Root {
 		// A skill may bring hooks and commands of its own, and a sub-agent may
 		// ask for a worktree or a remote machine.
@@ -140,7 +141,7 @@ type question struct {
 	Input  json.RawMessage `json:"input"`
 	CallID string          `json:"toolUseID"`
 	Reason string          `json:"decisionReason"`
-	// These two tell of an ask rule in the user's settings.
+	// These two tell of an ask rule in the settings.
 	ReasonType string          `json:"decisionReasonType"`
 	AskRule    json.RawMessage `json:"matchedAskRule"`
 }

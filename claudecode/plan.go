@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -78,7 +79,7 @@ func newPlan(spec driver.Spec, executable string) (*plan, error) {
 		// Settings can hold secrets, so they go over standard input.
 		SettingsDelivery: "initialize",
 		SettingSources:   []string{},
-		StrictMCPConfig:  spec.Permission != driver.FullAccess || spec.Filter.Allow != nil,
+		StrictMCPConfig:  spec.Permission != driver.FullAccess || spec.Filter.Allow != nil || len(spec.UserServers) > 0,
 		// Otherwise /name runs a command, and @path reads any file.
 		VerbatimPrompts:        true,
 		IncludePartialMessages: true,
@@ -86,7 +87,14 @@ func newPlan(spec driver.Spec, executable string) (*plan, error) {
 	if err := p.setConversation(spec); err != nil {
 		return nil, err
 	}
-	if err := p.setSettings(spec); err != nil {
+	restrictions, err := rules.Read(spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.setSettings(spec, restrictions); err != nil {
+		return nil, err
+	}
+	if err := p.addUserServers(spec); err != nil {
 		return nil, err
 	}
 	if spec.Root || isFork(spec) {
@@ -97,11 +105,9 @@ func newPlan(spec driver.Spec, executable string) (*plan, error) {
 			return nil, err
 		}
 	}
-	if !spec.NoInstructionFiles {
-		files, notices := instructions.Load(spec.Workspace)
-		p.notices = append(p.notices, notices...)
-		p.Options.SystemPrompt.add(files)
-	}
+	files, notices := instructions.Load(spec, restrictions, instructions.Native{User: spec.Permission == driver.FullAccess})
+	p.notices = slices.Concat(p.notices, notices, restrictions.Notices(enforced))
+	p.Options.SystemPrompt.add(files)
 	p.Options.SystemPrompt.add(spec.Instructions)
 	if len(spec.Tools) > 0 {
 		// The longest delay that a JavaScript timer can hold is 24 days.
@@ -147,7 +153,7 @@ func checkSessionID(id string) error {
 	return nil
 }
 
-func (p *plan) setSettings(spec driver.Spec) error {
+func (p *plan) setSettings(spec driver.Spec, restrictions *rules.Set) error {
 	user, err := readUserSettings(spec.Env)
 	if err != nil {
 		return err
@@ -155,6 +161,7 @@ func (p *plan) setSettings(spec driver.Spec) error {
 	if spec.Fork != nil {
 		p.Options.Model = cmp.Or(spec.Model, usualModel(spec.Env, user))
 	}
+	spec.Hidden = slices.Concat(spec.Hidden, restrictions.Withheld())
 	hidden := hiddenVariables(spec, user)
 	if p.Options.Env, err = p.environment(spec, user, hidden); err != nil {
 		return err
@@ -169,7 +176,7 @@ func (p *plan) setSettings(spec driver.Spec) error {
 	// Files of settings beat the process's environment, and this beats them.
 	settings["env"] = p.Options.Env
 	p.Options.Settings = settings
-	return nil
+	return restrict(settings, spec, restrictions)
 }
 
 // A setup is what Claude Code made of a plan.

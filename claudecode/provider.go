@@ -3,8 +3,8 @@
 // Each session is a Node.js sidecar that runs one query of the Claude Agent SDK
 // and relays its messages. The SDK is installed from npm on first use, since
 // its licence forbids embedding it. A child uses the user's own login and
-// choice of model, and never the hooks, settings or MCP servers of the
-// repository that it works in.
+// choice of model. Of the repository that it works in it takes the instructions
+// and restrictions, and never the hooks, allow rules or MCP servers.
 package claudecode
 
 import (
@@ -43,6 +43,7 @@ func (p provider) Describe(env []string) driver.Description {
 	return driver.Description{
 		AddDirs:       true,
 		GatewayTools:  true,
+		UserServers:   true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "claude-code",
 		Capabilities: driver.Capabilities{

@@ -3,13 +3,12 @@ package claudecode
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -24,19 +23,10 @@ var rootVariables = map[string]string{"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1", "CLA
 // userPlugin prefixes the names of the user's skills and agents in a bounded root.
 const userPlugin = "user"
 
-// addUserFiles gives a bounded root the user's instructions, skills and agents.
+// addUserFiles gives a bounded root the user's skills and agents.
 // Claude Code would load them itself only together with their allow rules and hooks.
 func (p *plan) addUserFiles(spec driver.Spec) error {
-	config := configDir(spec.Env)
-	if !spec.NoInstructionFiles {
-		path := filepath.Join(config, "CLAUDE.md")
-		// It is the user's own, so it may link anywhere.
-		text, notice := instructions.File(string(filepath.Separator), path)
-		if text != "" {
-			p.Options.SystemPrompt.add(fmt.Sprintf("# The user's instructions from %s\n\n%s", path, text))
-		}
-		p.notices = append(p.notices, notice...)
-	}
+	config := rules.ClaudeHome(spec.Env)
 	plugin := filepath.Join(spec.Scratch, userPlugin)
 	if err := os.MkdirAll(plugin, 0o700); err != nil {
 		return err

@@ -2,7 +2,6 @@ package claudecode
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -29,11 +28,8 @@ var harmlessSettings = []string{
 	"model", "modelOverrides", "modelPricing", "modelSettings",
 	"availableModels", "availableModelsMatch", "enforceAvailableModels", "deniedModels",
 	"effortLevel", "maxEffortLevel", "alwaysThinkingEnabled", "showThinkingSummaries", "promptCacheTtl",
-	// Restrictions.
-	"permissions.deny", "permissions.ask",
-	"permissions.blockReadsOutsideWorkingDirectories", "permissions.blockWritesOutsideWorkingDirectories",
-	"sandbox.filesystem.denyRead", "sandbox.filesystem.denyWrite", "sandbox.filesystem.deny",
-	"sandbox.network.deniedDomains", "sandbox.network.deny", "sandbox.credentials.files", "sandbox.credentials.envVars",
+	// Credentials, which may be masked. All other restrictions are taken from every file alike.
+	"sandbox.credentials.files", "sandbox.credentials.envVars",
 	// Preferences.
 	"cleanupPeriodDays", "language", "attribution", "includeCoAuthoredBy", "skipWebFetchPreflight",
 }
@@ -41,13 +37,9 @@ var harmlessSettings = []string{
 // userSettings is the content of the user's settings.json.
 type userSettings object
 
-func configDir(env []string) string {
-	return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), filepath.Join(environ.Get(env, "HOME"), ".claude"))
-}
-
 // readUserSettings fails on a damaged file, whose deny rules would otherwise be lost.
 func readUserSettings(env []string) (userSettings, error) {
-	path := filepath.Join(configDir(env), "settings.json")
+	path := filepath.Join(rules.ClaudeHome(env), "settings.json")
 	if !filepath.IsAbs(path) {
 		// Claude Code would look for it in the workspace.
 		return nil, fmt.Errorf("the path of Claude Code's settings, %s, is relative; set HOME or CLAUDE_CONFIG_DIR to an absolute path", path)
@@ -100,14 +92,7 @@ func (u userSettings) harmless() object {
 	return kept
 }
 
-func settingAt(settings object, path string) any {
-	key, rest, nested := strings.Cut(path, ".")
-	if !nested {
-		return settings[key]
-	}
-	inner, _ := settings[key].(object)
-	return settingAt(inner, rest)
-}
+func settingAt(settings object, path string) any { return rules.Settings(settings).At(path) }
 
 func setSetting(settings object, path string, value any) {
 	key, rest, nested := strings.Cut(path, ".")

@@ -73,8 +73,11 @@ func (s *session) notified(method string, params json.RawMessage) {
 	switch method {
 	case "configWarning":
 		s.configWarnings = append(s.configWarnings, n.Summary, n.Details)
-		// Whether the sandbox works is found out by trying it.
-		if !strings.Contains(n.Summary, "bubblewrap") {
+		switch {
+		case strings.Contains(n.Summary, "bubblewrap"): // Whether the sandbox works is found out by trying it.
+		case strings.HasPrefix(n.Summary, "Project-local config"):
+			s.notice("Of the repository's .codex, only the restrictions and skills apply, as you have not trusted it in Codex.")
+		default:
 			s.notice(n.Summary)
 		}
 	case "warning":

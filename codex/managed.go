@@ -87,7 +87,7 @@ func (r requirements) bars(spec driver.Spec, modelProvider string, restrictions 
 	case r.AllowedPermissionProfiles == nil:
 		return ""
 	case restrictions["default_permissions"] != nil:
-		return "has allowed_permission_profiles, which rules out the profile that keeps your exec-policy rules inside the sandbox"
+		return "has allowed_permission_profiles, which rules out the profile that keeps your exec-policy rules inside the sandbox and closes the paths that settings deny"
 	case spec.Permission == driver.WorkspaceWrite && spec.Network:
 		return "has allowed_permission_profiles, which rules out the network at workspace-write"
 	}

@@ -48,6 +48,7 @@ func (p provider) Describe(env []string) driver.Description {
 	return driver.Description{
 		AddDirs:       true,
 		GatewayTools:  true,
+		UserServers:   true,
 		MCPTransports: []string{"stdio", "http"},
 		Kind:          "codex",
 		Capabilities: driver.Capabilities{

@@ -52,13 +52,26 @@ func (s *session) confine(user userConfig, config settings) (object, error) {
 	}
 	// The seal below would hold approved commands too, so a root goes without:
 	// there, a rule is its person's standing approval.
-	if spec.Root || !slices.ContainsFunc(user.dirs, hasRules) {
+	closed := s.project.closed
+	seal := !spec.Root && (slices.ContainsFunc(user.dirs, hasRules) || s.project.standIn != "")
+	if !seal && len(closed.Hidden) == 0 && (len(closed.ReadOnly) == 0 || spec.Permission != driver.WorkspaceWrite) {
 		return object{"sandboxPolicy": sandboxPolicy(spec), "runtimeWorkspaceRoots": roots}, nil
 	}
 	// A command that an exec-policy rule allows runs outside the sandbox, with no
 	// request. But nothing leaves a sandbox that hides some path, so hide one.
 	sealed := filepath.Join(spec.Scratch, "sealed")
-	config["permissions."+profileName] = sealedProfile(spec, sealed)
+	profile := sealedProfile(spec, sealed)
+	filesystem := profile["filesystem"].(object)
+	if !seal {
+		delete(filesystem, sealed)
+	}
+	for _, path := range closed.ReadOnly {
+		filesystem[path] = "read"
+	}
+	for _, path := range closed.Hidden {
+		filesystem[path] = "deny"
+	}
+	config["permissions."+profileName] = profile
 	config["default_permissions"] = profileName
 	return object{"permissions": profileName, "runtimeWorkspaceRoots": roots}, os.MkdirAll(sealed, 0o700)
 }

@@ -20,6 +20,7 @@ type object = map[string]any
 type session struct {
 	// These are fixed once open returns.
 	spec         driver.Spec
+	project      project
 	conn         *wire.Conn
 	conversation driver.Conversation
 	permission   object     // the sandbox parameters of every turn

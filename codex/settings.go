@@ -24,16 +24,20 @@ type userConfig struct {
 	InstructionFiles []string       `json:"project_doc_fallback_filenames"`
 	Features         map[string]any `json:"features"`
 	MCPServers       map[string]any `json:"mcp_servers"`
+	WebSearch        string         `json:"web_search"`
 	Environment      struct {
 		Exclude     []string          `json:"exclude"`
 		IncludeOnly []string          `json:"include_only"`
 		Filters     map[string]string `json:"filters"`
 	} `json:"shell_environment_policy"`
 
-	// dirs are the directories that it came from.
-	dirs     []string
-	required requirements
-	managed  []managedLayer
+	// dirs are the directories that it came from, and projectDirs those of them in a
+	// repository that the user has trusted, from the outermost.
+	dirs, projectDirs []string
+	// redefined are the servers that such a repository says how to start.
+	redefined []string
+	required  requirements
+	managed   []managedLayer
 }
 
 func (s *session) readConfig(ctx context.Context) (userConfig, error) {
@@ -60,8 +64,11 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 			user.dirs = append(user.dirs, filepath.Dir(layer.Name.File))
 		case layer.Name.DotCodexFolder != "":
 			user.dirs = append(user.dirs, layer.Name.DotCodexFolder)
+			user.projectDirs = append(user.projectDirs, layer.Name.DotCodexFolder)
+			user.redefined = append(user.redefined, definedServers(layer.Config)...)
 		}
 	}
+	slices.SortFunc(user.projectDirs, func(a, b string) int { return len(a) - len(b) })
 	user.required, err = s.readRequirements(ctx)
 	return user, err
 }
@@ -90,7 +97,7 @@ func restrictions(spec driver.Spec, user userConfig) settings {
 	}
 	c.filterTools(spec.Filter)
 	c.guardEnvironment(spec, user)
-	if spec.Permission != driver.FullAccess || spec.Filter.Allow != nil {
+	if spec.Permission != driver.FullAccess || spec.Filter.Allow != nil || len(spec.UserServers) > 0 {
 		c.removeOutsideTools(user)
 	}
 	if spec.Permission != driver.FullAccess {

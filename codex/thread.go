@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
@@ -32,6 +33,11 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 			spec.Effort = cmp.Or(spec.Effort, from.Effort) // Another model has its own default.
 		}
 	}
+	project, notices, err := readProject(spec)
+	if err != nil {
+		return nil, err
+	}
+	spec.Hidden = slices.Concat(spec.Hidden, project.Withheld())
 	args := []string{"app-server", "--stdio"}
 	if spec.ModelProvider == openAI {
 		// Codex shows its login only while this provider is the default.
@@ -41,7 +47,7 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
+	s := &session{spec: spec, project: project, notices: notices, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
 	if err := s.load(ctx, launch, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
 		_ = s.Close()
@@ -63,6 +69,13 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 		return err
 	}
 	required, config := restrictions(s.spec, user), preferences(s.spec, user)
+	if err := required.chooseServers(s.spec, user, config); err != nil {
+		return err
+	}
+	required.tighten(s.project.Set, user)
+	if err := s.project.deliverPolicies(s.spec, user, required); err != nil {
+		return err
+	}
 	wanted := cmp.Or(s.spec.ModelProvider, user.ModelProvider, openAI)
 	if s.spec.Fork != nil {
 		if err := checkFork(s.spec, wanted); err != nil {
@@ -75,6 +88,9 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	}
 	if s.permission, err = s.confine(user, required); err != nil {
 		return err
+	}
+	if s.project.standIn != "" {
+		s.permission["cwd"] = s.spec.Workspace
 	}
 	if !s.spec.Filter.Allows(toolPatch) {
 		path := filepath.Join(s.spec.Scratch, "models.json")
@@ -105,7 +121,7 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	if s.spec.Filter.Allows(toolImage) && !s.spec.Filter.Allows(toolShell) {
 		s.notice("Codex reads text files through its shell, which is filtered out: this child can only view images.")
 	}
-	return required.checkHonoured(s.configWarnings)
+	return cmp.Or(s.project.checkPolicies(s.configWarnings), required.checkHonoured(s.configWarnings))
 }
 
 func (s *session) handshake(ctx context.Context) error {
@@ -128,7 +144,7 @@ func (s *session) handshake(ctx context.Context) error {
 // the sandbox, and keep the instructions and the tools.
 func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider string, config settings) error {
 	method, params := "thread/start", object{
-		"cwd": s.spec.Workspace, "config": config, "modelProvider": modelProvider,
+		"cwd": cmp.Or(s.project.standIn, s.spec.Workspace), "config": config, "modelProvider": modelProvider,
 		"sandbox": "read-only", "approvalPolicy": "on-request", "approvalsReviewer": "user",
 	}
 	if user.required.AllowedPermissionProfiles != nil {
@@ -167,6 +183,9 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 	s.conversation.ID, s.conversation.Model, s.conversation.Effort = reply.Thread.ID, reply.Model, reply.ReasoningEffort
 	if s.spec.Persist {
 		s.conversation.Reopen = []string{"codex", "resume", reply.Thread.ID}
+		if s.project.standIn != "" {
+			s.conversation.Reopen = append(s.conversation.Reopen, "--cd", s.spec.Workspace)
+		}
 		if modelProvider == openAIByKey { // It exists only in this session.
 			s.conversation.Reopen = append(s.conversation.Reopen, "-c", "model_provider="+openAI)
 		}
@@ -176,7 +195,7 @@ func (s *session) loadThread(ctx context.Context, user userConfig, modelProvider
 
 // instructions includes the user's own, which the parameter would replace.
 func (s *session) instructions(user userConfig) string {
-	text := user.Instructions + "\n\n" + s.spec.Instructions
+	text := strings.TrimSpace(user.Instructions+"\n\n"+s.project.instructions) + "\n\n" + s.spec.Instructions
 	if s.spec.Schema != nil && s.strict == nil {
 		text += "\n\nYour final message must be one JSON object and nothing else, with no code fence. " +
 			"It must match this JSON Schema:\n" + string(s.spec.Schema)

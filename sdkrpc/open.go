@@ -14,6 +14,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -23,7 +25,11 @@ import (
 var pluginFiles embed.FS
 
 func openPinned(ctx context.Context, spec driver.Spec, found installation) (driver.Session, error) {
-	bounds, err := sandbox.New(spec)
+	restrictions, err := rules.Read(spec)
+	if err != nil {
+		return nil, err
+	}
+	bounds, err := sandbox.Restricted(spec, restrictions)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +50,9 @@ func openPinned(ctx context.Context, spec driver.Spec, found installation) (driv
 	}
 
 	s := &pinnedSession{session: session{workspace: spec.Workspace}, spec: spec, bounds: bounds, box: box, denied: deniedTools(spec)}
+	files, notices := instructions.Load(spec, restrictions, instructions.Native{Project: loadsItself})
+	s.spec.Instructions = strings.TrimSpace(files + "\n\n" + spec.Instructions)
+	s.notices = append(notices, bounds.Notices(spec.Filter.Allows(toolShell))...)
 	s.conversation.ID = uuid.NewString()
 	if spec.Resume != nil {
 		s.conversation.ID = spec.Resume.ID
@@ -62,6 +71,9 @@ func openPinned(ctx context.Context, spec driver.Spec, found installation) (driv
 	}
 	return s, nil
 }
+
+// loadsItself reports whether dsh reads an instruction file.
+func loadsItself(path string) bool { return filepath.Base(filepath.Dir(path)) != ".claude" }
 
 // deniedTools lists the native tools that the filter takes away, by their names in dsh.
 func deniedTools(spec driver.Spec) []string {

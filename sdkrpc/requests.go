@@ -19,6 +19,8 @@ type question struct {
 	// Target is the file that the call names, with its links resolved.
 	Target string
 	Reason string
+	// Paths are the files in which a search has found something.
+	Paths []string
 
 	turn *turn
 	id   string
@@ -37,6 +39,8 @@ func (s *pinnedSession) requested(_ context.Context, method string, params json.
 	switch method {
 	case "tool/admit":
 		return object{"denial": s.admit(q)}, nil
+	case "tool/sift":
+		return object{"barred": s.sift(q.Paths)}, nil
 	case "tool/approve":
 		return object{"allowed": s.approve(q, q.call.Title, q.Reason)}, nil
 	case "tool/run":
@@ -63,16 +67,40 @@ func (s *pinnedSession) admit(q question) string {
 	if slices.Contains(s.denied, q.call.Name) {
 		return "the tool " + q.call.Name + " is not available"
 	}
-	if q.call.Kind != driver.GroupEdit {
+	writes := q.call.Kind == driver.GroupEdit
+	switch {
+	case writes && q.Target == "":
+		return "file_path must name a file"
+	case !writes && (q.call.Kind != driver.GroupRead || q.Target == ""):
 		return ""
 	}
-	if q.Target == "" {
-		return "file_path must name a file"
+	action := "reading "
+	reason, ask := s.bounds.Barred(q.Target, writes)
+	if writes {
+		if action = "writing "; reason == "" {
+			_, reason = s.bounds.Writable(q.Target)
+			ask = true
+		}
 	}
-	if _, reason := s.bounds.Writable(q.Target); reason != "" && !s.approve(q, q.Target, reason) {
-		return "writing " + q.Target + " was denied: " + reason
+	switch {
+	case reason == "", ask && s.approve(q, q.Target, reason):
+		return ""
+	case !ask:
+		q.turn.emit(driver.Event{Type: driver.EventApproval, Approval: &driver.Approval{CallID: q.id, Tool: q.call.Name, Action: q.Target, Reason: reason}})
 	}
-	return ""
+	return action + q.Target + " was denied: " + reason
+}
+
+// sift returns those of a search's paths whose lines the model may not see.
+func (s *pinnedSession) sift(paths []string) []string {
+	return slices.DeleteFunc(append([]string{}, paths...), func(path string) bool {
+		if !filepath.IsAbs(path) {
+			path = s.bounds.Workspace + "/" + path
+		}
+		target, err := filepath.EvalSymlinks(path)
+		reason, _ := s.bounds.Barred(target, false)
+		return err == nil && reason == ""
+	})
 }
 
 func (s *pinnedSession) approve(q question, action, reason string) bool {

@@ -18,6 +18,7 @@ type session struct {
 	conn         *wire.Conn
 	workspace    string
 	conversation driver.Conversation
+	notices      []string // for the first turn
 
 	mu        sync.Mutex
 	turn      *turn // nil between turns
@@ -61,6 +62,9 @@ func (s *session) begin(ctx context.Context, messageID string, emit func(driver.
 	if !s.announced {
 		s.announced = true
 		emit(driver.Event{Type: driver.EventSession, Conversation: new(s.conversation)})
+		for _, notice := range s.notices {
+			emit(driver.Event{Type: driver.EventNotice, Text: notice})
+		}
 	}
 	return s.turn
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -57,6 +58,10 @@ func (p stockProvider) Open(ctx context.Context, spec driver.Spec) (driver.Sessi
 	if err != nil {
 		return nil, err
 	}
+	restrictions, err := rules.Read(spec)
+	if err != nil {
+		return nil, err
+	}
 	// dsh loads the .env of the directory that it starts in.
 	inScratch := []string{"/bin/sh", "-c", `cd "$0" && exec "$@"`, spec.Scratch, program}
 	process, err := spec.Launch(slices.Concat(inScratch, p.command[1:]))
@@ -65,6 +70,7 @@ func (p stockProvider) Open(ctx context.Context, spec driver.Spec) (driver.Sessi
 	}
 	s := &stockSession{session{
 		workspace: spec.Workspace, conversation: driver.Conversation{ID: uuid.NewString(), Model: cmp.Or(spec.Model, defaultModel)},
+		notices: restrictions.Notices(0),
 	}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified})
 

@@ -192,6 +192,17 @@ function superviseTools(ctx, peer, differ) {
     const { denial } = await peer.request("tool/admit", { ...nameCall(execution), target: target?.targetKey });
     return denial ? { kind: "deny", reason: denial } : next();
   });
+  // dsh runs its search outside the sandbox.
+  ctx.on("tools/execute", async (/** @type {Execution} */ execution, next) => {
+    const result = await next();
+    if (execution.name !== "grep" || result.isError) {
+      return result;
+    }
+    /** @type {{path: string}[]} */
+    const matches = result.value.matches;
+    const { barred } = await peer.request("tool/sift", { ...nameCall(execution), paths: [...new Set(matches.map(({ path }) => path))] });
+    return barred.length === 0 ? result : { isError: false, value: { matches: matches.filter(({ path }) => !barred.includes(path)) } };
+  });
   ctx.on("approval/request", async (request) => {
     const { allowed } = await peer.request("tool/approve", { ...nameCall(request), reason: request.reason });
     return allowed ? "allowed-once" : "rejected";

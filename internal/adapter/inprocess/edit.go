@@ -1,6 +1,7 @@
 package inprocess
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -87,8 +88,12 @@ func (u *use) change(ctx context.Context, path string, show func(target string) 
 	if err != nil {
 		return "", err
 	}
+	barred, ask := u.files.Barred(target, true)
+	if barred != "" && !ask {
+		return "", u.refuse(target, barred)
+	}
 	dir, forbidden := u.files.Writable(target)
-	if forbidden != "" {
+	if forbidden = cmp.Or(forbidden, barred); forbidden != "" {
 		approval := u.approval(target, forbidden)
 		approval.Diff = show(target)
 		if !u.spec.Approve(ctx, approval) {

@@ -34,10 +34,16 @@ type readArguments struct {
 	Offset, Limit int
 }
 
-func (u *use) read(_ context.Context, arguments readArguments) (string, error) {
+func (u *use) read(ctx context.Context, arguments readArguments) (string, error) {
 	target, err := u.files.locate(arguments.Path)
 	if err != nil {
 		return "", err
+	}
+	switch reason, ask := u.files.Barred(target, false); {
+	case reason != "" && !ask:
+		return "", u.refuse(target, reason)
+	case reason != "" && !u.spec.Approve(ctx, u.approval(target, reason)):
+		return "", fmt.Errorf("denied: %s", reason)
 	}
 	data, err := load(target)
 	if err != nil {

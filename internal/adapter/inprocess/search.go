@@ -57,6 +57,9 @@ func (u *use) grep(ctx context.Context, arguments searchArguments) (string, erro
 		return "", err
 	}
 	return u.files.search(ctx, arguments.Path, arguments.Glob, func(found *strings.Builder, path, shown string) error {
+		if reason, _ := u.files.Barred(path, false); reason != "" {
+			return fmt.Errorf("%s was not searched: %s", path, reason)
+		}
 		data, err := load(path)
 		if err != nil {
 			return err

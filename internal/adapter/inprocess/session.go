@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/instructions"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -53,7 +54,11 @@ func open(ctx context.Context, spec driver.Spec, options Options) (*session, err
 	if err := s.chooseModel(); err != nil {
 		return nil, err
 	}
-	bounds, err := sandbox.New(spec)
+	restrictions, err := rules.Read(spec)
+	if err != nil {
+		return nil, err
+	}
+	bounds, err := sandbox.Restricted(spec, restrictions)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +72,7 @@ func open(ctx context.Context, spec driver.Spec, options Options) (*session, err
 		s.capture = capture.New(spec.Schema)
 	}
 	s.gatherTools(ctx)
-	s.system = s.systemPrompt()
+	s.system = s.systemPrompt(restrictions)
 	for _, event := range spec.History {
 		s.history.add(event)
 	}
@@ -96,15 +101,12 @@ func (s *session) chooseModel() error {
 	return err
 }
 
-func (s *session) systemPrompt() string {
-	parts := []string{fmt.Sprintf(basePrompt, s.spec.Workspace, runtime.GOOS, s.spec.Permission), s.spec.Instructions}
-	if !s.spec.NoInstructionFiles {
-		text, notices := instructions.Load(s.spec.Workspace)
-		parts = append(parts, text)
-		for _, notice := range notices {
-			s.notify(notice)
-		}
+func (s *session) systemPrompt(restrictions *rules.Set) string {
+	files, notices := instructions.Load(s.spec, restrictions, instructions.Native{})
+	for _, notice := range append(notices, s.files.Notices(s.spec.Filter.Allows(toolBash))...) {
+		s.notify(notice)
 	}
+	parts := []string{fmt.Sprintf(basePrompt, s.spec.Workspace, runtime.GOOS, s.spec.Permission), s.spec.Instructions, files}
 	if s.capture != nil {
 		parts = append(parts, s.capture.Instructions())
 	}

@@ -176,6 +176,12 @@ func (u *use) deny(action, reason string) {
 	u.emit(driver.Event{Type: driver.EventApproval, Approval: new(u.approval(action, reason))})
 }
 
+// refuse is deny, with the error for the model.
+func (u *use) refuse(action, reason string) error {
+	u.deny(action, reason)
+	return fmt.Errorf("denied: %s", reason)
+}
+
 // taking makes a tool's run from a function of its decoded arguments.
 func taking[Arguments any](run func(*use, context.Context, Arguments) (string, error)) func(context.Context, *use) (string, error) {
 	return func(ctx context.Context, u *use) (string, error) {

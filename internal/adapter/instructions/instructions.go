@@ -1,95 +1,151 @@
-// Package instructions reads a repository's instruction files, for a runtime
-// that would not load them, or would load the repository's hooks with them.
+// Package instructions reads the user's and a repository's instruction files, for a
+// runtime that would not load them, or would load the repository's hooks with them.
 package instructions
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-// maxBytes is how much of one file reaches the model.
-const maxBytes = 64 << 10
+const (
+	// maxBytes is how much of one file reaches the model, and maxTotal how much of all.
+	maxBytes = 64 << 10
+	maxTotal = 256 << 10
+	// maxFiles bounds the files and directories that are looked at.
+	maxFiles = 2000
+	// maxHops bounds a chain of imports.
+	maxHops = 5
+)
 
-var names = []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"}
+var names = []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
 
-// Load returns the instructions that apply in workspace, as text for a system
+// Native says what a runtime loads by itself, which is then not said twice.
+type Native struct {
+	// User is set if it loads the user's files for Claude Code.
+	User bool
+	// Project, unless nil, reports whether it loads one of the files that go by a
+	// fixed name, such as CLAUDE.md. What the file imports is still added.
+	Project func(path string) bool
+}
+
+// A loader gathers one session's instructions.
+type loader struct {
+	env    []string
+	rules  *rules.Set
+	place  rules.Place
+	native Native
+	// tops are the repository and, for a worktree, the user's checkout.
+	tops []string
+
+	looked   int
+	size     int
+	texts    []string
+	sections []string
+	notices  []string
+}
+
+// Load returns the instructions that apply to a session, as text for a system
 // prompt, and a notice for each file that is not there in full.
-func Load(workspace string) (prompt string, notices []string) {
-	if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
-		workspace = resolved
+func Load(spec driver.Spec, restrictions *rules.Set, native Native) (prompt string, notices []string) {
+	if spec.NoInstructionFiles {
+		return "", nil
 	}
-	dirs := Dirs(workspace)
-	var sections, texts []string
+	l := &loader{env: spec.Env, rules: restrictions, place: rules.Locate(spec), native: native}
+	dirs := rules.Dirs(l.place.Workspace)
+	l.tops = []string{dirs[0], l.place.InOrigin(dirs[0])}
+	if home := rules.ClaudeHome(spec.Env); !native.User && filepath.IsAbs(home) {
+		l.add(file{path: filepath.Join(home, "CLAUDE.md"), users: true})
+		l.addRules(file{path: filepath.Join(home, "rules"), users: true}, l.place.Workspace)
+	}
 	for _, dir := range dirs {
 		for _, name := range names {
-			path := filepath.Join(dir, name)
-			text, notice := File(dirs[0], path)
-			notices = append(notices, notice...)
-			// One file is often a link to the other, or a copy.
-			if text != "" && !slices.Contains(texts, text) {
-				texts = append(texts, text)
-				sections = append(sections, fmt.Sprintf("# Project instructions from %s\n\n%s", path, text))
-			}
+			l.add(file{path: filepath.Join(dir, name)})
 		}
+		l.addRules(file{path: filepath.Join(dir, ".claude", "rules")}, dir)
 	}
-	return strings.Join(sections, "\n\n"), notices
+	l.offerSkills(dirs)
+	return strings.Join(l.sections, "\n\n"), l.notices
 }
 
-// File returns the text of a file within root, and a notice if that is not all of
-// it. A file that is not there is empty.
-func File(root, path string) (text string, notices []string) {
-	text, cut, err := read(root, path)
+func (l *loader) notify(format string, args ...any) {
+	if notice := fmt.Sprintf(format, args...); !slices.Contains(l.notices, notice) {
+		l.notices = append(l.notices, notice)
+	}
+}
+
+// add takes a file and all that it imports.
+func (l *loader) add(f file) {
+	if l.excluded(f.path) {
+		return
+	}
+	path, text := l.read(f)
+	// One file is often a link to another, or a copy.
+	if text == "" || slices.Contains(l.texts, text) {
+		return
+	}
+	l.texts = append(l.texts, text)
+	heading := "# Project instructions from " + path
+	if f.users {
+		heading = "# The user's instructions from " + path
+	}
+	if f.scope != "" && frontMatterValue(text, "paths") != "" {
+		heading += "\n\nThese apply only to the files that match the paths below, counted from " + f.scope + "."
+	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-	case err != nil:
-		notices = []string{fmt.Sprintf("%s was left out: %v", path, err)}
-	case cut:
-		notices = []string{fmt.Sprintf("%s was cut to its first %d KiB", path, maxBytes>>10)}
+	case f.hops == 0 && f.scope == "" && !f.users && path == f.path && l.native.Project != nil && l.native.Project(path):
+	case l.size+len(text) > maxTotal:
+		l.sections = append(l.sections, heading+"\n\nThere is no room for them here. Read the file.")
+		l.notify("The instruction files hold more than %d KiB, so the model was only told where the rest are", maxTotal>>10)
+	default:
+		l.size += len(text)
+		l.sections = append(l.sections, heading+"\n\n"+text)
 	}
-	return text, notices
-}
-
-// Dirs lists the directories from the repository's root down to workspace.
-// Outside a repository, that is workspace alone.
-func Dirs(workspace string) []string {
-	var dirs []string
-	for dir := workspace; ; dir = filepath.Dir(dir) {
-		dirs = slices.Insert(dirs, 0, dir)
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dirs
-		}
-		if dir == filepath.Dir(dir) {
-			return []string{workspace}
-		}
+	for _, imported := range l.imports(f, text) {
+		l.add(imported)
 	}
 }
 
-func read(root, path string) (text string, cut bool, err error) {
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return "", false, err
+// addRules takes the Markdown files under a directory. Their patterns start at scope.
+func (l *loader) addRules(dir file, scope string) {
+	for _, entry := range l.list(dir) {
+		if entry.scope = scope; filepath.Ext(entry.path) == ".md" {
+			l.add(entry)
+		} else {
+			l.addRules(entry, scope)
+		}
 	}
-	inside, err := filepath.Rel(root, path)
-	if err != nil || !filepath.IsLocal(inside) {
-		return "", false, errors.New("it links to a file outside the repository")
+}
+
+// excluded reports whether the settings' claudeMdExcludes name a file.
+func (l *loader) excluded(path string) bool {
+	return slices.ContainsFunc(l.rules.Claude, func(file rules.File) bool {
+		return slices.ContainsFunc(file.Settings.Texts("claudeMdExcludes"), func(pattern string) bool {
+			return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern, l.place.InOrigin(path))
+		})
+	})
+}
+
+var (
+	frontMatter = regexp.MustCompile(`(?ms)\A---[ \t]*\n(.*?)^---[ \t]*$`)
+	// setting is a key with its lines.
+	setting = regexp.MustCompile(`(?m)^([\w-]+):(.*(?:\n(?:[ \t-].*)?$)*)`)
+)
+
+// frontMatterValue returns a setting as it was typed, on one line. It is for a model to
+// read, and Claude Code takes much there that is not valid YAML.
+func frontMatterValue(text, key string) string {
+	for _, match := range setting.FindAllStringSubmatch(frontMatter.FindString(text), -1) {
+		if match[1] == key {
+			return strings.Join(strings.Fields(strings.TrimSuffix(match[2], "---")), " ")
+		}
 	}
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return "", false, errors.New("it is not a regular file")
-	}
-	file, err := os.OpenInRoot(root, inside)
-	if err != nil {
-		return "", false, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := textfile.Read(io.LimitReader(file, maxBytes), 3*maxBytes) // Decoding can make it longer.
-	return strings.TrimSpace(string(data)), info.Size() > maxBytes, err
+	return ""
 }

@@ -27,7 +27,11 @@ type Path struct {
 // Pattern returns the rule's absolute pattern in gitignore's syntax. It is not exact if
 // the rule has exceptions; Matches then lists what it covers.
 func (p Path) Pattern() (pattern string, exact bool) {
-	return p.glob.String(), len(p.unless)+len(p.open) == 0
+	pattern = p.glob.String()
+	if len(p.glob) == 0 {
+		pattern += anyDepth
+	}
+	return pattern, len(p.unless)+len(p.open) == 0
 }
 
 // addPath adds a rule, for the user's checkout and the worktree alike.
@@ -78,11 +82,11 @@ func (p Path) covers(target string) bool {
 	return p.matchesAt(c, path)
 }
 
-// Forbids names the rule of a kind that keeps a file tool from reading, or writing,
-// target. It returns "" if there is none. The target has no links in it.
+// Forbids names a rule of some kinds against reading, or writing, target. It returns ""
+// if there is none. The target has no links in it.
 func (s *Set) Forbids(kind Kind, target string, write bool) string {
 	for _, p := range s.Paths {
-		if p.Kind&kind != 0 && !p.CommandsOnly && (write || !p.Readable) && p.covers(target) {
+		if p.Kind&kind != 0 && (write || !p.Readable) && p.covers(target) {
 			return p.reason
 		}
 	}

@@ -138,15 +138,8 @@ func readText(path string) (string, error) {
 		return "", err
 	case info.Mode()&fs.ModeCharDevice != 0, info.Mode().IsRegular() && info.Size() == 0:
 		return "", nil // A sandbox puts these in the place of absent settings, for a moment.
-	case !info.Mode().IsRegular():
-		return "", errors.New("it is not a regular file")
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = file.Close() }()
-	text, err := textfile.Read(file, maxFile)
+	text, err := textfile.ReadRegular(path, maxFile)
 	return string(text), err
 }
 
@@ -192,15 +185,6 @@ func (s *Set) Notices(kept Kind) []string {
 		notices = append(notices, fmt.Sprintf("The gateway cannot hold this agent to these restrictions in %s: %s.", file, list))
 	}
 	return notices
-}
-
-// Unheld returns the notices of a session that the gateway cannot restrict at all.
-func Unheld(spec driver.Spec) []string {
-	s, err := Read(spec)
-	if err != nil {
-		return []string{fmt.Sprintf("The gateway cannot tell what this agent is forbidden: %v", err)}
-	}
-	return s.Notices(0)
 }
 
 // Withheld names the session's variables that its commands may not see.

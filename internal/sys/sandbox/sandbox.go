@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -43,6 +44,10 @@ type Bounds struct {
 	// repositories are where each root's .git leads. They stay read-only, as their
 	// hooks and settings later run outside the sandbox.
 	repositories []string
+	// rules is nil unless the bounds are [Restricted]. The rest is what they keep from commands.
+	rules    *rules.Set
+	closed   rules.Closed
+	withheld []string
 }
 
 // New returns the bounds of a session, and makes its temporary directory.
@@ -72,6 +77,8 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 		return "", fmt.Sprintf("the permission is %s", b.Level)
 	case b.inRepository(target):
 		return "", "the file is inside .git"
+	case InsideAny(b.closed.ReadOnly, target):
+		return "", "the file is among the settings that restrict this agent"
 	}
 	for _, dir := range b.writable() {
 		if Inside(dir, target) {
@@ -132,6 +139,7 @@ func (b Bounds) bubblewrap(variables map[string]string) []string {
 	}
 	args = append(args, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
 	if b.Level == driver.WorkspaceWrite {
+		args = append(args, b.pins()...)
 		for _, dir := range b.writable() {
 			args = append(args, "--bind", dir, dir)
 		}
@@ -149,7 +157,7 @@ func (b Bounds) bubblewrap(variables map[string]string) []string {
 	if !b.online() {
 		args = append(args, "--unshare-net")
 	}
-	return append(args, "--")
+	return slices.Concat(args, b.covers(), []string{"--"})
 }
 
 func (b Bounds) seatbelt(variables map[string]string) []string {
@@ -183,7 +191,8 @@ func (b Bounds) seatbelt(variables map[string]string) []string {
 		// Names are resolved through the one socket that stays open.
 		profile += ` (deny network-outbound (remote unix-socket)) (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`
 	}
-	return slices.Concat(parameters, []string{"-p", profile, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}, settings)
+	covers, closed, unset := b.seatbeltCovers()
+	return slices.Concat(parameters, closed, []string{"-p", profile + covers, "--", "/usr/bin/env"}, unset, []string{"TMPDIR=" + b.Temp}, settings)
 }
 
 func (b Bounds) online() bool {
