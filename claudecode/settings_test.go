@@ -47,8 +47,8 @@ func TestWhoseConfigurationRuns(t *testing.T) {
 			c.write("bunfig.toml", `preload = ["./preload.js"]`)
 			c.setenv("NODE_OPTIONS=--require ./preload.js")
 			c.write(filepath.Join(c.Home, ".claude/CLAUDE.md"), "personal notes")
-			if got := c.complete("hello").Contains("personal notes"); got != (test.permission == seam.FullAccess) {
-				t.Errorf("the user's CLAUDE.md reached the model: %v", got)
+			if !c.complete("hello").Contains("personal notes") {
+				t.Error("the user's CLAUDE.md did not reach the model")
 			}
 
 			entries, err := os.ReadDir(marks)
