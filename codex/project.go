@@ -38,16 +38,27 @@ func readProject(spec driver.Spec) (p project, notices []string, err error) {
 			return p, nil, err
 		}
 	}
-	p.instructions, notices = instructions.Load(spec, p.Set, instructions.Native{Project: loadsItself})
-	return p, append(notices, p.Notices(kept)...), nil
+	return p, p.Notices(kept), nil
 }
 
-// loadsItself reports whether Codex reads an instruction file, or one that overrides it.
-func loadsItself(path string) bool {
-	dir, name := filepath.Split(path)
-	present := func(name string) bool { _, err := os.Stat(dir + name); return err == nil }
-	return name == "AGENTS.md" ||
-		name == "CLAUDE.md" && filepath.Base(dir) != ".claude" && !present("AGENTS.md") && !present("AGENTS.override.md")
+// addInstructions gathers the instruction files that Codex will not read by itself.
+func (s *session) addInstructions() {
+	// A permission profile puts a .git into a writable workspace, and Codex then looks no higher.
+	blinkered := s.permission["permissions"] != nil && s.spec.Permission == driver.WorkspaceWrite
+	workspace := rules.Locate(s.spec).Workspace
+	loadsItself := func(path string) bool {
+		dir, name := filepath.Dir(path), filepath.Base(path)
+		present := func(name string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+		return (!blinkered || dir == workspace) && (strings.HasPrefix(name, "AGENTS.") ||
+			name == "CLAUDE.md" && filepath.Base(dir) != ".claude" && !present("AGENTS.md") && !present("AGENTS.override.md"))
+	}
+	text, notices := instructions.Load(s.spec, s.project.Set, instructions.Native{Project: loadsItself})
+	s.project.instructions = text
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, notice := range notices {
+		s.notice(notice)
+	}
 }
 
 // toolFeatures each give the model a tool. Other features may themselves be guards, as hooks can.

@@ -89,6 +89,7 @@ func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) 
 	if s.permission, err = s.confine(user, required); err != nil {
 		return err
 	}
+	s.addInstructions()
 	if s.project.standIn != "" {
 		s.permission["cwd"] = s.spec.Workspace
 	}

@@ -73,7 +73,9 @@ func openPinned(ctx context.Context, spec driver.Spec, found installation) (driv
 }
 
 // loadsItself reports whether dsh reads an instruction file.
-func loadsItself(path string) bool { return filepath.Base(filepath.Dir(path)) != ".claude" }
+func loadsItself(path string) bool {
+	return filepath.Base(filepath.Dir(path)) != ".claude" && filepath.Base(path) != "AGENTS.override.md"
+}
 
 // deniedTools lists the native tools that the filter takes away, by their names in dsh.
 func deniedTools(spec driver.Spec) []string {

@@ -34,7 +34,7 @@ func (l *loader) read(f file) (path, text string) {
 	if !l.mayLook() {
 		return "", ""
 	}
-	if _, err := os.Lstat(f.path); err != nil {
+	if !exists(f.path) {
 		f.path = l.place.InOrigin(f.path)
 	}
 	info, err := os.Stat(f.path)
@@ -51,6 +51,11 @@ func (l *loader) read(f file) (path, text string) {
 		l.notify("%s was cut to its first %d KiB", f.path, maxBytes>>10)
 	}
 	return f.path, text
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (l *loader) mayLook() bool {

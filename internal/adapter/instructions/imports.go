@@ -16,7 +16,7 @@ var (
 
 // imports lists the files that a text names with @.
 func (l *loader) imports(from file, text string) (files []file) {
-	if from.hops == maxHops {
+	if from.hops == maxHops || !strings.Contains(text, "@") {
 		return nil
 	}
 	for _, match := range mention.FindAllStringSubmatch(quoted.ReplaceAllString(text, " "), -1) {

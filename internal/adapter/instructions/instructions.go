@@ -25,7 +25,7 @@ const (
 	maxHops = 5
 )
 
-var names = []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
+var claudeNames = []string{"CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"}
 
 // Native says what a runtime loads by itself, which is then not said twice.
 type Native struct {
@@ -66,7 +66,13 @@ func Load(spec driver.Spec, restrictions *rules.Set, native Native) (prompt stri
 		l.addRules(file{path: filepath.Join(home, "rules"), users: true}, l.place.Workspace)
 	}
 	for _, dir := range dirs {
-		for _, name := range names {
+		// Codex's name for one's own version of the file.
+		if override := filepath.Join(dir, "AGENTS.override.md"); exists(override) || exists(l.place.InOrigin(override)) {
+			l.add(file{path: override})
+		} else {
+			l.add(file{path: filepath.Join(dir, "AGENTS.md")})
+		}
+		for _, name := range claudeNames {
 			l.add(file{path: filepath.Join(dir, name)})
 		}
 		l.addRules(file{path: filepath.Join(dir, ".claude", "rules")}, dir)

@@ -46,7 +46,7 @@ func TestAllArriveInAWorktree(t *testing.T) {
 	markers, prompt, notices := load(t, "tree/sub", Native{}, map[string]string{
 		"home/.claude/CLAUDE.md": "USER1 @~/notes.md", "home/notes.md": "USER2", "home/.claude/rules/a.md": "USER3",
 		"app/CLAUDE.md": "STALE1", "tree/CLAUDE.md": "ROOT1 @AGENTS.md @ignored.md", "tree/AGENTS.md": "AGENTS1", "app/ignored.md": "IGNORED1",
-		"app/CLAUDE.local.md": "LOCAL1", "tree/sub/CLAUDE.md": "SUB1",
+		"app/CLAUDE.local.md": "LOCAL1", "tree/sub/AGENTS.md": "OVERRIDDEN1", "tree/sub/AGENTS.override.md": "SUB1",
 		"tree/.claude/rules/deep/a.md": "RULE1", "app/.claude/rules/mine.md": "RULE2", "tree/.claude/rules/notes.txt": "TEXT1",
 		"tree/.claude/rules/scoped.md": "\uFEFF---\r\npaths:\r\n- **/*.ts\r\n---\r\nRULE3",
 	})
@@ -93,12 +93,15 @@ func TestSkills(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	files := map[string]string{"app/.claude/rules/loop": "->.", "app/.claude/rules/pool": "->."}
+	files := map[string]string{}
 	for i := range 5 {
 		files[fmt.Sprint("app/.claude/rules/", i, ".md")] = fmt.Sprint("A", i, strings.Repeat(" .", 30<<10))
 	}
 	markers, prompt, notices := load(t, "app", Native{}, files)
 	expect.Equal(t, "markers", markers, "A0 A1 A2 A3")
 	expect.Contains(t, prompt, "4.md\n\nThere is no room")
-	expect.Contains(t, notices, "more than 256 KiB", "Only the first 2000")
+	expect.Contains(t, notices, "more than 256 KiB")
+
+	markers, _, notices = load(t, "app", Native{}, map[string]string{"app/CLAUDE.md": "A1" + strings.Repeat(" @a", maxFiles)})
+	expect.Contains(t, markers+notices, "A1", "Only the first 2000")
 }

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/tomlfile"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -26,7 +25,7 @@ func parseTOML(text string) (a Agent, _ error) {
 		Description string
 		Nicknames   []string `toml:"nickname_candidates"`
 	}
-	meta, err := toml.Decode(text, &file)
+	meta, err := tomlfile.Decode(text, &file)
 	if a.Name = file.Name; err != nil {
 		return a, err
 	}

@@ -174,7 +174,8 @@ func (s *Set) allowedReads(file File) (paths []string) {
 
 // workplaces are the directories that a sandbox opens inside any that it hides.
 func (s *Set) workplaces() []string {
-	return append([]string{s.place.Workspace, resolve(s.spec.Scratch)}, s.spec.AddDirs...)
+	dirs := append([]string{s.place.Workspace, resolve(s.spec.Scratch), resolve(s.spec.Cache)}, s.spec.AddDirs...)
+	return slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
 }
 
 // openings returns those of paths that lie within what g matches. One that is around it opens nothing.

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/BurntSushi/toml"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/tomlfile"
 )
 
 // coreVariables are those that Codex passes on under inherit = "core".
 var coreVariables = []string{"SHELL", "TMPDIR", "TEMP", "TMP", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "USER"}
 
 func (s *Set) addCodex(file File) error {
-	if _, err := toml.Decode(file.Text, &file.Settings); err != nil {
+	if _, err := tomlfile.Decode(file.Text, &file.Settings); err != nil {
 		return err
 	}
 	if err := file.Settings.checkLists("shell_environment_policy.exclude", "shell_environment_policy.include_only"); err != nil {

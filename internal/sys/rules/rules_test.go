@@ -143,8 +143,7 @@ func TestAFileThatCannotBeReadIsNamed(t *testing.T) {
 		{shared, `{"permissions": ["Read(a)"]}`, "permissions must hold keys"},
 		{shared, "{}" + strings.Repeat(" ", maxFile), "larger than"},
 		{config, "a = ", "line 1"},
-		{config, "a = " + strings.Repeat("[", 100_000), ""},
-		{config, strings.Repeat("a.", 100_000) + "a = 1", ""},
+		{config, strings.Repeat("a.", 1000) + "a = 1", "nested"},
 	} {
 		_, err := Read(newWorld(t, map[string]string{c[0]: c[1]}).spec)
 		expect.Contains(t, fmt.Sprint(err), c[0], c[2], "restrictions would be lost")

@@ -150,6 +150,7 @@ func TestAtTheOtherLevels(t *testing.T) {
 			last, _ := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app")})
 			keptSecret(t, last)
 			expect.Contains(t, last.LastResult(), "public-text")
+			expect.Equal(t, "the times that AGENTS.md came", strings.Count(string(last.Body), "the-agents"), 1)
 
 			// With no sandbox, file tools still keep to the rules.
 			world = newProject(t, subject.reads...)
