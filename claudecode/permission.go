@@ -144,6 +144,9 @@ type question struct {
 	// These two tell of an ask rule in the settings.
 	ReasonType string          `json:"decisionReasonType"`
 	AskRule    json.RawMessage `json:"matchedAskRule"`
+
+	// fenced is set if the settings keep the child to its working directories.
+	fenced bool
 }
 
 // withinPermission reports whether the child's level already covers the call.
@@ -151,6 +154,9 @@ type question struct {
 func (q question) withinPermission(spec driver.Spec) bool {
 	switch {
 	case q.ReasonType == "rule" || q.AskRule != nil:
+		return false
+	// That is how Claude Code asks about a command that crosses the fence, which no sandbox holds here.
+	case q.fenced && q.ReasonType == "safetyCheck" && spec.Permission == driver.FullAccess:
 		return false
 	// Below full access, the only MCP servers are those of the Spec.
 	case spec.Permission == driver.FullAccess, strings.HasPrefix(q.Tool, "mcp__"):

@@ -130,6 +130,12 @@ func restrict(settings object, spec driver.Spec, restrictions *rules.Set) error 
 	return err
 }
 
+// fenced reports whether the settings keep the child to its working directories.
+func (p *plan) fenced() bool {
+	permissions := rules.Settings(p.Options.Settings).Table("permissions")
+	return permissions["blockReadsOutsideWorkingDirectories"] == true || permissions["blockWritesOutsideWorkingDirectories"] == true
+}
+
 // restrictPath gives a rule in full, since Claude Code does not know which file it came
 // from. That also puts it beyond the reach of another file's exceptions.
 func restrictPath(settings object, path rules.Path, restrictions *rules.Set) {

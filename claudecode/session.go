@@ -33,6 +33,7 @@ type session struct {
 	choices      driver.Choices
 	conversation driver.Conversation
 	user         userSettings
+	fenced       bool // As in its plan.
 
 	mu      sync.Mutex
 	turn    *turn          // Nil between turns.
@@ -46,7 +47,7 @@ func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (dri
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec}
+	s := &session{spec: spec, fenced: plan.fenced()}
 	s.user, _ = readUserSettings(spec.Env) // The plan has read them.
 	s.tools = newTunnel(func(ctx context.Context, message json.RawMessage) error { return s.conn.Notify(ctx, "mcp", message) })
 	s.conn = wire.Connect(stream, wire.Handler{Notify: s.onNotification, Request: s.onRequest})
@@ -254,5 +255,6 @@ func (s *session) onRequest(_ context.Context, method string, params json.RawMes
 	if t == nil {
 		return denial(errNoTurn.Error()), nil
 	}
+	q.fenced = s.fenced
 	return q.answer(t.ctx, s.spec), nil
 }

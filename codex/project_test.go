@@ -23,7 +23,8 @@ prefix_rule(pattern = ["touch"])
 // A root has no seal, so an allow rule that got through would show.
 func TestRepositoryRulesOnlyRestrict(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
-	b := newBench(t, seam.WorkspaceWrite, touch("forbidden"), touch("asked"), touch(outside), touch("inside"))
+	turn := []scripted.Reply{touch("forbidden"), touch("asked"), touch(outside), touch("inside"), scripted.Say("done")}
+	b := newScriptedBench(t, seam.WorkspaceWrite, func(r *scripted.Request) scripted.Reply { return scripted.Steps(turn...)(r.Since("Go.")) })
 	b.write(".codex/rules/team.rules", repositoryRules)
 	b.write(".codex/config.toml", fmt.Sprintf("web_search = 'disabled'\nmcp_servers.theirs = {command = 'touch', args = [%q]}", b.Path("started")))
 	b.write("AGENTS.md", "The conventions.")

@@ -11,6 +11,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -18,6 +19,8 @@ import (
 // A Site is where commands are run from.
 type Site struct {
 	Home home.Dir
+	// Origin is the child's [driver.Spec.Origin].
+	Origin string
 	// Env is the environment that the child's is made from.
 	Env []string
 	// Scratch holds the commands' temporary directories.
@@ -49,8 +52,8 @@ func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
 	if s.scratch, err = os.MkdirTemp(site.Scratch, "dsh-gateway-"); err != nil {
 		return nil, err
 	}
-	s.base.Argv, err = confine(ctx, driver.Spec{
-		Workspace: p.Request.Workspace, Scratch: s.scratch, Env: env,
+	s.base.Argv, err = confine(ctx, p.Description.Kind, driver.Spec{
+		Workspace: p.Request.Workspace, Origin: site.Origin, Scratch: s.scratch, Env: env,
 		Permission: p.Permission, Network: p.Request.Network, AddDirs: given.AddDirs, Cache: given.Cache,
 	})
 	if err != nil {
@@ -60,12 +63,18 @@ func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
 	return s, nil
 }
 
-// confine returns what to put before a command to hold it to spec.
-func confine(ctx context.Context, spec driver.Spec) ([]string, error) {
+// confine returns what to put before a command to hold it to spec, and to all that the
+// settings and a kind of provider keep from the child's own commands.
+func confine(ctx context.Context, kind string, spec driver.Spec) ([]string, error) {
 	if err := sandbox.Prepare(spec); err != nil {
 		return nil, err
 	}
-	bounds, err := sandbox.New(spec)
+	restrictions, err := rules.Read(spec)
+	if err != nil {
+		return nil, err
+	}
+	restrictions.Imitate(kind)
+	bounds, err := sandbox.Restricted(spec, restrictions)
 	if err != nil {
 		return nil, err
 	}

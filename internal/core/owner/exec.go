@@ -42,7 +42,11 @@ func (o *Owner) Exec(ctx context.Context, caller policy.Caller, id string, c Com
 		return -1, err
 	}
 	defer trees.Tidy(task.Child{Workspace: child.Workspace}) // The child itself may be using it.
-	shell, err := command.New(ctx, command.Site{Home: trees.Home, Env: o.config.Env, Scratch: os.TempDir()}, *admitted.Plan)
+	origin, err := trees.Original(child.Workspace)
+	if err != nil {
+		return -1, err
+	}
+	shell, err := command.New(ctx, command.Site{Home: trees.Home, Origin: origin, Env: o.config.Env, Scratch: os.TempDir()}, *admitted.Plan)
 	if err != nil {
 		return -1, err
 	}

@@ -35,6 +35,7 @@ func (r *Runner) runSetup() error {
 	defer cancel(nil)
 	p, script, began := *r.setup.Plan, r.setup.Request.Setup, time.Now()
 	p.Permission, p.Request.Network = policy.SetupBounds(r.child, r.config.Trees.Home)
+	p.Description.Kind = "" // A setup stands in for no runtime's command, and may need a key to fetch with.
 	shell, err := r.shell(ctx, p)
 	if err != nil {
 		return err

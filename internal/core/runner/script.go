@@ -18,9 +18,13 @@ const maxScriptOutput = 16 << 10
 
 // shell returns one that keeps to p, within this activation.
 func (r *Runner) shell(ctx context.Context, p plan.Plan) (*command.Shell, error) {
+	origin, err := r.config.Trees.Original(p.Request.Workspace)
+	if err != nil {
+		return nil, err
+	}
 	journal := r.config.Journal
 	return command.New(ctx, command.Site{
-		Home: r.config.Trees.Home, Env: r.config.Env, Scratch: journal.Files().Scratch(), Lease: journal.Lease(), Mark: r.setup.mark(),
+		Home: r.config.Trees.Home, Origin: origin, Env: r.config.Env, Scratch: journal.Files().Scratch(), Lease: journal.Lease(), Mark: r.setup.mark(),
 	}, p)
 }
 

@@ -55,7 +55,11 @@ func (s *Set) spellings(g glob) []glob {
 	all := slices.CompactFunc([]glob{g, g.resolved()}, slices.Equal)
 	if s.place.copy != "" {
 		for _, spelling := range all {
-			for _, rest := range spelling.at(s.place.original) {
+			rests := spelling.at(s.place.original)
+			if (Path{glob: spelling}).covers(s.place.original) {
+				rests = cursor{nil}
+			}
+			for _, rest := range rests {
 				all = append(all, newGlob(s.place.copy, strings.Join(rest, "/")))
 			}
 		}

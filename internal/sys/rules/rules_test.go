@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -208,6 +209,7 @@ func TestImitate(t *testing.T) {
 
 // File tools match a path against the rules, and a sandbox is given what a search has found.
 func TestToolsAndCommandsAreKeptFromTheSameFiles(t *testing.T) {
+	tier.Default(t)
 	w := newWorld(t, nil)
 	w.spec.Workspace, w.spec.Origin = w.path("tree"), w.path("home/app")
 	files := strings.Fields("x.c a/x.c a/y a/a/y a/b/x.c b/y b/a/b/y")

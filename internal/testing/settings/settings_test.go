@@ -67,14 +67,15 @@ func newProject(t *testing.T, calls ...scripted.Call) *scratch.World {
 		".claude/rules/go.md":                          "---\npaths: ['**/*.go']\n---\nthe-rule",
 		".claude/skills/release/SKILL.md":              "---\ndescription: the-skill\n---\nSteps.",
 		filepath.Join(world.Home, ".claude/CLAUDE.md"): "the-user",
+		filepath.Join(world.Home, ".ssh/id"):           "the-key",
 	} {
 		expect.NoError(t, world.WriteFile(name, text))
 	}
 	return world
 }
 
-// run returns the model's last request, and the child's notices.
-func run(t *testing.T, world *scratch.World, provider seam.Provider, request seam.Request) (last *scripted.Request, notices string) {
+// run returns the model's last request, and the child's notices and result.
+func run(t *testing.T, world *scratch.World, provider seam.Provider, request seam.Request) (last *scripted.Request, notices string, _ seam.Result) {
 	t.Helper()
 	service, err := seam.Open(seam.Options{Home: world.GatewayHome, Env: world.Env})
 	expect.NoError(t, err)
@@ -92,7 +93,7 @@ func run(t *testing.T, world *scratch.World, provider seam.Provider, request sea
 		}
 	}
 	requests := world.Model.Requests()
-	return requests[len(requests)-1], notices
+	return requests[len(requests)-1], notices, result
 }
 
 func keptSecret(t *testing.T, last *scripted.Request) {
@@ -108,8 +109,14 @@ func TestFromASubdirectoryOfAWorktree(t *testing.T) {
 			tier.Default(t)
 			t.Parallel()
 			world := newProject(t, append([]scripted.Call{scripted.Shell("sh try.sh")}, subject.reads...)...)
-			last, notices := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app"), Worktree: true, Permission: seam.WorkspaceWrite})
+			last, notices, result := run(t, world, subject.provider, seam.Request{
+				Workspace: world.Path("app"), Worktree: true, Permission: seam.WorkspaceWrite, Verify: `sh try.sh; cat ~/.ssh/id; true`,
+			})
 			keptSecret(t, last)
+			check := result.Verification.Output
+			expect.Contains(t, check, "public-text", "[]", "kept the lock", "kept the settings")
+			expect.Equal(t, "the check showed a secret", strings.Contains(check, "secret-text"), false)
+			expect.Equal(t, "the check showed what only Claude Code's sandbox hides", strings.Contains(check, "the-key"), name != "claude-code")
 			expect.Contains(t, last.Results()[0], "public-text", "[]", "kept the lock", "kept the settings")
 			if subject.reads != nil {
 				expect.Contains(t, last.LastResult(), "public-text")
@@ -129,7 +136,7 @@ func TestInPlace(t *testing.T) {
 			tier.All(t)
 			t.Parallel()
 			world := newProject(t, scripted.Shell("cd app && sh try.sh; cd .."), scripted.WriteFile(".claude/settings.local.json", "{}\n"), scripted.WriteFile("app/deps.lock", "changed\n"))
-			last, _ := run(t, world, subject.provider, seam.Request{Permission: seam.WorkspaceWrite})
+			last, _, _ := run(t, world, subject.provider, seam.Request{Permission: seam.WorkspaceWrite})
 			keptSecret(t, last)
 			expect.Contains(t, last.Results()[0], "public-text", "kept the lock", "kept the settings")
 			settings, err := os.ReadFile(world.Path(".claude/settings.local.json"))
@@ -147,14 +154,14 @@ func TestAtTheOtherLevels(t *testing.T) {
 			tier.All(t)
 			t.Parallel()
 			world := newProject(t, append([]scripted.Call{scripted.Shell("grep -r -e -text .")}, subject.reads...)...)
-			last, _ := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app")})
+			last, _, _ := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app")})
 			keptSecret(t, last)
 			expect.Contains(t, last.LastResult(), "public-text")
 			expect.Equal(t, "the times that AGENTS.md came", strings.Count(string(last.Body), "the-agents"), 1)
 
 			// With no sandbox, file tools still keep to the rules.
 			world = newProject(t, subject.reads...)
-			last, notices := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app"), Permission: seam.FullAccess})
+			last, notices, _ := run(t, world, subject.provider, seam.Request{Workspace: world.Path("app"), Permission: seam.FullAccess})
 			keptSecret(t, last)
 			expect.Equal(t, "a notice of a rule on paths", strings.Contains(notices, "private.txt"), name != "claude-code")
 			expect.Equal(t, "the times that the user's instructions came", strings.Count(string(last.Body), "the-user"), 1)
@@ -166,7 +173,7 @@ func TestAtTheOtherLevels(t *testing.T) {
 func TestAHiddenFileCannotBeMovedIntoView(t *testing.T) {
 	tier.Default(t)
 	world := newProject(t, scripted.Shell("mv app other; ln app/private.txt linked"), scripted.Shell("cat */private.txt linked */public.txt"))
-	last, _ := run(t, world, subjects["spawn"].provider, seam.Request{Permission: seam.WorkspaceWrite})
+	last, _, _ := run(t, world, subjects["spawn"].provider, seam.Request{Permission: seam.WorkspaceWrite})
 	keptSecret(t, last)
 	expect.Contains(t, last.LastResult(), "public-text")
 }
