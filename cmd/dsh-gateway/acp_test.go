@@ -135,7 +135,7 @@ func TestAcpxWorksADayAcrossARestart(t *testing.T) {
 		killed := map[int]bool{}
 		w.kill(func(p scratch.Process) bool { killed[p.PID] = true; return true })
 		w.nothingRuns()
-		for pid := range killed { // It takes a zombie for an owner that it cannot identify.
+		for pid := range killed { // While a pid exists acpx tries to identify it, within a time limit.
 			w.until("a killed process to be reaped", func() bool { return syscall.Kill(pid, 0) != nil })
 		}
 		equal(w, "the answer", prompt("Talk.", false).said(), "At your service.")

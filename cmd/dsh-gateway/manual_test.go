@@ -49,6 +49,7 @@ var notRunHere = regexp.MustCompile(`(?m)^((\w+=1 )?go |pngquant |scripts/|dsh-g
 var asTyped = strings.NewReplacer(
 	"3f2a", `"$(dsh-gateway ls --json | grep -o '"id":"[^"]*' | tail -n 1 | cut -c 7-)"`,
 	"91bc", `"$(dsh-gateway ls --json | grep -o '"id":"[^"]*' | tail -n 2 | sed -n 1p | cut -c 7-)"`,
+	"go test ./...", "test -e fixed.txt",
 	" && ", "; ", // Bash's -e overlooks a failure on the left of &&.
 	"DEEPSEEK_API_KEY=...", "DEEPSEEK_API_KEY=$DEEPSEEK_API_KEY",
 	"dsh-gateway conform ", "dsh-gateway conform --run '^answer$' ",
