@@ -104,11 +104,11 @@ func TestSpendingByModelOutlivesItsTrees(t *testing.T) {
 	first := r.run(Request{Prompt: "large tiny large ?"}).ID
 	r.result(r.start(sub, Request{Prompt: "tiny"}))
 	before := spending(r.Caller, ScopeAll, time.Time{})
-	var models string
+	var models []string
 	for _, share := range before.Models {
-		models += fmt.Sprintf("%s %d $%v; ", share.Name, transcript.Tokens(share.Usage), *share.Usage.CostUSD)
+		models = append(models, fmt.Sprintf("%s %d $%v", share.Name, transcript.Tokens(share.Usage), *share.Usage.CostUSD))
 	}
-	expect.Equal(t, "models", models, "large 10 $0.5; tiny 8 $0.5; unknown 1 $0.25; ")
+	expect.Equal(t, "models", models, []string{"large 10 $0.5", "tiny 8 $0.5", "unknown 1 $0.25"})
 	stillAddsUp := func(deleted int64, trees int) {
 		t.Helper()
 		now := spending(r.Caller, ScopeAll, time.Time{})

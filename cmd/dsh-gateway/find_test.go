@@ -57,7 +57,7 @@ func TestTheWinnerOfACompareGoesOnAndTheRestAreDropped(t *testing.T) {
 			}
 			return relay(scripted.Shell("echo new > notes.txt"))(r)
 		},
-		"More.":  relay(scripted.Shell("echo more >> notes.txt")),
+		"More.": relay(scripted.Shell("echo more >> notes.txt")),
 	})
 	checkout := w.checkout("notes.txt", "old\n")
 	compare := w.spawn("compare", "-p", "codex,spawn", mayWrite, "--verify", "grep new notes.txt || { echo 1 test failed; exit 1; }", "--verify-attempts=1", "Write.")

@@ -15,16 +15,17 @@ func TestSearchesAndTotalsReadNoOtherEvents(t *testing.T) {
 		earlier := maps.Clone(tx.conn.prepared)
 		tx.Dialogue("child")
 		tx.UsageEvents("child")
-		var plans string
+		var steps []string
 		for _, statement := range slices.Collect(maps.Keys(tx.conn.prepared)) {
 			if earlier[statement] != nil {
 				continue
 			}
 			columns := func(detail *string) []any { return []any{new(int), new(int), new(int), detail} }
 			for _, step := range query(tx, columns, "EXPLAIN QUERY PLAN "+statement, "child") {
-				plans += *step + "\n"
+				steps = append(steps, *step)
 			}
 		}
+		plans := strings.Join(steps, "\n")
 		expect.Equal(t, "partial indexes in\n"+plans, strings.Count(plans, "events_landmarks")+strings.Count(plans, "events_usage"), 4)
 		return nil
 	}))
