@@ -29,6 +29,9 @@ const (
 	maxLine = 4 << 10
 )
 
+// harmless starts a warning that Go gives, and then goes on, when its module cache is read-only.
+const harmless = "go: writing stat cache"
+
 // offline are the words, in lower case, of programs that cannot reach the network.
 var offline = []string{
 	"network is unreachable", "temporary failure in name resolution", "name or service not known", "nodename nor servname",
@@ -51,7 +54,7 @@ func (l Limits) Find(output string, failed bool) (found []driver.Obstacle) {
 			continue
 		}
 		switch lower := strings.ToLower(strings.TrimSpace(line)); {
-		case !sandboxed:
+		case !sandboxed, strings.HasPrefix(lower, harmless):
 		case slices.ContainsFunc(offline, func(words string) bool { return says(lower, words) }):
 			if !l.Network || l.Permission == driver.ReadOnly {
 				found = Add(found, l.network())

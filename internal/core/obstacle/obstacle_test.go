@@ -36,6 +36,7 @@ func TestWhatAFailedCommandShows(t *testing.T) {
 		"curl: (6) Could not resolve host: example.invalid":         "network::network",
 		"listen tcp6 [::1]:0: socket: operation not permitted":      "network::network",
 		"getaddrinfo EAI_AGAIN a.invalid\nconnect ENETUNREACH":      "network::network",
+		"go: writing stat cache: open /a.tmp: DENIED":               "",
 		"KeyError: 'API_TOKEN'":                                     "variable:API_TOKEN:passEnv",
 		"OTHER_API_TOKEN and API_TOKENS are not set":                "",
 		"--- FAIL: TestSum\nopen /a: no such file or directory\n\n": "",
