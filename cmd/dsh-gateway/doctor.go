@@ -58,7 +58,7 @@ func (a *app) newDoctor(gateway *bridge.Gateway) (doctor.Doctor, error) {
 	if err != nil {
 		return doctor.Doctor{}, err
 	}
-	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Env: env, Home: home, Runtimes: runtimes.Root(env, home)}, nil
+	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home)}, nil
 }
 
 // health is what doctor reports, and what setup ends with.

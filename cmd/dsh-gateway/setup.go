@@ -126,6 +126,9 @@ func (a *app) newSetup(d doctor.Doctor) (setup hosts.Setup, err error) {
 			setup.Logins = slices.Concat(setup.Logins, description.Credentials, row.PassEnv)
 		}
 	}
+	for _, tool := range d.Tools {
+		setup.Logins = append(setup.Logins, tool.PassEnv...)
+	}
 	if setup.Home, err = a.homeDir(); err == nil {
 		setup.Program, err = os.Executable()
 	}

@@ -59,6 +59,7 @@ func Healthy(reports []Report) bool {
 type Doctor struct {
 	Service *seam.Service
 	Rows    map[string]config.Provider
+	Tools   map[string]config.Tool
 	Env     []string
 	// Home is the gateway's directory, and Runtimes is that of the pinned runtimes.
 	Home, Runtimes string

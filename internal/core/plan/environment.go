@@ -3,6 +3,7 @@ package plan
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -52,7 +53,8 @@ func (p *Plan) cacheName() string {
 	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	powers := text.JSON([]any{
 		p.Origin(), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
-		p.Request.Provider, p.Profile, sorted(p.Backend.DropEnv), p.Backend.Env, sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
+		p.Request.Provider, p.Profile, sorted(p.Backend.DropEnv), slices.Sorted(maps.Keys(p.Backend.Env)),
+		sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
 	})
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(powers)))
 }
