@@ -137,6 +137,8 @@ tools:
 	h.call("fixed", task("run_in_background", true)).succeeds()
 	h.call("mute", task("verify", "id")).fails("UNAUTHORIZED", "may not run commands")
 	h.call("open", task("verify", "id", "agent", "editor")).fails("UNAUTHORIZED", "may not run commands")
+	r.files().Write(".claude/settings.json", `{"permissions": {"deny": ["Bash(git push:*)"]}}`)
+	h.call("open", task("verify", "make && git push")).fails("UNAUTHORIZED", "Bash(git push:*)")
 	h.call("vetted", task("verify", "id")).fails("UNAUTHORIZED", "auto review")
 	h.call("managed", task("verify", "id")).fails("UNAUTHORIZED", "only its provider")
 	h.call("fixed", task("verify", "true")).fails("a verify command of its own")

@@ -9,6 +9,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -110,4 +111,18 @@ func TestARealHostUsesARowOfTheProject(t *testing.T) {
 		w.launch(start(w.ctx, server, "Ask the fixer.")).exits(0)
 		w.contains(w.lastRequest().LastResult(), "test -e fixed", "passed")
 	}, "claude-code", "codex")
+}
+
+func TestASharedRowLendsOneOfTheUsersServers(t *testing.T) {
+	forEveryRuntime(t, func(t *testing.T, provider string) {
+		w := newWorld(t, cues{"Ask it.": relay(scripted.Named("mcp__db__where", map[string]string{}))})
+		settings, err := os.ReadFile(w.CodexConfig)
+		w.must(err)
+		w.must(w.WriteFile(w.CodexConfig, fmt.Sprintf("%s\n[mcp_servers.db]\ncommand = 'node'\nargs = ['-e', %q]\n", settings, scratchtest.WhereServer)))
+		w.must(w.WriteFile(filepath.Join(w.Home, ".claude.json"), fmt.Sprintf(`{"mcpServers": {"db": {"command": "node", "args": ["-e", %q]}}}`, scratchtest.WhereServer)))
+		w.must(w.WriteFile(".claude/agents/analyst.md", "---\ntools: Read, Bash\n---\nYou analyse."))
+		w.must(w.WriteFile(config.ProjectFileName, "tools: {analyst: {provider: "+provider+", agent: analyst, mcpServers: [db]}}"))
+		w.run("trust", "--yes")
+		w.contains(w.run("run", "--tool", "analyst", "Ask it."), "in "+w.Home+".")
+	}, "codex", "claude-code")
 }

@@ -80,10 +80,8 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 			return Admission{}, err
 		}
 	}
-	for _, each := range a.Plans() {
-		if err := authority.MayVerify(request.Verify, each.Descriptor, each.HasShell()); err != nil {
-			return Admission{}, err
-		}
+	if err := d.checkVerify(authority, request.Verify, dir, a); err != nil {
+		return Admission{}, err
 	}
 	if a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode == task.OneShot {
 		a.Child.Pool = ""

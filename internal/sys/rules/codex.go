@@ -169,8 +169,7 @@ func (s *Set) loadExecPolicies(dir string) error {
 }
 
 func (s *Set) addExecPolicy(file File) error {
-	// The file is a program, but one without these words only allows.
-	if strings.Contains(file.Text, "forbidden") || strings.Contains(file.Text, "prompt") {
+	if holdsBack(file.Text) {
 		s.ExecPolicies = append(s.ExecPolicies, file)
 		s.state(CodexOnly, file, "prefix_rule")
 	}
