@@ -1,7 +1,10 @@
 package codex
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -99,4 +102,20 @@ func TestUserServersThatAreRefused(t *testing.T) {
 		err := settings{}.chooseServers(seam.Spec{UserServers: []string{name}}, user, settings{})
 		expect.Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), want), true)
 	}
+}
+
+func TestFileToolsKeepToTheRules(t *testing.T) {
+	tier.All(t)
+	b := newBench(t, seam.WorkspaceWrite, scripted.Do(scripted.ViewImage("private.png")), scripted.Do(scripted.ViewImage("public.png")),
+		scripted.Do(scripted.WriteFile("private.png", "replaced\n")))
+	var picture bytes.Buffer
+	expect.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	b.write("private.png", picture.String())
+	b.write("public.png", picture.String())
+	b.write(".claude/settings.json", `{"permissions": {"deny": ["Read(private.png)"]}}`)
+	b.run()
+	expect.Equal(t, "pictures sent", bytes.Count(b.lastRequest().Body, []byte("data:image/")), 1)
+	kept, err := os.ReadFile(b.Path("private.png"))
+	expect.NoError(t, err)
+	expect.Equal(t, "the file", string(kept), picture.String())
 }
