@@ -53,7 +53,7 @@ type Spec struct {
 	Instructions string
 	// Persona is already in Instructions. It is here to be compared.
 	Persona string
-	// NoInstructionFiles leaves out the workspace's AGENTS.md and CLAUDE.md.
+	// NoInstructionFiles leaves out AGENTS.md, CLAUDE.md and their like, but no restriction.
 	NoInstructionFiles bool
 
 	Permission Permission
