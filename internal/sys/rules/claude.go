@@ -30,9 +30,6 @@ func (s *Set) addClaude(file File) error {
 	if err := json.Unmarshal([]byte(file.Text), &file.Settings); err != nil {
 		return fmt.Errorf("it must be a JSON object, without comments or trailing commas: %w", err)
 	}
-	if err := file.Settings.checkLists(claudeLists...); err != nil {
-		return err
-	}
 	s.Claude = append(s.Claude, file)
 	s.addPermissionRules(file, "permissions.deny", ClaudeDenials)
 	s.addPermissionRules(file, "permissions.ask", Asks)
@@ -57,7 +54,7 @@ func (s *Set) addClaude(file File) error {
 	if file.Dir != "" && len(file.Settings.List("hooks.PreToolUse")) > 0 {
 		s.state(unenforced, file, "hooks.PreToolUse")
 	}
-	return nil
+	return file.Settings.checkLists(claudeLists...) // Last, so that the rest of the user's own file still holds.
 }
 
 // PathRule splits one of Claude Code's permission rules, if it is about a path.

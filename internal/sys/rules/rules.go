@@ -84,7 +84,7 @@ func Read(spec driver.Spec) (*Set, error) {
 		s.load(File{Path: filepath.Join(codexHome(spec.Env), "config.toml")}, s.addCodex),
 	} {
 		if err != nil {
-			s.warnings = append(s.warnings, fmt.Sprintf("Any restrictions in your settings were left out: %v", err))
+			s.warnings = append(s.warnings, fmt.Sprintf("Restrictions in your settings may have been left out: %v", err))
 		}
 	}
 	for _, dir := range s.place.governing(s.home()) {
