@@ -33,8 +33,10 @@ func TestRepositoryRulesOnlyRestrict(t *testing.T) {
 	b.write("AGENTS.md", "The conventions.")
 	b.spec.Root, b.spec.Persist = true, true
 	before := b.config()
-	for range 2 { // It starts, and is resumed.
-		b.spec.Resume = b.run().of(seam.EventSession)[0].Conversation
+	for _, next := range []**seam.Conversation{&b.spec.Fork, &b.spec.Resume, &b.spec.Resume} { // It starts, is forked, and is resumed.
+		sessions := b.run().of(seam.EventSession)
+		b.spec.Fork, b.spec.Resume = nil, nil
+		*next = sessions[len(sessions)-1].Conversation
 		for path, want := range map[string]bool{b.Path("forbidden"): false, b.Path("asked"): false, outside: false, b.Path("started"): false, b.Path("inside"): true} {
 			expect.Equal(t, path, exists(path), want)
 		}

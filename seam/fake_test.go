@@ -46,6 +46,7 @@ type fake struct {
 	kind         string // defaults to "fake"
 	inProcess    bool
 	oneDirectory bool
+	userServers  bool
 	capabilities Capabilities
 	caveats      map[Caveat]string
 	open         func(context.Context, Spec) error // may be nil
@@ -56,8 +57,8 @@ type fake struct {
 func (f *fake) Describe([]string) Description {
 	return Description{
 		Kind: cmp.Or(f.kind, "fake"), InProcess: f.inProcess, Caveats: f.caveats, Capabilities: f.capabilities, Credentials: []string{"FAKE_*"},
-		AddDirs: !f.oneDirectory,
-		Tools:   map[string]ToolGroup{"sh": GroupShell, "cat": GroupRead, "grep": GroupRead, "todo": ""},
+		AddDirs: !f.oneDirectory, UserServers: f.userServers,
+		Tools: map[string]ToolGroup{"sh": GroupShell, "cat": GroupRead, "grep": GroupRead, "todo": ""},
 	}
 }
 

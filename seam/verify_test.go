@@ -164,7 +164,9 @@ func TestAParentHearsThatItsChildPassed(t *testing.T) {
 }
 
 func TestEachMessageHasItsOwnSchema(t *testing.T) {
-	needs := func(key string) json.RawMessage { return json.RawMessage(`{"type":"object","required":["` + key + `"]}`) }
+	needs := func(key string) json.RawMessage {
+		return json.RawMessage(`{"type":"object","required":["` + key + `"]}`)
+	}
 	var opened []string
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
 		opened = append(opened, string(f.spec.Schema))

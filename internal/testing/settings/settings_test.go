@@ -113,6 +113,7 @@ func TestFromASubdirectoryOfAWorktree(t *testing.T) {
 				Workspace: world.Path("app"), Worktree: true, Permission: seam.WorkspaceWrite, Verify: `sh try.sh; cat ~/.ssh/id; true`,
 			})
 			keptSecret(t, last)
+			expect.Equal(t, "the number of changed files", len(result.Worktree.Files), 0)
 			check := result.Verification.Output
 			expect.Contains(t, check, "public-text", "[]", "kept the lock", "kept the settings")
 			expect.Equal(t, "the check showed a secret", strings.Contains(check, "secret-text"), false)
