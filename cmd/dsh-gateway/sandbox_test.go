@@ -50,6 +50,7 @@ func TestAChildGetsWhatItIsGivenAndSaysWhatItLacks(t *testing.T) {
 		w.on("Work.", relay(
 			scripted.Shell(fmt.Sprintf(`echo "$PASSED_TOKEN" | tee '%s'; mkdir "$GOCACHE"`, added.Join("by-shell"))),
 			scripted.WriteFile(added.Join("by-edit"), "text\n"),
+			scripted.WriteFile(added.Join(".git/edited"), "text\n"),
 			scripted.Shell(fmt.Sprintf("touch '%s'", added.Join(".git/planted"))),
 			scripted.Shell("touch "+outside),
 			scripted.Shell("no_proxy= NO_PROXY= git ls-remote "+server.URL),
@@ -58,7 +59,7 @@ func TestAChildGetsWhatItIsGivenAndSaysWhatItLacks(t *testing.T) {
 		run := w.spawn("run", "--json", "-p", provider, mayWrite, "--add-dir", "../added dir", "--pass-env", "PASSED_TOKEN", "Work.")
 		result := decode[seam.Result](w, run.exits(0))
 
-		added.Expect("by-shell", passed+"\n", "by-edit", "text\n", ".git/planted", gittest.Gone)
+		added.Expect("by-shell", passed+"\n", "by-edit", "text\n", ".git/edited", gittest.Gone, ".git/planted", gittest.Gone)
 		w.contains(result.Output, "[secret]")
 		equal(w, "the obstacles", obstaclesOf(result), "write "+added.Join(".git/planted")+", write "+outside+", network, variable OTHER_TOKEN")
 		w.contains(run.stderr.String(), "commit the child's work yourself", "--add-dir", "--network", "--pass-env OTHER_TOKEN")
@@ -101,6 +102,12 @@ func TestAChildCannotUseItsCacheToRunAnythingOutsideItsSandbox(t *testing.T) {
 		_, err := os.Stat(escaped)
 		equal(w, "the tool stayed in a sandbox", os.IsNotExist(err), true)
 	})
+}
+
+func TestSetupHasCodexHandOverARowsVariables(t *testing.T) {
+	w := newWorld(t, nil)
+	w.configure("tools: {deployer: {provider: spawn, passEnv: [DEPLOY_TOKEN]}}")
+	w.contains(w.run("setup", "--dry-run", "codex"), "DEPLOY_TOKEN")
 }
 
 // link puts programs of the test's own PATH on the world's.
