@@ -31,8 +31,8 @@ type copier struct {
 	from, to string
 }
 
-// copyInto copies the named files into dir. It passes over those that have gone, and
-// those whose place is taken. No link can lead it out of either tree.
+// copyInto copies the named files into dir. It passes over those that have gone.
+// No link can lead it out of either tree.
 func (c copier) copyInto(ctx context.Context, dir string, names []string) (furnishings, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -53,15 +53,10 @@ func (c copier) copyInto(ctx context.Context, dir string, names []string) (furni
 		byDir[path.Dir(name)] = append(byDir[path.Dir(name)], name)
 	}
 	var mu sync.Mutex
-	given, made := furnishings{}, newFolder(dir)
+	given := make(furnishings, len(names))
 	copying, ctx := errgroup.WithContext(ctx)
 	copying.SetLimit(workers())
 	for _, below := range slices.Sorted(maps.Keys(byDir)) {
-		if usable, failed := made.make(below); failed != nil {
-			return nil, errors.Join(failed, copying.Wait())
-		} else if !usable {
-			continue
-		}
 		copying.Go(func() error {
 			copied, err := c.copyDir(ctx, source, target, below, byDir[below])
 			mu.Lock()
@@ -75,19 +70,6 @@ func (c copier) copyInto(ctx context.Context, dir string, names []string) (furni
 
 // workers returns how many files to write at once.
 func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
-
-// make makes a directory and those above it, unless a file or a link stands in the way.
-func (d folder) make(name string) (usable bool, err error) {
-	if d.isDir(name) {
-		return true, nil
-	}
-	if usable, err = d.make(path.Dir(name)); !usable || d.stat(name) != nil {
-		return false, err
-	}
-	err = os.Mkdir(filepath.Join(d.top, name), 0o777)
-	d.dirs[name] = err == nil
-	return err == nil, err
-}
 
 // A place is an open directory, as each kind of call needs it.
 type place struct {
@@ -115,6 +97,9 @@ func (c copier) copyDir(ctx context.Context, source, target *os.Root, dir string
 		return nil, c.failure(dir, err)
 	}
 	defer from.close()
+	if err := target.MkdirAll(dir, 0o777); err != nil {
+		return nil, c.failure(dir, err)
+	}
 	to, err := openPlace(target, dir)
 	if err != nil {
 		return nil, err
@@ -131,7 +116,7 @@ func (c copier) copyDir(ctx context.Context, source, target *os.Root, dir string
 		}
 		if err == nil {
 			copied[name] = stamp(info)
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, c.failure(name, err)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
@@ -53,7 +55,20 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 	if err != nil {
 		return err
 	}
-	if t.Applied, err = snapshotOf(ctx, t.git(origin.Checkout), names); err != nil {
+	// One job mostly computes, and the other mostly writes. That one gets its own State to read.
+	jobs, jobsCtx := errgroup.WithContext(ctx)
+	includer := *t
+	jobs.Go(func() error { return includer.include(jobsCtx, names, omit) })
+	jobs.Go(func() error { return t.takeBase(jobsCtx, names) })
+	if err := jobs.Wait(); err != nil {
+		return err
+	}
+	return t.finish(ctx, t.Base)
+}
+
+// takeBase makes the base of the named files of the checkout.
+func (t *Tree) takeBase(ctx context.Context, names []string) (err error) {
+	if t.Applied, err = snapshotOf(ctx, t.git(t.Checkout), names); err != nil {
 		return err
 	}
 	if t.Base, err = t.commit(ctx, t.Applied); err != nil {
@@ -62,14 +77,7 @@ func Create(ctx context.Context, env []string, dir string, origin Origin, omit s
 	if err := t.commitConverted(ctx); err != nil {
 		return err
 	}
-	if err := t.secure(ctx); err != nil {
-		return err
-	}
-	included, err := t.included(ctx, t.Checkout)
-	if err != nil {
-		return err
-	}
-	return t.finish(ctx, contents{t.Base, t.Checkout, t.without(omit, included)})
+	return t.secure(ctx)
 }
 
 // listCheckout returns the names that the checkout's own git does not ignore.
@@ -91,10 +99,6 @@ func (t *Tree) Fork(ctx context.Context, dir, omit string) error {
 	if err != nil {
 		return err
 	}
-	inherited, err := t.bequest(ctx, snapshot, given, omit)
-	if err != nil {
-		return err
-	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -107,17 +111,25 @@ func (t *Tree) Fork(ctx context.Context, dir, omit string) error {
 	if err := copyStore(t.store(), fork.store()); err != nil {
 		return err
 	}
-	return fork.finish(ctx, inherited)
+	if err := fork.inherit(ctx, t, given, omit); err != nil {
+		return err
+	}
+	return fork.finish(ctx, snapshot)
 }
 
-// bequest returns the contents of a fork, given the snapshot that has just been captured.
-func (t *Tree) bequest(ctx context.Context, snapshot string, given furnishings, omit string) (contents, error) {
-	if t.Vacant() {
-		return t.fresh(ctx, omit)
+// inherit furnishes a fork like its source, which has just been captured.
+func (t *Tree) inherit(ctx context.Context, source *Tree, given furnishings, omit string) error {
+	if source.Vacant() {
+		return t.includeAgain(ctx, omit)
 	}
 	// The agent may have added to what was included, as by installing a package.
-	names, err := t.included(ctx, t.Path())
-	return contents{snapshot, t.Path(), slices.AppendSeq(slices.DeleteFunc(names, given.has), maps.Keys(given))}, err
+	names, err := source.included(ctx, source.git(source.Path()))
+	if err != nil {
+		return err
+	}
+	names = slices.AppendSeq(slices.DeleteFunc(names, given.has), maps.Keys(given))
+	files := newFolder(source.Path())
+	return t.furnish(ctx, source.Path(), slices.DeleteFunc(names, func(name string) bool { return !isFile(files.stat(name)) }))
 }
 
 // verbatim overrides every attribute that converts a file, or hides its diff.
@@ -204,11 +216,11 @@ func (t *Tree) commit(ctx context.Context, snapshot string) (string, error) {
 }
 
 // finish makes the agent's repository and the copy.
-func (t *Tree) finish(ctx context.Context, c contents) error {
+func (t *Tree) finish(ctx context.Context, snapshot string) error {
 	if err := t.makeRepository(t.Shown()); err != nil {
 		return err
 	}
-	if err := t.fill(ctx, c); err != nil {
+	if err := t.fill(ctx, snapshot); err != nil {
 		return err
 	}
 	// From the store's index, which knows that the files are fresh.

@@ -53,8 +53,8 @@ func (d Diff) Untouched(ctx context.Context) bool {
 		return true
 	}
 	files := newFolder(d.tree.Path())
-	others, err := d.tree.others(ctx, files.top, "--exclude="+strings.TrimSpace(leftovers))
-	return err == nil && !slices.ContainsFunc(others, func(name string) bool {
+	names, err := others(ctx, d.tree.git(files.top), "--exclude="+strings.TrimSpace(leftovers))
+	return err == nil && !slices.ContainsFunc(names, func(name string) bool {
 		info := files.stat(name)
 		return !isMountPoint(info) && !d.given.intact(name, info)
 	})

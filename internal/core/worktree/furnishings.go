@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
 // furnishings are the files that a copy was given besides its base: those that were
@@ -57,10 +58,23 @@ func (t *Tree) saveFurnishings(f furnishings) error {
 	return disk.ReplaceFile(t.furnishingsFile(), data, 0o600)
 }
 
-// others returns the files in dir that are not in the store's index, ignored or not.
+// furnish begins a copy, with the named files of the working tree at source.
+func (t *Tree) furnish(ctx context.Context, source string, names []string) error {
+	if err := errors.Join(Remove(t.aside()), os.MkdirAll(filepath.Join(t.aside(), t.Subdir), 0o777)); err != nil {
+		return err
+	}
+	given, err := copier{from: source, to: t.Path()}.copyInto(ctx, t.aside(), names)
+	if err != nil {
+		return err
+	}
+	return t.saveFurnishings(given)
+}
+
+// others returns the files in g's directory that are not in its index, ignored or not.
 // options go to git ls-files.
-func (t *Tree) others(ctx context.Context, dir string, options ...string) (names []string, err error) {
-	entries, err := t.git(dir).Fields(ctx, append([]string{"ls-files", "-z", "--others"}, options...)...)
+func others(ctx context.Context, g git.Runner, options ...string) (names []string, err error) {
+	dir := g.Dir()
+	entries, err := g.Fields(ctx, append([]string{"ls-files", "-z", "--others"}, options...)...)
 	for _, entry := range entries {
 		repository, nested := strings.CutSuffix(entry, "/")
 		if !nested {

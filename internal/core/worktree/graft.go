@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,14 +36,20 @@ func (t *Tree) amend(ctx context.Context, snapshot string, deltas []delta) (stri
 	if err != nil {
 		return "", err
 	}
-	var entries strings.Builder
-	for _, d := range deltas {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", d.to.mode, d.to.id, d.path)
-	}
-	if _, err := g.Run(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
+	if err := enter(ctx, g, deltas); err != nil {
 		return "", err
 	}
 	return g.Line(ctx, "write-tree", "--missing-ok")
+}
+
+// enter puts the later versions in an index, in place of any that stand in their way.
+func enter(ctx context.Context, g git.Runner, deltas []delta) error {
+	var entries strings.Builder
+	for _, d := range deltas {
+		entries.WriteString(d.to.mode + " " + d.to.id + "\t" + d.path + "\x00")
+	}
+	_, err := g.Run(ctx, entries.String(), "update-index", "-z", "--index-info")
+	return err
 }
 
 // withIndexOf works on dir with a spare index, as the store's own knows which files are fresh.

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 )
 
@@ -26,38 +28,66 @@ type Included struct {
 	Paths []string
 }
 
-// included returns the files in dir that its includeFile names, and the store's index lacks.
-func (t *Tree) included(ctx context.Context, dir string) ([]string, error) {
-	file := filepath.Join(dir, includeFile)
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+// hasIncludeFile is false for one that could not be read to its end, such as a pipe.
+func hasIncludeFile(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, includeFile))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// included returns the files in g's directory that its includeFile names, and g's index lacks.
+func (t *Tree) included(ctx context.Context, g git.Runner) ([]string, error) {
+	if !hasIncludeFile(g.Dir()) {
 		return nil, nil
 	}
-	patterns, err := textfile.ReadFile(file, maxIncludeFile)
+	patterns, err := textfile.ReadFile(filepath.Join(g.Dir(), includeFile), maxIncludeFile)
 	if err != nil {
 		return nil, err
 	}
 	if err := writeFiles(t.store(), map[string]string{"info/include": string(patterns)}); err != nil {
 		return nil, err
 	}
-	return t.others(ctx, dir, "--ignored", "--exclude-from="+filepath.Join(t.store(), "info/include"))
+	return others(ctx, g, "--ignored", "--exclude-from="+filepath.Join(t.store(), "info/include"))
 }
 
-// fresh returns the base, with the files that the checkout includes now.
-func (t *Tree) fresh(ctx context.Context, omit string) (contents, error) {
-	if _, err := t.git(t.dir).Line(ctx, "read-tree", t.Base); err != nil {
-		return contents{}, err
+// include furnishes the copy from the checkout, with files that are neither in the base,
+// if there is one yet, nor among those that the checkout's git has seen.
+func (t *Tree) include(ctx context.Context, seen []string, omit string) error {
+	if !hasIncludeFile(t.Target()) {
+		return t.furnish(ctx, t.Target(), nil)
 	}
-	names, err := t.included(ctx, t.Target())
-	if names == nil || err != nil {
-		return contents{snapshot: t.Base}, err
+	// Only the names in this index count. With them, git looks into submodules too.
+	g, discard, err := t.withIndexOf(ctx, t.Target(), cmp.Or(t.Base, "--empty"))
+	defer discard()
+	if err != nil {
+		return err
 	}
-	// The checkout's newer files are not in the base either, but git does not ignore them.
-	seen, err := t.listCheckout(ctx, omit)
-	slices.Sort(seen)
-	return contents{t.Base, t.Target(), slices.DeleteFunc(t.without(omit, names), func(name string) bool {
-		_, found := slices.BinarySearch(seen, name)
-		return found
-	})}, err
+	empty, err := t.keep(ctx, version{mode: modePlain})
+	if err != nil {
+		return err
+	}
+	var known []delta
+	for _, name := range seen {
+		known = append(known, delta{path: name, to: empty})
+	}
+	if err := enter(ctx, g, known); err != nil {
+		return err
+	}
+	names, err := t.included(ctx, g)
+	if err != nil {
+		return err
+	}
+	return t.furnish(ctx, t.Target(), t.without(omit, names))
+}
+
+// includeAgain is include for a checkout that may have changed, or gone.
+func (t *Tree) includeAgain(ctx context.Context, omit string) (err error) {
+	var seen []string
+	if hasIncludeFile(t.Target()) {
+		if seen, err = t.listCheckout(ctx, omit); err != nil {
+			return err
+		}
+	}
+	return t.include(ctx, seen, omit)
 }
 
 // Included returns what the copy has been given.

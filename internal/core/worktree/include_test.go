@@ -97,13 +97,14 @@ func TestWhatLedIntoTheCheckoutLeadsIntoTheCopy(t *testing.T) {
 	c.Write(naming(c.Path)...)
 	c.Write("../alias", "-> my project", "../beside", "1", "env/absolute", "-> "+c.Join("src"), "env/aliased", "-> "+c.Join("../alias/src"),
 		"env/around", "-> ../../my project/src", "env/outside", "-> ../../beside", "env/top", "-> "+c.Path)
+	c.Write("env/replaced/file", "1")
 	c.Must(os.Link(c.Join("src/code"), c.Join("env/hard")))
 	before := c.Picture()
 
 	r := newRig(c)
-	r.files.Write("env/lib/installed", "1")
+	r.files.Write("env/lib/installed", "1", "env/replaced", "-> /")
 	fork := r.fork()
-	fork.files.Expect("env/lib/installed", "1")
+	fork.files.Expect("env/lib/installed", "1", "env/replaced", "-> /")
 	for _, files := range []gittest.Dir{r.files, fork.files} {
 		files.Expect(naming(files.Path)...)
 		files.Expect("env/absolute", "-> ../src", "env/aliased", "-> ../src", "env/around", "-> ../src", "env/outside", "-> "+c.Join("../beside"), "env/top", "-> ..")

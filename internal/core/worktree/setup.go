@@ -34,7 +34,7 @@ func (t *Tree) EndSetup(ctx context.Context) error {
 	if _, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "-i", t.Setup.Before); err != nil {
 		return err
 	}
-	names, err := t.others(ctx, t.Path())
+	names, err := others(ctx, t.git(t.Path()))
 	if err != nil {
 		return err
 	}

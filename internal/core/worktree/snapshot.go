@@ -125,9 +125,9 @@ func (t *Tree) leftOut(ctx context.Context, given furnishings) ([]string, error)
 	if t.Vacant() || t.halfSetUp() {
 		return nil, nil
 	}
-	others, err := t.git(t.Path()).Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	names, err := t.git(t.Path()).Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	files := newFolder(t.Path())
-	return slices.DeleteFunc(others, func(name string) bool {
+	return slices.DeleteFunc(names, func(name string) bool {
 		info := files.stat(name)
 		return !isFile(info) || given.intact(name, info) || t.standsIn(filepath.Join(files.top, name))
 	}), err

@@ -141,7 +141,7 @@ func (t *Tree) Vacant() bool {
 // Vacate deletes the copy, and keeps what Restore needs.
 func (t *Tree) Vacate() error {
 	// In one step, or a crash would leave what looks like deletions by the agent.
-	aside := filepath.Join(t.dir, "aside")
+	aside := t.aside()
 	if err := Remove(aside); err != nil {
 		return err
 	}
@@ -160,42 +160,30 @@ func (t *Tree) Restore(ctx context.Context, omit string) error {
 	case !t.Vacant():
 		return nil
 	}
-	fresh, err := t.fresh(ctx, omit)
-	if err != nil {
+	if err := t.includeAgain(ctx, omit); err != nil {
 		return err
 	}
-	return t.fill(ctx, fresh)
+	return t.fill(ctx, t.Base)
 }
 
-// contents are what a copy is made of: a snapshot, and the named furnishings in a directory.
-type contents struct {
-	snapshot string
-	source   string
-	names    []string
-}
+// aside is where the copy is made and taken apart, so that it comes and goes in one step.
+func (t *Tree) aside() string { return filepath.Join(t.dir, "aside") }
 
-// fill makes the copy, and like Vacate shows it in one step.
-func (t *Tree) fill(ctx context.Context, c contents) error {
-	aside := filepath.Join(t.dir, "aside")
-	if err := errors.Join(Remove(aside), os.MkdirAll(filepath.Join(aside, t.Subdir), 0o777), os.MkdirAll(filepath.Dir(t.Path()), 0o700)); err != nil {
-		return err
-	}
-	for _, args := range [][]string{{"read-tree", c.snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
-		if _, err := t.git(aside).WithConfig(fmt.Sprint("checkout.workers=", workers())).Line(ctx, args...); err != nil {
+// fill completes from a snapshot the copy that furnish has begun, and puts it in place.
+func (t *Tree) fill(ctx context.Context, snapshot string) error {
+	g := t.git(t.aside()).WithConfig(fmt.Sprint("checkout.workers=", workers()))
+	for _, args := range [][]string{{"read-tree", snapshot}, {"checkout-index", "--all", "--force", "--index"}} {
+		if _, err := g.Line(ctx, args...); err != nil {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(aside, ".git"), []byte(t.gitPointer()), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(t.aside(), ".git"), []byte(t.gitPointer()), 0o600); err != nil {
 		return err
 	}
-	given, err := copier{from: c.source, to: t.Path()}.copyInto(ctx, aside, c.names)
-	if err != nil {
+	if err := os.MkdirAll(filepath.Dir(t.Path()), 0o700); err != nil {
 		return err
 	}
-	if err := t.saveFurnishings(given); err != nil {
-		return err
-	}
-	return os.Rename(aside, t.Path())
+	return os.Rename(t.aside(), t.Path())
 }
 
 // Remove deletes dir, even if a tool has made parts of it read-only.

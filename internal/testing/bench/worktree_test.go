@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -22,13 +21,8 @@ func BenchmarkWorktree(b *testing.B) {
 	checkout.Git("gc", "--quiet") // As in a clone, the objects are in a pack.
 	checkout.Write(sources("node_modules", included)...)
 
-	// Neither contender is to pay for writing out what the other has left.
-	begin := func() time.Time {
-		syscall.Sync()
-		return time.Now()
-	}
 	took := inTurn(func() latency {
-		began := begin()
+		began := time.Now()
 		id := strings.TrimSpace(w.gateway("start", "-p", "instant", "--worktree", question))
 		took, result := since(began), w.gateway("wait", "--json", id)
 		w.contains(result, fmt.Sprintf(`"included":{"files":%d,`, included))
@@ -36,7 +30,7 @@ func BenchmarkWorktree(b *testing.B) {
 		w.quiet()
 		return took
 	}, func() latency {
-		began := begin()
+		began := time.Now()
 		w.launch("git", "worktree", "add", "--quiet", "--detach", byHand).finish()
 		w.launch("cp", "-a", "node_modules", byHand).finish()
 		took := since(began)
