@@ -15,7 +15,7 @@ func TestAGivingBackThatIsRunAgainStillRetractsTheMessage(t *testing.T) {
 	child, envelope := &store.Child{ID: "child"}, &store.Message{Recipient: "child", Kind: kindMessage}
 	expect.NoError(t, db.Update(t.Context(), func(tx *store.Tx) error {
 		tx.Insert(child)
-		post(tx, envelope, driver.Message{Text: "once"})
+		post(tx, envelope, letter{Message: driver.Message{Text: "once"}})
 		beginTurn(tx, child, []*store.Message{envelope})
 		return nil
 	}))
