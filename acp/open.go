@@ -13,6 +13,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -37,6 +38,13 @@ func (s *session) open(ctx context.Context) (err error) {
 	instructions, err := s.instructions(prepared.blind)
 	if err != nil {
 		return err
+	}
+	if level := s.spec.Permission; level == driver.ReadOnly || level == driver.WorkspaceWrite {
+		pinned, err := environ.Pin(s.spec.Env, s.spec.Scratch)
+		if err != nil {
+			return err
+		}
+		prepared.env = append(prepared.env, pinned...)
 	}
 	stream, err := s.spec.Launch(s.command, prepared.env...)
 	if err != nil {

@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -109,6 +110,11 @@ func (p *plan) environment(spec driver.Spec, user userSettings, hidden []string)
 	var script strings.Builder
 	for _, name := range hidden {
 		script.WriteString("unset " + name + "\n")
+	}
+	// Claude Code itself runs git and the like outside the sandbox, so only commands get a PATH that a child can write.
+	if outside, narrowed := environ.OutsidePath(inherited); narrowed && spec.Permission != driver.FullAccess {
+		env["PATH"] = outside
+		fmt.Fprintf(&script, "export PATH=%s:\"$PATH\"\n", environ.Quote(environ.Get(inherited, "PATH")))
 	}
 	if spec.Permission == driver.WorkspaceWrite {
 		if err := os.MkdirAll(tempDir(spec), 0o700); err != nil {

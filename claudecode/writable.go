@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -40,7 +41,7 @@ func toolchainScript(spec driver.Spec, env []string) string {
 	var script strings.Builder
 	script.WriteString(`if [ -n "${SANDBOX_RUNTIME-}" ]; then` + "\n")
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		value := "'" + strings.ReplaceAll(variables[name], "'", `'\''`) + "'"
+		value := environ.Quote(variables[name])
 		if name == sandbox.JavaOptions {
 			value = `"${` + name + `-} "` + value
 		}

@@ -45,7 +45,7 @@ func TestCodexRunsNoGitFromTheWorkspace(t *testing.T) {
 	outside, planted := filepath.Join(b.Home, "outside"), b.Path(".venv/bin/git")
 	b.write(planted, fmt.Sprintf("#!/bin/sh\ntouch %q\n", outside))
 	expect.NoError(t, os.Chmod(planted, 0o700))
-	b.spec.Env = append(b.spec.Env, "PATH=.venv/bin:"+filepath.Dir(planted)+":"+b.Bin+":/usr/bin:/bin")
+	b.spec.Env = append(b.spec.Env, "PATH=.venv/bin:"+filepath.Dir(planted)+":"+b.Bin+":/usr/bin:/bin", "PWD="+b.Workspace)
 	b.run()
 	expect.Equal(t, "it wrote outside", exists(outside), false)
 	expect.Contains(t, b.lastRequest().LastResult(), " Start", filepath.Dir(planted))

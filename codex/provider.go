@@ -82,10 +82,13 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 	for name, value := range housekeepingEnv(spec) {
 		env = append(env, name+"="+value)
 	}
-	if path, err := pinGit(spec); err != nil {
-		return nil, err
-	} else if path != "" {
-		env = append(env, "PATH="+path)
+	if spec.Permission != driver.FullAccess {
+		// Commands share this PATH, as one that was set for them alone would lack Codex's helpers.
+		pinned, err := environ.Pin(spec.Env, spec.Scratch)
+		if err != nil {
+			return nil, err
+		}
+		env = append(env, pinned...)
 	}
 	if environ.Get(spec.Env, homeVariable) != "" {
 		// Codex exits if the directory is missing, and would look for a

@@ -28,6 +28,9 @@ func main() {
 	if path, longer := hosts.Path(os.Environ()); longer {
 		_ = os.Setenv("PATH", path) // It fails only for a NUL, which no variable holds.
 	}
+	if dir, err := os.Getwd(); err == nil && os.Getenv("PWD") == "" {
+		_ = os.Setenv("PWD", dir) // A host may not pass it on, and it says where the project is.
+	}
 	a := &app{}
 	os.Exit(a.exitCode(a.root().ExecuteContextC(ctx)))
 }

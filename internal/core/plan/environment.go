@@ -32,6 +32,9 @@ type Environment struct {
 func (p *Plan) Environment(env []string, gateway home.Dir) Environment {
 	variables := p.variables()
 	vars := append(variables.Apply(env), "PWD="+p.Request.Workspace)
+	if p.Worktree != nil {
+		vars = append(vars, environ.Checkout+"="+p.Worktree.Checkout)
+	}
 	given := Environment{Vars: vars, Logins: variables.Logins(vars), Secrets: variables.Masker(vars)}
 	given.Limits = obstacle.Limits{Permission: p.Permission, Network: p.Request.Network, Withheld: append(variables.Withheld(env), given.Logins...)}
 	if p.Permission == driver.WorkspaceWrite {

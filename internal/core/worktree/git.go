@@ -17,7 +17,7 @@ func userGit(env []string, dir string) git.Runner {
 	kept := []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"}
 	for _, entry := range env {
 		name, _, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, "GIT_CONFIG_") || slices.Contains([]string{"PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CEILING_DIRECTORIES"}, name) {
+		if strings.HasPrefix(name, "GIT_CONFIG_") || slices.Contains([]string{"PATH", "PWD", "HOME", "XDG_CONFIG_HOME", "GIT_CEILING_DIRECTORIES"}, name) {
 			kept = append(kept, entry)
 		}
 	}

@@ -4,8 +4,6 @@ package environ
 
 import (
 	"errors"
-	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,19 +22,8 @@ func Get(env []string, name string) string {
 	return ""
 }
 
-// LookPath finds a program on env's PATH. It passes over relative directories,
-// where a repository could plant one.
-func LookPath(env []string, name string) (string, error) {
-	if strings.Contains(name, "/") {
-		return exec.LookPath(name)
-	}
-	for _, dir := range filepath.SplitList(Get(env, "PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
-}
+// Quote makes a value one word of a shell script.
+func Quote(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }
 
 // Home returns the gateway's directory for configuration and state.
 func Home(env []string) (string, error) {

@@ -1,6 +1,7 @@
 package environ
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,32 @@ func TestLookPathIgnoresRelativeDirectories(t *testing.T) {
 	}
 	if path, err := LookPath([]string{"PATH=/nowhere:" + dir + "/bin"}, "tool"); err != nil || path != filepath.Join(dir, "bin/tool") {
 		t.Errorf("found %q, %v", path, err)
+	}
+}
+
+func TestLookPathTriesTheProjectLast(t *testing.T) {
+	home := t.TempDir()
+	for _, file := range []string{".git/HEAD", "bin/tool", "system/tool", "shop/.git", "shop/sub/.git", "shop/bin/tool", "shop/bin/own"} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(home, file)), 0o700), os.WriteFile(filepath.Join(home, file), nil, 0o700)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink("shop", filepath.Join(home, "link")); err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct{ entry, name, want string }{
+		{"PWD=~/shop", "tool", "~/bin/tool"},
+		{"PWD=~/shop/sub", "tool", "~/bin/tool"},
+		{"PWD=~/link", "tool", "~/bin/tool"},
+		{Checkout + "=~/shop", "tool", "~/bin/tool"},
+		{"PWD=~/shop", "own", "~/shop/bin/own"},
+		{"PWD=~", "tool", "~/shop/bin/tool"},
+		{"PWD=", "tool", "~/shop/bin/tool"},
+	} {
+		env := strings.Fields(strings.ReplaceAll("HOME=~ PATH=~/shop/bin:~/bin:~/system "+test.entry, "~", home))
+		if path, err := LookPath(env, test.name); err != nil || path != ExpandTilde(env, test.want) {
+			t.Errorf("with %s, found %q, %v; want %s", test.entry, path, err, test.want)
+		}
 	}
 }
 
