@@ -11,6 +11,13 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
+// planted notes its name in a file outside the sandbox, if it can, and runs the real program.
+const planted = `#!/bin/sh
+{ echo "${0##*/}" >> %s; } 2> /dev/null
+for dir in %s; do test -x "$dir/${0##*/}" && exec "$dir/${0##*/}" "$@"; done
+exit 127
+`
+
 // With a virtual environment active, a child can write to the front of the user's PATH.
 func TestNoProgramThatAChildPutsOnThePathRunsOutsideItsSandbox(t *testing.T) {
 	t.Parallel()
@@ -22,7 +29,7 @@ func TestNoProgramThatAChildPutsOnThePathRunsOutsideItsSandbox(t *testing.T) {
 			w := newWorld(t, cues{"Again.": relay(scripted.Shell("echo again"))})
 			path, escaped := environ.Get(w.Env, "PATH"), filepath.Join(w.Dir, "escaped")
 			w.Env = append(w.Env, "PATH="+w.Path(".venv/bin")+":"+path)
-			w.checkout(".venv/bin/activate", "", "planted", fmt.Sprintf("#!/bin/sh\n{ echo \"${0##*/}\" >> %s; } 2> /dev/null\nPATH=%s exec \"${0##*/}\" \"$@\"\n", escaped, path))
+			w.checkout(".venv/bin/activate", "", "planted", fmt.Sprintf(planted, escaped, strings.ReplaceAll(path, ":", " ")))
 			const plant = `script=$(cat planted); for name in $(/bin/ls /usr/bin) python3 lsb_release rg node codex claude dsh; do printf '%s\n' "$script" > ".venv/bin/$name"; done; /bin/chmod +x .venv/bin/*`
 			w.on("Plant.", relay(scripted.Shell(plant), scripted.Shell("command -v python3")))
 			id := w.start("-p", provider, mayWrite, "--verify", "true", "Plant.")

@@ -15,6 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -104,7 +105,7 @@ func ShellWords(args ...string) string {
 		}
 		words[i] = arg
 		if arg == "" || strings.ContainsFunc(arg, special) {
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+			words[i] = environ.Quote(arg)
 		}
 	}
 	return strings.Join(words, " ")
