@@ -2,12 +2,16 @@ package review
 
 import (
 	"context"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const maxFiles = 1000
@@ -37,7 +41,7 @@ type Change struct {
 	index git.Runner
 }
 
-// A Gap is a directory whose part in a change is unknown.
+// A Gap is a file or directory whose part in a change is unknown.
 type Gap struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
@@ -65,6 +69,26 @@ func showable(diff string) string {
 		return ""
 	}
 	return diff
+}
+
+// withhold takes out the files that no model may read. origin is the user's checkout if
+// the change is in a worktree of it.
+func (c *Change) withhold(origin string, env []string) error {
+	restrictions, err := rules.Read(driver.Spec{Workspace: c.Root, Origin: origin, Env: env})
+	if err != nil {
+		return err
+	}
+	root := sandbox.ResolveExisting(c.Root)
+	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool {
+		for _, path := range e.paths {
+			if rule := restrictions.Forbids(rules.Denials, filepath.Join(root, path), false); rule != "" {
+				c.Unseen = append(c.Unseen, Gap{e.path(), "no model may read it, by " + rule})
+				return true
+			}
+		}
+		return false
+	})
+	return nil
 }
 
 // settle lists the files, and keeps the diffs that the prompt has room for.

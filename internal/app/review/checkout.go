@@ -50,6 +50,9 @@ func Collect(ctx context.Context, dir string, scope Scope, env []string) (Change
 	if err := c.read(ctx, repository{base: c.Base, lister: g, differ: g}); err != nil {
 		return Change{}, err
 	}
+	if err := c.withhold("", env); err != nil {
+		return Change{}, err
+	}
 	c.settle()
 	return c.Change, nil
 }

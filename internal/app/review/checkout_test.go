@@ -208,3 +208,12 @@ func TestAPlaceThatDoesNotExist(t *testing.T) {
 		expect.Equal(t, "what is missing of "+finding.place(), change.missing(t.Context(), finding), want)
 	}
 }
+
+func TestAFileThatNoModelMayReadIsNotInThePrompt(t *testing.T) {
+	c := newCheckout(t, `mkdir .claude; echo '{"permissions":{"deny":["Read(./private.txt)"]}}' > .claude/settings.json
+		seq 50 > private.txt; commit First
+		echo hunter2 >> private.txt; git mv private.txt moved.txt; mkdir sub; echo hunter2 > sub/private.txt; echo open > open.txt`)
+	change := c.collect("", "", "open.txt")
+	expect.Equal(t, "whether the prompt has the secret", strings.Contains(change.prompt(""), "hunter2"), false)
+	expect.Contains(t, fmt.Sprint(change.Unseen), "{moved.txt no model may read it", "{sub/private.txt ", "Read(./private.txt)")
+}

@@ -50,6 +50,9 @@ func ofPatch(ctx context.Context, changes seam.Changes, env []string) (Change, e
 			c.edits[i].diff = ""
 		}
 	}
+	if err := c.withhold(changes.Checkout, env); err != nil {
+		return Change{}, err
+	}
 	c.settle()
 	return c, nil
 }

@@ -20,7 +20,7 @@ import (
 // the keys of config.yaml, and the structured results of the tools.
 func TestReleasedJSON(t *testing.T) {
 	all := source(t)
-	var lines []string
+	lines := shape("review: ", all["internal/app/review"].Types.Scope().Lookup("Report").Type()) // It prints itself.
 	command := all["cmd/dsh-gateway"]
 	for _, file := range command.Syntax {
 		name := strings.TrimSuffix(filepath.Base(command.Fset.File(file.Pos()).Name()), ".go")
