@@ -215,5 +215,5 @@ func TestAFileThatNoModelMayReadIsNotInThePrompt(t *testing.T) {
 		echo hunter2 >> private.txt; git mv private.txt moved.txt; mkdir sub; echo hunter2 > sub/private.txt; echo open > open.txt`)
 	change := c.collect("", "", "open.txt")
 	expect.Equal(t, "whether the prompt has the secret", strings.Contains(change.prompt(""), "hunter2"), false)
-	expect.Contains(t, fmt.Sprint(change.Unseen), "{moved.txt no model may read it", "{sub/private.txt ", "Read(./private.txt)")
+	expect.Contains(t, fmt.Sprint(change.Unseen), "moved.txt was not reviewed: no model may read it", "sub/private.txt was not", "Read(./private.txt)")
 }
