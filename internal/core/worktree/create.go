@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -223,11 +224,26 @@ func (t *Tree) finish(ctx context.Context, snapshot string) error {
 	if err := t.fill(ctx, snapshot); err != nil {
 		return err
 	}
-	// From the store's index, which knows that the files are fresh.
-	if _, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "--index-output="+filepath.Join(t.repository(), "index"), t.Shown()); err != nil {
+	if err := t.makeIndex(ctx, snapshot); err != nil {
 		return err
 	}
 	return t.save()
+}
+
+// makeIndex makes the agent's from the store's, which has the snapshot and knows that the files are fresh.
+func (t *Tree) makeIndex(ctx context.Context, snapshot string) error {
+	ours, theirs := filepath.Join(t.store(), "index"), filepath.Join(t.repository(), "index")
+	if snapshot != t.Shown() {
+		_, err := t.git(t.Path()).Line(ctx, "read-tree", "--reset", "--index-output="+theirs, t.Shown())
+		return err
+	}
+	// Git would first read again each file that is as young as the index. The time tells it which those are.
+	info, err := os.Stat(ours)
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(ours)
+	return cmp.Or(err, os.WriteFile(theirs, content, 0o600), os.Chtimes(theirs, info.ModTime(), info.ModTime()))
 }
 
 // makeRepository makes the agent's. It converts line ends and modes as the checkout's
