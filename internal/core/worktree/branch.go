@@ -153,7 +153,28 @@ func (t *Tree) fitTo(ctx context.Context, parent, snapshot string, deltas []delt
 	} else if conflicts != nil {
 		return "", conflicts
 	}
-	return content, t.onlyChanged(ctx, parent, content, deltas)
+	return content, cmp.Or(t.onlyChanged(ctx, parent, content, deltas), t.allDeleted(ctx, parent, content, deltas))
+}
+
+// allDeleted returns Conflicts for the deltas that delete a file which parent lacks, such as
+// an untracked one or a submodule's. A commit would lose the deletion, and if the file was
+// renamed, it would hold the user's uncommitted work.
+func (t *Tree) allDeleted(ctx context.Context, parent, content string, meant []delta) error {
+	found, err := t.deltas(ctx, parent, content)
+	if err != nil {
+		return err
+	}
+	changed := namesIn(found)
+	var lost Conflicts
+	for _, d := range meant {
+		if d.to.mode == modeAbsent && !changed[d.path] {
+			lost = append(lost, d.path)
+		}
+	}
+	if lost != nil {
+		return lost
+	}
+	return nil
 }
 
 // asCommitted returns the tree of parent, with the files of the deltas as git would commit

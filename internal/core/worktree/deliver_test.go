@@ -167,3 +167,19 @@ func TestABranchIsCommittedAsGitWould(t *testing.T) {
 		})
 	}
 }
+
+func TestABranchCannotDeleteWhatNoCommitHas(t *testing.T) {
+	tier.Default(t)
+	t.Parallel()
+	c := gittest.New(t, "text", "1\n")
+	c.Sub("../library").Init("code", "1")
+	c.Git("-c", "protocol.file.allow=always", "submodule", "add", c.Join("../library"), "lib")
+	c.Git("commit", "--message=Second")
+	c.Write("draft", fiveLines)
+	r := newRig(c)
+	r.files.Write("lib/code", gone, "draft", gone, "moved", fiveLines)
+	for path, want := range map[string]string{"lib": "lib/code", "moved": "draft"} {
+		_, err := r.branch("fix-"+path, only(path))
+		same(t, "the conflicts of "+path, conflictsOf(err), want)
+	}
+}

@@ -19,6 +19,14 @@ type delta struct {
 	from, to entry
 }
 
+func namesIn(deltas []delta) map[string]bool {
+	names := make(map[string]bool, len(deltas))
+	for _, d := range deltas {
+		names[d.path] = true
+	}
+	return names
+}
+
 // deltas returns what leads from one snapshot to another.
 func (t *Tree) deltas(ctx context.Context, from, to string) (deltas []delta, err error) {
 	fields, err := t.git(t.dir).Fields(ctx, "diff-tree", "-r", "-z", "--raw", "--no-renames", from, to)

@@ -67,10 +67,7 @@ func (d Diff) part(ctx context.Context, since string, paths Paths) (part, error)
 // onlyChanged returns Conflicts if two snapshots differ in more files than the deltas have.
 // That happens where a new file has displaced one that stood in its way.
 func (t *Tree) onlyChanged(ctx context.Context, from, to string, meant []delta) error {
-	names := map[string]bool{}
-	for _, d := range meant {
-		names[d.path] = true
-	}
+	names := namesIn(meant)
 	found, err := t.deltas(ctx, from, to)
 	var displaced Conflicts
 	for _, d := range found {
