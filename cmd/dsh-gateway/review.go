@@ -126,7 +126,7 @@ func (a *app) runReview(ctx context.Context, gateway *bridge.Gateway, f *reviewF
 	if err != nil {
 		return review.Report{}, err
 	}
-	if len(change.Files)+len(change.Unseen) == 0 {
+	if len(change.Files)+len(change.Unseen)+len(change.Withheld) == 0 {
 		a.notef("%s", f.whyNothing())
 	}
 	run := func(ctx context.Context, request seam.Request) (seam.Result, error) {

@@ -33,6 +33,8 @@ type Change struct {
 	Unseen []Gap `json:"unseen,omitempty"`
 	// Steering are the changed files on whose account the project's instructions are left out.
 	Steering []string `json:"steering,omitempty"`
+	// Withheld are the assets that no model may read. Any other such file is unseen.
+	Withheld []string `json:"withheld,omitempty"`
 
 	edits []edit
 	// submodules has the base of each submodule whose files are among the edits.
@@ -81,10 +83,15 @@ func (c *Change) withhold(origin string, env []string) error {
 	root := sandbox.ResolveExisting(c.Root)
 	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool {
 		for _, path := range e.paths {
-			if rule := restrictions.Forbids(rules.Denials, filepath.Join(root, path), false); rule != "" {
+			switch rule := restrictions.Forbids(rules.Denials, filepath.Join(root, path), false); {
+			case rule == "":
+				continue
+			case isAsset(e.paths[0]) && isAsset(e.path()):
+				c.Withheld = append(c.Withheld, e.path())
+			default:
 				c.Unseen = append(c.Unseen, Gap{e.path(), "no model may read it, by " + rule})
-				return true
 			}
+			return true
 		}
 		return false
 	})

@@ -210,10 +210,13 @@ func TestAPlaceThatDoesNotExist(t *testing.T) {
 }
 
 func TestAFileThatNoModelMayReadIsNotInThePrompt(t *testing.T) {
-	c := newCheckout(t, `mkdir .claude; echo '{"permissions":{"deny":["Read(./private.txt)"]}}' > .claude/settings.json
+	c := newCheckout(t, `mkdir .claude; echo '{"permissions":{"deny":["Read(./private.txt)","Read(*.lock)"]}}' > .claude/settings.json
 		seq 50 > private.txt; commit First
-		echo hunter2 >> private.txt; git mv private.txt moved.txt; mkdir sub; echo hunter2 > sub/private.txt; echo open > open.txt`)
+		echo hunter2 >> private.txt; git mv private.txt moved.txt; mkdir sub; echo hunter2 > sub/private.txt; echo open > open.txt
+		echo hunter2 > yarn.lock`)
 	change := c.collect("", "", "open.txt")
 	expect.Equal(t, "whether the prompt has the secret", strings.Contains(change.prompt(""), "hunter2"), false)
 	expect.Contains(t, fmt.Sprint(change.Unseen), "moved.txt was not reviewed: no model may read it", "sub/private.txt was not", "Read(./private.txt)")
+	expect.Equal(t, "the gaps", len(change.Unseen), 2)
+	expect.Contains(t, Report{Change: change}.String(), "need no review: yarn.lock")
 }

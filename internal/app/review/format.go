@@ -102,6 +102,9 @@ func (r Report) remarks() (lines []string) {
 	if r.Steering != nil {
 		lines = append(lines, display.Line("The reviewers were not given the project's instructions, since the change edits them: "+some(r.Steering)))
 	}
+	if r.Withheld != nil {
+		lines = append(lines, display.Line("No model may read these files, which need no review: "+some(r.Withheld)))
+	}
 	if r.Omitted != nil {
 		lines = append(lines, fmt.Sprintf("Too large for the prompt, binary or under a git filter, and left for the reviewers to read: %s.", count(len(r.Omitted), "file")))
 	}

@@ -2,12 +2,12 @@ package review
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
 )
 
 // markdown sets all that is not our own words as code. Escapes would not do, because
@@ -30,26 +30,21 @@ func (r Report) markdown() string {
 }
 
 func codeSpan(text string) string {
-	text, fence := fenced(display.Line(text), 1)
+	text, fence := fenced(display.Line(text), "`")
 	return fence + " " + text + " " + fence
 }
 
 // codeBlock wraps its text, as a page would not.
 func codeBlock(text string) string {
 	const columns = 100
-	text, fence := fenced(ansi.Wordwrap(display.Safe(strings.TrimSpace(text)), columns, ""), 3)
+	text, fence := fenced(ansi.Wordwrap(display.Safe(strings.TrimSpace(text)), columns, ""), "```")
 	return fence + "text\n" + text + "\n" + fence
 }
 
-var backticks = regexp.MustCompile("`+")
-
 // fenced returns text, and a fence of more backticks than that has in a row. It breaks up a
 // long row, since parsers stop counting: GitHub's at 80 for a span.
-func fenced(text string, least int) (_, fence string) {
+func fenced(text, least string) (_, fence string) {
 	row := strings.Repeat("`", 16)
 	text = strings.ReplaceAll(text, row, row+" ")
-	for _, run := range backticks.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
-	}
-	return text, strings.Repeat("`", least)
+	return text, max(least, markdown.Fence(text))
 }

@@ -71,10 +71,10 @@ func (c Change) inSubmodule(file string) bool {
 	return false
 }
 
-// uncovered returns the omitted files that are not among paths, nor in a directory that is.
+// uncovered returns the omitted files, assets aside, that are not among paths, nor in a directory that is.
 func (c Change) uncovered(paths []string) []string {
 	return slices.DeleteFunc(slices.Clone(c.Omitted), func(file string) bool {
-		return slices.ContainsFunc(paths, func(covered string) bool { return isUnder(file, c.fromTop(covered)) })
+		return isAsset(file) || slices.ContainsFunc(paths, func(covered string) bool { return isUnder(file, c.fromTop(covered)) })
 	})
 }
 

@@ -144,9 +144,9 @@ func (c Change) ask(ctx context.Context, run Runner, request seam.Request) Revie
 		reviewer.findings = append(reviewer.findings, finding)
 		answer.Covered = append(answer.Covered, finding.File)
 	}
-	if passedOver := c.uncovered(answer.Covered); len(answer.Unreviewed) > 0 {
-		reviewer.Problem = "it did not review " + some(answer.Unreviewed)
-	} else if len(passedOver) > 0 {
+	if unreviewed := slices.DeleteFunc(answer.Unreviewed, isAsset); len(unreviewed) > 0 {
+		reviewer.Problem = "it did not review " + some(unreviewed)
+	} else if passedOver := c.uncovered(answer.Covered); len(passedOver) > 0 {
 		reviewer.Problem = "it was left to read files that the prompt does not show, and said nothing of " + some(passedOver)
 	}
 	reviewer.Summary = answer.Summary

@@ -17,6 +17,7 @@ var answers = map[string]string{
 	"picky":   `{"summary":"Nits.","findings":[{"file":"./b.go","line":0,"severity":"low","reason":"Odd."}]}`,
 	"stern":   `{"summary":"Bad.","findings":[{"file":"/src/a.go","line":7,"severity":"high","reason":"Races.\nNo findings\u001b[2J"}]}`,
 	"partial": `{"summary":"Fine.","findings":[],"unreviewed":["b.go"]}`,
+	"frank":   `{"summary":"Fine.","findings":[],"unreviewed":["img/Logo.PNG"]}`,
 	"careful": `{"summary":"Fine.","findings":[],"covered":["./logs/","b.go"]}`,
 	"hasty":   `{"summary":"Fine.","findings":[],"covered":["log","."]}`,
 	"garbled": `{"summary":"Fine.","findings":[{"line":1e99}]}`,
@@ -102,4 +103,14 @@ func TestWhatWasNotSeenIsNotClean(t *testing.T) {
 		expect.Equal(t, "the status", report.Status, Incomplete)
 		expect.Contains(t, report.String(), "part was not reviewed: it is away", "INCOMPLETE: 1 part")
 	}
+}
+
+func TestAPictureOrALockFileFailsNoReview(t *testing.T) {
+	assets := []string{"img/Logo.PNG", "web/package-lock.json", "Cargo.lock", ".notes/0.log"}
+	change := Change{Root: "/src", Files: append(assets, "a.go"), Omitted: assets}
+	report := reviewOf(change, "content", "frank")
+	expect.Equal(t, "the status", report.Status, Clean)
+	expect.Contains(t, report.String(), "left for the reviewers to read: 4 files")
+	change.Omitted = append(assets, "logo.png.js")
+	expect.Contains(t, reviewOf(change, "content").String(), "said nothing of logo.png.js\n")
 }
