@@ -15,6 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -109,7 +110,7 @@ func (t *Trees) Has(id string) bool {
 }
 
 // Remove deletes a child's worktree, if it has one.
-func (t *Trees) Remove(id string) error { return worktree.Remove(t.Home.Tree(id)) }
+func (t *Trees) Remove(id string) error { return disk.RemoveAll(t.Home.Tree(id)) }
 
 // HoldsWork reports whether a worktree has unapplied changes, or may have. With
 // no change at all, its ignored files are the work.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
@@ -182,8 +183,8 @@ func (t *Tree) allDeleted(ctx context.Context, parent, content string, meant []d
 func (t *Tree) asCommitted(ctx context.Context, parent, snapshot string, deltas []delta, side func(delta) entry) (string, error) {
 	scratch := filepath.Join(t.dir, "commit")
 	files, repository := filepath.Join(scratch, "files"), filepath.Join(scratch, "git")
-	defer func() { _ = Remove(scratch) }()
-	err := cmp.Or(Remove(scratch), os.MkdirAll(files, 0o700), writeFiles(repository, map[string]string{
+	defer func() { _ = disk.RemoveAll(scratch) }()
+	err := cmp.Or(disk.RemoveAll(scratch), os.MkdirAll(files, 0o700), writeFiles(repository, map[string]string{
 		"HEAD": parent + "\n", "refs/.keep": "", "info/attributes": unfiltered,
 		"config": readOptional(filepath.Join(t.store(), "config")) + readOptional(filepath.Join(t.store(), conversionsFile)),
 	}))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 )
 
@@ -19,7 +20,7 @@ func TestWorkOutlivesItsCheckoutsHistoryAndName(t *testing.T) {
 			if err != nil {
 				t.Skip("there is no second file system")
 			}
-			t.Cleanup(func() { _ = worktree.Remove(dir) })
+			t.Cleanup(func() { _ = disk.RemoveAll(dir) })
 			return dir
 		},
 	} {

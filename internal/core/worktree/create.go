@@ -38,7 +38,7 @@ func Locate(ctx context.Context, env []string, dir string) (o Origin, err error)
 }
 
 // Create makes a tree at dir from the checkout as it is, less the directory omit and
-// what git ignores, unless that is included. After an error, dir is for the caller to Remove.
+// what git ignores, unless that is included. After an error, dir is for the caller to remove.
 func Create(ctx context.Context, env []string, dir string, origin Origin, omit string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err

@@ -60,7 +60,7 @@ func (t *Tree) saveFurnishings(f furnishings) error {
 
 // furnish begins a copy, with the named files of the working tree at source.
 func (t *Tree) furnish(ctx context.Context, source string, names []string) error {
-	if err := errors.Join(Remove(t.aside()), os.MkdirAll(filepath.Join(t.aside(), t.Subdir), 0o777)); err != nil {
+	if err := errors.Join(disk.RemoveAll(t.aside()), os.MkdirAll(filepath.Join(t.aside(), t.Subdir), 0o777)); err != nil {
 		return err
 	}
 	given, err := copier{from: source, to: t.Path()}.copyInto(ctx, t.aside(), names)

@@ -142,13 +142,13 @@ func (t *Tree) Vacant() bool {
 func (t *Tree) Vacate() error {
 	// In one step, or a crash would leave what looks like deletions by the agent.
 	aside := t.aside()
-	if err := Remove(aside); err != nil {
+	if err := disk.RemoveAll(aside); err != nil {
 		return err
 	}
 	if err := os.Rename(filepath.Join(t.dir, "files"), aside); err != nil {
 		return err
 	}
-	return Remove(aside)
+	return disk.RemoveAll(aside)
 }
 
 // Restore brings a vacant tree back as it started, but with the included files as the
@@ -185,6 +185,3 @@ func (t *Tree) fill(ctx context.Context, snapshot string) error {
 	}
 	return os.Rename(t.aside(), t.Path())
 }
-
-// Remove deletes dir, even if a tool has made parts of it read-only.
-func Remove(dir string) error { return disk.RemoveAll(dir) }
