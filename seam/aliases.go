@@ -282,6 +282,7 @@ const (
 // The values of [Scope].
 const (
 	ScopeAll         = ledger.ScopeAll
+	ScopeBelow       = ledger.ScopeBelow
 	ScopeChildren    = ledger.ScopeChildren
 	ScopeDescendants = ledger.ScopeDescendants
 	ScopeWorkspace   = ledger.ScopeWorkspace

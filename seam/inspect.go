@@ -65,8 +65,8 @@ func (c *Caller) Message(id, messageID string) (Message, error) {
 }
 
 // Spending totals the usage of the children in scope, from since on. Cost counts
-// only where a runtime states it. For a person, ScopeAll and ScopeWorkspace count
-// deleted trees too, whose times are known to a quarter of an hour.
+// only where a runtime states it. For a person, ScopeWorkspace, ScopeBelow and ScopeAll
+// count deleted trees too, whose times are known to a quarter of an hour.
 func (c *Caller) Spending(scope Scope, since time.Time) (Spending, error) {
 	return c.view().Spending(scope, since)
 }

@@ -131,7 +131,7 @@ func TestSpendingByModelOutlivesItsTrees(t *testing.T) {
 		got  Spending
 		want int64
 	}{
-		"here":           {spending(r.Caller, ScopeWorkspace, time.Time{}), 19},
+		"here":           {spending(r.Caller, ScopeBelow, time.Time{}), 19},
 		"a subdirectory": {spending(sub, ScopeWorkspace, time.Time{}), 4},
 		"the future":     {spending(r.Caller, ScopeAll, time.Now().Add(time.Hour)), 0},
 		"an agent":       {spending(r.service.Host("host", r.workspace), ScopeAll, time.Time{}), 0},

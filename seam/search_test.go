@@ -22,7 +22,7 @@ func (r *rig) search(by *Caller, scope Scope, filter Filter) (labels string) {
 	return strings.TrimSpace(labels)
 }
 
-func TestAWorkspaceHasTheChildrenOfItsSubdirectories(t *testing.T) {
+func TestScopeBelowAddsTheChildrenOfSubdirectories(t *testing.T) {
 	r := newRig(t, obedient)
 	in := func(dir string) *Caller {
 		r.must(os.MkdirAll(filepath.Join(r.workspace, dir), 0o700))
@@ -34,9 +34,10 @@ func TestAWorkspaceHasTheChildrenOfItsSubdirectories(t *testing.T) {
 	r.run(Request{Label: "sent", Prompt: "done", Workspace: "app/src"})
 
 	for dir, want := range map[string]string{"app": "app app/src/é sent", "app/src/é": "app/src/é", "a_p": "a_p", "a*": ""} {
-		expect.Equal(t, "the children of "+dir, r.search(in(dir), ScopeWorkspace, Filter{}), want)
+		expect.Equal(t, "the children of "+dir, r.search(in(dir), ScopeBelow, Filter{}), want)
 	}
-	expect.Equal(t, "the children of /", r.search(r.service.Person("/"), ScopeWorkspace, Filter{}), r.search(r.Caller, ScopeAll, Filter{}))
+	expect.Equal(t, "the children of app itself", r.search(in("app"), ScopeWorkspace, Filter{}), "app")
+	expect.Equal(t, "the children of /", r.search(r.service.Person("/"), ScopeBelow, Filter{}), r.search(r.Caller, ScopeAll, Filter{}))
 }
 
 func TestSearchFindsWhatWasAskedAndAnswered(t *testing.T) {

@@ -25,9 +25,9 @@ func (c *Caller) Withdraw(id, messageID string) error {
 }
 
 // Archive puts away the tree that the child heads, or with false brings it back.
-// Nothing is deleted: the tree only leaves ScopeWorkspace, until any of it is
-// resumed. A tree with live children is refused with CodeConflict. Only a person
-// may archive.
+// Nothing is deleted: the tree only leaves ScopeWorkspace and ScopeBelow, until any
+// of it is resumed. A tree with live children is refused with CodeConflict. Only a
+// person may archive.
 func (c *Caller) Archive(id string, archived bool) error {
 	return c.view().Archive(id, archived)
 }

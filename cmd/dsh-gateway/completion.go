@@ -130,7 +130,7 @@ func (a *app) completeOperands(several bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (offered []string, _ cobra.ShellCompDirective) {
 		scope := seam.ScopeAll
 		if typed == "" {
-			scope = seam.ScopeWorkspace
+			scope = seam.ScopeBelow
 		}
 		if len(args) == 0 || several {
 			_ = a.withGateway(owned, func(_ context.Context, gateway *bridge.Gateway, _ []string) error {

@@ -19,7 +19,7 @@ func (a *app) ls() *cobra.Command {
 		Example: "  dsh-gateway ls --state running\n  dsh-gateway ls --all -p codex --grep \"retry logic\"",
 		Args:    cobra.NoArgs,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
-			scope := seam.ScopeWorkspace
+			scope := seam.ScopeBelow
 			if all {
 				scope = seam.ScopeAll
 			}

@@ -25,7 +25,7 @@ func (a *app) usage() *cobra.Command {
 	command.RunE = a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
 		scope, since := seam.ScopeAll, time.Time{}
 		if here {
-			scope = seam.ScopeWorkspace
+			scope = seam.ScopeBelow
 		}
 		if year, month, day := time.Now().Date(); days > 0 {
 			since = time.Date(year, month, day+1-int(days), 0, 0, 0, 0, time.Local)

@@ -19,19 +19,29 @@ func (v View) List(scope Scope) ([]Child, error) {
 		switch {
 		case scope == ScopeChildren:
 			rows = tx.Under(v.caller.ID)
-		case scope != ScopeDescendants && scope != ScopeWorkspace && scope != ScopeAll:
+		case scope != ScopeDescendants && !scope.ofDirectories():
 			return driver.Errorf(driver.CodeInvalidRequest, "there is no scope %q; use children or descendants", scope)
 		case scope == ScopeDescendants || !v.caller.SeesAll():
 			rows = tx.Descendants(v.caller.ID)
-		case scope == ScopeWorkspace:
-			rows = tx.InWorkspace(v.caller.Workspace)
-		default:
+		case scope == ScopeAll:
 			rows = tx.All()
+		default:
+			rows = tx.InArea(v.area(scope))
 		}
 		listed = v.summarizeAll(tx, rows)
 		return nil
 	})
 	return listed, err
+}
+
+func (s Scope) ofDirectories() bool { return s == ScopeWorkspace || s == ScopeBelow || s == ScopeAll }
+
+// area returns the directories of a scope that has some.
+func (v View) area(scope Scope) store.Area {
+	if scope == ScopeAll {
+		return store.Area{Dir: "/", Below: true}
+	}
+	return store.Area{Dir: v.caller.Workspace, Below: scope == ScopeBelow}
 }
 
 func (v View) summarizeAll(tx *store.Tx, rows []*store.Child) []Child {

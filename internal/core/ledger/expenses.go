@@ -55,15 +55,11 @@ func keepExpenses(tx *store.Tx, tree []*store.Child) {
 // deletedExpenses returns what keepExpenses has saved. That says where a tree was and not
 // whose, so only a scope of directories has any.
 func (v View) deletedExpenses(scope Scope) (expenses []expense, err error) {
-	dir := ""
-	if scope == ScopeWorkspace {
-		dir = v.caller.Workspace
-	}
-	if !v.caller.SeesAll() || scope != ScopeWorkspace && scope != ScopeAll {
+	if !v.caller.SeesAll() || !scope.ofDirectories() {
 		return nil, nil
 	}
 	err = v.ledger.db.View(func(tx *store.Tx) error {
-		for _, row := range tx.Expenses(dir) {
+		for _, row := range tx.Expenses(v.area(scope)) {
 			e := expense{provider: row.Provider, model: row.Model, at: time.UnixMilli(row.AtMs)}
 			if json.Unmarshal([]byte(row.Usage), &e.usage) == nil { // A damaged one is unknown.
 				expenses = append(expenses, e)

@@ -81,12 +81,14 @@ type Detail struct {
 // A Scope selects the children to list.
 type Scope string
 
-// The scopes of a listing. For an agent, the last two are its descendants.
+// The scopes of a listing. For an agent, all but the first are its descendants.
 const (
 	ScopeChildren    Scope = "children"
 	ScopeDescendants Scope = "descendants"
-	// ScopeWorkspace is every tree that was started or works at or below the
-	// caller's workspace, whoever started it, unless it is archived.
+	// ScopeWorkspace is every tree that was started from the caller's workspace
+	// or works in it, whoever started it, unless it is archived.
 	ScopeWorkspace Scope = "workspace"
-	ScopeAll       Scope = "all"
+	// ScopeBelow is ScopeWorkspace with the trees of its subdirectories.
+	ScopeBelow Scope = "below"
+	ScopeAll   Scope = "all"
 )

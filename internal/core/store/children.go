@@ -1,9 +1,6 @@
 package store
 
-import (
-	"fmt"
-	"strings"
-)
+import "strings"
 
 // A Phase is a child's place in the state machine.
 type Phase string
@@ -158,16 +155,10 @@ func (tx *Tx) Descendants(parent string) []*Child {
 	return tx.trees("SELECT id FROM children WHERE parent = ?", parent)
 }
 
-// InWorkspace returns the trees that were started or work at or below dir, unless archived.
-func (tx *Tx) InWorkspace(dir string) []*Child {
+// InArea returns the trees that were started or work in an area, unless archived.
+func (tx *Tx) InArea(a Area) []*Child {
 	const tops = "SELECT id FROM children WHERE parent = root AND NOT archived AND "
-	return tx.trees(tops+within("root_dir")+" UNION "+tops+within("workspace"), strings.TrimSuffix(dir, "/"))
-}
-
-// within is the condition that a column names the directory ?1, which has no final slash,
-// or one below it. An index can serve the range, which ends at the character after "/".
-func within(column string) string {
-	return fmt.Sprintf("%[1]s >= ?1 AND %[1]s < ?1 || '0' AND (%[1]s = ?1 OR %[1]s >= ?1 || '/')", column)
+	return tx.trees(tops+a.holds("root_dir")+" UNION "+tops+a.holds("workspace"), a.parameter())
 }
 
 // InWorktrees returns the children whose workspace looks like a place in a worktree.

@@ -1,7 +1,5 @@
 package store
 
-import "strings"
-
 // An Expense is some of what a deleted tree spent.
 type Expense struct {
 	RootDir, Workspace string // those of the top of the tree
@@ -21,9 +19,7 @@ func (tx *Tx) AddExpense(e *Expense) {
 	tx.exec("INSERT INTO expenses ("+expenseColumns+") VALUES "+placeholders(e.fields()), e.fields()...)
 }
 
-// Expenses returns those of the trees that were started or worked at or below dir.
-// With no dir it returns all.
-func (tx *Tx) Expenses(dir string) []*Expense {
-	return query(tx, (*Expense).fields, "SELECT "+expenseColumns+" FROM expenses WHERE ?1 = '' OR "+within("root_dir")+" OR "+within("workspace"),
-		strings.TrimSuffix(dir, "/"))
+// Expenses returns those of the trees that were started or worked in an area.
+func (tx *Tx) Expenses(a Area) []*Expense {
+	return query(tx, (*Expense).fields, "SELECT "+expenseColumns+" FROM expenses WHERE "+a.holds("root_dir")+" OR "+a.holds("workspace"), a.parameter())
 }
