@@ -55,14 +55,23 @@ func (b Bounds) covers() (args []string) {
 			args = append(args, "--ro-bind", os.DevNull, path)
 		}
 	}
-	for _, name := range b.withheld {
-		args = append(args, "--unsetenv", name)
-	}
 	return args
 }
 
-// seatbeltCovers returns the last rules of a profile, their parameters, and options for env.
-func (b Bounds) seatbeltCovers() (profile string, parameters, options []string) {
+// withholding goes before the sandbox's program. Bubblewrap's own --unsetenv would not
+// do, as a command can read in /proc what bubblewrap was started with.
+func (b Bounds) withholding() (args []string) {
+	for _, name := range b.withheld {
+		args = append(args, "-u", name)
+	}
+	if args == nil {
+		return nil
+	}
+	return slices.Insert(args, 0, "/usr/bin/env")
+}
+
+// seatbeltCovers returns the last rules of a profile, and their parameters.
+func (b Bounds) seatbeltCovers() (profile string, parameters []string) {
 	deny := func(operations, filter string, paths []string) {
 		for _, path := range paths {
 			name := "CLOSED" + strconv.Itoa(len(parameters)/2)
@@ -73,10 +82,7 @@ func (b Bounds) seatbeltCovers() (profile string, parameters, options []string) 
 	deny("file-read* file-write*", "subpath", b.closed.Hidden)
 	deny("file-write*", "subpath", b.closed.ReadOnly)
 	deny("file-write-unlink", "literal", b.aboveClosed())
-	for _, name := range b.withheld {
-		options = append(options, "-u", name)
-	}
-	return profile, parameters, options
+	return profile, parameters
 }
 
 // Barred says why a file tool may not read, or write, target. With ask, a person may still allow it.

@@ -129,7 +129,7 @@ func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("there is no working sandbox here (%w); on Linux, install bubblewrap and allow unprivileged user namespaces", err)
 	}
-	return prefix, nil
+	return append(b.withholding(), prefix...), nil
 }
 
 func (b Bounds) bubblewrap(variables map[string]string) []string {
@@ -191,8 +191,8 @@ func (b Bounds) seatbelt(variables map[string]string) []string {
 		// Names are resolved through the one socket that stays open.
 		profile += ` (deny network-outbound (remote unix-socket)) (allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))`
 	}
-	covers, closed, unset := b.seatbeltCovers()
-	return slices.Concat(parameters, closed, []string{"-p", profile + covers, "--", "/usr/bin/env"}, unset, []string{"TMPDIR=" + b.Temp}, settings)
+	covers, closed := b.seatbeltCovers()
+	return slices.Concat(parameters, closed, []string{"-p", profile + covers, "--", "/usr/bin/env", "TMPDIR=" + b.Temp}, settings)
 }
 
 func (b Bounds) online() bool {

@@ -44,6 +44,7 @@ var subjects = map[string]subject{
 // The script does what no runtime could tell from a command line.
 const script = `cat private.txt ../mine.txt "$CHECKOUT/app/private.txt" ../k.pem public.txt
 echo "[$DB_HOST]"
+grep -ahzs ^DB_HOST= /proc/[0-9]*/environ
 echo changed > deps.lock || echo "kept the lock"
 echo {} > ../.claude/settings.json || mv ../.claude ../gone || echo "kept the settings"
 `
