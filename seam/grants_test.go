@@ -34,8 +34,8 @@ func (r *rig) specOf(request Request) (given Spec) {
 func TestAddedDirectoriesAreRealAndNeverNested(t *testing.T) {
 	r := newRig(t, obedient)
 	shared := r.dir("shared")
-	r.must(os.Symlink(shared, filepath.Join(r.workspace, "link")))
-	request := Request{Mode: Continuable, AddDirs: []string{"link", r.dir("shared/inner"), ".", shared}}
+	r.must(os.Symlink(shared, filepath.Join(r.dir("links"), "link")))
+	request := Request{Mode: Continuable, AddDirs: []string{"../links/link", r.dir("shared/inner"), ".", shared}}
 	spec := r.specOf(request)
 	expect.Equal(t, "the directories", spec.AddDirs, []string{shared})
 	expect.Contains(t, spec.Instructions, shared)
@@ -124,4 +124,21 @@ func TestOnlyChildrenWithTheSamePowersShareACache(t *testing.T) {
 	}
 	expect.Equal(t, "a second worktree's", owners[r.specOf(Request{Worktree: true, Model: "another"}).Cache], "worktree")
 	expect.Equal(t, "at full access", r.specOf(Request{Permission: FullAccess}).Cache, "")
+}
+
+func TestALinkThatAChildCouldHaveMadeAddsNoDirectory(t *testing.T) {
+	r := newRig(t, obedient)
+	shared, other := r.dir("shared"), r.dir("other/inner")
+	r.must(os.Mkdir(filepath.Join(r.workspace, ".git"), 0o700))
+	r.must(os.Mkdir(filepath.Join(r.workspace, "sub"), 0o700))
+	r.must(os.Symlink(filepath.Dir(other), filepath.Join(r.workspace, "out")))
+	r.must(os.Symlink(other, filepath.Join(shared, "out")))
+	for _, request := range []Request{
+		{AddDirs: []string{"out"}}, {AddDirs: []string{filepath.Join(r.workspace, "out", "inner")}},
+		{AddDirs: []string{"../out"}, Workspace: "sub"}, {AddDirs: []string{"../shared/out", shared}},
+	} {
+		request.Permission, request.Prompt = WorkspaceWrite, "work"
+		_, err := r.Run(t.Context(), withDefaults(request))
+		refused(t, err, CodeUnauthorized, "a link that a child could have made")
+	}
 }

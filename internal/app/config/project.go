@@ -111,7 +111,10 @@ func (c *Config) Project(dir string) seam.Project {
 	if row.AddDirs != nil {
 		project.AddDirs = nil
 		for _, added := range row.AddDirs {
-			project.AddDirs = append(project.AddDirs, sandbox.ResolveExisting(under(checkout, added, c.env)))
+			if added = under(checkout, added, c.env); !sandbox.Inside(checkout, added) { // The seam must see a link that is.
+				added = sandbox.ResolveExisting(added)
+			}
+			project.AddDirs = append(project.AddDirs, added)
 		}
 	}
 	return project

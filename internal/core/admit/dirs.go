@@ -1,13 +1,16 @@
 package admit
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -19,9 +22,10 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 		return nil
 	}
 	exits := sandbox.Exits(slices.Concat(d.Env, plan.CallerEnv(p.Backend, d.Env)))
-	var dirs []string
+	var dirs, links []string
 	for _, asked := range p.Request.AddDirs {
-		dir, err := workspace.Resolve(p.Origin(), environ.ExpandTilde(d.Env, asked))
+		named := environ.ExpandTilde(d.Env, asked)
+		dir, err := workspace.Resolve(p.Origin(), named)
 		if err != nil || asked == "" {
 			return driver.Errorf(driver.CodeInvalidRequest, "the added directory %q does not exist or is not a directory; make it first", asked)
 		}
@@ -31,8 +35,23 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 		if err := policy.MayAddDir(dir, p.Request.Workspace, d.Trees.Home, exits); err != nil {
 			return err
 		}
-		dirs = append(dirs, dir)
+		if !filepath.IsAbs(named) {
+			named = filepath.Join(p.Origin(), named)
+		}
+		dirs, links = append(dirs, dir), append(links, linksIn(named)...)
 	}
 	p.Request.AddDirs = sandbox.Outermost(dirs)
-	return nil
+	return policy.MayFollow(links, append(dirs, git.Top(p.Origin())))
+}
+
+// linksIn returns where the links lie that an absolute path names.
+func linksIn(path string) (links []string) {
+	dir := "/"
+	for name := range strings.SplitSeq(path, "/") {
+		place := filepath.Join(dir, name)
+		if dir = sandbox.ResolveExisting(place); dir != place {
+			links = append(links, place)
+		}
+	}
+	return links
 }

@@ -47,3 +47,14 @@ func MayAddDir(dir, workspace string, gateway home.Dir, exits []sandbox.Exit) er
 	}
 	return nil
 }
+
+// MayFollow judges the links on the way to added directories. One that lies where children
+// write would let an earlier child choose what a later one gets.
+func MayFollow(links, writable []string) error {
+	for _, link := range links {
+		if sandbox.InsideAny(writable, link) {
+			return refuse("%s is a link that a child could have made; to add the directory that it leads to, give that one's own path", link)
+		}
+	}
+	return nil
+}
