@@ -7,9 +7,9 @@ import (
 )
 
 // within returns the caller as these rows and its host's roots bound it. The seam judges.
-// verify is the check that a row gives the child to be started, if any.
-func (p place) within(verify string, rows ...row) *seam.Caller {
-	bounds := seam.Bounds{Permissions: map[string]seam.Permission{}, Roots: p.roots, Verify: verify}
+// commands are those that a row gives the child to be started.
+func (p place) within(commands []string, rows ...row) *seam.Caller {
+	bounds := seam.Bounds{Permissions: map[string]seam.Permission{}, Roots: p.roots, Commands: commands}
 	allow := func(provider string, widest seam.Permission) {
 		if other, named := bounds.Permissions[provider]; !named || other.Within(widest) {
 			bounds.Permissions[provider] = widest
@@ -33,7 +33,7 @@ func bounded[T any](c call, act func(*seam.Caller) (T, error)) (T, error) {
 	if broken != nil && c.ofChild {
 		return act(c.Caller)
 	}
-	value, err := act(c.within("", rows...))
+	value, err := act(c.within(nil, rows...))
 	if seam.CodeOf(err) == seam.CodeUnauthorized {
 		err = cmp.Or(broken, err)
 	}

@@ -113,7 +113,8 @@ func (c call) start(ctx context.Context, name string, arguments delegateArgument
 		request.Persona = strings.TrimSpace(request.Persona + "\n\n" + persona)
 	}
 	c.report("starting " + request.Provider)
-	return c.within(r.request.Verify, r).Start(ctx, request)
+	commands := slices.DeleteFunc([]string{r.request.Setup, r.request.Verify}, func(command string) bool { return command == "" })
+	return c.within(commands, r).Start(ctx, request)
 }
 
 // request completes a row with a model's arguments.

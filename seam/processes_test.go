@@ -140,6 +140,9 @@ func TestGatewayInsideAChildIsThatChild(t *testing.T) {
 	}
 	_, err := inside(<-envs).Start(t.Context(), withDefaults(Request{MaxDepth: new(9)}))
 	refused(t, err, CodeDepthExceeded, "maxDepth is 2")
+	claimed := inside(topEnv).Within(Bounds{Commands: []string{"true"}})
+	_, err = claimed.Start(t.Context(), withDefaults(Request{Verify: "true", AutoReview: true}))
+	refused(t, err, CodeUnauthorized, "auto review")
 	_, err = inside([]string{proc.Marker{Token: "wrong", Child: top, Home: r.options.Home}.Entry()}).Start(t.Context(), withDefaults(Request{}))
 	refused(t, err, CodeUnauthorized, "not inside the live child")
 	r.must(r.Stop(t.Context(), top))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // isFixed passes once the file fix says "right". It prints what the file says.
@@ -163,9 +164,12 @@ func TestAParentHearsThatItsChildPassed(t *testing.T) {
 	expect.Contains(t, strings.Join(r.heard(parent), "\n"), `Its work passed the check "true".`)
 }
 
+// Programs may compare options.
+var _ map[SendOptions]bool
+
 func TestEachMessageHasItsOwnSchema(t *testing.T) {
-	needs := func(key string) json.RawMessage {
-		return json.RawMessage(`{"type":"object","required":["` + key + `"]}`)
+	needs := func(key string) *json.RawMessage {
+		return new(json.RawMessage(`{"type":"object","required":["` + key + `"]}`))
 	}
 	var opened []string
 	r := newRig(t, func(f fakeTurn) (Outcome, error) {
@@ -173,10 +177,10 @@ func TestEachMessageHasItsOwnSchema(t *testing.T) {
 		answer, _, _ := strings.Cut(f.Text, "\n")
 		return f.say(answer)
 	})
-	first := r.run(Request{Mode: Continuable, Prompt: `{"a":1}`, Schema: needs("a")})
+	first := r.run(Request{Mode: Continuable, Prompt: `{"a":1}`, Schema: *needs("a")})
 	expect.Equal(t, "the first answer", string(first.Structured), `{"a":1}`)
 	for _, test := range []struct {
-		schema         json.RawMessage
+		schema         *json.RawMessage
 		answer, parsed string
 		failure        Failure
 	}{
@@ -186,15 +190,34 @@ func TestEachMessageHasItsOwnSchema(t *testing.T) {
 	} {
 		r.send(first.ID, test.answer, SendOptions{Schema: test.schema})
 		if result := r.result(first.ID); string(result.Structured) != test.parsed || result.Failure != test.failure {
-			t.Errorf("with %s, got %s", test.schema, asJSON(result))
+			t.Errorf("with %s, got %s", test.answer, asJSON(result))
 		}
 	}
-	if want := []string{string(needs("a")), "", string(needs("b")), string(needs("c"))}; !slices.Equal(slices.Compact(opened), want) {
+	if want := []string{string(*needs("a")), "", string(*needs("b")), string(*needs("c"))}; !slices.Equal(slices.Compact(opened), want) {
 		t.Errorf("the runtime was opened with %q, want %q", opened, want)
 	}
 
 	_, err := r.Send(t.Context(), first.ID, Message{Text: "x"}, SendOptions{Steer: true, Schema: needs("a")})
 	refused(t, err, CodeInvalidRequest, "takes no schema")
-	_, err = r.Send(t.Context(), first.ID, Message{Text: "x"}, SendOptions{Schema: json.RawMessage(`{"type":"array"}`)})
+	_, err = r.Send(t.Context(), first.ID, Message{Text: "x"}, SendOptions{Schema: new(json.RawMessage(`{"type":"array"}`))})
 	refused(t, err, CodeUnsupportedSchema, "root")
+}
+
+func TestAnAgentsOwnSetupIsOneThatTheChildCouldRun(t *testing.T) {
+	tier.Default(t)
+	r, checkout := newTreeRig(t)
+	checkout.Write(".claude/settings.json", `{"permissions": {"deny": ["Bash(curl:*)"]}}`)
+	parent := r.as(r.start(r.Caller, Request{Permission: FullAccess}))
+	parent.who.Workspace = checkout.Path
+	for says, request := range map[string]Request{
+		"only reads":           {Setup: "true"},
+		"may not run commands": {Setup: "true", Permission: FullAccess, ToolFilter: ToolFilter{Deny: []string{"shell"}}},
+		"auto review":          {Setup: "true", Permission: FullAccess, AutoReview: true},
+		"Bash(curl:*)":         {Setup: "echo curl", Permission: FullAccess},
+	} {
+		request.Worktree = true
+		_, err := parent.Start(t.Context(), withDefaults(request))
+		refused(t, err, CodeUnauthorized, says)
+	}
+	r.start(parent, Request{Setup: "true", Permission: FullAccess, Worktree: true})
 }

@@ -35,10 +35,12 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 		if message.Images, err = readImages(images); err != nil {
 			return err
 		}
+		asked := seam.Request{Mode: seam.OneShot} // It is this one answer that is printed.
 		if flags.Changed("schema") {
-			if options.Schema, err = readSchema(schema); err != nil {
+			if asked.Schema, err = readSchema(schema); err != nil {
 				return err
 			}
+			options.Schema = &asked.Schema
 		}
 		if message.Text, err = readText(ctx, args[1:], stdin); err != nil {
 			return err
@@ -57,7 +59,7 @@ disk when the receipt is printed. With no TEXT, the message is standard input.`,
 			return err
 		}
 		child, err := me.Get(receipt.ID)
-		child.Request.Schema, child.Request.Mode = options.Schema, seam.OneShot // It is this one answer that is printed.
+		child.Request.Schema, child.Request.Mode = asked.Schema, asked.Mode
 		return cmp.Or(err, a.printResult(answer, child.Request), exitFor(answer))
 	})
 	return command

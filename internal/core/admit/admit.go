@@ -66,6 +66,9 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	p := a.Plan
 	p.Cap, p.CapChosen, p.Request.Label = limit.Depth, limit.Chosen, a.Child.Label
 	p.Play(role, a.Child.Depth)
+	if p.CallerDirs, err = d.callerDirs(a.Child); err != nil {
+		return Admission{}, err
+	}
 	if err := d.place(ctx, authority, &a); err != nil {
 		return Admission{}, err
 	}
@@ -80,7 +83,7 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 			return Admission{}, err
 		}
 	}
-	if err := d.checkVerify(authority, request.Verify, dir, a); err != nil {
+	if err := cmp.Or(d.checkCommand(authority, policy.Setup, request.Setup, dir, a), d.checkCommand(authority, policy.Verify, request.Verify, dir, a)); err != nil {
 		return Admission{}, err
 	}
 	if a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode == task.OneShot {

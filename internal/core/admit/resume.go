@@ -40,6 +40,9 @@ func (d *Desk) Resume(ctx context.Context, child task.Child) (Admission, error) 
 	if dir, _ := workspace.Resolve("", child.Workspace); dir != child.Workspace && d.Trees.Home.TreeOwner(child.Workspace) == "" {
 		return Admission{}, driver.Errorf(driver.CodeNotResumable, "the working directory of child %s, %s, has gone or moved; restore it", child.ID, child.Workspace)
 	}
+	if p.CallerDirs, err = d.callerDirs(child); err != nil {
+		return Admission{}, err
+	}
 	p.Descriptor = started
 	return Admission{Child: child, Plan: p}, nil
 }

@@ -137,7 +137,11 @@ func (d delivery) deliver(tx *store.Tx, child *store.Child) task.Receipt {
 	if envelope == nil {
 		steer := (d.Steer || d.from.caller.Role != policy.Person) && d.Schema == nil // Agents always steer.
 		envelope = &store.Message{Recipient: child.ID, Sender: d.from.caller.ID, Kind: kindMessage, Steer: steer, Key: d.Key}
-		post(tx, envelope, letter{Message: *d.Message, Schema: d.Schema})
+		message := letter{Message: *d.Message}
+		if d.Schema != nil {
+			message.Schema = *d.Schema
+		}
+		post(tx, envelope, message)
 	}
 	receipt := task.Receipt{ID: child.ID, MessageID: envelope.ID, Delivery: "queue"}
 	if started, _ := descriptorOf(child); envelope.Steer && started.Capabilities.Steer && child.Phase == store.Running && !child.Interrupted {

@@ -86,9 +86,7 @@ func (a *activation) listen() (io.Closer, error) {
 		return nil, err
 	}
 	identify := func(from order.From) (policy.Caller, error) {
-		caller := a.caller()
-		caller.Bounds = from.Bounds
-		return caller, policy.Authenticate(a.child.ID, a.token, from.Token)
+		return a.caller().Claiming(from.Bounds), policy.Authenticate(a.child.ID, a.token, from.Token)
 	}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

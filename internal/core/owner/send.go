@@ -34,7 +34,7 @@ func checkSchema(id string, options task.SendOptions) error {
 	case options.Steer || id == ledger.Parent:
 		return driver.Errorf(driver.CodeInvalidRequest, "a steer or a report has no answer of its own, so it takes no schema; send a plain message")
 	}
-	if _, err := schema.Compile(options.Schema); err != nil {
+	if _, err := schema.Compile(*options.Schema); err != nil {
 		return driver.Errorf(driver.CodeUnsupportedSchema, "%v", err)
 	}
 	return nil

@@ -56,7 +56,7 @@ func (p *Plan) cacheName() string {
 	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	powers := text.JSON([]any{
 		p.Origin(), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
-		p.Request.Provider, p.Profile, sorted(p.Backend.DropEnv), slices.Sorted(maps.Keys(p.Backend.Env)),
+		p.Request.Provider, p.Description.Kind, p.Profile, sorted(p.Backend.DropEnv), slices.Sorted(maps.Keys(p.Backend.Env)),
 		sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
 	})
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(powers)))

@@ -24,6 +24,8 @@ type Plan struct {
 	// Schema is nil if none was asked for.
 	Schema     *schema.Schema
 	MCPServers []driver.MCPServer
+	// CallerDirs are the Spec's.
+	CallerDirs []string
 
 	// These are for the first turn. Seed is nil but for a fork.
 	Seed      *fork.Seed
@@ -146,7 +148,7 @@ func (p *Plan) AddFallbacks(env []string) error {
 			return err
 		}
 		next.Play(role, p.Cap)
-		next.Cap, next.CapChosen, next.Worktree = p.Cap, p.CapChosen, p.Worktree
+		next.Cap, next.CapChosen, next.Worktree, next.CallerDirs = p.Cap, p.CapChosen, p.Worktree, p.CallerDirs
 		p.Fallbacks = append(p.Fallbacks, next)
 	}
 	return nil

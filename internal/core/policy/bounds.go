@@ -17,9 +17,9 @@ type Bounds struct {
 	Permissions map[string]driver.Permission `json:"permissions"`
 	// Roots, unless empty, are the real paths of the only directories to write in.
 	Roots []string `json:"roots,omitempty"`
-	// Verify is the verify command that the person has chosen, if any. Another is the
-	// agent's own, and is refused for a child that could not run it itself.
-	Verify string `json:"verify,omitempty"`
+	// Commands are the setup and verify commands that the person has chosen. Another is
+	// the agent's own, and is refused for a child that could not run it itself.
+	Commands []string `json:"commands,omitempty"`
 }
 
 func (b Bounds) allow(d task.Descriptor) error {

@@ -69,5 +69,6 @@ func (r *Runner) switchTo(next *plan.Plan) error {
 		r.follow(previous, false)
 		return err
 	}
+	r.notices = next.Notices
 	return r.config.Journal.FallBack(next.Descriptor, next.Seed)
 }

@@ -35,7 +35,9 @@ func (r *Runner) runSetup() error {
 	defer cancel(nil)
 	p, script, began := *r.setup.Plan, r.setup.Request.Setup, time.Now()
 	p.Permission, p.Request.Network = policy.SetupBounds(r.child, r.config.Trees.Home)
-	p.Description.Kind = "" // A setup stands in for no runtime's command, and may need a key to fetch with.
+	// A setup stands in for no runtime's command, and may need a key to fetch with. As it
+	// can read more than a child, this also keeps it from a child's cache.
+	p.Description.Kind = ""
 	shell, err := r.shell(ctx, p)
 	if err != nil {
 		return err

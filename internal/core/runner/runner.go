@@ -70,7 +70,7 @@ type setup struct {
 func New(ctx context.Context, config Config, child task.Child, p *plan.Plan) *Runner {
 	r := &Runner{config: config, ctx: ctx, child: child}
 	if r.follow(p, !config.Journal.Resumed()); r.fresh {
-		r.form = form{p.Request.Schema, p.Schema}
+		r.form, r.notices = form{p.Request.Schema, p.Schema}, slices.Clone(p.Notices)
 	}
 	return r
 }
@@ -82,9 +82,6 @@ func (r *Runner) follow(p *plan.Plan, fresh bool) {
 	env := slices.Clip(append(given.Vars, marker.Entry()))
 	r.setup, r.fresh = &setup{Plan: p, env: env, logins: given.Logins, secrets: given.Secrets, addDirs: given.AddDirs, cache: given.Cache, limits: given.Limits}, fresh
 	r.child.Provider, r.child.Descriptor = p.Request.Provider, p.Descriptor
-	if r.notices = nil; fresh {
-		r.notices = slices.Clone(p.Notices)
-	}
 }
 
 // mark returns the entry of the environment that names the child.

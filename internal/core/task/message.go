@@ -35,8 +35,8 @@ type SendOptions struct {
 	// message still waits, the child is resumed.
 	Key string `json:"key,omitempty"`
 	// Schema is a JSON Schema that the answer to this message must match. The message
-	// then has a turn of its own, whoever sends it.
-	Schema json.RawMessage `json:"outputSchema,omitempty"`
+	// then has a turn of its own, whoever sends it. A pointer keeps options comparable.
+	Schema *json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // A Delivery is a send, or with no message a resume.

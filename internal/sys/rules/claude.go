@@ -116,7 +116,7 @@ func (s *Set) bases(file File) []string {
 	workspace := s.place.InOrigin(s.place.Workspace)
 	switch {
 	case file.Dir == "":
-		return slices.Compact([]string{s.place.tops()[0], workspace})
+		return append(slices.Compact([]string{s.place.tops()[0], workspace}), s.callerTops()...)
 	case filepath.Base(file.Path) == localSettings:
 		return slices.Compact([]string{s.place.InOrigin(file.Dir), workspace})
 	}

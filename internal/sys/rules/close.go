@@ -59,7 +59,7 @@ func (s *Set) Close(kinds Kind) (closed Closed, _ error) {
 
 // Matches lists the outermost of the existing paths that some rules cover.
 func (s *Set) Matches(rules ...Path) []string {
-	search := search{tops: s.place.tops()}
+	search := search{tops: append(s.place.tops(), s.callerTops()...)}
 	trails := make([]trail, len(rules))
 	for i := range rules {
 		trails[i] = trail{&rules[i], cursor{rules[i].glob}}

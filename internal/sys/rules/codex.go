@@ -115,7 +115,7 @@ func (s *Set) addFilesystem(file File, table Settings) {
 			entry := access{key: filepath.Join(key, path), level: below[path]}
 			switch {
 			case key == ":workspace_roots", key == ":project_roots":
-				for _, dir := range slices.Compact([]string{s.bases(file)[0], s.place.InOrigin(s.place.Workspace)}) {
+				for _, dir := range append(s.bases(file), s.place.InOrigin(s.place.Workspace)) {
 					entry.glob = newGlob(dir, path)
 					entries = append(entries, entry)
 				}

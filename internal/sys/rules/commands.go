@@ -30,6 +30,11 @@ func (s *Set) MayForbid(command string) string {
 			}
 		}
 	}
+	for _, file := range s.Codex {
+		if file.Settings.At("features.shell_tool") == false {
+			return "features.shell_tool in " + file.Path
+		}
+	}
 	for _, file := range slices.Concat(s.userExecPolicies(), s.ExecPolicies) {
 		for rule := range strings.SplitSeq(file.Text, "prefix_rule") {
 			match := program.FindStringSubmatch(rule)

@@ -24,4 +24,9 @@ func TestWhichCommandsARuleMayForbid(t *testing.T) {
 	} {
 		expect.Equal(t, command, set.MayForbid(command) != "", want)
 	}
+
+	dir.Write("repo/.codex/config.toml", "features.shell_tool = false")
+	set, err = rules.Read(driver.Spec{Workspace: dir.Join("repo")})
+	expect.NoError(t, err)
+	expect.Contains(t, set.MayForbid("true"), "shell_tool")
 }

@@ -42,10 +42,10 @@ func (p Place) InOrigin(path string) string {
 	return filepath.Join(p.original, path[len(p.copy):])
 }
 
-// governing lists the directories whose settings restrict the workspace, the user's
-// checkout first. A repository within another, which a child could make, escapes nothing.
-func (p Place) governing(home string) (dirs []string) {
-	for _, workspace := range slices.Compact([]string{p.InOrigin(p.Workspace), p.Workspace}) {
+// governing lists the directories whose settings restrict the workspace or its callers', the
+// user's checkout first. A repository within another, which a child could make, escapes nothing.
+func (p Place) governing(home string, callers []string) (dirs []string) {
+	for _, workspace := range append([]string{p.InOrigin(p.Workspace), p.Workspace}, callers...) {
 		var above []string
 		outermost := 1
 		for dir := workspace; dir != home && !slices.Contains(above, dir); dir = filepath.Dir(dir) {
@@ -54,8 +54,11 @@ func (p Place) governing(home string) (dirs []string) {
 			}
 		}
 		above = above[:min(outermost, len(above))]
-		slices.Reverse(above)
-		dirs = append(dirs, above...)
+		for _, dir := range slices.Backward(above) {
+			if !slices.Contains(dirs, dir) {
+				dirs = append(dirs, dir)
+			}
+		}
 	}
 	return dirs
 }
@@ -63,6 +66,17 @@ func (p Place) governing(home string) (dirs []string) {
 // tops are the workspace's repository and, for a worktree, the user's checkout.
 func (p Place) tops() []string {
 	return slices.Compact([]string{Dirs(p.InOrigin(p.Workspace))[0], Dirs(p.Workspace)[0]})
+}
+
+// callerTops are the repositories of the agents above the session, unless it is in them itself.
+// What holds the home is no project, and is too large to search.
+func (s *Set) callerTops() (tops []string) {
+	for _, dir := range s.spec.CallerDirs {
+		if top := Dirs(dir)[0]; !inside(top, s.home()) && !slices.Contains(s.place.tops(), top) && !slices.Contains(tops, top) {
+			tops = append(tops, top)
+		}
+	}
+	return tops
 }
 
 // Dirs lists the directories from the repository's root down to workspace.

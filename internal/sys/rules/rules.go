@@ -87,7 +87,7 @@ func Read(spec driver.Spec) (*Set, error) {
 			s.warnings = append(s.warnings, fmt.Sprintf("Restrictions in your settings may have been left out: %v", err))
 		}
 	}
-	for _, dir := range s.place.governing(s.home()) {
+	for _, dir := range s.place.governing(s.home(), spec.CallerDirs) {
 		err := cmp.Or(
 			s.load(File{Path: filepath.Join(dir, ".claude", "settings.json"), Dir: dir}, s.addClaude),
 			s.load(File{Path: filepath.Join(dir, ".claude", localSettings), Dir: dir}, s.addClaude),
