@@ -68,7 +68,8 @@ Afterwards, send gives the best one more to do, apply brings in its change, and 
 }
 
 // contenders returns the request once for each provider: in a worktree if it may write, and
-// continuable if it can be.
+// continuable if it can be. One with a schema cannot: that holds for the first turn, and a
+// notice from a child of its own would bring a second.
 func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, request seam.Request, providers []string) (requests []seam.Request, _ error) {
 	for _, provider := range providers {
 		description, err := gateway.Describe(ctx, provider)
@@ -78,7 +79,7 @@ func (a *app) contenders(ctx context.Context, gateway *bridge.Gateway, f *reques
 		each := request
 		each.Provider = provider
 		each.Fallback = slices.DeleteFunc(slices.Clone(request.Fallback), func(name string) bool { return name == provider })
-		if allContinue(ctx, gateway, append([]string{provider}, each.Fallback...)) {
+		if request.Schema == nil && allContinue(ctx, gateway, append([]string{provider}, each.Fallback...)) {
 			each.Mode = seam.Continuable
 		}
 		each.Worktree = request.Worktree || cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(description.Capabilities.Permissions) == 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -82,4 +83,17 @@ func TestTheWinnerOfACompareGoesOnAndTheRestAreDropped(t *testing.T) {
 	crowded := w.spawn("compare", "-p", "spawn,spawn", mayWrite, "Write.")
 	equal(w, "a column for no check", strings.Contains(crowded.exits(0), "CHECK"), false)
 	w.contains(crowded.stderr.String(), "these children are one-shot")
+}
+
+func TestEachAnswerOfACompareMatchesItsSchema(t *testing.T) {
+	tier.All(t)
+	delegate := scripted.Named("codex", map[string]any{"description": "Help", "prompt": "Help.", "run_in_background": true})
+	w := newWorld(t, cues{
+		"Count.": scripted.Steps(scripted.Do(delegate), scripted.Answer(`{"n":1}`), scripted.Say("My helper is done.")),
+		"Help.":  relay(scripted.Shell("sleep 2")), // Its notice comes after the turn that had the schema.
+	})
+	w.must(w.WriteFile("count.json", `{"type":"object","properties":{"n":{"type":"number"}},"required":["n"]}`))
+	for _, result := range decode[[]seam.Result](w, w.run("compare", "--json", "-p", "spawn,spawn", "--max-depth=2", "--schema", "count.json", "Count.")) {
+		equal(w, "the answer", string(result.Structured), `{"n":1}`)
+	}
 }
