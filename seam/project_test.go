@@ -61,3 +61,16 @@ func TestAChatKeepsItsNoticesThroughAChangeOfSettings(t *testing.T) {
 	r.must(err)
 	expect.Contains(t, asJSON(events), "is a name for claude-code")
 }
+
+func TestAForksCopyIsNotSetUpAgain(t *testing.T) {
+	tier.Default(t)
+	r, _ := newTreeRig(t)
+	const setup = "printf once >> ran"
+	r.settings.Project = func(string) Project { return Project{Setup: setup} }
+	source := ""
+	for _, test := range []struct{ asked, want string }{{"", "once"}, {"", "once"}, {setup, "once"}, {"printf ' more' >> ran", "once more"}} {
+		result := r.run(Request{Prompt: "work", Permission: FullAccess, Worktree: true, Fork: source, Setup: test.asked, Verify: "cat ran"})
+		expect.Equal(t, "what ran with "+test.asked, result.Verification.Output, test.want)
+		source = result.ID
+	}
+}

@@ -117,6 +117,9 @@ func (d *Desk) place(ctx context.Context, caller policy.Authority, a *Admission)
 	}
 	if a.Copy != nil {
 		p.Worktree, a.Child.Workspace = d.Trees.Site(a.Child.ID, a.Copy)
+		if a.Copy.IsFork() {
+			p.InheritSetup(source.Descriptor.Request.Setup)
+		}
 	}
 	p.Request.Fork, p.Request.Workspace, p.Request.Worktree = source.ID, a.Child.Workspace, a.Copy != nil
 	if p.Permission != driver.WorkspaceWrite {

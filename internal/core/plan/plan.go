@@ -34,6 +34,8 @@ type Plan struct {
 	Notices []string
 	// Preface goes before the first message.
 	Preface string
+	// Prepared is set if the request's setup has already run.
+	Prepared bool
 
 	role Role
 }

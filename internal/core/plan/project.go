@@ -55,3 +55,11 @@ func (r *Role) takeProject(project Project, parent task.Descriptor) {
 		r.notices = append(r.notices, fmt.Sprintf("The project's directory %q is not added: %s.", dir, why))
 	}
 }
+
+// InheritSetup is for a plan whose worktree is a copy of one that has had this setup. Unless
+// another was asked for, none runs: with no network, it could undo that one and then fail.
+func (p *Plan) InheritSetup(setup string) {
+	if asked := p.role.asked.Setup; asked == "" || asked == setup {
+		p.Request.Setup, p.Prepared = setup, true
+	}
+}

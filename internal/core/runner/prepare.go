@@ -22,7 +22,7 @@ func (r *Runner) Prepare() error {
 		shell.Close()
 	}
 	switch {
-	case r.setup.Request.Setup == "":
+	case r.setup.Request.Setup == "" || r.setup.Prepared:
 		return nil
 	case r.setup.Worktree == nil:
 		return driver.Errorf(driver.CodeInvalidRequest, "a setup command prepares a worktree, and this child has none; ask for one, or leave the setup out")

@@ -33,6 +33,9 @@ type Copy struct {
 	source string // the child whose worktree to copy, if not the checkout
 }
 
+// IsFork reports whether the copy is of another child's, with all that its setup made.
+func (c *Copy) IsFork() bool { return c.source != "" }
+
 // Place returns the directory that a request asks for, which is what the rules judge,
 // and the copy, if any, that is to stand in for it. base is the caller's directory, and
 // source that of the child to fork, or "". A fork of a child in a worktree gets a copy
