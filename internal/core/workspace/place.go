@@ -81,6 +81,9 @@ func (t *Trees) Make(ctx context.Context, id string, planned *Copy, site *driver
 	if err == nil {
 		err = t.with(id, func(tree *worktree.Tree) error {
 			included, err := tree.Included(ctx)
+			if included.Unread {
+				t.Say("No ignored file was copied, as .worktreeinclude cannot be read or is a link that leads out of the checkout. Put a plain file in its place.")
+			}
 			site.Base, site.Head, site.Included = tree.Shown(), tree.Head, inBrief(included)
 			return err
 		})

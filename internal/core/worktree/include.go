@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
@@ -26,22 +27,44 @@ type Included struct {
 	Files int
 	// Paths are sorted. A directory that has no other files stands for its own, and ends in a slash.
 	Paths []string
+	// Unread is set if the checkout has something by the name of includeFile that is not read.
+	Unread bool
 }
 
-// hasIncludeFile is false for one that could not be read to its end, such as a pipe.
+// openIncludeFile returns nil unless dir has a regular one. It follows no link out of dir:
+// an agent could so have a secret copied into the store, where it can read it.
+func openIncludeFile(dir string) *os.File {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = root.Close() }()
+	file, err := root.OpenFile(includeFile, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil
+	}
+	return file
+}
+
 func hasIncludeFile(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, includeFile))
-	return err == nil && info.Mode().IsRegular()
+	file := openIncludeFile(dir)
+	return file != nil && file.Close() == nil
 }
 
 // included returns the files in g's directory that its includeFile names, and g's index lacks.
 func (t *Tree) included(ctx context.Context, g git.Runner) ([]string, error) {
-	if !hasIncludeFile(g.Dir()) {
+	file := openIncludeFile(g.Dir())
+	if file == nil {
 		return nil, nil
 	}
-	patterns, err := textfile.ReadFile(filepath.Join(g.Dir(), includeFile), maxIncludeFile)
+	defer func() { _ = file.Close() }()
+	patterns, err := textfile.Read(file, maxIncludeFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", filepath.Join(g.Dir(), includeFile), err)
 	}
 	if err := writeFiles(t.store(), map[string]string{"info/include": string(patterns)}); err != nil {
 		return nil, err
@@ -94,7 +117,8 @@ func (t *Tree) includeAgain(ctx context.Context, omit string) (err error) {
 func (t *Tree) Included(ctx context.Context) (Included, error) {
 	given, err := t.furnishings()
 	if len(given) == 0 {
-		return Included{}, err
+		_, absent := os.Lstat(filepath.Join(t.Target(), includeFile))
+		return Included{Unread: absent == nil && !hasIncludeFile(t.Target())}, err
 	}
 	dirs, err := t.git(t.dir).Fields(ctx, "ls-tree", "-r", "-d", "-z", "--name-only", t.Base)
 	if err != nil {

@@ -65,11 +65,11 @@ func TestTheIncludeFileIsReadAsPeopleSaveIt(t *testing.T) {
 	tier.Default(t)
 	t.Parallel()
 	c := gittest.New(t, ".gitignore", "a\nb\n")
-	c.Write("a", "1", "b", "1", "../list", "a\nb\n")
+	c.Write("a", "1", "b", "1", "list", "a\nb\n")
 	for text, want := range map[string]string{
 		"\xef\xbb\xbfa\r\n\r\nb":               "2 [a b]",
 		"\xff\xfea\x00\r\x00\n\x00b\x00\n\x00": "2 [a b]",
-		"-> ../list":                           "2 [a b]",
+		"-> list":                              "2 [a b]",
 		"":                                     "0 []",
 	} {
 		c.Write(".worktreeinclude", text)
@@ -79,6 +79,20 @@ func TestTheIncludeFileIsReadAsPeopleSaveIt(t *testing.T) {
 	err := worktree.Create(t.Context(), envFor(c), t.TempDir(), worktree.Origin{Checkout: c.Path, Subdir: "."}, "")
 	if err == nil || !strings.Contains(err.Error(), ".worktreeinclude: it is larger than") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnIncludeFileCannotFetchAFileFromOutside(t *testing.T) {
+	tier.Default(t)
+	t.Parallel()
+	c, home := gittest.New(t, "code", "1"), t.TempDir()
+	c.Write("../secret", "hunter2\n", ".worktreeinclude", "-> ../secret")
+	r := newRigAt(c, home)
+	if found, _ := exec.CommandContext(t.Context(), "find", home, "-type", "f", "-exec", "grep", "-l", "hunter2", "{}", "+").Output(); len(found) > 0 {
+		t.Errorf("a child could read the secret in %s", found)
+	}
+	if included, err := r.Included(t.Context()); err != nil || !included.Unread {
+		t.Errorf("the user must be told that the file was not read: %v, %v", included, err)
 	}
 }
 
