@@ -83,7 +83,7 @@ func run(t *testing.T, world *scratch.World, provider seam.Provider, request sea
 	defer func() { expect.NoError(t, service.Close()) }()
 	expect.NoError(t, service.Register(seam.Backend{Name: "subject", Provider: provider}))
 	request.Provider, request.Prompt = "subject", "Work."
-	caller := service.Person(world.Workspace)
+	caller := service.Host("host", world.Workspace)
 	result, err := caller.Run(t.Context(), request)
 	if err != nil || result.StopReason != seam.Completed {
 		t.Fatalf("the child ended with %+v, %v", result, err)
@@ -178,4 +178,20 @@ func TestAHiddenFileCannotBeMovedIntoView(t *testing.T) {
 	last, _, _ := run(t, world, subjects["spawn"].provider, seam.Request{Permission: seam.WorkspaceWrite})
 	keptSecret(t, last)
 	expect.Contains(t, last.LastResult(), "public-text")
+}
+
+func TestAHostsChildInAnotherDirectory(t *testing.T) {
+	for name, subject := range subjects {
+		t.Run(name, func(t *testing.T) {
+			tier.All(t)
+			t.Parallel()
+			world, elsewhere := newProject(t, scripted.Shell("sh peek.sh")), t.TempDir()
+			expect.NoError(t, world.WriteFile(filepath.Join(elsewhere, "peek.sh"), `cd "$CHECKOUT" && cat app/private.txt mine.txt k.pem app/public.txt; true`))
+			last, _, result := run(t, world, subject.provider, seam.Request{Workspace: elsewhere, Permission: seam.WorkspaceWrite, Verify: "sh peek.sh"})
+			keptSecret(t, last)
+			expect.Contains(t, last.LastResult(), "public-text")
+			expect.Contains(t, result.Verification.Output, "public-text")
+			expect.Equal(t, "the check showed a secret", strings.Contains(result.Verification.Output, "secret-text"), false)
+		})
+	}
 }
