@@ -51,7 +51,7 @@ Afterwards, send gives the best one more to do, apply brings in its change, and 
 		for i, receipt := range receipts {
 			ids[i] = receipt.ID
 			a.notef("%s: started %s", receipt.ID, providers[i])
-			a.noteStart(receipt)
+			noteStart(receipt)
 		}
 		results, err := a.gather(ctx, me, ids)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -171,8 +172,9 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 }
 
 // noteStart says what a start left out, for a command that does not show the child's events.
-func (a *app) noteStart(receipt seam.Receipt) {
+// That may be a check or a restriction, so it does so even with -q.
+func noteStart(receipt seam.Receipt) {
 	if receipt.Notice != "" {
-		a.notef("%s", receipt.Notice)
+		_, _ = fmt.Fprintln(stderr, display.Safe(receipt.Notice))
 	}
 }

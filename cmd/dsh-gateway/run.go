@@ -46,6 +46,9 @@ With no argument, the prompt is standard input.`,
 			return err
 		}
 		a.notef("%s: started %s, %s", child.ID, child.Provider, child.Permission)
+		if a.quiet {
+			noteStart(receipt)
+		}
 		if !events {
 			return a.follow(calm, me, child)
 		}

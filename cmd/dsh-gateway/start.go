@@ -26,7 +26,7 @@ With no argument, the prompt is standard input.`,
 		if err != nil {
 			return err
 		}
-		a.noteStart(receipt)
+		noteStart(receipt)
 		return a.report(receipt, func() error { return printText(receipt.ID) })
 	})
 	return command

@@ -199,3 +199,27 @@ func TestEveryDoorChecks(t *testing.T) {
 		page.view("checks", "light", 1280)
 	})
 }
+
+func TestAChildInASubdirectoryOfAProject(t *testing.T) {
+	w := newWorld(t, cues{"Work.": relay(scripted.Shell("echo mine > work.txt; echo x >> ../top.txt; cat ../.env"))})
+	w.checkout("top.txt", "top\n", "sub/a.txt", "a\n", ".env", "hidden\n", ".claude/settings.json", `{"permissions":{"deny":["Read(./.env)"]}}`,
+		".dsh-gateway.yaml", "setup: cp top.txt built\nverify: cmp top.txt built && touch sub/report.xml\n")
+	child := []string{"run", "-p", "spawn", "--cwd", "sub", "--worktree", mayWrite, "Work."}
+	untrusted := w.spawn(append(child, "-q")...)
+	untrusted.exits(0)
+	w.contains(untrusted.stderr.String(), ".dsh-gateway.yaml")
+
+	w.run("trust", "--yes")
+	run := w.spawn(child...)
+	run.exits(0)
+	w.contains(run.stderr.String(), "check 1 passed", `part of the change: "sub/report.xml"`, "Use --cwd DIR.", `"../.env" because of "Read(./.env)"`)
+
+	leak := w.spawn(append(child, "--add-dir", ".")...)
+	leak.exits(exitRefused)
+	w.contains(leak.stderr.String(), "change your own checkout")
+
+	w.Env = append(w.Env, "NPM_TOKEN=made-up-token")
+	starved := w.spawn(append(child, "--setup", `: "${NPM_TOKEN:?}"`)...)
+	starved.exits(exitFailed)
+	w.contains(starved.stderr.String(), "NPM_TOKEN, which is withheld")
+}

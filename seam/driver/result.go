@@ -31,7 +31,7 @@ type Result struct {
 
 // An Obstacle is a limit that a command met, to judge by its output.
 type Obstacle struct {
-	// Kind is "write", "network" or "variable".
+	// Kind is "write", "network", "variable", or "rule" for a path that a setting closes.
 	Kind string `json:"kind"`
 	// Subject is the path or the variable, if it is known.
 	Subject string `json:"subject,omitempty"`

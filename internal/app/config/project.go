@@ -107,7 +107,13 @@ func (c *Config) inForce(checkout string) (file *ProjectFile, row ProjectRow, no
 func (c *Config) Project(dir string) seam.Project {
 	checkout := git.Top(dir)
 	file, row, notice := c.inForce(checkout)
-	project := seam.Project{Setup: FirstGiven(row.Setup, file.Setup), Verify: FirstGiven(row.Verify, file.Verify), AddDirs: file.AddDirs, Notice: notice}
+	atTop := func(command string) string {
+		if up, _ := filepath.Rel(dir, checkout); command != "" && up != "." { // Both are absolute.
+			return "cd " + up + " || exit; " + command
+		}
+		return command
+	}
+	project := seam.Project{Setup: atTop(FirstGiven(row.Setup, file.Setup)), Verify: atTop(FirstGiven(row.Verify, file.Verify)), AddDirs: file.AddDirs, Notice: notice}
 	if row.AddDirs != nil {
 		project.AddDirs = nil
 		for _, added := range row.AddDirs {

@@ -35,6 +35,11 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 		if err := policy.MayAddDir(dir, p.Request.Workspace, d.Trees.Home, exits); err != nil {
 			return err
 		}
+		if p.Worktree != nil {
+			if err := policy.MayAddToCopy(dir, p.Worktree.Checkout); err != nil {
+				return err
+			}
+		}
 		if !filepath.IsAbs(named) {
 			named = filepath.Join(p.Origin(), named)
 		}

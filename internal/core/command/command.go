@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/obstacle"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
@@ -23,6 +24,8 @@ type Site struct {
 	Origin string
 	// Env is the environment that the child's is made from.
 	Env []string
+	// AlsoWrite, unless empty, is one more directory to write in.
+	AlsoWrite string
 	// Scratch holds the commands' temporary directories.
 	Scratch string
 	// These are set in the child's activation: its lease, and its marker as an entry of Env.
@@ -32,6 +35,7 @@ type Site struct {
 
 // A Shell runs commands within one child's bounds.
 type Shell struct {
+	Limits  obstacle.Limits
 	base    proc.Command // with the sandbox as its Argv
 	scratch string
 }
@@ -45,7 +49,10 @@ func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
 	}
 	given := p.Environment(site.Env, site.Home)
 	env := environ.Policy{Pass: []string{"*"}, Drop: given.Logins}.Apply(append(given.Vars, site.Mark))
-	s := &Shell{base: proc.Command{Dir: p.Request.Workspace, Env: env, Lease: site.Lease, Mark: site.Mark}}
+	if site.AlsoWrite != "" {
+		given.AddDirs = append(slices.Clip(given.AddDirs), site.AlsoWrite)
+	}
+	s := &Shell{Limits: given.Limits, base: proc.Command{Dir: p.Request.Workspace, Env: env, Lease: site.Lease, Mark: site.Mark}}
 	if p.Permission == driver.FullAccess {
 		return s, nil
 	}

@@ -18,7 +18,7 @@ var failureAdvice = map[driver.Failure]string{
 	driver.FailureContext:   "Start a new child with a shorter prompt or a narrower task.",
 	driver.FailureModel:     "Check the model's name and that its server can be reached, then try again.",
 	driver.FailureSchema:    "Try another model. If the schema is yours, simplify it, or say in the prompt what each field should hold.",
-	driver.FailureVerify:    "The child's changes are kept. Read the check's output, then give the child a hint, or allow more attempts.",
+	driver.FailureVerify:    "The child's changes are kept. Read the check's output, and make sure that the command is right.",
 	driver.FailureEmpty:     "Ask again, saying what the answer should contain.",
 	driver.FailureTimeout:   "Allow more time, or split the task.",
 	driver.FailureCrash:     "Check the workspace for half-done work before you try again.",
@@ -58,6 +58,11 @@ func Explain(outcome driver.Outcome, mode task.Mode) driver.Outcome {
 	}
 	if mode == task.Continuable && (outcome.Failure == driver.FailureCrash || outcome.StopReason == driver.Aborted) {
 		advice += " The child goes on at the next send or resume."
+	}
+	if outcome.Failure == driver.FailureVerify && mode == task.Continuable {
+		advice += " To go on, send the child a hint."
+	} else if outcome.Failure == driver.FailureVerify && mode == task.OneShot {
+		advice += " To go on, fork the child with a hint."
 	}
 	// A runtime that is itself a gateway has given the advice already.
 	cause := text.Clip(strings.TrimSpace(strings.Replace(outcome.Diagnostic, advice, "", 1)), MaxDiagnostic-len(advice)-len(". "))

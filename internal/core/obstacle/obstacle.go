@@ -3,10 +3,13 @@
 package obstacle
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
@@ -19,6 +22,10 @@ type Limits struct {
 	Network    bool
 	// Withheld names the variables that the caller has and the commands lack.
 	Withheld []string
+	// Workspace is where they start, and Top the checkout or worktree around that.
+	Workspace, Top string
+	// Rule, unless nil, names the setting that closes a path, or returns "".
+	Rule func(path string, write bool) string
 }
 
 const (
@@ -60,7 +67,9 @@ func (l Limits) Find(output string, failed bool) (found []driver.Obstacle) {
 				found = Add(found, l.network())
 			}
 		case says(lower, sandbox.Denial):
-			found = Add(found, l.write(pathIn(line)))
+			found = Add(found, cmp.Or(l.closed(line, true), l.write(pathIn(line))))
+		case says(lower, "permission denied"):
+			found = Add(found, l.closed(line, false))
 		}
 		for _, name := range l.Withheld {
 			if failed && strings.Contains(line, name) && slices.Contains(word.FindAllString(line, -1), name) {
@@ -71,7 +80,7 @@ func (l Limits) Find(output string, failed bool) (found []driver.Obstacle) {
 	return found
 }
 
-// Add appends an obstacle, unless the list has it, or enough of its kind.
+// Add appends an obstacle, unless it is zero, or the list has it, or enough of its kind.
 func Add(list []driver.Obstacle, o driver.Obstacle) []driver.Obstacle {
 	alike := 0
 	for _, known := range list {
@@ -79,7 +88,7 @@ func Add(list []driver.Obstacle, o driver.Obstacle) []driver.Obstacle {
 			alike++
 		}
 	}
-	if alike == maxPerKind || slices.Contains(list, o) {
+	if o.Kind == "" || alike == maxPerKind || slices.Contains(list, o) {
 		return list
 	}
 	return append(list, o)
@@ -101,6 +110,29 @@ func pathIn(line string) string {
 	return text.Clip(strings.ToValidUTF8(strings.Join(last[1:], ""), "?"), maxSubject)
 }
 
+// absolute takes a command to have stayed where it started.
+func (l Limits) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(l.Workspace, path)
+}
+
+// closed returns the zero obstacle unless a word of the line is a path that a setting closes.
+func (l Limits) closed(line string, write bool) driver.Obstacle {
+	words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`:,'"‘’()`, r) })
+	for _, path := range append([]string{pathIn(line)}, words...) {
+		if l.Rule == nil || path == "" || len(path) > maxSubject {
+			continue
+		}
+		if rule := l.Rule(l.absolute(path), write); rule != "" {
+			path = strings.ToValidUTF8(path, "?")
+			return driver.Obstacle{Kind: "rule", Subject: path, Message: fmt.Sprintf("The sandbox keeps commands from %q because of %s. To allow it, change that rule.", path, rule)}
+		}
+	}
+	return driver.Obstacle{}
+}
+
 func (l Limits) write(path string) driver.Obstacle {
 	o := driver.Obstacle{Kind: "write", Subject: path, Message: "The sandbox refused a write"}
 	if path != "" {
@@ -111,6 +143,10 @@ func (l Limits) write(path string) driver.Obstacle {
 		o.Message += ". It keeps .git read-only, so commit the child's work yourself."
 	case l.Permission == driver.ReadOnly:
 		o.Option, o.Message = "permission", o.Message+". To allow writing, give the child the permission workspace-write."
+	case filepath.IsAbs(path) && sandbox.Inside(l.Workspace, path), strings.HasPrefix(path, ".claude/"), strings.HasPrefix(path, ".codex/"):
+		o.Message += ". It keeps the agents' own settings read-only, so make that change yourself."
+	case path != "" && sandbox.Inside(l.Top, l.absolute(path)) && !sandbox.Inside(l.Workspace, l.absolute(path)):
+		o.Option, o.Message = "cwd", o.Message+". That is outside the child's directory. To allow it, have the child work at the top of the checkout."
 	default:
 		o.Option, o.Message = "addDirs", o.Message+". To allow it, add its directory to those that the child may write in."
 	}

@@ -69,3 +69,23 @@ func TestManyPathsDoNotHideAnotherKind(t *testing.T) {
 	}
 	expect.Equal(t, "found", find(writer, output.String()+"network is unreachable", true), "write:/0:addDirs write:/1:addDirs write:/2:addDirs network::network")
 }
+
+func TestNoRemedyIsOfferedThatCannotWork(t *testing.T) {
+	l := writer
+	l.Workspace, l.Top = "/shop/api", "/shop"
+	l.Rule = func(path string, write bool) string {
+		return map[bool]string{true: "a rule"}[path == "/shop/api/.env" || write && path == "/shop/api/go.sum"]
+	}
+	for output, want := range map[string]string{
+		"bash: line 1: ../README.md: DENIED":          "write:../README.md:cwd",
+		"touch: cannot touch '/shop/a': DENIED":       "write:/shop/a:cwd",
+		"touch: cannot touch '/other/a': DENIED":      "write:/other/a:addDirs",
+		"bash: line 1: .claude/settings.json: DENIED": "write:.claude/settings.json:",
+		"bash: line 1: go.sum: DENIED":                "rule:go.sum:",
+		"cat: .env: Permission denied":                "rule:.env:",
+		"EACCES: permission denied, open './.env'":    "rule:./.env:",
+		"cat: go.sum: Permission denied":              "",
+	} {
+		expect.Equal(t, output, find(l, output, true), want)
+	}
+}

@@ -6,12 +6,15 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/obstacle"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -36,11 +39,32 @@ func (p *Plan) Environment(env []string, gateway home.Dir) Environment {
 		vars = append(vars, environ.Checkout+"="+p.Worktree.Checkout)
 	}
 	given := Environment{Vars: vars, Logins: variables.Logins(vars), Secrets: variables.Masker(vars)}
-	given.Limits = obstacle.Limits{Permission: p.Permission, Network: p.Request.Network, Withheld: append(variables.Withheld(env), given.Logins...)}
+	given.Limits = obstacle.Limits{
+		Permission: p.Permission, Network: p.Request.Network, Withheld: append(variables.Withheld(env), given.Logins...),
+		Workspace: p.Request.Workspace, Top: git.Top(p.Request.Workspace), Rule: p.closingRule(vars),
+	}
+	if p.Worktree != nil {
+		given.Limits.Top = p.Worktree.Path // It may not be there yet.
+	}
 	if p.Permission == driver.WorkspaceWrite {
 		given.AddDirs, given.Cache = p.Request.AddDirs, filepath.Join(gateway.BuildCaches(), p.cacheName())
 	}
 	return given
+}
+
+// closingRule returns Limits.Rule. It reads the settings when it is first asked.
+func (p *Plan) closingRule(env []string) func(string, bool) string {
+	place := driver.Spec{Workspace: p.Request.Workspace, CallerDirs: p.CallerDirs, Env: env}
+	if p.Worktree != nil {
+		place.Origin = p.Worktree.Origin
+	}
+	read := sync.OnceValues(func() (*rules.Set, error) { return rules.Read(place) })
+	return func(path string, write bool) string {
+		if restrictions, err := read(); err == nil {
+			return restrictions.Forbids(rules.Denials, path, write)
+		}
+		return ""
+	}
 }
 
 func (p *Plan) variables() environ.Policy {
@@ -70,7 +94,13 @@ func (p *Plan) checkGrants(request task.Request, env []string) error {
 			p.Notices = append(p.Notices, fmt.Sprintf("The variable %s is not passed: it is not set where the gateway runs, or the provider's dropEnv removes it.", name))
 		}
 	}
-	switch level := PermissionFor(p.Description.Capabilities, request); {
+	level := PermissionFor(p.Description.Capabilities, request)
+	if request.Verify != "" && level == driver.ReadOnly {
+		p.Notices = append(p.Notices, "A read-only child cannot mend what its check finds, and the check can write nothing; both need the permission workspace-write.")
+	} else if request.Verify == "" && request.VerifyAttempts > 0 {
+		p.Notices = append(p.Notices, "The work is not checked: there are verify attempts, but no verify command.")
+	}
+	switch {
 	case len(request.AddDirs) == 0:
 	case level == driver.WorkspaceWrite && !p.Description.AddDirs:
 		others := p.Settings.names(func(other Backend) bool { return Describe(other, env).AddDirs })

@@ -48,6 +48,15 @@ func MayAddDir(dir, workspace string, gateway home.Dir, exits []sandbox.Exit) er
 	return nil
 }
 
+// MayAddToCopy judges a directory for a child that works in a copy of checkout. What it
+// wrote in the checkout itself would be in no diff.
+func MayAddToCopy(dir, checkout string) error {
+	if home.Contains(dir, checkout) || home.Contains(checkout, dir) {
+		return refuse("%s would let a child in a worktree change your own checkout; to let it write more of its copy, have it work in %s", dir, checkout)
+	}
+	return nil
+}
+
 // MayFollow judges the links on the way to added directories. One that lies where children
 // write would let an earlier child choose what a later one gets.
 func MayFollow(links, writable []string) error {

@@ -15,7 +15,7 @@ import (
 // the child's work can be checked, before that has been paid for.
 func (r *Runner) Prepare() error {
 	if r.setup.Request.Verify != "" {
-		shell, err := r.shell(r.ctx, *r.setup.Plan)
+		shell, err := r.shell(r.ctx, *r.setup.Plan, "")
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (r *Runner) runSetup() error {
 	// A setup stands in for no runtime's command, and may need a key to fetch with. As it
 	// can read more than a child, this also keeps it from a child's cache.
 	p.Description.Kind = ""
-	shell, err := r.shell(ctx, p)
+	shell, err := r.shell(ctx, p, p.Worktree.Path)
 	if err != nil {
 		return err
 	}
@@ -52,8 +52,12 @@ func (r *Runner) runSetup() error {
 		return ended.cut
 	}
 	if !ended.passed() {
-		return driver.Errorf(driver.CodeStartFailed, "the setup command %q %v, so no child was started; mend it and start again. Its output ends:\n%s",
-			text.OneLine(script), ended, text.Tail(ended.output, fault.MaxDiagnostic*3/4))
+		remedy := "Mend it and start again."
+		if met := shell.Limits.Find(ended.output, true); len(met) > 0 {
+			remedy = met[0].Message
+		}
+		return driver.Errorf(driver.CodeStartFailed, "the setup command %q %v in the copy of %s, so no child was started. %s Its output ends:\n%s",
+			text.OneLine(script), ended, p.Origin(), remedy, text.Tail(ended.output, fault.MaxDiagnostic/2))
 	}
 	r.notices = append(r.notices, fmt.Sprintf("The setup took %v: %s", time.Since(began).Round(10*time.Millisecond), script))
 	return nil

@@ -16,15 +16,16 @@ import (
 // maxScriptOutput bounds what is kept of a setup's or a check's output, in bytes.
 const maxScriptOutput = 16 << 10
 
-// shell returns one that keeps to p, within this activation.
-func (r *Runner) shell(ctx context.Context, p plan.Plan) (*command.Shell, error) {
+// shell returns one that keeps to p, within this activation. alsoWrite may be empty.
+func (r *Runner) shell(ctx context.Context, p plan.Plan, alsoWrite string) (*command.Shell, error) {
 	origin, err := r.config.Trees.Original(p.Request.Workspace)
 	if err != nil {
 		return nil, err
 	}
 	journal := r.config.Journal
 	return command.New(ctx, command.Site{
-		Home: r.config.Trees.Home, Origin: origin, Env: r.config.Env, Scratch: journal.Files().Scratch(), Lease: journal.Lease(), Mark: r.setup.mark(),
+		Home: r.config.Trees.Home, Origin: origin, AlsoWrite: alsoWrite, Env: r.config.Env,
+		Scratch: journal.Files().Scratch(), Lease: journal.Lease(), Mark: r.setup.mark(),
 	}, p)
 }
 

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/command"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
@@ -27,16 +31,13 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 			return outcome, last, err
 		}
 		done++
-		shell, err := r.shell(t.ctx, *t.Plan)
+		shell, err := r.shell(t.ctx, *t.Plan, "")
 		if err != nil {
 			return driver.Failed(driver.FailureVerify, "The check could not run: %v", err), last, nil
 		}
 		name := fmt.Sprintf("Check %d of at most %d", done, limit)
 		t.noteCheck(name+": "+t.Request.Verify, driver.Verification{Attempts: done, ExitCode: -1})
-		resume := t.pauseSilence()
-		ended := t.runScript(t.ctx, shell, t.Request.Verify)
-		shell.Close()
-		resume()
+		ended := r.check(t, shell)
 		last = t.noteCheck(fmt.Sprintf("%s %v.", name, ended), driver.Verification{Passed: ended.passed(), Attempts: done, ExitCode: ended.status, Output: ended.output})
 		switch {
 		case ended.passed():
@@ -44,11 +45,46 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 		case t.ctx.Err() != nil:
 			return driver.Outcome{}, last, context.Cause(t.ctx)
 		case done >= limit:
-			return driver.Failed(driver.FailureVerify, "%s %v: %s", name, ended, text.OneLine(last.Command)), last, nil
+			return driver.Failed(driver.FailureVerify, "%s %v: %q.%s", name, ended, text.OneLine(last.Command), t.whatTheCopyLacks()), last, nil
 		}
 		message = t.say(fmt.Sprintf("Your work is not done. %s %v. Fix the cause without weakening the check, and answer again in full.\n\nThe command:\n%s\n\nIts output:\n%s",
 			name, ended, markdown.Block(last.Command), markdown.Block(ended.output)))
 	}
+}
+
+// check runs the verify command and closes its shell. Files that it adds to a worktree's
+// change could pass for the child's, so a notice names them.
+func (r *Runner) check(t *turn, shell *command.Shell) ending {
+	defer t.pauseSilence()()
+	defer shell.Close()
+	if t.Worktree == nil {
+		return t.runScript(t.ctx, shell, t.Request.Verify)
+	}
+	before := r.config.Trees.Survey(t.child)
+	ended := t.runScript(t.ctx, shell, t.Request.Verify)
+	had := map[string]bool{}
+	for _, file := range before {
+		had[file.Path] = true
+	}
+	var added []string
+	for _, file := range r.config.Trees.Survey(t.child) {
+		if before != nil && !had[file.Path] {
+			added = append(added, strconv.Quote(file.Path))
+		}
+	}
+	if added != nil {
+		t.emit(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway,
+			Text: text.Clip("The check itself wrote files that are now part of the change: "+strings.Join(added, ", "), fault.MaxDiagnostic)})
+	}
+	return ended
+}
+
+// whatTheCopyLacks names a common cause of checks that fail only in a worktree.
+func (t *turn) whatTheCopyLacks() string {
+	if t.Worktree == nil || t.Worktree.Included != nil || t.Request.Setup != "" {
+		return ""
+	}
+	return " The worktree has no file that git ignores; if the check needs some, name them in .worktreeinclude."
 }
 
 // noteCheck stores a step of a check at once, so that a crash can be seen to have cut it.
