@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -100,6 +101,8 @@ func (f *reviewFlags) check(command *cobra.Command, args []string) error {
 	for _, output := range f.outputs {
 		if format, file, _ := strings.Cut(output, "="); file == "" || !slices.Contains(review.Formats, format) {
 			return fmt.Errorf("--output cannot be %q: it takes FORMAT=FILE, where the format is one of %s", output, formats)
+		} else if _, err := os.Stat(filepath.Dir(file)); err != nil {
+			return fmt.Errorf("--output cannot be written (%w); make its directory first", err)
 		}
 	}
 	return nil

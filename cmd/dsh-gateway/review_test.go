@@ -64,6 +64,7 @@ func TestReviewSetsTheExitStatus(t *testing.T) {
 	reviewed(exitUsage, "--format", "xml")
 	reviewed(exitUsage, "--format", "sarif", "--json")
 	reviewed(exitUsage, "--output", "review.sarif")
+	reviewed(exitUsage, "--output", "sarif=no/such/dir")
 	reviewed(exitUsage, "--child", "3f2a", "--staged")
 	w.contains(reviewed(exitRefused, "--child", "3f2a", "--format", "json"), `{"error":{"code":"NOT_FOUND"`)
 	reviewed(exitRefused, "-p", "codxe")

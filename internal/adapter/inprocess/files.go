@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 )
@@ -62,7 +63,7 @@ func (f files) locate(path string) (string, error) {
 // secrets that the child's environment was cleaned of, and to close a file of the
 // gateway's database would drop the process's locks on it.
 func (f files) private(target string) bool {
-	return sandbox.Inside("/proc", target) || sandbox.SameFile(filepath.Dir(target), f.home) && target != f.Workspace
+	return paths.Inside("/proc", target) || paths.Same(filepath.Dir(target), f.home) && target != f.Workspace
 }
 
 func followLinks(path string, most int) (string, error) {

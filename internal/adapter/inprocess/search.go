@@ -14,7 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -123,7 +123,7 @@ func (f files) search(ctx context.Context, dir, pattern string, visit func(found
 
 // shown is path as the other tools take it, at its shortest.
 func (f files) shown(path string) string {
-	if sandbox.Inside(f.Workspace, path) {
+	if paths.Inside(f.Workspace, path) {
 		path, _ = filepath.Rel(f.Workspace, path) // Inside has tried it.
 	}
 	return path

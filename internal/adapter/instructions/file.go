@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
@@ -92,7 +93,7 @@ func (l *loader) confine(f file) (root, name string, err error) {
 	if err != nil || f.users {
 		return "/", strings.TrimPrefix(target, "/"), err
 	}
-	i := slices.IndexFunc(l.tops, func(top string) bool { return sandbox.Inside(top, target) })
+	i := slices.IndexFunc(l.tops, func(top string) bool { return paths.Inside(top, target) })
 	if i < 0 {
 		return "", "", errOutside
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -68,7 +68,7 @@ func parseProject(checkout string, text []byte, env []string) (*ProjectFile, err
 	for key, dirs := range p.addedDirs() {
 		for i, dir := range dirs {
 			named := under(checkout, dir, env)
-			if dirs[i] = sandbox.ResolveExisting(named); sandbox.Inside(checkout, named) || sandbox.Inside(checkout, dirs[i]) {
+			if dirs[i] = paths.Resolve(named); paths.Inside(checkout, named) || paths.Inside(checkout, dirs[i]) {
 				return nil, &Error{Place: p.places[key], Message: fmt.Sprintf(
 					"%s: %q is in the checkout, where a child could put a link in its place; name only directories outside it", key, dir)}
 			}
@@ -90,7 +90,7 @@ func (p *ProjectFile) addedDirs() map[string][]string {
 // user's row for that checkout. notice says why a file is ignored.
 func (c *Config) inForce(checkout string) (file *ProjectFile, row ProjectRow, notice string) {
 	for _, dir := range slices.Sorted(maps.Keys(c.Projects)) {
-		if sandbox.SameFile(environ.ExpandTilde(c.env, dir), checkout) {
+		if paths.Same(environ.ExpandTilde(c.env, dir), checkout) {
 			row = c.Projects[dir]
 		}
 	}
@@ -117,8 +117,8 @@ func (c *Config) Project(dir string) seam.Project {
 	if row.AddDirs != nil {
 		project.AddDirs = nil
 		for _, added := range row.AddDirs {
-			if added = under(checkout, added, c.env); !sandbox.Inside(checkout, added) { // The seam must see a link that is.
-				added = sandbox.ResolveExisting(added)
+			if added = under(checkout, added, c.env); !paths.Inside(checkout, added) { // The seam must see a link that is.
+				added = paths.Resolve(added)
 			}
 			project.AddDirs = append(project.AddDirs, added)
 		}

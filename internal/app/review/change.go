@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -80,7 +80,7 @@ func (c *Change) withhold(origin string, env []string) error {
 	if err != nil {
 		return err
 	}
-	root := sandbox.ResolveExisting(c.Root)
+	root := paths.Resolve(c.Root)
 	c.edits = slices.DeleteFunc(c.edits, func(e edit) bool {
 		for _, path := range e.paths {
 			switch rule := restrictions.Forbids(rules.Denials, filepath.Join(root, path), false); {

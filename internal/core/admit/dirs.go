@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/workspace"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -29,7 +29,7 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 		if err != nil || asked == "" {
 			return driver.Errorf(driver.CodeInvalidRequest, "the added directory %q does not exist or is not a directory; make it first", asked)
 		}
-		if home.Contains(p.Request.Workspace, dir) && !sandbox.NamedGit(dir) {
+		if paths.Inside(p.Request.Workspace, dir) && !sandbox.NamedGit(dir) {
 			continue
 		}
 		if err := policy.MayAddDir(dir, p.Request.Workspace, d.Trees.Home, exits); err != nil {
@@ -54,7 +54,7 @@ func linksIn(path string) (links []string) {
 	dir := "/"
 	for name := range strings.SplitSeq(path, "/") {
 		place := filepath.Join(dir, name)
-		if dir = sandbox.ResolveExisting(place); dir != place {
+		if dir = paths.Resolve(place); dir != place {
 			links = append(links, place)
 		}
 	}

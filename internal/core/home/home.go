@@ -90,9 +90,3 @@ func (r Run) DiskFull() string { return filepath.Join(string(r), "disk-full") }
 
 // Remove leaves what it cannot delete to the next prune.
 func (r Run) Remove() { _ = os.RemoveAll(string(r)) }
-
-// Contains reports whether path is dir or lies below it. Both are real paths.
-func Contains(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
-}

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -25,7 +25,7 @@ func (l *Ledger) Socket(id string) (path string, err error) {
 // InUse reports whether a live child other than except works in dir. In doubt it says yes.
 func (l *Ledger) InUse(dir, except string) (used bool) {
 	err := l.read(func(tx *store.Tx) error {
-		used = slices.ContainsFunc(tx.Live(), func(child *store.Child) bool { return child.ID != except && home.Contains(dir, child.Workspace) })
+		used = slices.ContainsFunc(tx.Live(), func(child *store.Child) bool { return child.ID != except && paths.Inside(dir, child.Workspace) })
 		return nil
 	})
 	return used || err != nil

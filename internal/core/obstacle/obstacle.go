@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -143,9 +144,9 @@ func (l Limits) write(path string) driver.Obstacle {
 		o.Message += ". It keeps .git read-only, so commit the child's work yourself."
 	case l.Permission == driver.ReadOnly:
 		o.Option, o.Message = "permission", o.Message+". To allow writing, give the child the permission workspace-write."
-	case filepath.IsAbs(path) && sandbox.Inside(l.Workspace, path), strings.HasPrefix(path, ".claude/"), strings.HasPrefix(path, ".codex/"):
+	case filepath.IsAbs(path) && paths.Inside(l.Workspace, path), strings.HasPrefix(path, ".claude/"), strings.HasPrefix(path, ".codex/"):
 		o.Message += ". It keeps the agents' own settings read-only, so make that change yourself."
-	case path != "" && sandbox.Inside(l.Top, l.absolute(path)) && !sandbox.Inside(l.Workspace, l.absolute(path)):
+	case path != "" && paths.Inside(l.Top, l.absolute(path)) && !paths.Inside(l.Workspace, l.absolute(path)):
 		o.Option, o.Message = "cwd", o.Message+". That is outside the child's directory. To allow it, have the child work at the top of the checkout."
 	default:
 		o.Option, o.Message = "addDirs", o.Message+". To allow it, add its directory to those that the child may write in."

@@ -6,6 +6,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -87,7 +88,7 @@ func (a Authority) mayEmploy(d task.Descriptor) error {
 			own.Permission, d.Permission)
 	case d.Request.Network && !own.Request.Network:
 		return refuse("you have no network access, so your child cannot have it; start one without")
-	case d.Permission != driver.ReadOnly && !home.Contains(own.Request.Workspace, d.Origin()):
+	case d.Permission != driver.ReadOnly && !paths.Inside(own.Request.Workspace, d.Origin()):
 		return refuse("a child that writes must work inside your workspace, %s", own.Request.Workspace)
 	}
 	if a.Role != Person && d.Permission == driver.WorkspaceWrite && a.reachesHome(d.Origin()) {
@@ -117,9 +118,9 @@ func (a Authority) MayApply(child, origin string) error {
 // and a child only what its own permission covers.
 func (a Authority) MayChange(origin, path string) error {
 	own := a.Own()
-	mine := driver.FullAccess.Within(own.Permission) || home.Contains(own.Request.Workspace, path)
+	mine := driver.FullAccess.Within(own.Permission) || paths.Inside(own.Request.Workspace, path)
 	bounded := a.Role != Person || a.Bounds != nil
-	if bounded && (!mine || !home.Contains(origin, path) || a.reachesHome(path)) {
+	if bounded && (!mine || !paths.Inside(origin, path) || a.reachesHome(path)) {
 		return refuse("nothing was applied: the change includes %q, which is outside where you may write; ask the user to apply it", path)
 	}
 	return nil
@@ -131,5 +132,5 @@ func (a Authority) reachesHome(path string) bool {
 	if owner := a.Home.TreeOwner(path); a.Self != nil && owner != "" && owner == a.Home.TreeOwner(a.Self.Workspace) {
 		return false
 	}
-	return home.Contains(path, a.Home.Real) || home.Contains(a.Home.Real, path)
+	return paths.Inside(path, a.Home.Real) || paths.Inside(a.Home.Real, path)
 }

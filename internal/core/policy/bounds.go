@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -36,7 +36,7 @@ func (b Bounds) allow(d task.Descriptor) error {
 }
 
 func (b Bounds) allowWriting(dir string) error {
-	if len(b.Roots) == 0 || slices.ContainsFunc(b.Roots, func(root string) bool { return home.Contains(root, dir) }) {
+	if len(b.Roots) == 0 || slices.ContainsFunc(b.Roots, func(root string) bool { return paths.Inside(root, dir) }) {
 		return nil
 	}
 	return refuse("an agent that writes must work inside %s, and %s is outside; choose a directory there, or use read-only", b.Roots[0], dir)

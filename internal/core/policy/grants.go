@@ -6,6 +6,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -33,7 +34,7 @@ func (a Authority) mayHandOn(d task.Descriptor) error {
 func MayAddDir(dir, workspace string, gateway home.Dir, exits []sandbox.Exit) error {
 	const remedy = "name a narrower directory, or give the child danger-full-access"
 	for _, exit := range append([]sandbox.Exit{{Path: gateway.Real, What: "the gateway's home", Deep: true}}, exits...) {
-		if home.Contains(dir, exit.Path) || exit.Deep && home.Contains(exit.Path, dir) {
+		if paths.Inside(dir, exit.Path) || exit.Deep && paths.Inside(exit.Path, dir) {
 			return refuse("a child that writes in %s could leave its sandbox through %s (%s); %s", dir, exit.What, exit.Path, remedy)
 		}
 	}
@@ -42,7 +43,7 @@ func MayAddDir(dir, workspace string, gateway home.Dir, exits []sandbox.Exit) er
 			return refuse("a child that writes in %s could leave its sandbox through git's hooks and settings; commit its work yourself, or give it danger-full-access", dir)
 		}
 	}
-	if home.Contains(dir, workspace) {
+	if paths.Inside(dir, workspace) {
 		return refuse("a child that writes in %s could put a link in the place of its working directory; have it work in %s instead", dir, dir)
 	}
 	return nil
@@ -51,7 +52,7 @@ func MayAddDir(dir, workspace string, gateway home.Dir, exits []sandbox.Exit) er
 // MayAddToCopy judges a directory for a child that works in a copy of checkout. What it
 // wrote in the checkout itself would be in no diff.
 func MayAddToCopy(dir, checkout string) error {
-	if home.Contains(dir, checkout) || home.Contains(checkout, dir) {
+	if paths.Inside(dir, checkout) || paths.Inside(checkout, dir) {
 		return refuse("%s would let a child in a worktree change your own checkout; to let it write more of its copy, have it work in %s", dir, checkout)
 	}
 	return nil
@@ -61,7 +62,7 @@ func MayAddToCopy(dir, checkout string) error {
 // write would let an earlier child choose what a later one gets.
 func MayFollow(links, writable []string) error {
 	for _, link := range links {
-		if sandbox.InsideAny(writable, link) {
+		if paths.InsideAny(writable, link) {
 			return refuse("%s is a link that a child could have made; to add the directory that it leads to, give that one's own path", link)
 		}
 	}

@@ -66,7 +66,7 @@ func removable(caller policy.Caller, trees *workspace.Trees, named []string, for
 		}
 	}
 	if losses != nil {
-		return nil, driver.Errorf(driver.CodeConflict, "%s; to delete all the same, use force", strings.Join(losses, ", and "))
+		return nil, driver.Errorf(driver.CodeConflict, "%s; to delete all the same, ask again with the force option", strings.Join(losses, ", and "))
 	}
 	return tops, nil
 }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -112,19 +112,19 @@ func (t *Trees) intoFiles(ctx context.Context, id string, tree *worktree.Tree, d
 	return outcome, err
 }
 
-// fromTop returns paths as they start at the top of the checkout. dir is the caller's directory.
-func fromTop(checkout, dir string, paths []string) (selected worktree.Paths, _ error) {
-	if !home.Contains(checkout, dir) {
+// fromTop returns the named paths as they start at the top of the checkout. dir is the caller's directory.
+func fromTop(checkout, dir string, named []string) (selected worktree.Paths, _ error) {
+	if !paths.Inside(checkout, dir) {
 		dir = checkout
 	}
-	for _, path := range paths {
+	for _, path := range named {
 		full := filepath.Clean(path)
 		if !filepath.IsAbs(path) {
 			full = filepath.Join(dir, path)
-		} else if resolved, err := filepath.EvalSymlinks(filepath.Dir(full)); err == nil && !home.Contains(checkout, full) {
+		} else if resolved, err := filepath.EvalSymlinks(filepath.Dir(full)); err == nil && !paths.Inside(checkout, full) {
 			full = filepath.Join(resolved, filepath.Base(full))
 		}
-		if path == "" || !home.Contains(checkout, full) {
+		if path == "" || !paths.Inside(checkout, full) {
 			return nil, driver.Errorf(driver.CodeInvalidRequest, "nothing was applied: %q is no path in the checkout %s; name a changed file, or a directory with some", path, checkout)
 		}
 		relative, _ := filepath.Rel(checkout, full) // It is inside.

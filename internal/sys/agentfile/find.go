@@ -14,7 +14,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 )
 
@@ -110,7 +110,7 @@ func shelves(kind, dir string, env []string) (all []shelf) {
 	}
 	for top := git.Top(dir); ; dir = filepath.Dir(dir) {
 		for _, f := range ordered {
-			if !sandbox.SameFile(dir, environ.Get(env, "HOME")) { // Those are the user's, whose links may lead anywhere.
+			if !paths.Same(dir, environ.Get(env, "HOME")) { // Those are the user's, whose links may lead anywhere.
 				all = append(all, shelf{f, filepath.Join(dir, f.dir, "agents"), top})
 			}
 		}
@@ -151,7 +151,7 @@ func (s shelf) files() (paths []string, _ error) {
 
 func (s shelf) resolve(path string) (string, error) {
 	path, err := filepath.EvalSymlinks(path)
-	if err == nil && s.repository != "" && !sandbox.Inside(s.repository, path) {
+	if err == nil && s.repository != "" && !paths.Inside(s.repository, path) {
 		return "", errors.New("it links outside the repository; copy what it holds, or make the link in your home directory")
 	}
 	return path, err

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // Checkout names the variable that tells a child in a worktree where the user's checkout is.
@@ -90,11 +92,5 @@ func project(env []string, dir string) (top string) {
 
 // holds reports whether path lies in dir, by its name or once links are followed.
 func holds(dir, path string) bool {
-	within := func(dir, path string) bool {
-		relative, err := filepath.Rel(dir, path)
-		return err == nil && filepath.IsAbs(dir) && filepath.IsLocal(relative)
-	}
-	realDir, _ := filepath.EvalSymlinks(dir) // What does not exist goes by its name.
-	realPath, _ := filepath.EvalSymlinks(path)
-	return within(dir, path) || within(realDir, realPath)
+	return filepath.IsAbs(dir) && (paths.Inside(dir, path) || paths.Inside(paths.Resolve(dir), paths.Resolve(path)))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 const (
@@ -171,7 +172,7 @@ func (s *Set) allowedReads(file File) (paths []string) {
 
 // workplaces are the directories that a sandbox opens inside any that it hides.
 func (s *Set) workplaces() []string {
-	dirs := append([]string{s.place.Workspace, resolve(s.spec.Scratch), resolve(s.spec.Cache)}, s.spec.AddDirs...)
+	dirs := append([]string{s.place.Workspace, paths.Resolve(s.spec.Scratch), paths.Resolve(s.spec.Cache)}, s.spec.AddDirs...)
 	return slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
 }
 
@@ -184,7 +185,7 @@ func (s *Set) openings(g glob, paths []string) []string {
 
 func (s *Set) imitateClaude() {
 	hide := func(path string, open []string) {
-		s.Paths = append(s.Paths, Path{Kind: ClaudeDenials, CommandsOnly: true, glob: newGlob(resolve(path), ""), open: open})
+		s.Paths = append(s.Paths, Path{Kind: ClaudeDenials, CommandsOnly: true, glob: newGlob(paths.Resolve(path), ""), open: open})
 	}
 	home := environ.Get(s.spec.Env, "HOME")
 	if !filepath.IsAbs(home) {

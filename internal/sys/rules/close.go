@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 const (
@@ -35,17 +37,17 @@ func (s *Set) Close(kinds Kind) (closed Closed, _ error) {
 		}
 	}
 	for _, path := range s.guarded {
-		protecting = append(protecting, Path{glob: newGlob(resolve(path), "")})
+		protecting = append(protecting, Path{glob: newGlob(paths.Resolve(path), "")})
 	}
 	closed.Hidden = s.Matches(hiding...)
-	if insideAny(closed.Hidden, s.place.Workspace) {
+	if paths.InsideAny(closed.Hidden, s.place.Workspace) {
 		return closed, fmt.Errorf("a rule forbids reading the workspace itself, %s: %s; work elsewhere, or change the rule",
 			s.place.Workspace, s.Forbids(kinds&Denials, s.place.Workspace, false))
 	}
 	roots := append([]string{s.place.Workspace}, s.spec.AddDirs...)
 	protected := s.Matches(protecting...)
 	for _, path := range slices.Concat(protected, roots) {
-		if insideAny(roots, path) && insideAny(protected, path) && !insideAny(closed.Hidden, path) {
+		if paths.InsideAny(roots, path) && paths.InsideAny(protected, path) && !paths.InsideAny(closed.Hidden, path) {
 			closed.ReadOnly = append(closed.ReadOnly, path)
 		}
 	}
@@ -72,10 +74,10 @@ func (s *Set) Matches(rules ...Path) []string {
 	return outermost(search.found)
 }
 
-func outermost(paths []string) (outer []string) {
-	slices.SortFunc(paths, func(a, b string) int { return slices.Compare(names(a), names(b)) })
-	for _, path := range paths {
-		if len(outer) == 0 || !inside(outer[len(outer)-1], path) {
+func outermost(all []string) (outer []string) {
+	slices.SortFunc(all, func(a, b string) int { return slices.Compare(names(a), names(b)) })
+	for _, path := range all {
+		if len(outer) == 0 || !paths.Inside(outer[len(outer)-1], path) {
 			outer = append(outer, path)
 		}
 	}
@@ -100,10 +102,10 @@ func (s *search) visit(path string, mode fs.FileMode, trails []trail) {
 	var onward []trail
 	for _, t := range trails {
 		switch {
-		case insideAny(t.open, path):
+		case paths.InsideAny(t.open, path):
 			continue
 		case !t.matchesAt(t.cursor, path):
-		case slices.ContainsFunc(t.open, func(open string) bool { return inside(path, open) }):
+		case slices.ContainsFunc(t.open, func(open string) bool { return paths.Inside(path, open) }):
 			t.cursor = cursor{{"*"}} // Close what is around the exception.
 		default:
 			s.add(path)
@@ -129,7 +131,7 @@ func (s *search) visit(path string, mode fs.FileMode, trails []trail) {
 }
 
 func (s *search) add(path string) {
-	path = resolve(path)
+	path = paths.Resolve(path)
 	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
 		s.found = append(s.found, path)
 	}
@@ -152,7 +154,7 @@ func (s *search) entries(dir string, trails []trail) (entries []fs.DirEntry) {
 			}
 		}
 	}
-	if within := insideAny(s.tops, dir); wild && (within || s.searched <= maxSearched) && filepath.Base(dir) != ".git" {
+	if within := paths.InsideAny(s.tops, dir); wild && (within || s.searched <= maxSearched) && filepath.Base(dir) != ".git" {
 		listed, err := os.ReadDir(dir)
 		if !within {
 			s.searched += len(listed)
@@ -162,7 +164,7 @@ func (s *search) entries(dir string, trails []trail) (entries []fs.DirEntry) {
 		}
 	}
 	for _, top := range s.tops {
-		if top != dir && inside(dir, top) {
+		if top != dir && paths.Inside(dir, top) {
 			wanted = append(wanted, names(top[len(dir):])[0])
 		}
 	}

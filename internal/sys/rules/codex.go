@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/tomlfile"
 )
 
@@ -137,7 +138,7 @@ func (a access) denies() bool { return a.level == "deny" || a.level == "none" }
 func (s *Set) addAccess(file File, entry access, all []access) {
 	// Anywhere but within the repository, leave to read is a grant. For all of it, it is a default.
 	path, top := unescaper.Replace(entry.glob.String()), s.place.tops()[0]
-	protects := entry.level == "read" && inside(top, path) && !inside(path, s.place.InOrigin(s.place.Workspace))
+	protects := entry.level == "read" && paths.Inside(top, path) && !paths.Inside(path, s.place.InOrigin(s.place.Workspace))
 	if !protects && !entry.denies() {
 		return
 	}

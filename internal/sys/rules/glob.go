@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 const (
@@ -56,7 +58,7 @@ func (g glob) resolved() glob {
 		}
 		dir, g = filepath.Join(dir, name), g[1:]
 	}
-	return newGlob(resolve(dir), strings.Join(g, "/"))
+	return newGlob(paths.Resolve(dir), strings.Join(g, "/"))
 }
 
 // matchName ignores case, as Claude Code and some file systems do.

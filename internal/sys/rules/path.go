@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // A Path is a rule about files.
@@ -73,7 +75,7 @@ func (p Path) matchesAt(c cursor, path string) bool {
 }
 
 func (p Path) covers(target string) bool {
-	if insideAny(p.open, target) {
+	if paths.InsideAny(p.open, target) {
 		return false
 	}
 	c, path := cursor{p.glob}, "/"

@@ -4,8 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -19,11 +19,11 @@ type Place struct {
 
 // Locate returns the place of a session.
 func Locate(spec driver.Spec) Place {
-	p := Place{Workspace: resolve(spec.Workspace)}
+	p := Place{Workspace: paths.Resolve(spec.Workspace)}
 	if spec.Origin == "" {
 		return p
 	}
-	p.copy, p.original = p.Workspace, resolve(spec.Origin)
+	p.copy, p.original = p.Workspace, paths.Resolve(spec.Origin)
 	for top := Dirs(p.copy)[0]; filepath.Base(p.copy) == filepath.Base(p.original); {
 		if p.copy == top && !inRepository(filepath.Dir(top)) || p.copy == "/" {
 			break
@@ -36,7 +36,7 @@ func Locate(spec driver.Spec) Place {
 // InOrigin returns the path in the user's checkout that a path in the worktree stands
 // in for. It leaves any other as it is.
 func (p Place) InOrigin(path string) string {
-	if p.copy == "" || !inside(p.copy, path) {
+	if p.copy == "" || !paths.Inside(p.copy, path) {
 		return path
 	}
 	return filepath.Join(p.original, path[len(p.copy):])
@@ -72,7 +72,7 @@ func (p Place) tops() []string {
 // What holds the home is no project, and is too large to search.
 func (s *Set) callerTops() (tops []string) {
 	for _, dir := range s.spec.CallerDirs {
-		if top := Dirs(dir)[0]; !inside(top, s.home()) && !slices.Contains(s.place.tops(), top) && !slices.Contains(tops, top) {
+		if top := Dirs(dir)[0]; !paths.Inside(top, s.home()) && !slices.Contains(s.place.tops(), top) && !slices.Contains(tops, top) {
 			tops = append(tops, top)
 		}
 	}
@@ -98,25 +98,4 @@ func inRepository(dir string) bool { return isTop(Dirs(dir)[0]) }
 func isTop(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, ".git"))
 	return err == nil
-}
-
-// resolve follows the links in as much of an absolute path as exists.
-func resolve(path string) string {
-	if !filepath.IsAbs(path) {
-		return path
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
-		return resolved
-	}
-	path = filepath.Clean(path)
-	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
-// inside reports whether one clean, absolute path is dir or lies under it.
-func inside(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-func insideAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return inside(dir, path) })
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -111,7 +112,7 @@ func codexHome(env []string) string {
 	return cmp.Or(environ.Get(env, "CODEX_HOME"), filepath.Join(environ.Get(env, "HOME"), ".codex"))
 }
 
-func (s *Set) home() string { return resolve(environ.Get(s.spec.Env, "HOME")) }
+func (s *Set) home() string { return paths.Resolve(environ.Get(s.spec.Env, "HOME")) }
 
 // load passes a file to add, unless it is absent or blank.
 func (s *Set) load(file File, add func(File) error) (err error) {

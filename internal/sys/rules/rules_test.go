@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -26,7 +27,7 @@ type world struct {
 }
 
 func newWorld(t *testing.T, files map[string]string) *world {
-	w := &world{t: t, root: filepath.Join(resolve(t.TempDir()), "a [b]")}
+	w := &world{t: t, root: filepath.Join(paths.Resolve(t.TempDir()), "a [b]")}
 	w.spec = driver.Spec{Workspace: w.path("home/app"), Env: []string{"HOME=" + w.path("home")}}
 	w.touch("home/app/.git/HEAD", "home/app/sub/.keep", "tree/.git", "tree/sub/.keep")
 	for name, text := range files {
@@ -227,7 +228,7 @@ func TestToolsAndCommandsAreKeptFromTheSameFiles(t *testing.T) {
 		found := set.Matches(set.Paths...)
 		for _, file := range files {
 			original, copied := w.path("home/app/"+file), w.path("tree/"+file)
-			verdicts := []bool{set.Forbids(Denials, original, false) != "", set.Forbids(Denials, copied, false) != "", insideAny(found, original), insideAny(found, copied)}
+			verdicts := []bool{set.Forbids(Denials, original, false) != "", set.Forbids(Denials, copied, false) != "", paths.InsideAny(found, original), paths.InsideAny(found, copied)}
 			if len(slices.Compact(slices.Clone(verdicts))) > 1 {
 				t.Fatalf("%s: the verdicts differ: %v", file, verdicts)
 			}

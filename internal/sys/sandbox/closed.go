@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -35,7 +36,7 @@ func (b Bounds) pins() (args []string) {
 // aboveClosed lists the directories that a command could rename, and that hold a closed path.
 func (b Bounds) aboveClosed() (dirs []string) {
 	for _, path := range slices.Concat(b.closed.Hidden, b.closed.ReadOnly) {
-		for dir := filepath.Dir(path); dir != "/" && InsideAny(b.roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); dir != "/" && paths.InsideAny(b.roots, filepath.Dir(dir)); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -93,7 +94,7 @@ func (b Bounds) Barred(target string, write bool) (reason string, ask bool) {
 	if rule := b.rules.Forbids(rules.Denials, target, write); rule != "" {
 		return "it is forbidden by " + rule, false
 	}
-	if InsideAny(b.closed.Hidden, target) {
+	if paths.InsideAny(b.closed.Hidden, target) {
 		return "the settings forbid a link that leads to it", false
 	}
 	if rule := b.rules.Forbids(rules.Asks, target, write); rule != "" {

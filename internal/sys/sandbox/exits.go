@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // An Exit is a place whose content is run outside any sandbox, so that to write there
@@ -23,7 +24,7 @@ type Exit struct {
 func Exits(env []string) (exits []Exit) {
 	add := func(path, what string, deep bool) {
 		if path = environ.ExpandTilde(env, path); filepath.IsAbs(path) {
-			exits = append(exits, Exit{ResolveExisting(filepath.Clean(path)), what, deep})
+			exits = append(exits, Exit{paths.Resolve(filepath.Clean(path)), what, deep})
 		}
 	}
 	add("~", "your shell's start-up files", false)
@@ -41,12 +42,4 @@ func Exits(env []string) (exits []Exit) {
 		add(dir, "the system's own files", true)
 	}
 	return exits
-}
-
-// ResolveExisting resolves the links in as much of path as exists. A command could make the rest.
-func ResolveExisting(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
-		return resolved
-	}
-	return filepath.Join(ResolveExisting(filepath.Dir(path)), filepath.Base(path))
 }

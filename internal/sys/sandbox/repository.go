@@ -1,11 +1,12 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // Repository returns where dir's .git leads, or would be.
@@ -22,8 +23,8 @@ func Repository(dir string) string {
 // not there yet, is known by any name that a file system may take for ".git".
 func (b Bounds) inRepository(target string) bool {
 	for path := target; path != filepath.Dir(path); path = filepath.Dir(path) {
-		known := slices.ContainsFunc(b.repositories, func(repository string) bool { return SameFile(path, repository) })
-		if known || NamedGit(path) && InsideAny(b.roots, path) {
+		known := slices.ContainsFunc(b.repositories, func(repository string) bool { return paths.Same(path, repository) })
+		if known || NamedGit(path) && paths.InsideAny(b.roots, path) {
 			return true
 		}
 	}
@@ -35,14 +36,4 @@ func (b Bounds) inRepository(target string) bool {
 func NamedGit(path string) bool {
 	visible := strings.FieldsFunc(filepath.Base(path), func(r rune) bool { return unicode.Is(unicode.Cf, r) })
 	return strings.EqualFold(strings.Join(visible, ""), ".git")
-}
-
-// SameFile reports whether two paths name one file, however they are spelled.
-func SameFile(a, b string) bool {
-	if a == b {
-		return true
-	}
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

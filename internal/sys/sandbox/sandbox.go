@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -77,11 +78,11 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 		return "", fmt.Sprintf("the permission is %s", b.Level)
 	case b.inRepository(target):
 		return "", "the file is inside .git"
-	case InsideAny(b.closed.ReadOnly, target):
+	case paths.InsideAny(b.closed.ReadOnly, target):
 		return "", "the file is among the settings that restrict this agent"
 	}
 	for _, dir := range b.writable() {
-		if Inside(dir, target) {
+		if paths.Inside(dir, target) {
 			return dir, ""
 		}
 	}
@@ -95,22 +96,11 @@ func (b Bounds) writable() []string { return append(Outermost(b.roots), b.Temp) 
 func Outermost(dirs []string) []string {
 	var outer []string
 	for _, dir := range slices.Sorted(slices.Values(dirs)) {
-		if !InsideAny(outer, dir) {
+		if !paths.InsideAny(outer, dir) {
 			outer = append(outer, dir)
 		}
 	}
 	return outer
-}
-
-// InsideAny reports whether path is [Inside] one of dirs.
-func InsideAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return Inside(dir, path) })
-}
-
-// Inside reports whether path is dir or lies under it, going by their names.
-func Inside(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // Prefix returns what to put before a command to hold it within the bounds. It

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -43,7 +44,7 @@ func Toolchains(env []string, workspace, cache, temp string) map[string]string {
 	}
 	// Cargo goes by file times, so it would take one worktree's build for another's.
 	for _, name := range []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"} {
-		if theirs := environ.Get(env, name); filepath.IsAbs(theirs) && !Inside(workspace, theirs) {
+		if theirs := environ.Get(env, name); filepath.IsAbs(theirs) && !paths.Inside(workspace, theirs) {
 			variables[name] = filepath.Join(cache, "cargo", fmt.Sprintf("%.8x", sha256.Sum256([]byte(workspace))))
 		}
 	}

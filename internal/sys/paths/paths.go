@@ -1,0 +1,41 @@
+// Package paths says how the paths of files lie to one another.
+package paths
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Inside reports whether path is dir or lies under it, going by their names.
+func Inside(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// InsideAny reports whether path is [Inside] one of dirs.
+func InsideAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Inside(dir, path) })
+}
+
+// Resolve follows the links in as much of an absolute path as exists. It leaves any other as it is.
+func Resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		return path
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
+		return resolved
+	}
+	path = filepath.Clean(path)
+	return filepath.Join(Resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// Same reports whether two paths name one file, however they are spelled.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
