@@ -49,7 +49,7 @@ func TestWhatAnOwnerDoesNotUnderstandIsRefused(t *testing.T) {
 		{"v3.start", `{"request":{}}`},
 		{methodStart, `{"request":{"denyPaths":["/"]}}`},
 		{methodStart, `{"request":{},"bounds":[{"hours":"9-5"}]}`},
-		{methodDeliver, `{"delivery":{"child":"a","outputSchema":{}}}`},
+		{methodDeliver, `{"delivery":{"child":"a","deadline":{}}}`},
 		{methodFirst, `{"start":{"denyPaths":["/"]}}`},
 	} {
 		_, err := give(t.Context(), connect(t, obedient{}), newer.method, json.RawMessage(newer.params), firstOrder{Start: &task.Request{Key: "k"}})

@@ -14,7 +14,9 @@ import (
 func TestVersionOneHasNoNewField(t *testing.T) {
 	const known = "version kind profile request permission cap capChosen reviewed budgeted worktree capabilities inProcess " +
 		"provider prompt images label key mode cwd fork worktree permission network toolFilter autoReview maxDepth persona noInstructions outputSchema " +
-		"model modelProvider effort maxOutputTokens fallback budgetTokens trace timeoutNs approvals approvalTimeoutNs - allow deny"
+		"model modelProvider effort maxOutputTokens fallback budgetTokens trace timeoutNs approvals approvalTimeoutNs - allow deny " +
+		"setup verify agent addDirs passEnv mcpServers " + // These make it version 2.
+		"verifyAttempts noProjectSetup noProjectVerify noProjectDirs" // Alone, these ask nothing of that release.
 	for _, stored := range []reflect.Type{reflect.TypeFor[Descriptor](), reflect.TypeFor[Request](), reflect.TypeFor[driver.ToolFilter]()} {
 		for field := range stored.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(strings.Fields(known), name) {
@@ -25,11 +27,25 @@ func TestVersionOneHasNoNewField(t *testing.T) {
 	}
 }
 
+func TestWhatTheFirstReleaseWouldDropIsVersionTwo(t *testing.T) {
+	one, schema := []string{"a"}, []byte("{}")
+	for version, requests := range map[string][]Request{
+		`"version":1`: {{}, {Schema: schema}, {Mode: Continuable}},
+		`"version":2`: {{Setup: "a"}, {Verify: "a"}, {Agent: "a"}, {AddDirs: one}, {PassEnv: one}, {MCPServers: one}, {Mode: Continuable, Schema: schema}},
+	} {
+		for _, request := range requests {
+			if stored := (Descriptor{Request: request}).Encode(); !strings.Contains(stored, version) {
+				t.Errorf("want %s in %s", version, stored)
+			}
+		}
+	}
+}
+
 func TestDecode(t *testing.T) {
 	for stored, says := range map[string]string{
 		Descriptor{Permission: driver.ReadOnly}.Encode():      "",
 		`{"version":1,"permission":"provider-managed"}`:       "",
-		`{"version":2,"permission":"read-only"}`:              "version 2",
+		`{"version":3,"permission":"read-only"}`:              "version 3",
 		`{"version":1,"permission":"read-only","novel":true}`: `"novel"`,
 		`{"version":1,"permission":"read-only","cap":"deep"}`: "does not understand",
 		`{"version":1}`: "unknown permission",

@@ -93,7 +93,9 @@ func (n naming) declare(owner string, object types.Object) []string {
 	}
 	lines := []string{name + " type " + n.spell(named.Underlying())}
 	if fields, ok := named.Underlying().(*types.Struct); ok {
-		lines[0] = name + " type struct"
+		if lines[0] = name + " type struct"; types.Comparable(named) {
+			lines = append(lines, name+" is comparable")
+		}
 		for field := range fields.Fields() {
 			lines = append(lines, n.declare(name, field)...)
 		}

@@ -50,7 +50,7 @@ func TestReleasedJSON(t *testing.T) {
 var readers = map[string]string{
 	"seam.descriptor":                "internal/core/task.Descriptor",
 	"seam.Event":                     "seam.Event",
-	"seam.Message":                   "seam.Message",
+	"seam.Message":                   "internal/core/ledger.letter",
 	"seam.Question":                  "seam.Question",
 	"seam.seed":                      "internal/core/fork.Seed",
 	"internal/worktree.State":        "internal/core/worktree.State",
