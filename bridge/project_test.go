@@ -83,9 +83,9 @@ func TestWhichChildrenGetTheProjectsDefaults(t *testing.T) {
 	const write = seam.WorkspaceWrite
 	equal(r, "a reader", got(seam.Request{}), "||[]|false")
 	equal(r, "an agent that only reads", got(seam.Request{Permission: write, Agent: "Explore"}), "||[]|false")
-	equal(r, "a writer", got(seam.Request{Permission: write}), "|npm test|["+out+"]|true")
+	equal(r, "a writer", got(seam.Request{Permission: write}), "|cd .. || exit; npm test|["+out+"]|true")
 	equal(r, "with its own", got(seam.Request{Permission: write, Verify: "make", AddDirs: []string{other}}), "|make|["+out+" "+other+"]|true")
-	equal(r, "a reader in a worktree", got(seam.Request{Worktree: true}), "true||[]|false")
+	equal(r, "a reader in a worktree", got(seam.Request{Worktree: true}), "cd .. || exit; true||[]|false")
 	equal(r, "declining the setup", got(seam.Request{Worktree: true, NoProjectSetup: true}), "||[]|false")
 	equal(r, "declining", got(seam.Request{Permission: write, NoProjectVerify: true, NoProjectDirs: true}), "||[]|false")
 	r.configure(fmt.Sprintf(`projects: {%q: {verify: "", addDirs: [%q]}}`, r.project, other))

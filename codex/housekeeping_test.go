@@ -2,8 +2,11 @@ package codex
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
@@ -49,4 +52,42 @@ func TestCodexRunsNoGitFromTheWorkspace(t *testing.T) {
 	b.run()
 	expect.Equal(t, "it wrote outside", exists(outside), false)
 	expect.Contains(t, b.lastRequest().LastResult(), " Start", filepath.Dir(planted))
+}
+
+func TestTheSandboxIsTriedBeforeAThreadStartsInASubdirectory(t *testing.T) {
+	b := newBench(t, seam.WorkspaceWrite)
+	b.write(b.Path("AGENTS.md"), "the-root")
+	b.write(b.Path("sub/file"), "")
+	b.Workspace = b.Path("sub")
+	b.spec.Workspace = b.Workspace
+	launch, wire := b.spec.Launch, new(lockedLog)
+	b.spec.Launch = func(argv []string, env ...string) (io.ReadWriteCloser, error) {
+		stream, err := launch(argv, env...)
+		return struct {
+			io.Reader
+			io.Writer
+			io.Closer
+		}{io.TeeReader(stream, wire), io.MultiWriter(wire, stream), stream}, err
+	}
+	b.run()
+	before, _, _ := strings.Cut(wire.String(), `"thread/start"`)
+	expect.Contains(t, before, `"exitCode":0`)
+	expect.Contains(t, string(b.lastRequest().Body), "the-root")
+}
+
+type lockedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *lockedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *lockedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -111,6 +112,12 @@ func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
 	}
 	err := errors.Join(os.MkdirAll(tempDir(s.spec), 0o700), s.aimCache())
 	if err != nil || !s.spec.Filter.Allows(toolShell) {
+		return func() error { return err }
+	}
+	// While it runs, the sandbox puts a .git into a writable workspace that has none.
+	// A thread that started meanwhile would miss the AGENTS.md above.
+	if s.spec.Permission == driver.WorkspaceWrite && git.Top(s.spec.Workspace) != s.spec.Workspace {
+		err := s.probeSandbox(ctx)
 		return func() error { return err }
 	}
 	probed := make(chan error, 1)

@@ -21,7 +21,7 @@ func load(t *testing.T, workspace string, native Native, files map[string]string
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	expect.NoError(t, err)
-	files["app/.git/config"], files["tree/.git"] = "GIT1", ""
+	files["app/.git/config"], files["app/.git/HEAD"], files["tree/.git"] = "GIT1", "", "gitdir: elsewhere"
 	for name, text := range files {
 		path := filepath.Join(root, name)
 		expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))

@@ -1,10 +1,10 @@
 package rules
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -49,7 +49,7 @@ func (p Place) governing(home string, callers []string) (dirs []string) {
 		var above []string
 		outermost := 1
 		for dir := workspace; dir != home && !slices.Contains(above, dir); dir = filepath.Dir(dir) {
-			if above = append(above, dir); isTop(dir) {
+			if above = append(above, dir); git.IsTop(dir) {
 				outermost = len(above)
 			}
 		}
@@ -84,7 +84,7 @@ func (s *Set) callerTops() (tops []string) {
 func Dirs(workspace string) []string {
 	var dirs []string
 	for dir := workspace; ; dir = filepath.Dir(dir) {
-		if dirs = slices.Insert(dirs, 0, dir); isTop(dir) {
+		if dirs = slices.Insert(dirs, 0, dir); git.IsTop(dir) {
 			return dirs
 		}
 		if dir == filepath.Dir(dir) {
@@ -93,9 +93,4 @@ func Dirs(workspace string) []string {
 	}
 }
 
-func inRepository(dir string) bool { return isTop(Dirs(dir)[0]) }
-
-func isTop(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
-}
+func inRepository(dir string) bool { return git.IsTop(Dirs(dir)[0]) }

@@ -29,7 +29,8 @@ type world struct {
 func newWorld(t *testing.T, files map[string]string) *world {
 	w := &world{t: t, root: filepath.Join(paths.Resolve(t.TempDir()), "a [b]")}
 	w.spec = driver.Spec{Workspace: w.path("home/app"), Env: []string{"HOME=" + w.path("home")}}
-	w.touch("home/app/.git/HEAD", "home/app/sub/.keep", "tree/.git", "tree/sub/.keep")
+	w.touch("home/app/.git/HEAD", "home/app/sub/.keep", "tree/sub/.keep")
+	w.write("tree/.git", "gitdir: elsewhere")
 	for name, text := range files {
 		w.write(name, text)
 	}

@@ -5,6 +5,7 @@ package settings
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -127,7 +128,8 @@ func TestFromASubdirectoryOfAWorktree(t *testing.T) {
 				expect.Equal(t, "the times that the model was told "+text, strings.Count(string(last.Body), text), 1)
 			}
 			expect.Equal(t, "a notice of the rule on commands", strings.Contains(notices, "Bash(git push *)"), name != "claude-code")
-			expect.Equal(t, "a notice of a rule on paths", strings.Contains(notices, "private.txt"), false)
+			expect.Equal(t, "a notice that a rule on paths is not kept", regexp.MustCompile(`cannot hold.*private.txt`).MatchString(notices), false)
+			expect.Contains(t, notices, `from "private.txt" because of "Read(./private.txt)"`)
 		})
 	}
 }
