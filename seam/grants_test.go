@@ -129,8 +129,7 @@ func TestOnlyChildrenWithTheSamePowersShareACache(t *testing.T) {
 func TestALinkThatAChildCouldHaveMadeAddsNoDirectory(t *testing.T) {
 	r := newRig(t, obedient)
 	shared, other := r.dir("shared"), r.dir("other/inner")
-	r.must(os.Mkdir(filepath.Join(r.workspace, ".git"), 0o700))
-	r.must(os.Mkdir(filepath.Join(r.workspace, "sub"), 0o700))
+	gittest.Dir{T: t, Path: r.workspace}.Init("sub/file", "1")
 	r.must(os.Symlink(filepath.Dir(other), filepath.Join(r.workspace, "out")))
 	r.must(os.Symlink(other, filepath.Join(shared, "out")))
 	for _, request := range []Request{
