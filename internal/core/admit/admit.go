@@ -35,56 +35,56 @@ type Admission struct {
 }
 
 // Plans returns the plan and then those of its fallbacks.
-func (a Admission) Plans() []*plan.Plan { return append([]*plan.Plan{a.Plan}, a.Plan.Fallbacks...) }
+func (a *Admission) Plans() []*plan.Plan { return append([]*plan.Plan{a.Plan}, a.Plan.Fallbacks...) }
 
 // Start applies every rule that needs no slot, and returns the child to be.
-func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Request) (a Admission, err error) {
+func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Request) (*Admission, error) {
 	settings, err := d.Registry.Settings()
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	authority, err := d.Ledger.As(caller).Authority()
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
-	a.Child = below(authority, request)
+	a := &Admission{Child: below(authority, request)}
 	limit, err := authority.MayDelegate(a.Child.Depth, request.MaxDepth, settings.MaxDepth)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	dir, err := d.projectDir(authority.Caller, request)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	role, err := plan.Cast(settings, authority.Own(), request, dir, d.Env)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	if a.Plan, err = plan.Below(settings, authority.Own(), role.Request, d.Env); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	p := a.Plan
 	p.Cap, p.CapChosen, p.Request.Label = limit.Depth, limit.Chosen, a.Child.Label
 	p.Play(role, a.Child.Depth)
 	if p.CallerDirs, err = d.callerDirs(a.Child); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
-	if err := d.place(ctx, authority, &a); err != nil {
-		return Admission{}, err
+	if err := d.place(ctx, authority, a); err != nil {
+		return nil, err
 	}
 	if err := authority.MayStart(p.Descriptor); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	if err := p.AddFallbacks(d.Env); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	for _, fallback := range p.Fallbacks {
 		if err := authority.MayStart(fallback.Descriptor); err != nil {
-			return Admission{}, err
+			return nil, err
 		}
 	}
 	if err := cmp.Or(d.checkCommand(authority, policy.Setup, request.Setup, dir, a), d.checkCommand(authority, policy.Verify, request.Verify, dir, a)); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	if a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode == task.OneShot {
 		a.Child.Pool = ""
@@ -142,7 +142,7 @@ func (d *Desk) source(caller policy.Authority, p *plan.Plan) (task.Child, error)
 }
 
 // Seed gives a fork's plans the ended turns of its source.
-func (d *Desk) Seed(a Admission) error {
+func (d *Desk) Seed(a *Admission) error {
 	if a.Plan.Request.Fork == "" {
 		return nil
 	}

@@ -29,33 +29,33 @@ func (d *Desk) CheckChat(request task.Request) error {
 }
 
 // Chat admits a new chat of door's. A relative workspace starts at base.
-func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request) (Admission, error) {
+func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request) (*Admission, error) {
 	if _, err := d.Registry.Describe(ctx, request.Provider); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	dir, err := workspace.Resolve(base, request.Workspace)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	settings, err := d.Registry.Settings()
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	request.Mode = task.ChatMode
 	role, err := plan.Cast(settings, policy.Authority{}.Own(), request, dir, d.Env)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	p, err := plan.Chat(settings, role.Request, d.Env)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	p.Play(role, 0)
 	p.Request.Workspace = dir
 	if err := d.addDirs(p); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
-	return Admission{Plan: p, Child: task.Child{
+	return &Admission{Plan: p, Child: task.Child{
 		ID: task.NewID(), Parent: ChatRoot(door), Root: ChatRoot(door), RootDir: dir, Workspace: dir,
 		Provider: request.Provider, Mode: task.ChatMode, Label: text.OneLine(request.Label), Descriptor: p.Descriptor,
 	}}, nil
@@ -64,23 +64,23 @@ func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request
 // ResumeChat is Resume for one of door's chats. asked may name the provider and the
 // workspace, which must match, and a permission that the chat is narrowed to before
 // its runtime is opened.
-func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Request) (Admission, error) {
+func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Request) (*Admission, error) {
 	chat, err := d.Ledger.Find(id)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	if chat.Parent != ChatRoot(door) {
-		return Admission{}, driver.Errorf(driver.CodeNotFound, "there is no chat %q here; list the chats for their ids", id)
+		return nil, driver.Errorf(driver.CodeNotFound, "there is no chat %q here; list the chats for their ids", id)
 	}
 	if dir, _ := workspace.Resolve("", asked.Workspace); asked.Workspace != "" && dir != chat.Workspace || cmp.Or(asked.Provider, chat.Provider) != chat.Provider {
-		return Admission{}, driver.Errorf(driver.CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, chat.Provider, chat.Workspace)
+		return nil, driver.Errorf(driver.CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, chat.Provider, chat.Workspace)
 	}
 	a, err := d.Resume(ctx, chat)
 	if err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	if a.Plan, err = a.Plan.Within(asked.Permission, d.Env); err != nil {
-		return Admission{}, err
+		return nil, err
 	}
 	a.Child.Descriptor = a.Plan.Descriptor
 	return a, nil

@@ -9,7 +9,7 @@ import (
 
 // checkCommand has a command that a caller asks for judged, on each provider that could
 // run the child. dir is the project's.
-func (d *Desk) checkCommand(caller policy.Authority, use policy.Use, command, dir string, a Admission) error {
+func (d *Desk) checkCommand(caller policy.Authority, use policy.Use, command, dir string, a *Admission) error {
 	if !caller.Chooses(command) {
 		return nil
 	}

@@ -63,9 +63,11 @@ const readerPatience = 3 * time.Second
 // spared reports whether an activation needs no burial, because its owner or its
 // runtime is still there. The kernel decides that, so no timeout is involved.
 func (l *Ledger) spared(activation *store.Activation) bool {
-	_, ours := l.journals.Load(activation.ID)
+	if _, ours := l.journals.Load(activation.ID); ours {
+		return true
+	}
 	lease := l.home.Run(activation.ID).Lease()
-	if ours || proc.Held(lease) {
+	if proc.Held(lease) {
 		return true
 	}
 	if !proc.Deleted(lease) {

@@ -39,7 +39,7 @@ type activation struct {
 
 // activate claims the child and runs it in this process. It returns once the errand
 // stands. ready, unless nil, is called when the runtime is up, and may call it all off.
-func (o *Owner) activate(ctx context.Context, admitted admit.Admission, errand ledger.Errand, ready func() error) (_ *activation, _ task.Receipt, err error) {
+func (o *Owner) activate(ctx context.Context, admitted *admit.Admission, errand ledger.Errand, ready func() error) (_ *activation, _ task.Receipt, err error) {
 	if err := o.adopt(); err != nil {
 		return nil, task.Receipt{}, err
 	}
@@ -72,7 +72,7 @@ func (o *Owner) activate(ctx context.Context, admitted admit.Admission, errand l
 	return nil, task.Receipt{}, cmp.Or(ctx.Err(), a.failure)
 }
 
-func (a *activation) run(admitted admit.Admission, ready func() error) error {
+func (a *activation) run(admitted *admit.Admission, ready func() error) error {
 	defer a.runner.Close()
 	err := a.start(admitted, ready)
 	if err == nil {
@@ -84,7 +84,7 @@ func (a *activation) run(admitted admit.Admission, ready func() error) error {
 	return err
 }
 
-func (a *activation) start(admitted admit.Admission, ready func() error) error {
+func (a *activation) start(admitted *admit.Admission, ready func() error) error {
 	if err := a.furnish(admitted); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (a *activation) start(admitted admit.Admission, ready func() error) error {
 
 // furnish makes a new child's worktree, or brings back the one that it works in.
 // It follows the claim, so that whoever tidies either sees this child or has finished.
-func (a *activation) furnish(admitted admit.Admission) error {
+func (a *activation) furnish(admitted *admit.Admission) error {
 	trees, p := a.owner.config.Trees, admitted.Plan
 	if admitted.Copy == nil {
 		return trees.Restore(a.ctx, a.child.Workspace)

@@ -59,7 +59,7 @@ func (o *Owner) ResumeChat(ctx context.Context, door, id string, options ChatOpt
 	return o.openChat(ctx, door, options, admitted, false)
 }
 
-func (o *Owner) openChat(ctx context.Context, door string, options ChatOptions, admitted admit.Admission, isNew bool) (*Chat, error) {
+func (o *Owner) openChat(ctx context.Context, door string, options ChatOptions, admitted *admit.Admission, isNew bool) (*Chat, error) {
 	c := &Chat{owner: o, door: door, id: admitted.Child.ID, options: options, busy: make(chan struct{}, 1), level: admitted.Plan.Permission}
 	if _, err := c.activate(ctx, admitted, isNew); err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (c *Chat) activation(ctx context.Context, limit driver.Permission) (*activa
 	return c.activate(ctx, admitted, false)
 }
 
-func (c *Chat) activate(ctx context.Context, admitted admit.Admission, isNew bool) (*activation, error) {
+func (c *Chat) activate(ctx context.Context, admitted *admit.Admission, isNew bool) (*activation, error) {
 	o, p := c.owner, admitted.Plan
 	if inside := o.config.Inside; inside != nil {
 		return nil, policy.MayActAsUser(inside.Child, "become a root", "delegate with the subagent tools that you were given")

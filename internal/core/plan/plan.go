@@ -127,33 +127,42 @@ func (p *Plan) AddFallbacks(env []string) error {
 			return driver.Errorf(driver.CodeInvalidRequest, "provider %q is named twice, and would meet the same limit; choose another fallback", provider)
 		}
 		tried = append(tried, provider)
-		request := p.Request
-		request.Provider, request.Fallback = provider, p.Request.Fallback[i+1:]
-		request.Model, request.ModelProvider, request.Effort, request.MaxOutputTokens = "", "", "", 0
-		if p.Permission != driver.ProviderManaged {
-			request.Permission = p.Permission
-		}
-		role, err := p.role.recast(p.Settings, request, env)
-		var next *Plan
-		if err == nil {
-			next, err = New(p.Settings, role.Request, env)
-		}
-		switch {
-		case err != nil:
-			return driver.Errorf(driver.CodeOf(err), "the fallback cannot run this request: %s", fault.Message(err))
-		case next.Permission != p.Permission:
-			return driver.Errorf(driver.CodeUnsupportedCapability, "the fallback %q would run as %s, not as %s; choose another", provider, next.Permission, p.Permission)
-		case next.Capabilities.InheritsParentContext && request.Fork == "":
-			return NoParentContext(provider)
-		}
-		if err := next.submitTo(p.Descriptor); err != nil {
+		next, err := p.fallback(provider, p.Request.Fallback[i+1:], env)
+		if err != nil {
 			return err
 		}
-		next.Play(role, p.Cap)
-		next.Cap, next.CapChosen, next.Worktree, next.CallerDirs = p.Cap, p.CapChosen, p.Worktree, p.CallerDirs
 		p.Fallbacks = append(p.Fallbacks, next)
 	}
 	return nil
+}
+
+// fallback plans the same work for another provider, which may itself fall back on the later ones.
+func (p *Plan) fallback(provider string, later, env []string) (*Plan, error) {
+	request := p.Request
+	request.Provider, request.Fallback = provider, later
+	request.Model, request.ModelProvider, request.Effort, request.MaxOutputTokens = "", "", "", 0
+	if p.Permission != driver.ProviderManaged {
+		request.Permission = p.Permission
+	}
+	role, err := p.role.recast(p.Settings, request, env)
+	var next *Plan
+	if err == nil {
+		next, err = New(p.Settings, role.Request, env)
+	}
+	switch {
+	case err != nil:
+		return nil, driver.Errorf(driver.CodeOf(err), "the fallback cannot run this request: %s", fault.Message(err))
+	case next.Permission != p.Permission:
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "the fallback %q would run as %s, not as %s; choose another", provider, next.Permission, p.Permission)
+	case next.Capabilities.InheritsParentContext && request.Fork == "":
+		return nil, NoParentContext(provider)
+	}
+	if err := next.submitTo(p.Descriptor); err != nil {
+		return nil, err
+	}
+	next.Play(role, p.Cap)
+	next.Cap, next.CapChosen, next.Worktree, next.CallerDirs = p.Cap, p.CapChosen, p.Worktree, p.CallerDirs
+	return next, nil
 }
 
 // NoParentContext is the refusal of a provider that inherits, where there is nothing to inherit.

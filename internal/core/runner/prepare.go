@@ -15,7 +15,7 @@ import (
 // the child's work can be checked, before that has been paid for.
 func (r *Runner) Prepare() error {
 	if r.setup.Request.Verify != "" {
-		shell, err := r.shell(r.ctx, *r.setup.Plan, "")
+		shell, err := r.shell(r.ctx, r.setup.Plan, "")
 		if err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (r *Runner) runSetup() error {
 	// A setup stands in for no runtime's command, and may need a key to fetch with. As it
 	// can read more than a child, this also keeps it from a child's cache.
 	p.Description.Kind = ""
-	shell, err := r.shell(ctx, p, p.Worktree.Path)
+	shell, err := r.shell(ctx, &p, p.Worktree.Path)
 	if err != nil {
 		return err
 	}

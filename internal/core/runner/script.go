@@ -17,7 +17,7 @@ import (
 const maxScriptOutput = 16 << 10
 
 // shell returns one that keeps to p, within this activation. alsoWrite may be empty.
-func (r *Runner) shell(ctx context.Context, p plan.Plan, alsoWrite string) (*command.Shell, error) {
+func (r *Runner) shell(ctx context.Context, p *plan.Plan, alsoWrite string) (*command.Shell, error) {
 	origin, err := r.config.Trees.Original(p.Request.Workspace)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (r *Runner) shell(ctx context.Context, p plan.Plan, alsoWrite string) (*com
 	return command.New(ctx, command.Site{
 		Home: r.config.Trees.Home, Origin: origin, AlsoWrite: alsoWrite, Env: r.config.Env,
 		Scratch: journal.Files().Scratch(), Lease: journal.Lease(), Mark: r.setup.mark(),
-	}, p)
+	}, *p)
 }
 
 // An ending is how a script went.

@@ -31,7 +31,7 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 			return outcome, last, err
 		}
 		done++
-		shell, err := r.shell(t.ctx, *t.Plan, "")
+		shell, err := r.shell(t.ctx, t.Plan, "")
 		if err != nil {
 			return driver.Failed(driver.FailureVerify, "The check could not run: %v", err), last, nil
 		}
