@@ -8,11 +8,15 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func TestSpawn(t *testing.T) { conformInProcess(t, config.KindSpawn) }
 
-func TestFork(t *testing.T) { conformInProcess(t, config.KindFork) }
+func TestFork(t *testing.T) {
+	tier.All(t) // It shares its adapter with spawn.
+	conformInProcess(t, config.KindFork)
+}
 
 // conformInProcess excuses only what the agent has no part for: a runtime's
 // process, and web tools.

@@ -13,12 +13,16 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/acptest"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func forEachACPProvider(t *testing.T, test func(w *world, provider string)) {
 	t.Parallel()
 	for _, provider := range []string{"dsh", "codex", "claude-code"} {
 		t.Run(provider, func(t *testing.T) {
+			if provider != "dsh" {
+				tier.All(t)
+			}
 			w := newWorld(t, cues{
 				"Look.": relay(scripted.Shell("cat README.md")),
 				"Wait.": relay(scripted.Shell(longCommand)),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -124,6 +125,7 @@ func TestLeavingHostStopsOnlyItsForegroundChild(t *testing.T) {
 }
 
 func TestManyChildrenLeaveNoProcessAfterTheirHostIsKilled(t *testing.T) {
+	tier.All(t)
 	const rounds, atOnce = 6, 5
 	w := newWorld(t, cues{"Task": say("Done.")})
 	d := w.connect("codex")

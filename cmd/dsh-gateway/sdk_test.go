@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // sdkManual returns the first block of code under a heading of docs/guides/sdk.md, so
@@ -29,6 +30,9 @@ func TestDshDelegatesToCodex(t *testing.T) {
 	t.Parallel()
 	for route, failure := range map[string]string{"Over the SDK protocol": "The made-up cause.", "Over ACP": "subagent run failed"} {
 		t.Run(route, func(t *testing.T) {
+			if route == "Over ACP" {
+				tier.All(t)
+			}
 			delegate := func(prompt string) scripted.Call {
 				return scripted.Named("codex", map[string]any{"description": "Delegate", "prompt": prompt, "run_in_background": false})
 			}
