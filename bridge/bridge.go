@@ -7,12 +7,14 @@
 package bridge
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
@@ -40,13 +42,16 @@ type Gateway struct {
 	*seam.Service
 	home, profile string
 	env           []string
+	progress      io.Writer
+	inside        bool // this process was started inside a child
 }
 
 // Open opens the store. The caller must Close the gateway, which stops the
 // children that it owns. A fault in the configuration fails only what needs it,
 // so that children can still be read and stopped.
 func Open(options Options) (_ *Gateway, err error) {
-	g := &Gateway{profile: options.Profile, env: options.Env}
+	g := &Gateway{profile: options.Profile, env: options.Env, progress: cmp.Or(options.Progress, io.Discard)}
+	_, g.inside = proc.FindMarker(options.Env)
 	if g.env == nil {
 		g.env = os.Environ()
 	}
@@ -73,6 +78,7 @@ func (g *Gateway) load() (*config.Config, seam.Settings, error) {
 		return nil, seam.Settings{}, err
 	}
 	settings := seam.Settings{Profile: g.profile, MaxDepth: c.MaxDepth, MaxActiveSubagents: c.MaxActiveSubagents, MaxProcesses: c.MaxProcesses, Project: c.Project}
+	settings.Recall, settings.OnSettle = g.machine().Recall, g.onSettle(c.OnSettle)
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		settings.Backends = append(settings.Backends, g.backend(name, c.Providers[name]))
 	}
@@ -90,6 +96,10 @@ func (g *Gateway) loadIn(dir string) (c *config.Config, ignored string, err erro
 		return nil, "", err
 	}
 	return c, ignored, checkNames(c)
+}
+
+func (g *Gateway) machine() conversations.Machine {
+	return conversations.Machine{Env: g.env, Runtimes: runtimes.Root(g.env, g.home)}
 }
 
 func (g *Gateway) backend(name string, row config.Provider) seam.Backend {

@@ -63,11 +63,11 @@ func (v treeView) String() string {
 
 type readChangesArguments struct {
 	agentArgument
-	Offset int `json:"offset,omitempty" jsonschema_description:"The byte to start at, for the rest of a long patch."`
+	Offset int `json:"offset,omitempty"`
 }
 
 func (b *toolbox) readChangesTool() seam.Tool {
-	tool := seam.Tool{Name: "read_changes", ReadOnly: true, Description: "Read the patch of an agent that you started with worktree."}
+	tool := seam.Tool{Name: "read_changes", ReadOnly: true, Description: "Read the patch of an agent that has a worktree."}
 	return define(b, tool, nil, func(ctx context.Context, c call, arguments readChangesArguments) (seam.ToolResult, error) {
 		changes, err := c.Diff(ctx, arguments.AgentID)
 		if err != nil {
@@ -91,8 +91,7 @@ func (b *toolbox) readChangesTool() seam.Tool {
 }
 
 func (b *toolbox) applyChangesTool() seam.Tool {
-	tool := seam.Tool{Name: "apply_changes", Description: "Bring the changes of a finished agent that you started with worktree into your files, unstaged. " +
-		"If any conflict, it names them and changes nothing."}
+	tool := seam.Tool{Name: "apply_changes", Description: "Bring a finished agent's worktree changes into your files, unstaged: all, or none if any conflict."}
 	return define(b, tool, nil, func(ctx context.Context, c call, arguments agentArgument) (seam.ToolResult, error) {
 		applied, err := bounded(c, func(caller *seam.Caller) (seam.Applied, error) { return caller.Apply(ctx, arguments.AgentID) })
 		files := newFileList(applied.Files)

@@ -140,11 +140,8 @@ func replyToThread(ctx context.Context, c call, arguments codexReplyArguments) (
 func (c call) threadResult(ctx context.Context, id string) (seam.ToolResult, error) {
 	var reports []seam.Mail
 	for {
-		waited, err := c.wait(ctx, []string{id}, seam.WaitOptions{})
+		waited, err := c.waitForOwn(ctx, id)
 		if err != nil {
-			if ctx.Err() != nil {
-				_ = c.Stop(ctx, id) // As in foreground.
-			}
 			return seam.ToolResult{}, err
 		}
 		reports = append(reports, slices.DeleteFunc(waited.Mail, func(m seam.Mail) bool { return m.Kind != "report" })...)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,71 +14,26 @@ import (
 )
 
 type delegateArguments struct {
-	Description  string          `json:"description" jsonschema_description:"A few words that name the task in listings."`
-	Prompt       string          `json:"prompt" jsonschema_description:"The whole task, with the context it needs and what to return."`
-	Cwd          string          `json:"cwd,omitempty" jsonschema_description:"Absolute path of the directory to work in. Give it whenever the agent is to write."`
-	Background   bool            `json:"run_in_background,omitempty" jsonschema_description:"Return the agent's id at once. Use it to run several agents side by side, then call wait_agent once."`
+	Description  string          `json:"description" jsonschema_description:"A few words for listings."`
+	Prompt       string          `json:"prompt" jsonschema_description:"The whole task, and what to return."`
+	Cwd          string          `json:"cwd,omitempty" jsonschema_description:"Absolute directory. Give it if the agent writes."`
+	Background   bool            `json:"run_in_background,omitempty" jsonschema_description:"Return its id at once, to work side by side."`
 	Permission   seam.Permission `json:"permission,omitempty"`
-	Worktree     *bool           `json:"worktree,omitempty" jsonschema_description:"Work in a private copy of the git checkout, uncommitted work included. Use it for agents that write side by side. Your files change only when you call apply_changes."`
-	Fork         string          `json:"fork,omitempty" jsonschema_description:"The id of an earlier agent of yours, of any kind. The new agent starts with that one's finished turns and in its directory, but with its own permission: the way from a review to a fix."`
-	Verify       string          `json:"verify,omitempty" jsonschema_description:"A shell command that must pass before the work counts as done, such as the tests. It runs in the agent's directory and sandbox after each answer, and a failure goes back to the agent to fix."`
-	Agent        string          `json:"agent,omitempty" jsonschema_description:"The name of an agent from .claude/agents or .codex/agents, whose role, model and tools to use. Only if the user or the project's instructions name one."`
+	Worktree     *bool           `json:"worktree,omitempty" jsonschema_description:"Work in a private copy of the checkout, until apply_changes."`
+	Fork         string          `json:"fork,omitempty"`
+	Verify       string          `json:"verify,omitempty" jsonschema_description:"A command that must pass, such as the tests. Failures go back to the agent."`
+	Agent        string          `json:"agent,omitempty" jsonschema_description:"A role from .claude/agents or .codex/agents, if one was named."`
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
-	Model        string          `json:"model,omitempty" jsonschema_description:"Only if the user named a model."`
-	Effort       string          `json:"effort,omitempty" jsonschema_description:"Reasoning effort, such as low, medium or high. Only if the user asked."`
+	Model        string          `json:"model,omitempty" jsonschema_description:"Only if asked for."`
+	Effort       string          `json:"effort,omitempty" jsonschema_description:"Only if asked for."`
 }
 
 func (b *toolbox) delegationTool(r row) seam.Tool {
 	tool := seam.Tool{Name: r.name, Description: r.describe(b.ofChild)}
-	return define(b, tool, r.adjustSchema, func(ctx context.Context, c call, arguments delegateArguments) (seam.ToolResult, error) {
+	adjust := func(schema *jsonschema.Schema) { b.offerArguments(schema, r) }
+	return define(b, tool, adjust, func(ctx context.Context, c call, arguments delegateArguments) (seam.ToolResult, error) {
 		return c.delegate(ctx, r.name, arguments)
 	})
-}
-
-// describe tells a child, or else an outside host, what the new agent will know.
-func (r row) describe(toChild bool) string {
-	text := cmp.Or(r.description, fmt.Sprintf("Delegate a task to a separate %s agent.", r.provider.Name))
-	switch inherits := r.provider.Capabilities.InheritsParentContext; {
-	case inherits && toChild:
-		text += " The agent starts with your finished turns, but knows nothing of the turn that you are in: put the latest request and what you have found since in the prompt."
-	case inherits:
-		text += " The gateway cannot see this conversation, so this tool works only with fork, to carry on from an earlier agent."
-	default:
-		text += " The agent sees the workspace but nothing of this conversation, so the prompt must stand alone."
-	}
-	text += " The call waits and returns the agent's answer and id. If it says that the agent is still running, call wait_agent; never start the task again."
-	if r.request.Worktree {
-		text += " It works in a private copy of the checkout: your files change only when you call apply_changes."
-	}
-	if r.request.Verify != "" {
-		text += " Each answer is checked by a command, and the result says whether that passed."
-	}
-	if r.request.Mode == seam.Continuable {
-		text += " For a follow-up, use send_message: the agent remembers its earlier work."
-	}
-	return text
-}
-
-// adjustSchema offers only what the row and its provider can honour.
-func (r row) adjustSchema(schema *jsonschema.Schema) {
-	permission := &jsonschema.Schema{Type: "string", Description: fmt.Sprintf(
-		"What the agent may do; the default is %s. To edit files or run tests it needs workspace-write.", cmp.Or(r.request.Permission, seam.ReadOnly))}
-	for _, level := range r.permissions() {
-		permission.Enum = append(permission.Enum, level)
-	}
-	schema.Properties.Set("permission", permission)
-	schema.Properties.Set("output_schema", &jsonschema.Schema{Type: "object", AdditionalProperties: jsonschema.TrueSchema,
-		Description: "A JSON Schema with an object at its root. The answer is then JSON that matches it, and the agent takes no follow-up."})
-	declared := r.provider.Capabilities
-	for name, offered := range map[string]bool{
-		"permission": permission.Enum != nil, "output_schema": declared.OutputSchema, "model": declared.Model, "effort": declared.Effort,
-		"fork": declared.Fork, "worktree": !r.request.Worktree, "agent": r.request.Agent == "",
-		"verify": r.request.Verify == "" && permission.Enum != nil,
-	} {
-		if !offered {
-			schema.Properties.Delete(name)
-		}
-	}
 }
 
 func (c call) delegate(ctx context.Context, name string, arguments delegateArguments) (seam.ToolResult, error) {
@@ -89,7 +43,7 @@ func (c call) delegate(ctx context.Context, name string, arguments delegateArgum
 	}
 	c.remember(receipt.ID)
 	if arguments.Background {
-		return receiptResult(receipt, "Started agent %s in the background. Go on with other work; wait_agent returns its answer."), nil
+		return receiptResult(receipt, "Started agent %s in the background. Go on with other work; the gateway's wait_agent returns its answer."), nil
 	}
 	return c.foreground(ctx, receipt)
 }
@@ -142,7 +96,8 @@ func (c call) request(r row, arguments delegateArguments) (seam.Request, error) 
 		request.Setup = "" // The row has it for the calls that ask for one.
 	}
 	writes := cmp.Or(request.Permission, seam.ReadOnly) != seam.ReadOnly || len(r.provider.Capabilities.Permissions) == 0
-	placed := c.ofChild || c.roots != nil || filepath.IsAbs(request.Workspace) || request.Fork != "" && request.Workspace == ""
+	forksChild := request.Fork != "" && request.Fork != "host" && request.Fork != c.conversation
+	placed := c.ofChild || c.roots != nil || filepath.IsAbs(request.Workspace) || forksChild && request.Workspace == ""
 	if writes && !placed {
 		return seam.Request{}, invalid("an agent that writes needs cwd, because your host does not say where it works; call again with the project's absolute path")
 	}

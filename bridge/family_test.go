@@ -118,3 +118,14 @@ func TestALongListingKeepsWhatNeedsAttention(t *testing.T) {
 	equal(r, "settled children shown", strings.Count(listing.text, "(completed)"), 50)
 	equal(r, "the rest are counted", strings.Contains(listing.text, "2 older agents"), true)
 }
+
+func TestEveryResultSaysWhatIsUnread(t *testing.T) {
+	r := newRig(t)
+	h := r.host()
+	id, child := h.background()
+	child.answer("Done.")
+	r.settled(id)
+	h.call("subagent", task("run_in_background", true)).succeeds("Unread: agent " + id)
+	h.call("read_result", args{"agent_id": "nobody"}).fails("NOT_FOUND", "Unread: agent "+id)
+	equal(r, "a reminder of what is read", strings.Contains(h.call("read_result", args{"agent_id": id}).text, "[Unread"), false)
+}

@@ -77,6 +77,8 @@ type rig struct {
 	ctx           context.Context
 	home, project string
 	puppet        puppet
+	// elicit, unless nil, answers the dialogs of the hosts that connect from then on.
+	elicit func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error)
 }
 
 func newRig(t *testing.T) *rig {
@@ -183,7 +185,7 @@ func (r *rig) connect(options bridge.MCPOptions, roots ...string) *host {
 	h := &host{r: r, progress: make(chan string, 1000), hangUp: func() { _ = stream.Close(); <-done }}
 	settings := &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, request *mcp.ProgressNotificationClientRequest) {
 		h.progress <- request.Params.Message
-	}}
+	}, ElicitationHandler: r.elicit}
 	if roots == nil {
 		settings.Capabilities = &mcp.ClientCapabilities{}
 	}

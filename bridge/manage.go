@@ -23,14 +23,13 @@ type agentArgument struct {
 type sendArguments struct {
 	agentArgument
 	Message string `json:"message"`
-	Wait    bool   `json:"wait,omitempty" jsonschema_description:"Also wait for the agent's answer, which saves a call to wait_agent."`
+	Wait    bool   `json:"wait,omitempty" jsonschema_description:"Also wait for its answer."`
 }
 
 const reportAdvice = `With agent_id "parent" it tells your parent something that cannot wait; your final answer reaches it anyway, so do not send that.`
 
 func (b *toolbox) sendTool(hasParent bool) seam.Tool {
-	tool := seam.Tool{Name: "send_message", Description: "Send a message to an agent that you started. " +
-		"A running agent reads it at its next step. A finished one goes on from where it stopped, with all that it knew."}
+	tool := seam.Tool{Name: "send_message", Description: "Steer a running gateway agent, or give a finished one more work. It remembers all that it knew."}
 	if hasParent {
 		tool.Description += " " + reportAdvice
 	}
@@ -58,7 +57,7 @@ func send(ctx context.Context, c call, arguments sendArguments) (seam.ToolResult
 	if arguments.Wait {
 		return c.foreground(ctx, receipt)
 	}
-	return receiptResult(receipt, "Agent %s has the message. wait_agent returns its answer."), nil
+	return receiptResult(receipt, "Agent %s has the message. The gateway's wait_agent returns its answer."), nil
 }
 
 func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
@@ -68,18 +67,21 @@ func (c call) tell(ctx context.Context, id, text string) (seam.Receipt, error) {
 }
 
 func (b *toolbox) interruptTool() seam.Tool {
-	tool := seam.Tool{Name: "interrupt_agent", Description: "End what an agent is doing now. A continuable one keeps its memory, and send_message gives it new work."}
+	tool := seam.Tool{Name: "interrupt_agent", Description: "End what a gateway agent is doing now. It keeps its memory."}
 	return define(b, tool, nil, func(ctx context.Context, c call, arguments agentArgument) (seam.ToolResult, error) {
 		if err := c.Interrupt(ctx, arguments.AgentID); err != nil {
 			return seam.ToolResult{}, err
 		}
 		child, err := c.Get(arguments.AgentID)
+		if child.StopReason == seam.Aborted {
+			c.wake.Ends(child.ID)
+		}
 		return seam.ToolResult{Text: fmt.Sprintf("Agent %s has no turn running now.", child.ID), Structured: child.Child}, err
 	})
 }
 
 type listArguments struct {
-	Scope seam.Scope `json:"scope,omitempty" jsonschema:"enum=children,enum=descendants" jsonschema_description:"The default is children."`
+	Scope seam.Scope `json:"scope,omitempty" jsonschema:"enum=children,enum=descendants"`
 }
 
 // maxListed keeps a listing within what a host shows whole.
@@ -87,15 +89,15 @@ const maxListed = 50
 
 func (b *toolbox) listTool() seam.Tool {
 	tool := seam.Tool{Name: "list_agents", ReadOnly: true,
-		Description: "List your agents, also those from earlier sessions, marking answers that you have not read. To wait for one, use wait_agent instead."}
+		Description: "List the gateway's agents, also those of other conversations. It does not wait."}
 	return define(b, tool, nil, func(_ context.Context, c call, arguments listArguments) (seam.ToolResult, error) {
 		children, err := c.List(cmp.Or(arguments.Scope, seam.ScopeChildren))
-		return listResult(children), err
+		return listResult(children, c.conversation), err
 	})
 }
 
 // listResult shows the latest children, and older ones that still need attention.
-func listResult(children []seam.Child) seam.ToolResult {
+func listResult(children []seam.Child, conversation string) seam.ToolResult {
 	shown, lines := []seam.Child{}, []string{}
 	for i, child := range children {
 		if i < len(children)-maxListed && child.State == seam.Settled && !child.Unread {
@@ -109,6 +111,9 @@ func listResult(children []seam.Child) seam.ToolResult {
 		}
 		if child.Unread {
 			line += ", unread"
+		}
+		if child.HostConversation != "" && child.HostConversation != conversation {
+			line += ", started in another conversation"
 		}
 		shown, lines = append(shown, child), append(lines, strings.TrimSpace(line+" "+child.Diagnostic))
 	}
@@ -124,11 +129,11 @@ func listResult(children []seam.Child) seam.ToolResult {
 
 type readArguments struct {
 	agentArgument
-	Offset int `json:"offset,omitempty" jsonschema_description:"The byte to start at, for the rest of a long answer."`
+	Offset int `json:"offset,omitempty"`
 }
 
 func (b *toolbox) readTool() seam.Tool {
-	tool := seam.Tool{Name: "read_result", ReadOnly: true, Description: "Read an agent's latest answer again, or the rest of a long one. It does not wait."}
+	tool := seam.Tool{Name: "read_result", ReadOnly: true, Description: "Read an agent's latest answer again, or from a byte offset. It does not wait."}
 	return define(b, tool, nil, func(ctx context.Context, c call, arguments readArguments) (seam.ToolResult, error) {
 		child, err := c.Get(arguments.AgentID)
 		if err != nil {
@@ -137,7 +142,10 @@ func (b *toolbox) readTool() seam.Tool {
 		// This takes the child's mail, so that its result counts as read.
 		waited, err := c.Wait(ctx, []string{child.ID}, seam.WaitOptions{Timeout: time.Nanosecond})
 		if arguments.Offset == 0 || err != nil {
-			return singleResult(seam.Receipt{ID: child.ID}, waited), err
+			return singleResult(seam.Receipt{ID: child.ID}, c.withVerdicts(ctx, waited)), err
+		}
+		if child.Result != nil {
+			*child.Result = c.withVerdict(ctx, *child.Result)
 		}
 		// A later page goes on with the last ended turn, even if another has begun.
 		if child.Result == nil || arguments.Offset < 0 || arguments.Offset > len(answerOf(*child.Result)) {

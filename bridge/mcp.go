@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -43,33 +40,26 @@ type MCPOptions struct {
 // protocolVersions are those in which a server may ask for the host's roots.
 var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-// How long a host has to name its roots for a call, and for a list of the tools.
-const (
-	rootsTimeout   = 10 * time.Second
-	listingTimeout = 2 * time.Second
-)
+// listingTimeout is how long a host has to name its roots for a list of the tools.
+const listingTimeout = 2 * time.Second
 
 // ServeMCP serves the delegation tools to the host at the other end of stream,
 // until that hangs up or ctx ends. The children of calls still in flight are then
 // stopped; the others go on if the gateway has Options.Detach.
 func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, options MCPOptions) error {
-	server := mcp.NewServer(&mcp.Implementation{Name: version.Name, Version: version.String()}, &mcp.ServerOptions{
-		SupportedProtocolVersions: protocolVersions,
-		Capabilities:              &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-	})
-	box := &toolbox{gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust, options.Defaults.Workspace}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second), stopsAbandoned: true}
 	if options.Defaults.Key != "" {
 		return invalid("a key names one start, and would give every call the same child; leave it out of the defaults")
 	}
-	box.locate = func(ctx context.Context) (place, error) {
-		for session := range server.Sessions() { // There is only ever the one.
-			return g.locateHost(ctx, session, options.Defaults.Workspace)
-		}
-		return place{}, errors.New("the host has gone")
+	link := &hostLink{gateway: g, workspace: options.Defaults.Workspace, wakes: options.Compat == ""}
+	box := &toolbox{
+		gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust, options.Defaults.Workspace}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second),
+		locate: link.locate, host: link, reminds: options.Compat == "",
 	}
+	settings := &mcp.ServerOptions{SupportedProtocolVersions: protocolVersions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}
 	addTools := box.addTools
 	switch options.Compat {
 	case "":
+		settings.Instructions, settings.Capabilities.Prompts = instructions, &mcp.PromptCapabilities{}
 	case "codex":
 		addTools, box.waitLimit = box.addCodexTools, 0
 		if !box.offer.single() {
@@ -78,6 +68,8 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 	default:
 		return invalid("there is no compatibility with %q; the only one is codex", options.Compat)
 	}
+	server := mcp.NewServer(&mcp.Implementation{Name: version.Name, Version: version.String()}, settings)
+	defer link.attach(ctx, server)()
 	// A door for one provider offers all that it can do. If it cannot start, each call says why.
 	if r, err := g.row(box.offer, "subagent"); err == nil && r.provider.Ready {
 		_, _ = g.Describe(ctx, r.provider.Name)
@@ -104,73 +96,42 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 // in another, so whenever it lists them they become those of its first root.
 func (b *toolbox) addTools(server *mcp.Server) error {
 	var mu sync.Mutex
-	var listed []seam.Tool
+	var served catalog
 	list := func(o offer) error {
-		tools, err := b.tools(o, false)
+		next, err := b.hostTools(o)
 		if err != nil {
 			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		mcpserve.Add(server, tools)
-		for _, old := range listed {
-			if !slices.ContainsFunc(tools, func(tool seam.Tool) bool { return tool.Name == old.Name }) {
+		mcpserve.Add(server, next.all())
+		for _, old := range served.all() {
+			if !hasTool(next.all(), old.Name) {
 				server.RemoveTools(old.Name)
 			}
 		}
-		listed = tools
+		served = next
+		addPrompts(server, next.listed)
 		return nil
 	}
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-			if method == "tools/list" {
-				locating, cancel := context.WithTimeout(ctx, listingTimeout)
-				defer cancel()
-				if p, err := b.locate(locating); err == nil && p.roots != nil {
-					_ = list(call{toolbox: b, place: p}.offered()) // The tools stay, and each call reports the fault.
-				}
+			if method != "tools/list" {
+				return next(ctx, method, request)
 			}
-			return next(ctx, method, request)
+			locating, cancel := context.WithTimeout(ctx, listingTimeout)
+			defer cancel()
+			if p, err := b.locate(locating); err == nil && p.roots != nil {
+				_ = list(call{toolbox: b, place: p}.offered()) // The tools stay, and each call reports the fault.
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			result, err := next(ctx, method, request)
+			if listing, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+				listing.Tools = slices.DeleteFunc(listing.Tools, func(tool *mcp.Tool) bool { return hasTool(served.unlisted, tool.Name) })
+			}
+			return result, err
 		}
 	})
 	return list(b.offer)
-}
-
-// locateHost asks the host for its roots at each call, as they can change. A
-// workspace given to the door stands in for them.
-func (g *Gateway) locateHost(ctx context.Context, session *mcp.ServerSession, workspace string) (place, error) {
-	var p place
-	host := session.InitializeParams()
-	if host == nil || host.ClientInfo == nil {
-		return place{}, invalid("the host has not introduced itself; send initialize with clientInfo first")
-	}
-	if host.Capabilities != nil && host.Capabilities.RootsV2 != nil && workspace == "" { //nolint:staticcheck // Roots are deprecated, and still how hosts name their project.
-		ctx, cancel := context.WithTimeout(ctx, rootsTimeout)
-		defer cancel()
-		listed, err := session.ListRoots(ctx, nil) //nolint:staticcheck // As above.
-		if err != nil {
-			return place{}, fmt.Errorf("the host did not list its roots (%w); start the gateway with --cwd", err)
-		}
-		for _, root := range listed.Roots {
-			p.roots = appendDirectory(p.roots, root.URI)
-		}
-	}
-	if p.roots != nil {
-		workspace = p.roots[0]
-	}
-	p.Caller = g.Host(host.ClientInfo.Name, cmp.Or(workspace, "."))
-	if workspace != "" && p.roots == nil {
-		p.roots = []string{p.Workspace()}
-	}
-	return p, nil
-}
-
-// appendDirectory adds the real path of a file URI, if it has one.
-func appendDirectory(dirs []string, uri string) []string {
-	if address, err := url.Parse(uri); err == nil && address.Scheme == "file" {
-		if dir, err := filepath.EvalSymlinks(address.Path); err == nil {
-			return append(dirs, dir)
-		}
-	}
-	return dirs
 }

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -105,6 +106,11 @@ func outcomeOf(outcome seam.Outcome) string {
 
 func (a answer) String() string {
 	lines := []string{noted(fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcomeOf(a.Outcome), a.Provider, a.Permission, a.Workspace), a.Notice)}
+	for _, h := range a.Handed {
+		if a.Notice == "" { // Otherwise that says so.
+			lines = append(lines, fmt.Sprintf("[handed %d bytes of this conversation to %s, for %s]", h.Bytes, h.Provider, cmp.Or(h.Vendor, "its vendor")))
+		}
+	}
 	for _, attempt := range a.Attempts {
 		lines = append(lines, fmt.Sprintf("[tried %s: %s]", attempt.Provider, outcomeOf(attempt.Outcome)))
 	}
@@ -153,7 +159,7 @@ func paragraphs(mail []seam.Mail, rest ...string) string {
 }
 
 func runningText(ids ...string) string {
-	return fmt.Sprintf("[agent %s: %s. Call wait_agent for the answer.]", strings.Join(ids, ", "), stillRunning)
+	return fmt.Sprintf("[agent %s: %s. Call the gateway's wait_agent for the answer.]", strings.Join(ids, ", "), stillRunning)
 }
 
 // sharePage cuts the notices to their share of a page, and returns the share of
@@ -191,7 +197,7 @@ func singleResult(receipt seam.Receipt, waited seam.Waited) seam.ToolResult {
 		Next   string      `json:"next"`
 		Notice string      `json:"notice,omitempty"`
 		Mail   []seam.Mail `json:"messages,omitempty"`
-	}{receipt.ID, stillRunning, "Call wait_agent for the answer.", receipt.Notice, waited.Mail}}
+	}{receipt.ID, stillRunning, "Call the gateway's wait_agent for the answer.", receipt.Notice, waited.Mail}}
 }
 
 // noted puts a start's notice, if there is one, below a line.

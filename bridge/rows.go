@@ -22,6 +22,9 @@ type row struct {
 	// maxPermission bounds what a model may ask for.
 	maxPermission seam.Permission
 	provider      seam.ProviderStatus
+	// builtIn marks the row that each provider gets. It is minor unless that is one of the
+	// two main providers, or the user has written the row's name.
+	builtIn, minor bool
 }
 
 func requestOf(tool config.Tool) seam.Request {
@@ -29,7 +32,7 @@ func requestOf(tool config.Tool) seam.Request {
 		Provider: tool.Provider, Mode: tool.Mode, Persona: tool.Persona, Permission: tool.Permission, Network: tool.Network,
 		ToolFilter: tool.ToolFilter, MaxDepth: tool.MaxDepth, NoInstructionFiles: tool.NoInstructions, Timeout: time.Duration(tool.Timeout),
 		Model: tool.Model, ModelProvider: tool.ModelProvider, Effort: tool.Effort, MaxOutputTokens: tool.MaxOutputTokens, AutoReview: tool.AutoReview,
-		Worktree: tool.Worktree, Fallback: tool.Fallback, BudgetTokens: int64(tool.BudgetTokens),
+		Worktree: tool.Worktree, Fallback: tool.Fallback, BudgetTokens: int64(tool.BudgetTokens), WaitForQuota: time.Duration(tool.WaitForQuota),
 		Setup: config.FirstGiven(tool.Setup), Verify: config.FirstGiven(tool.Verify), VerifyAttempts: tool.VerifyAttempts,
 		NoProjectSetup: tool.Setup != nil, NoProjectVerify: tool.Verify != nil, NoProjectDirs: tool.AddDirs != nil && len(tool.AddDirs) == 0,
 		AddDirs: tool.AddDirs, PassEnv: tool.PassEnv, Agent: tool.Agent, MCPServers: tool.MCPServers,
@@ -231,14 +234,16 @@ func (g *Gateway) rows(o offer) ([]row, error) {
 			if err != nil {
 				return nil, err
 			}
-			rows = append(rows, newRow(name, tool, provider, request))
+			r := newRow(name, tool, provider, request)
+			r.minor = tool.BuiltIn && !mainProvider && !o.single() && !c.Mentions("tools."+name)
+			rows = append(rows, r)
 		}
 	}
 	return rows, nil
 }
 
 func newRow(name string, tool config.Tool, provider seam.ProviderStatus, request seam.Request) row {
-	r := row{name: name, description: tool.Description, request: request, provider: provider}
+	r := row{name: name, description: tool.Description, request: request, provider: provider, builtIn: tool.BuiltIn}
 	if r.request.Schema != nil {
 		r.request.Mode = seam.OneShot
 	} else if tool.BuiltIn && r.request.Mode == "" && provider.Capabilities.Continuable {

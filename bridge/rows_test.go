@@ -51,7 +51,7 @@ tools:
 `)
 	h := r.connect(bridge.MCPOptions{}, r.project)
 	tools := h.tools()
-	equal(r, "tools", names(tools), "apply_changes fixer interrupt_agent list_agents read_changes read_result reviewer send_message subagent_claude_code subagent_codex wait_agent")
+	equal(r, "tools", names(tools), "apply_changes fixer interrupt_agent list_agents read_changes read_result review reviewer send_message subagent_claude_code subagent_codex wait_agent")
 	equal(r, "a built-in row", tools["subagent_codex"].permissions(), "read-only workspace-write")
 	equal(r, "a plain row", tools["reviewer"].permissions(), "read-only")
 	equal(r, "a wide row", tools["fixer"].permissions(), "read-only workspace-write danger-full-access")
@@ -66,7 +66,7 @@ tools:
 func TestSchemaOffersWhatTheProviderHas(t *testing.T) {
 	r := newRig(t)
 	able, plain := r.host().tools(), r.connect(provider("plain"), r.project)
-	equal(r, "tools", names(able), controls+" subagent wait_agent")
+	equal(r, "tools", names(able), strings.Replace(controls, "send", "review send", 1)+" subagent wait_agent")
 	equal(r, "required", fmt.Sprint(able["subagent"].Required), "[description prompt]")
 	equal(r, "able", names(able["subagent"].Properties), "agent cwd description effort model output_schema permission prompt run_in_background verify worktree")
 	equal(r, "plain", names(plain.tools()["subagent"].Properties), "agent cwd description prompt run_in_background worktree")
@@ -209,4 +209,18 @@ func TestAWritingChildStaysInsideTheHostsRoots(t *testing.T) {
 		child.answer("Done.")
 		receive(r, replies).succeeds(test.workspace, test.permission)
 	}
+}
+
+func TestMinorProvidersShareAToolUnlessTheirRowIsWritten(t *testing.T) {
+	r := newRig(t)
+	const local = "{kind: spawn, baseURL: 'http://127.0.0.1:1', model: m}"
+	r.configure("providers: {one: " + local + ", two: " + local + "}\ntools: {subagent_two: {effort: low}, review: {provider: codex, description: Mine.}}")
+	h := r.connect(bridge.MCPOptions{}, r.project)
+	tools := h.tools()
+	equal(r, "tools", names(tools), strings.Replace(controls, "send", "review send", 1)+" subagent subagent_claude_code subagent_codex subagent_two wait_agent")
+	equal(r, "the shared tool has the first", slices.Contains(tools["subagent"].Properties["provider"].Enum, "one"), true)
+	equal(r, "the user's own review", strings.HasPrefix(tools["review"].description, "Mine."), true)
+	h.call("subagent", task("provider", "two")).fails("no provider", "own tool")
+	h.call("subagent_one", task("permission", "danger-full-access")).fails("UNAUTHORIZED")
+	h.call("subagent", task("provider", "one", "permission", "danger-full-access")).fails("UNAUTHORIZED")
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/app/review"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/wake"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -25,12 +27,15 @@ type toolbox struct {
 	ofChild bool
 	// waitLimit, unless zero, bounds how long a call blocks.
 	waitLimit time.Duration
-	// stopsAbandoned stops the child of a foreground call that is cancelled. It
-	// is off for a child, whose descendants outlive an interrupt.
-	stopsAbandoned bool
+	// host is nil for a child's tools.
+	host *hostLink
+	// reminds adds to each result what is unread, or waits for the user.
+	reminds bool
 
 	mu      sync.Mutex
-	started []string // the children that these tools have started or messaged
+	started []string                 // the children that these tools have started or messaged
+	raised  map[string]bool          // the questions that a call has put to the user, or is putting
+	reviews map[string]review.Change // what each reviewer was given, if it outlasted its call
 }
 
 // A place is a caller and the directories that it may have a child write in.
@@ -38,6 +43,8 @@ type place struct {
 	*seam.Caller
 	// roots is nil if the host has named none.
 	roots []string
+	// conversation is the host's that is calling, if that is known.
+	conversation string
 }
 
 // A call is one use of a tool.
@@ -46,6 +53,7 @@ type call struct {
 	place
 	began    time.Time
 	progress func(string) // may be nil
+	wake     *wake.Call   // may be nil
 }
 
 // offered returns the offer for where the caller works now.
@@ -65,27 +73,28 @@ func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
 	}
 	// The configuration was loaded a moment ago for this very start. If it has
 	// broken since, the child goes without.
-	tools, _ := box.tools(box.offer, reach.Parent)
-	return tools
-}
-
-func (b *toolbox) tools(o offer, hasParent bool) ([]seam.Tool, error) {
-	rows, err := b.gateway.rows(o)
+	rows, err := g.rows(box.offer)
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	var tools []seam.Tool
 	for _, r := range rows {
-		tools = append(tools, b.delegationTool(r))
+		tools = append(tools, box.delegationTool(r))
 	}
-	return append(tools, b.waitTool(), b.sendTool(hasParent), b.interruptTool(), b.listTool(), b.readTool(), b.readChangesTool(), b.applyChangesTool()), nil
+	return append(tools, box.controls(reach.Parent)...)
 }
 
-func (b *toolbox) remember(id string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !slices.Contains(b.started, id) {
-		b.started = append(b.started, id)
+func (b *toolbox) controls(hasParent bool) []seam.Tool {
+	return []seam.Tool{b.waitTool(), b.sendTool(hasParent), b.interruptTool(), b.listTool(), b.readTool(), b.readChangesTool(), b.applyChangesTool()}
+}
+
+// remember notes that the call has given a child work.
+func (c call) remember(id string) {
+	c.wake.GivesWork(id)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Contains(c.started, id) {
+		c.started = append(c.started, id)
 	}
 }
 
@@ -99,20 +108,21 @@ func define[A any](b *toolbox, tool seam.Tool, adjust func(*jsonschema.Schema), 
 	}
 	tool.InputSchema, _ = json.Marshal(schema) // It holds only strings, lists and maps.
 	tool.Call = func(ctx context.Context, raw json.RawMessage, progress func(string)) seam.ToolResult {
-		c := call{toolbox: b, began: time.Now(), progress: progress}
+		c := call{toolbox: b, began: time.Now(), progress: progress, wake: b.host.begin()}
+		defer c.wake.End(ctx)
 		var arguments A
-		err := decodeArguments(raw, schema, &arguments)
-		if err == nil {
-			c.place, err = b.locate(ctx)
-		}
 		var result seam.ToolResult
-		if err == nil {
+		var err error
+		if c.place, err = b.locate(ctx); err != nil {
+			return errorResult(err)
+		}
+		if err = decodeArguments(raw, schema, &arguments); err == nil {
 			result, err = run(ctx, c, arguments)
 		}
 		if err != nil {
-			return errorResult(err)
+			result = errorResult(err)
 		}
-		return result
+		return c.withReminders(result)
 	}
 	return tool
 }

@@ -56,13 +56,29 @@ func credentials(env []string, user userSettings) []string {
 		"CLAUDE_CODE_*PROXY_AUTH_HELPER*", "CLAUDE_CODE_*GOOGLE_CREDENTIAL_*",
 	}
 	for name, cloud := range cloudCredentials {
-		if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(env, name))) {
+		if isOn(env, name) {
 			patterns = append(patterns, cloud...)
 		}
 	}
 	patterns = append(patterns, user.helperCredentials(env)...)
 	slices.Sort(patterns)
 	return slices.Compact(patterns)
+}
+
+func isOn(env []string, name string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(env, name)))
+}
+
+// Vendor makes the provider a [driver.VendorNamer].
+func (provider) Vendor(env []string, _ string) string {
+	user, _ := readUserSettings(env) // The start reports that.
+	env = user.over(env)
+	for _, name := range slices.Sorted(maps.Keys(cloudCredentials)) {
+		if isOn(env, name) {
+			return "the cloud that " + name + " chooses"
+		}
+	}
+	return environ.Server(environ.Get(env, "ANTHROPIC_BASE_URL"), "Anthropic")
 }
 
 var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -48,10 +48,7 @@ type sdkMessage struct {
 	ModelUsage     totals
 
 	// Type rate_limit_event.
-	RateLimit struct {
-		Status   string
-		ResetsAt int64
-	} `json:"rate_limit_info"`
+	RateLimit rateLimit `json:"rate_limit_info"`
 
 	// Type system.
 	Content, Description, Summary, Model string

@@ -93,6 +93,9 @@ func (t *turn) take(m *sdkMessage) {
 	case "result":
 		t.onResult(m)
 	case "rate_limit_event":
+		if quota := m.RateLimit.quota(); quota != nil {
+			t.emit(driver.Event{Type: driver.EventQuota, Quota: quota})
+		}
 		if m.RateLimit.Status == "rejected" && m.RateLimit.ResetsAt > 0 {
 			t.run.retryAt = time.Unix(m.RateLimit.ResetsAt, 0)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -23,7 +22,7 @@ type notification struct {
 	Plan  []struct{ Step, Status string }
 
 	TokenUsage tokenUsage
-	RateLimits struct{ Primary, Secondary usageWindow }
+	RateLimits rateLimits
 
 	Error                     turnError
 	WillRetry                 bool
@@ -45,11 +44,6 @@ func (u tokenUsage) context() *driver.ContextUse {
 		return nil
 	}
 	return &driver.ContextUse{Used: u.Last.InputTokens + u.Last.OutputTokens, Size: u.ModelContextWindow}
-}
-
-type usageWindow struct {
-	UsedPercent float64
-	ResetsAt    int64
 }
 
 func (s *session) notified(method string, params json.RawMessage) {
@@ -83,7 +77,7 @@ func (s *session) notified(method string, params json.RawMessage) {
 	case "warning":
 		s.notice(n.Message)
 	case "account/rateLimits/updated":
-		s.noteLimits(n.RateLimits.Primary, n.RateLimits.Secondary)
+		s.noteLimits(n.RateLimits)
 	case "thread/tokenUsage/updated":
 		switch spent := s.count(n.ThreadID, n.TokenUsage); {
 		case spent == nil || t == nil:
@@ -173,13 +167,4 @@ func (s *session) count(thread string, usage tokenUsage) *driver.Usage {
 		return nil
 	}
 	return &driver.Usage{InputTokens: &spent.InputTokens, CachedInputTokens: &spent.CachedInputTokens, OutputTokens: &spent.OutputTokens}
-}
-
-// noteLimits keeps the reset time, which Codex's error gives only as prose.
-func (s *session) noteLimits(windows ...usageWindow) {
-	for _, window := range windows {
-		if at := time.Unix(window.ResetsAt, 0); window.UsedPercent >= 100 && at.After(s.limitResets) {
-			s.limitResets = at
-		}
-	}
 }

@@ -53,6 +53,8 @@ type (
 	FileChange = driver.FileChange
 	// A FileDiff is a change to one file.
 	FileDiff = driver.FileDiff
+	// A Handover says how much of a host's conversation a child was given, and who got to see it.
+	Handover = driver.Handover
 	// Included lists the ignored files that were copied into a worktree.
 	Included = driver.Included
 	// An Image is a PNG, JPEG, GIF or WebP picture.
@@ -75,6 +77,8 @@ type (
 	Prober = driver.Prober
 	// A Provider translates between the seam and one agent runtime.
 	Provider = driver.Provider
+	// A QuotaWindow is a span of time in which a login may use only so much.
+	QuotaWindow = driver.QuotaWindow
 	// A Result is the record of an ended turn.
 	Result = driver.Result
 	// A Session is one conversation with a live runtime.
@@ -147,8 +151,12 @@ type (
 	Filter = ledger.Filter
 	// Mail is a report from a child, or the gateway's notice that it has settled.
 	Mail = ledger.Mail
+	// A Matter is something about one of a caller's own children that it has yet to hear the end of.
+	Matter = ledger.Matter
 	// A Question is a request that waits for a person.
 	Question = ledger.Question
+	// A Quota is what a provider's runtime last said of one window of its rate limit.
+	Quota = ledger.Quota
 	// A Scope selects the children to list.
 	Scope = ledger.Scope
 	// A Share is one part of Spending.
@@ -240,6 +248,7 @@ const (
 	EventPlan       = driver.EventPlan
 	EventProgress   = driver.EventProgress
 	EventQuestion   = driver.EventQuestion
+	EventQuota      = driver.EventQuota
 	EventResult     = driver.EventResult
 	EventSession    = driver.EventSession
 	EventStart      = driver.EventStart

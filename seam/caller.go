@@ -3,6 +3,7 @@ package seam
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
@@ -48,6 +49,18 @@ func (c *Caller) Within(bounds Bounds) *Caller {
 	bounded := *c
 	bounded.who.Bounds = append(slices.Clip(c.who.Bounds), bounds)
 	return &bounded
+}
+
+// In returns the same root as it acts in a conversation of a host, such as "codex:THREAD".
+// That is the one that the Fork "host" stands for. call is the host's id for the tool call
+// in flight, if that is known. Of a Host's conversations, only those that gave a child its
+// work get its mail. Inside a child, In changes nothing.
+func (c *Caller) In(conversation, call string) *Caller {
+	in := *c
+	if c.who.Role != policy.Child {
+		in.who.Conversation, in.who.Call = strings.Join(strings.Fields(conversation), "_"), call
+	}
+	return &in
 }
 
 // Workspace returns the real path of the caller's working directory.

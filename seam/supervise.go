@@ -32,6 +32,13 @@ func (c *Caller) Archive(id string, archived bool) error {
 	return c.view().Archive(id, archived)
 }
 
+// Share lets any host that has its id read and fork the tree that the child heads, or with
+// false takes that back. No host can give it work, end it or apply its change. Only a
+// person may share.
+func (c *Caller) Share(id string, shared bool) error {
+	return c.view().Share(id, shared)
+}
+
 // Remove deletes the trees that the children head, as Prune would, and returns the ids
 // of all that it deleted. It refuses with CodeConflict, and deletes none, if one is at
 // work or its worktree is in use, and without force, if a sent message still waits in

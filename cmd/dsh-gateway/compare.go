@@ -42,7 +42,10 @@ Afterwards, send gives the best one more to do, apply brings in its change, and 
 		if err != nil {
 			return err
 		}
-		me := gateway.Person(".")
+		me, err := starter(gateway, request)
+		if err != nil {
+			return err
+		}
 		receipts, err := a.startContenders(ctx, me, requests)
 		if warnOfUnreadInput(args, flags.stdin); err != nil {
 			return err

@@ -19,8 +19,9 @@ func (a *app) doctor() *cobra.Command {
 		Use:   "doctor [PROVIDER...]",
 		Short: "Check each provider's version, login and sandbox, with no model call",
 		Long: `Start each provider as a child would be started, and report its version, the login that will
-be billed and its sandbox. With no argument, also check what setup has registered. It installs
-nothing and asks no model. The status is 1 if something that you have, or named, has a problem.`,
+be billed and its sandbox. With no argument, also check what setup has registered, and whether each
+host can be woken. It installs nothing and asks no model. The status is 1 if something that you
+have, or named, has a problem.`,
 		Example: "  dsh-gateway doctor\n  dsh-gateway doctor codex --json",
 		RunE: a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, names []string) error {
 			d, err := a.newDoctor(gateway)
@@ -58,7 +59,7 @@ func (a *app) newDoctor(gateway *bridge.Gateway) (doctor.Doctor, error) {
 	if err != nil {
 		return doctor.Doctor{}, err
 	}
-	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home)}, nil
+	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home), Profile: a.profile, Wake: c.Wake}, nil
 }
 
 // health is what doctor reports, and what setup ends with.

@@ -75,7 +75,7 @@ func (a *app) root() *cobra.Command {
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
 		{"Approve:", []*cobra.Command{a.approvals(), a.approve(), a.deny()}},
 		{"Work on code:", []*cobra.Command{a.review(), a.compare(), a.diff(), a.exec(), a.apply()}},
-		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.usage(), a.rm(), a.prune()}},
+		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.share(), a.usage(), a.rm(), a.prune()}},
 		{"Serve:", []*cobra.Command{a.ui(), a.mcp(), a.acp(), a.sdk()}},
 		{"Set up:", []*cobra.Command{a.demo(), a.setup(), a.trust(), a.doctor(), a.providers(), a.conform(), a.install(), a.config()}},
 	} {

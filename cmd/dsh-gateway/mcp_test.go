@@ -37,7 +37,8 @@ func TestRealHostsDelegateToEachOther(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	w := newWorld(t, nil)
-	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code", "UNSUPPORTED_CAPABILITY", "dsh-gateway setup")
+	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code",
+		"Automatic notice", "Codex is done. The release is called Heron-", "UNSUPPORTED_CAPABILITY", "dsh-gateway setup")
 	equal(w, "requests to the user's own model", len(w.Model.Requests()), 0)
 	equal(w, "children in the user's own store", w.run("ls", "--all", "--json"), "[]\n")
 }
@@ -52,7 +53,10 @@ type door struct {
 
 func (w *world) connect(provider string) *door {
 	w.t.Helper()
-	d := &door{w: w, cmd: w.Command(w.ctx, "dsh-gateway", "mcp", "-p", provider, "--wait-limit", patience.String())}
+	d := &door{w: w, cmd: w.Command(w.ctx, "dsh-gateway", "mcp", "--wait-limit", patience.String())}
+	if provider != "" {
+		d.cmd.Args = append(d.cmd.Args, "-p", provider)
+	}
 	stdout, err := d.cmd.StdoutPipe()
 	w.must(err)
 	d.stdin, err = d.cmd.StdinPipe()

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -43,7 +44,7 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	flags.StringVar(&r.Setup, "setup", "", "a shell `command` that prepares the worktree before the first turn")
 	flags.StringVar(&r.Verify, "verify", "", "a shell `command` that checks each completed turn; a failure goes back to the child")
 	flags.IntVar(&r.VerifyAttempts, "verify-attempts", 0, "the most `checks` in one turn (default 3)")
-	flags.StringVar(&r.Fork, "fork", "", "start with the ended turns of the child with this `id`, and in its directory")
+	flags.StringVar(&r.Fork, "fork", "", "start with the turns of this `source`: a child's id, host, claude-code:SESSION or codex:THREAD")
 	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
 	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
 	flags.BoolVar(&r.Network, "network", false, "let commands reach the network under workspace-write")
@@ -65,6 +66,7 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	flags.StringVar(&r.Effort, "effort", "", "reasoning effort, a `level` such as low or high")
 	flags.IntVar(&r.MaxOutputTokens, "max-output-tokens", 0, "the most tokens in one model response")
 	flags.StringSliceVar(&r.Fallback, "fallback", nil, "`providers` to try in turn at a rate limit or quota, unless the child has already acted")
+	flags.DurationVar(&r.WaitForQuota, "wait-for-quota", 0, "wait up to this long for a rate limit to lift, and then go on, such as 5h")
 	flags.Int64Var(&r.BudgetTokens, "budget-tokens", 0, "stop the child and its descendants once they have spent more `tokens` than this")
 	flags.StringVar(&r.Trace, "trace", "", "append the runtime's traffic to this `file`, with credentials masked")
 	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer, such as 10m")
@@ -158,17 +160,31 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 		return seam.Receipt{}, usage("--key is empty, so the start would not be safe to repeat; give a key, or leave it out")
 	}
 	defer warnOfUnreadInput(args, f.stdin)
+	me, err := starter(gateway, request)
+	if err != nil {
+		return seam.Receipt{}, err
+	}
 	began := time.Now()
-	receipt, err := gateway.Person(".").Start(ctx, request)
+	receipt, err := me.Start(ctx, request)
 	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
 		err = errors.Join(err, context.DeadlineExceeded)
 	}
 	if receipt.Reused {
 		// Even with -q, as the child may be of another task than this command line's.
-		child, _ := gateway.Person(".").Get(receipt.ID) // Its id says enough.
+		child, _ := me.Get(receipt.ID) // Its id says enough.
 		_, _ = fmt.Fprintf(stderr, "%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key\n", receipt.ID, child.Label, child.Workspace)
 	}
 	return receipt, err
+}
+
+// starter returns the person who starts a child. For a fork of "host", they act in the
+// conversation whose shell this is.
+func starter(gateway *bridge.Gateway, request seam.Request) (*seam.Caller, error) {
+	if request.Fork != "host" {
+		return gateway.Person("."), nil
+	}
+	conversation, call, err := conversations.OfShell(os.Environ())
+	return gateway.Person(".").In(conversation, call), err
 }
 
 // noteStart says what a start left out, for a command that does not show the child's events.

@@ -66,7 +66,7 @@ is not reviewed, the command fails.`,
 	// The preset decides the other options of a delegation.
 	var delegation cobra.Command
 	f.options.addTo(&delegation)
-	for _, name := range []string{"cwd", "agent", "model", "effort", "no-instructions", "fallback", "budget-tokens", "trace", "timeout"} {
+	for _, name := range []string{"cwd", "agent", "model", "effort", "no-instructions", "fallback", "wait-for-quota", "budget-tokens", "trace", "timeout"} {
 		flags.AddFlag(delegation.Flag(name))
 	}
 	return command

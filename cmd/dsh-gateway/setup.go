@@ -116,7 +116,7 @@ func forHosts(chosen []hosts.Host, change func(hosts.Host) ([]hosts.Change, erro
 }
 
 func (a *app) newSetup(d doctor.Doctor) (setup hosts.Setup, err error) {
-	setup = hosts.Setup{Env: os.Environ(), Profile: a.profile}
+	setup = hosts.Setup{Env: os.Environ(), Profile: a.profile, NoWake: !d.Wake}
 	for _, name := range slices.Sorted(maps.Keys(d.Rows)) { // In order, so that an entry stays the same.
 		row := d.Rows[name]
 		description := backends.New(name, row, d.Runtimes, "").Provider.Describe(d.Env)

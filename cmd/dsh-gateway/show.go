@@ -51,6 +51,8 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	add("model", strings.TrimSpace(cmp.Or(conversation.Model, request.Model)+" "+cmp.Or(conversation.Effort, request.Effort)))
 	add("mode", string(child.Mode))
 	add("parent", child.Parent)
+	add("started in", child.HostConversation)
+	add("forked from", request.Fork)
 	add("depth", fmt.Sprintf("%d of at most %d", child.Depth, child.MaxDepth))
 	add("cwd", child.Workspace)
 	if tree := child.Worktree; tree != nil {
@@ -78,6 +80,9 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	}
 	if child.Archived {
 		add("archived", "yes")
+	}
+	if child.Shared {
+		add("shared", "with hosts")
 	}
 	add("waiting messages", strconv.Itoa(child.WaitingMessages))
 	if result := child.Result; result != nil {

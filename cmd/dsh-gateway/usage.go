@@ -16,7 +16,7 @@ func (a *app) usage() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "usage",
 		Short:   "Total the tokens and known cost, by provider, model, tree and day",
-		Long:    "Total the tokens and known cost, by provider, model, tree and day. Deleted trees still count.",
+		Long:    "Total the tokens and known cost, by provider, model, tree and day. Deleted trees still count.\nAlso show what each runtime last reported of its rate limits.",
 		Example: "  dsh-gateway usage\n  dsh-gateway usage --days 7 --here",
 		Args:    cobra.NoArgs,
 	}
@@ -37,9 +37,10 @@ func (a *app) usage() *cobra.Command {
 		return a.report(spending, func() error {
 			if spending.Total == (seam.Usage{}) {
 				a.notef("No child has reported any usage.")
-				return nil
+			} else if err := display.Spending(stdout, spending); err != nil {
+				return err
 			}
-			return display.Spending(stdout, spending)
+			return display.Quota(stdout, spending.Quota)
 		})
 	})
 	return command

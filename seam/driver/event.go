@@ -38,6 +38,9 @@ const (
 	EventProgress EventType = "progress"
 	// EventSession reports the Conversation, whenever it is new or has changed.
 	EventSession EventType = "session"
+	// EventQuota reports windows of the login's rate limit, as Quota. The seam keeps the
+	// latest of each for the provider, and none in the transcript.
+	EventQuota EventType = "quota"
 )
 
 // Events that only the seam emits.
@@ -71,6 +74,7 @@ type Event struct {
 	Conversation *Conversation `json:"conversation,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Result       *Result       `json:"result,omitempty"`
+	Quota        []QuotaWindow `json:"-"`
 }
 
 // A ToolCall describes a use of a tool by the child.
@@ -98,6 +102,15 @@ type FileDiff struct {
 type ContextUse struct {
 	Used int64 `json:"used"`
 	Size int64 `json:"size"`
+}
+
+// A QuotaWindow is a span of time in which a login may use only so much.
+type QuotaWindow struct {
+	// Name tells it from the login's other windows, as in "5h" or "7d".
+	Name        string  `json:"name"`
+	UsedPercent float64 `json:"usedPercent"`
+	// ResetsAt is when the window ends, if that is known.
+	ResetsAt time.Time `json:"resetsAt,omitzero"`
 }
 
 // A PlanStep is one line of an agent's plan.

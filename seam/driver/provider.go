@@ -40,6 +40,12 @@ type Examiner interface {
 	Examine(ctx context.Context, spec Spec) (Checkup, error)
 }
 
+// A VendorNamer is a Provider that can say who gets to see what its model is sent.
+type VendorNamer interface {
+	// Vendor names a company or a server, for a person. modelProvider is as in a Spec.
+	Vendor(env []string, modelProvider string) string
+}
+
 // A Checkup is what starting a provider's runtime has shown. It holds no secret.
 type Checkup struct {
 	// Version is the runtime's own, and Tested is the one that its provider is

@@ -27,6 +27,20 @@ type Result struct {
 	// Attempts lists every provider that was tried, if there was more than one.
 	// Usage and DurationMs then cover them all.
 	Attempts []Attempt `json:"attempts,omitempty"`
+	// Handed is set in the first turn of a fork of a host's conversation. It has an
+	// entry for each provider that was tried.
+	Handed []Handover `json:"handed,omitempty"`
+}
+
+// A Handover says how much of a host's conversation a child was given, and who got to see it.
+type Handover struct {
+	Conversation string `json:"conversation"`
+	// Entries counts messages, tool calls and their results, and Bytes their text.
+	Entries  int    `json:"entries"`
+	Bytes    int    `json:"bytes"`
+	Provider string `json:"provider"`
+	// Vendor is empty if the provider cannot say whose model it uses.
+	Vendor string `json:"vendor,omitempty"`
 }
 
 // An Obstacle is a limit that a command met, to judge by its output.

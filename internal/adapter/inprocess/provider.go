@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -62,6 +63,11 @@ func (p provider) Describe(env []string) driver.Description {
 		description.Tools[native.name] = native.group
 	}
 	return description
+}
+
+func (p provider) Vendor(env []string, modelProvider string) string {
+	route, _ := p.Endpoints.resolve(modelProvider, env) // The start reports that.
+	return environ.Server(route.url, "")
 }
 
 func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, error) {

@@ -33,6 +33,8 @@ type Config struct {
 	MaxDepth           int                   `json:"maxDepth" jsonschema:"minimum=0" jsonschema_description:"How deep delegation may go. 0 forbids it."`
 	MaxActiveSubagents int                   `json:"maxActiveSubagents" jsonschema:"minimum=1" jsonschema_description:"How many continuable children of one tree may be live at once."`
 	MaxProcesses       int                   `json:"maxProcesses" jsonschema:"minimum=1" jsonschema_description:"How many children may be live at once, in all."`
+	Wake               bool                  `json:"wake" jsonschema_description:"Wakes Claude Code or Codex when a background child has news. The default is true."`
+	OnSettle           []string              `json:"onSettle,omitempty" jsonschema_description:"A program and its arguments, to run whenever a child at the top of a tree has settled."`
 	Providers          map[string]Provider   `json:"providers,omitempty" jsonschema_description:"Runtimes by name. A row with a built-in name changes only the keys that it gives."`
 	Tools              map[string]Tool       `json:"tools,omitempty" jsonschema_description:"The delegation tools that a model sees, by name."`
 	Projects           map[string]ProjectRow `json:"projects,omitempty" jsonschema_description:"What you set for a checkout over its .dsh-gateway.yaml, by the checkout's path."`
@@ -100,6 +102,7 @@ type Tool struct {
 	PassEnv        []string        `json:"passEnv,omitempty" jsonschema_description:"Variables to let through although they look like credentials."`
 	Agent          string          `json:"agent,omitempty" jsonschema_description:"The agent file that gives the persona, model, effort and tools."`
 	MCPServers     []string        `json:"mcpServers,omitempty" jsonschema_description:"Those of your own MCP servers that the child gets, by name."`
+	WaitForQuota   Duration        `json:"waitForQuota,omitempty" jsonschema_description:"How long a turn may wait for a rate limit to lift."`
 	Fallback       []string        `json:"fallback,omitempty" jsonschema_description:"The providers to try in turn at a rate limit or quota, unless the child has already acted."`
 	BudgetTokens   int             `json:"budgetTokens,omitempty" jsonschema:"minimum=1" jsonschema_description:"Stops the child and its descendants once they have spent more tokens than this."`
 	ModelOptions

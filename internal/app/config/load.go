@@ -34,7 +34,7 @@ func Load(home, profile string, env []string) (*Config, error) {
 func loadOver(home, profile string, env []string, project *ProjectFile) (*Config, error) {
 	limits := seam.DefaultSettings()
 	c := &Config{
-		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses,
+		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses, Wake: true,
 		Providers: map[string]Provider{
 			KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK},
 			KindSpawn: {Kind: KindSpawn}, KindFork: {Kind: KindFork},
@@ -67,6 +67,9 @@ func loadOver(home, profile string, env []string, project *ProjectFile) (*Config
 		if err := c.overlayBundle(profile, under(home, bundle, env)); err != nil {
 			return nil, err
 		}
+	}
+	if len(c.OnSettle) > 0 && strings.Contains(c.OnSettle[0], "/") {
+		c.OnSettle[0] = under(home, c.OnSettle[0], env)
 	}
 	if err := c.settleProviders(home, env); err != nil {
 		return nil, err

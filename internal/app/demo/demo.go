@@ -57,7 +57,7 @@ func Run(ctx context.Context, root string, w io.Writer) error {
 
 // stage builds the scratch world for as long as perform runs.
 func stage(ctx context.Context, root string, w io.Writer, perform func(*demo) error) (err error) {
-	d := &demo{w: w}
+	d := &demo{w: w, hostIdle: make(chan struct{})}
 	d.printf(opening)
 	for _, runtime := range []runtimes.Runtime{runtimes.Codex, runtimes.ClaudeSDK} {
 		if err := runtime.Install(ctx, root, os.Environ(), w); err != nil {
@@ -67,7 +67,7 @@ func stage(ctx context.Context, root string, w io.Writer, perform func(*demo) er
 	if d.gateway, err = os.Executable(); err != nil {
 		return err
 	}
-	if d.world, err = scratch.New(scratch.Options{Script: script, Runtimes: root}); err != nil {
+	if d.world, err = scratch.New(scratch.Options{Script: d.script, Runtimes: root}); err != nil {
 		return err
 	}
 	return errors.Join(perform(d), d.world.Close())
@@ -79,6 +79,7 @@ func (d *demo) story() []scene {
 	return []scene{
 		d.delegation("1. Claude Code delegates to Codex", d.world.ClaudeParent, "codex"),
 		d.delegation("2. Codex delegates to Claude Code", d.world.CodexParent, "claude-code"),
+		d.wake,
 		d.refusal,
 	}
 }
@@ -97,7 +98,10 @@ func play(ctx context.Context, scenes ...scene) error {
 
 // script plays both models. It cannot see the workspace, so the release's name can
 // only come from the file, by way of the child.
-func script(request *scripted.Request) scripted.Reply {
+func (d *demo) script(request *scripted.Request) scripted.Reply {
+	if reply, ok := d.wakeScript(request); ok {
+		return reply
+	}
 	if reply, ok := teamScript(request); ok {
 		return reply
 	}
@@ -134,6 +138,8 @@ type demo struct {
 	w       io.Writer
 	world   *scratch.World
 	gateway string
+	// hostIdle is closed when the host that is to be woken has ended its turn.
+	hostIdle chan struct{}
 }
 
 func (d *demo) printf(format string, args ...any) { _, _ = fmt.Fprintf(d.w, format, args...) }
@@ -144,15 +150,24 @@ func (d *demo) quote(text string) {
 	}
 }
 
+func (d *demo) nameRelease() (string, error) {
+	name := "Heron-" + rand.Text()[:4]
+	return name, d.world.WriteFile(notesFile, "The release is called "+name+".\n")
+}
+
+func (d *demo) server(provider string) scratch.MCPServer {
+	return scratch.MCPServer{Name: "gateway", Command: []string{d.gateway, "mcp", "-p", provider}}
+}
+
 func (d *demo) delegation(title string, parent func(context.Context, scratch.MCPServer, string) *exec.Cmd, provider string) scene {
 	return func(ctx context.Context) error {
-		name := "Heron-" + rand.Text()[:4]
-		if err := d.world.WriteFile(notesFile, "The release is called "+name+".\n"); err != nil {
+		name, err := d.nameRelease()
+		if err != nil {
 			return err
 		}
 		d.printf("%s\n\n   %s holds a name made up just now, %s. The parent has the MCP server\n", title, notesFile, name)
 		d.printf("   \"dsh-gateway mcp -p %s\", and is told: %s\n\n", provider, question)
-		answer, err := output(parent(ctx, scratch.MCPServer{Name: "gateway", Command: []string{d.gateway, "mcp", "-p", provider}}, question))
+		answer, err := output(parent(ctx, d.server(provider), question))
 		if err != nil {
 			return err
 		}
@@ -190,7 +205,7 @@ func (d *demo) latestTranscript(ctx context.Context, provider string) (string, e
 
 func (d *demo) refusal(ctx context.Context) error {
 	args := []string{"run", "-p", "codex", "--max-output-tokens", "100", "Be brief."}
-	d.printf("3. What a runtime cannot honour is refused, not ignored\n\n   $ dsh-gateway %s\n", display.ShellWords(args...))
+	d.printf("4. What a runtime cannot honour is refused, not ignored\n\n   $ dsh-gateway %s\n", display.ShellWords(args...))
 	before := len(d.world.Model.Requests())
 	command := d.world.Command(ctx, d.gateway, args...)
 	said, _ := command.CombinedOutput() // Its status is checked below.

@@ -63,6 +63,9 @@ type Doctor struct {
 	Env     []string
 	// Home is the gateway's directory, and Runtimes is that of the pinned runtimes.
 	Home, Runtimes string
+	Profile        string
+	// Wake is the configuration's.
+	Wake bool
 }
 
 // Examine checks the named providers. With none named it checks all, and one
@@ -105,7 +108,7 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 	if err != nil {
 		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
-	return append([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.home()...)
+	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name), d.home())
 }
 
 // Readiness adds to a provider's status what takes a process to find out: that

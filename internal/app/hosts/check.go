@@ -23,6 +23,9 @@ func (s Setup) Check(ctx context.Context, h Host, inShell []doctor.Report) docto
 		if _, isEntry := setting.value.(object); isEntry {
 			status, detail := s.check(ctx, h, setting, inShell)
 			checks = append(checks, doctor.Check{Name: setting.path[1], Status: status, Detail: detail})
+			if h.waking != nil && (status == doctor.OK || status == doctor.Warning) {
+				checks = append(checks, s.checkWaking(ctx, h, setting))
+			}
 		}
 	}
 	if checks == nil {

@@ -4,6 +4,7 @@ package hosts
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
 
@@ -40,6 +42,8 @@ type Host struct {
 	passes   []string
 	dir      func(env []string) string
 	settings func(s Setup, dir string) []setting
+	// waking, if set, says whether it can be woken by an entry that has this environment.
+	waking func(ctx context.Context, s Setup, dir string, env []string) (doctor.Status, string)
 }
 
 // The providers that each host is set up for.
@@ -53,12 +57,12 @@ var (
 var All = []Host{
 	{
 		Name: "claude-code", Providers: claudeCalls, Next: `Start Claude Code, and say "Ask Codex to review this change".`,
-		program: "claude", settings: claudeSettings,
+		program: "claude", settings: claudeSettings, waking: wakingClaude,
 		dir: func(env []string) string { return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), "~/.claude") },
 	},
 	{
 		Name: "codex", Providers: codexCalls, Next: `Start Codex, and say "Ask Claude Code to review this change".`,
-		program: "codex", settings: codexSettings,
+		program: "codex", settings: codexSettings, waking: wakingCodex,
 		passes: []string{"HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"},
 		dir:    func(env []string) string { return cmp.Or(environ.Get(env, "CODEX_HOME"), "~/.codex") },
 	},
@@ -79,6 +83,9 @@ type Setup struct {
 	Providers, Logins []string
 	// Programs are the commands of those providers.
 	Programs []string
+
+	// NoWake is set if the configuration forbids waking a host.
+	NoWake bool
 
 	// Remove takes the entries away. Force also replaces or removes an entry that
 	// has our name and was written by someone else.

@@ -27,7 +27,7 @@ type Scope struct {
 func Collect(ctx context.Context, dir string, scope Scope, env []string) (Change, error) {
 	root, err := gitIn(dir, env).Line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
-		return Change{}, refusal(ctx, "a review needs git and a checkout (%v); run it in one, or name one with --cwd", err)
+		return Change{}, refusal(ctx, "a review needs git and a checkout (%v); run it in one, or give one as the cwd", err)
 	}
 	g, err := gitIn(root, env).WithoutFilters(ctx)
 	if err != nil {

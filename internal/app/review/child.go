@@ -16,7 +16,7 @@ func OfChild(ctx context.Context, me *seam.Caller, id string, env []string) (Cha
 	case err != nil:
 		return Change{}, err
 	case child.Worktree == nil:
-		return Change{}, refusal(ctx, "child %s has no worktree, so its work cannot be told from other work in %s; review all of that with --cwd in place of --child", child.ID, child.Workspace)
+		return Change{}, refusal(ctx, "child %s has no worktree, so its work cannot be told from other work in %s; name that directory instead, to review all of it", child.ID, child.Workspace)
 	case child.State != seam.Settled:
 		return Change{}, refusal(ctx, "child %s is still running, and may be halfway through a change; wait for it, or stop it", child.ID)
 	}

@@ -85,20 +85,33 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 	if len(change.Files) == 0 {
 		providers = nil
 	}
-	report := Report{Findings: []Finding{}, Reviewers: make([]Reviewer, len(providers)), Change: change}
-	options.Label = strings.TrimSuffix("Review: "+cmp.Or(options.Prompt, change.Child), ": ")
-	options.Prompt, options.Workspace = change.prompt(options.Prompt), change.Root
-	options.Persona, options.Schema, options.Permission = persona, schema, seam.ReadOnly
-
+	reviewers := make([]Reviewer, len(providers))
 	var reviews sync.WaitGroup
 	for i, provider := range providers {
-		request := options
-		request.Provider = provider
-		request.Fallback = slices.DeleteFunc(slices.Clone(options.Fallback), func(name string) bool { return name == provider })
-		reviews.Go(func() { report.Reviewers[i] = change.ask(ctx, run, request) })
+		reviews.Go(func() {
+			if result, err := run(ctx, change.Request(provider, options)); err != nil {
+				reviewers[i] = Reviewer{Provider: provider, Problem: err.Error(), Err: err}
+			} else {
+				reviewers[i] = change.Judge(ctx, result)
+			}
+		})
 	}
 	reviews.Wait()
+	return change.Report(reviewers...)
+}
 
+// Request returns the one that has a provider review the change. options is as for Run.
+func (c Change) Request(provider string, options seam.Request) seam.Request {
+	options.Provider, options.Label = provider, strings.TrimSuffix("Review: "+cmp.Or(options.Prompt, c.Child), ": ")
+	options.Prompt, options.Workspace = c.prompt(options.Prompt), c.Root
+	options.Persona, options.Schema, options.Permission = strings.TrimPrefix(options.Persona+"\n\n"+persona, "\n\n"), schema, seam.ReadOnly
+	options.Fallback = slices.DeleteFunc(slices.Clone(options.Fallback), func(name string) bool { return name == provider })
+	return options
+}
+
+// Report sums up what the reviewers found.
+func (c Change) Report(reviewers ...Reviewer) Report {
+	report := Report{Findings: []Finding{}, Reviewers: append([]Reviewer{}, reviewers...), Change: c}
 	for _, reviewer := range report.Reviewers {
 		report.Findings = append(report.Findings, reviewer.findings...)
 	}
@@ -108,7 +121,7 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 	switch {
 	case report.problems() != nil:
 		report.Status = Incomplete
-	case len(change.Files) == 0:
+	case len(c.Files) == 0:
 		report.Status = NothingToReview
 	case len(report.Findings) > 0:
 		report.Status = HasFindings
@@ -118,11 +131,8 @@ func Run(ctx context.Context, run Runner, change Change, providers []string, opt
 	return report
 }
 
-func (c Change) ask(ctx context.Context, run Runner, request seam.Request) Reviewer {
-	result, err := run(ctx, request)
-	if err != nil {
-		return Reviewer{Provider: request.Provider, Problem: err.Error(), Err: err}
-	}
+// Judge reads a reviewer's result, and holds it against the change.
+func (c Change) Judge(ctx context.Context, result seam.Result) Reviewer {
 	// After a fallback this is not the provider that was asked.
 	reviewer := Reviewer{Provider: result.Provider, Result: &result}
 	if result.StopReason != seam.Completed {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/core/fork"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
@@ -32,6 +31,8 @@ type Admission struct {
 	Plan  *plan.Plan
 	// Copy is nil unless a worktree is to be made.
 	Copy *workspace.Copy
+
+	call string // the tool call in flight in the conversation that is forked
 }
 
 // Plans returns the plan and then those of its fallbacks.
@@ -47,7 +48,7 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	if err != nil {
 		return nil, err
 	}
-	a := &Admission{Child: below(authority, request)}
+	a := &Admission{Child: below(authority, request), call: caller.Call}
 	limit, err := authority.MayDelegate(a.Child.Depth, request.MaxDepth, settings.MaxDepth)
 	if err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 func below(caller policy.Authority, request task.Request) task.Child {
 	child := task.Child{
 		ID: task.NewID(), Parent: caller.ID, Root: caller.ID, RootDir: caller.Workspace, Pool: caller.ID, Depth: 1, Key: request.Key,
-		Provider: request.Provider, Label: text.OneLine(cmp.Or(request.Label, request.Prompt)),
+		StartedIn: caller.Listener(), Provider: request.Provider, Label: text.OneLine(cmp.Or(request.Label, request.Prompt)),
 	}
 	if self := caller.Self; self != nil {
 		// The children of a one-shot child form a pool of their own.
@@ -126,32 +127,4 @@ func (d *Desk) place(ctx context.Context, caller policy.Authority, a *Admission)
 		p.Request.AddDirs = nil // Only a chat's permission can change.
 	}
 	return d.addDirs(p)
-}
-
-// source returns the child to fork, which is zero if there is none.
-func (d *Desk) source(caller policy.Authority, p *plan.Plan) (task.Child, error) {
-	switch {
-	case p.Request.Fork != "":
-		return d.Ledger.As(caller.Caller).ForkSource(p.Request.Fork)
-	case !p.Capabilities.InheritsParentContext:
-		return task.Child{}, nil
-	case caller.Self == nil:
-		return task.Child{}, plan.NoParentContext(p.Request.Provider)
-	}
-	return *caller.Self, nil
-}
-
-// Seed gives a fork's plans the ended turns of its source.
-func (d *Desk) Seed(a *Admission) error {
-	if a.Plan.Request.Fork == "" {
-		return nil
-	}
-	for _, p := range a.Plans() {
-		past, err := d.Ledger.Past(p.Request.Fork)
-		if err != nil {
-			return err
-		}
-		p.Seed = fork.New(past, p.Descriptor)
-	}
-	return nil
 }

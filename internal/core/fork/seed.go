@@ -1,4 +1,4 @@
-// Package fork carries a conversation from one child to another, natively or retold
+// Package fork carries a conversation from a child or a host to a child, natively or retold
 // as text. It works on events in memory, and touches neither store nor runtime.
 package fork
 
@@ -25,6 +25,8 @@ type Seed struct {
 	// did not work.
 	Checkpoint *driver.Conversation `json:"-"`
 	Setback    string               `json:"-"`
+	// Handed is the first turn's Result.Handed.
+	Handed []driver.Handover `json:"-"`
 }
 
 // New returns what a child with the descriptor d takes from source, which it uses up.

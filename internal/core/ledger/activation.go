@@ -96,9 +96,19 @@ func (j *Journal) Settle() (settled bool, err error) {
 	err = j.writeVital(func(tx *store.Tx, child *store.Child) {
 		if settled = child.Stopping || finished(tx, child); settled {
 			settle(tx, child)
+			j.last = new(latestResult(tx, child))
 		}
 	})
 	return settled, err
+}
+
+// LastWord returns the result with which Settle has ended the activation, if it has.
+func (j *Journal) LastWord() (result driver.Result, settled bool) {
+	defer j.lock()()
+	if j.last == nil || !j.ended {
+		return driver.Result{}, false
+	}
+	return *j.last, true
 }
 
 // AwaitStop returns ErrStopped once someone has asked the child to stop.

@@ -78,7 +78,7 @@ func (v View) detail(tx *store.Tx, row *store.Child) Detail {
 
 func (v View) unread(tx *store.Tx) map[string]bool {
 	unread := map[string]bool{}
-	for _, m := range tx.Pending(v.caller.ID) {
+	for _, m := range tx.PendingIn(v.caller.ID, v.caller.Listener()) {
 		unread[m.Sender] = unread[m.Sender] || m.Kind == kindNotice
 	}
 	return unread
@@ -88,7 +88,7 @@ func summarize(tx *store.Tx, row *store.Child) (Child, task.Descriptor) {
 	child := Child{
 		ID: row.ID, Depth: row.Depth, Provider: row.Provider, Mode: modeOf(row), Label: row.Label, Key: row.Key, State: Settled,
 		StopReason: driver.StopReason(row.StopReason), Workspace: row.Workspace, Created: time.UnixMilli(row.CreatedMs).UTC(), DurationMs: row.SpentMs,
-		Updated: time.UnixMilli(row.SinceMs).UTC(), Usage: usageOf(row), Archived: row.Archived,
+		Updated: time.UnixMilli(row.SinceMs).UTC(), Usage: usageOf(row), Archived: row.Archived, HostConversation: row.StartedIn, Shared: row.Shared,
 	}
 	if row.Parent != row.Root {
 		child.Parent = row.Parent

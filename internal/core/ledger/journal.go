@@ -44,6 +44,7 @@ type Journal struct {
 	unstored []driver.Event // taken from events, and not yet on disk
 	ended    bool           // the store no longer has the child as live
 	failed   error          // of the last write
+	last     *driver.Result // what the child settled with
 }
 
 // A Lifetime is an activation's context, with the means to end it.

@@ -220,7 +220,7 @@ func settle(tx *store.Tx, child *store.Child) {
 	}
 	record(tx, child.ID, driver.Event{Type: driver.EventEnd})
 	if isChild {
-		post(tx, &store.Message{Recipient: child.Parent, Sender: child.ID, Kind: kindNotice}, letter{Message: driver.Message{Text: noticeText(tx, child)}})
+		postUp(tx, child, store.Message{Kind: kindNotice}, driver.Message{Text: noticeText(tx, child)})
 	}
 	vacate(tx, child)
 }

@@ -36,7 +36,11 @@ type Child struct {
 	// Origin is the directory that Workspace copies, if the child has a worktree.
 	Origin string `json:"origin,omitempty"`
 	// Host names the outside agent that started it, if one did.
-	Host    string    `json:"host,omitempty"`
+	Host string `json:"host,omitempty"`
+	// HostConversation is the conversation in which that agent did so, if that is known.
+	HostConversation string `json:"hostConversation,omitempty"`
+	// Shared is set at the top of a tree that a person lets hosts read.
+	Shared  bool      `json:"shared,omitempty"`
 	Created time.Time `json:"created"`
 	// Updated is when it last became live or settled.
 	Updated time.Time `json:"updated"`

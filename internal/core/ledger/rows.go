@@ -33,7 +33,7 @@ func (l *Ledger) InUse(dir, except string) (used bool) {
 
 func childOf(row *store.Child) task.Child {
 	child := task.Child{
-		ID: row.ID, Parent: row.Parent, Root: row.Root, RootDir: row.RootDir, Pool: row.Pool, Depth: row.Depth, Key: row.Key,
+		ID: row.ID, Parent: row.Parent, Root: row.Root, RootDir: row.RootDir, Pool: row.Pool, Depth: row.Depth, Key: row.Key, StartedIn: row.StartedIn,
 		Provider: row.Provider, Mode: modeOf(row), Label: row.Label, Workspace: row.Workspace,
 	}
 	child.Descriptor, child.Unreadable = descriptorOf(row)
@@ -44,6 +44,7 @@ func rowOf(child task.Child) *store.Child {
 	return &store.Child{
 		ID: child.ID, Parent: child.Parent, Root: child.Root, RootDir: child.RootDir, Pool: child.Pool, Depth: child.Depth, Key: child.Key,
 		Provider: child.Provider, Mode: string(child.Mode), Label: child.Label, Workspace: child.Workspace, Descriptor: child.Descriptor.Encode(),
+		StartedIn: child.StartedIn, Listeners: child.StartedIn,
 	}
 }
 
@@ -76,7 +77,11 @@ func treeOf(tx *store.Tx, top *store.Child) []*store.Child {
 
 // topOf returns the child of a root that the given one is, or descends from.
 func topOf(tx *store.Tx, child *store.Child) *store.Child {
-	for parent := child; parent != nil; parent = tx.Child(parent.Parent) {
+	for child.Parent != child.Root {
+		parent := tx.Child(child.Parent)
+		if parent == nil {
+			break
+		}
 		child = parent
 	}
 	return child

@@ -33,8 +33,7 @@ func (v View) Report(id string, message driver.Message, key string) (receipt tas
 		}
 		envelope := tx.ByKey(self.Parent, key)
 		if envelope == nil {
-			envelope = &store.Message{Recipient: self.Parent, Sender: self.ID, Kind: kindReport, Steer: true, Key: key}
-			post(tx, envelope, letter{Message: message})
+			envelope = postUp(tx, self, store.Message{Kind: kindReport, Steer: true, Key: key}, message)
 		}
 		receipt = task.Receipt{ID: Parent, MessageID: envelope.ID, Delivery: "steer"}
 		return nil
@@ -66,7 +65,7 @@ func (v View) Deliver(ctx context.Context, d task.Delivery) (receipt task.Receip
 			if child.Phase == store.Settled && e.bringsWork(tx, child) {
 				settled = new(childOf(child))
 			} else {
-				receipt = e.deliver(tx, child)
+				receipt = e.accept(tx, child, false)
 			}
 			return nil
 		}))
@@ -127,8 +126,13 @@ func (d delivery) row(tx *store.Tx, child task.Child) (*store.Child, error) {
 }
 
 func (d delivery) deliver(tx *store.Tx, child *store.Child) task.Receipt {
+	return d.accept(tx, child, true)
+}
+
+func (d delivery) accept(tx *store.Tx, child *store.Child, resumed bool) task.Receipt {
 	if d.bringsWork(tx, child) {
 		tx.MarkAll(child.ID, store.Held, store.Waiting)
+		d.from.listen(tx, child, resumed)
 	}
 	if d.Message == nil {
 		return task.Receipt{ID: child.ID}

@@ -24,6 +24,8 @@ type Spending struct {
 	Deleted driver.Usage `json:"deleted,omitzero"`
 	// Days are named as in 2006-01-02, in local time.
 	Days []Share `json:"days"`
+	// Quota is the same for every scope and time.
+	Quota []Quota `json:"quota,omitempty"`
 }
 
 // A Share is one part of Spending.
@@ -79,7 +81,8 @@ func (v View) Spending(scope Scope, since time.Time) (Spending, error) {
 	}
 	sum.Providers, sum.Models, sum.Trees = providers.sorted(largestFirst), models.sorted(largestFirst), trees.sorted(largestFirst)
 	sum.Days = days.sorted(func(a, b Share) int { return cmp.Compare(a.Name, b.Name) })
-	return sum, nil
+	sum.Quota, err = v.ledger.quotas()
+	return sum, err
 }
 
 func largestFirst(a, b Share) int {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
@@ -44,18 +45,32 @@ func (v View) authority(tx *store.Tx) (policy.Authority, error) {
 	return authority, authority.Self.Unreadable
 }
 
+// MayChange refuses a caller that may only read the child.
+func (v View) MayChange(id string) error {
+	return v.ledger.read(v.addressing(id, func(*store.Tx, *store.Child) error { return nil }))
+}
+
 func (v View) read(id string, work func(*store.Tx, *store.Child) error) error {
-	return v.ledger.read(v.addressing(id, work))
+	return v.ledger.read(func(tx *store.Tx) error {
+		child, err := v.readable(tx, id)
+		if err != nil {
+			return err
+		}
+		return work(tx, child)
+	})
 }
 
 func (v View) write(id string, work func(*store.Tx, *store.Child) error) error {
 	return v.ledger.write(v.addressing(id, work))
 }
 
-// addressing has work done on the child that id names, if the caller may see it.
+// addressing has work done on the child that id names, if the caller may change it.
 func (v View) addressing(id string, work func(*store.Tx, *store.Child) error) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
-		child, err := v.address(tx, id)
+		child, err := resolve(tx, id)
+		if err == nil {
+			err = v.caller.MayAddress(child.ID, parentsOf(tx, child))
+		}
 		if err != nil {
 			return err
 		}
@@ -63,16 +78,20 @@ func (v View) addressing(id string, work func(*store.Tx, *store.Child) error) fu
 	}
 }
 
-func (v View) address(tx *store.Tx, id string) (*store.Child, error) {
+func (v View) readable(tx *store.Tx, id string) (*store.Child, error) {
 	child, err := resolve(tx, id)
 	if err != nil {
 		return nil, err
 	}
-	return child, v.caller.MayAddress(child.ID, func(yield func(string) bool) {
+	return child, v.caller.MayRead(child.ID, topOf(tx, child).Shared, parentsOf(tx, child))
+}
+
+func parentsOf(tx *store.Tx, child *store.Child) iter.Seq[string] {
+	return func(yield func(string) bool) {
 		for above := child; above != nil && yield(above.Parent); {
 			above = tx.Child(above.Parent)
 		}
-	})
+	}
 }
 
 // exact returns the whole ids of the children, each once. It is for the start of a
@@ -80,7 +99,7 @@ func (v View) address(tx *store.Tx, id string) (*store.Child, error) {
 func (v View) exact(ids ...string) (whole []string, err error) {
 	err = v.ledger.db.View(func(tx *store.Tx) error {
 		for _, id := range ids {
-			child, err := v.address(tx, id)
+			child, err := v.readable(tx, id)
 			if err != nil {
 				return err
 			}

@@ -137,12 +137,12 @@ func (w wait) over(tx *store.Tx) bool {
 
 func (w wait) takes(m *store.Message) bool {
 	wanted := m.Kind == kindNotice || m.Kind == kindReport && !w.resultsOnly
-	return wanted && m.State != store.Offered && (w.AllMail || slices.Contains(w.ids, m.Sender))
+	return wanted && w.hears(m.Listener) && m.State != store.Offered && (w.AllMail || slices.Contains(w.ids, m.Sender))
 }
 
 func (w wait) pending(tx *store.Tx) []*store.Message {
 	if w.AllMail {
-		return tx.Pending(w.caller.ID)
+		return tx.PendingIn(w.caller.ID, w.caller.Listener())
 	}
 	return tx.PendingFrom(w.caller.ID, w.ids)
 }

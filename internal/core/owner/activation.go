@@ -56,6 +56,7 @@ func (o *Owner) activate(ctx context.Context, admitted *admit.Admission, errand 
 	}, a.child, admitted.Plan)
 	go func() {
 		defer o.owned.Done()
+		defer a.announce(admitted.Plan.Settings.OnSettle)
 		defer close(a.released)
 		defer a.journal.Release()
 		defer a.cancel(nil)
@@ -157,6 +158,13 @@ func (a *activation) takeTurn() (err error) {
 	}
 	_, err = a.runner.Turn(context.Background(), nil)
 	return err
+}
+
+// announce runs once the child is free to be resumed, as onSettle may do just that.
+func (a *activation) announce(onSettle func(driver.Result)) {
+	if result, settled := a.journal.LastWord(); settled && onSettle != nil && a.child.Depth == 1 {
+		onSettle(result)
+	}
 }
 
 // rollBack undoes a start or a resume that failed, and returns its refusal.

@@ -91,7 +91,7 @@ func (o *Owner) startNew(ctx context.Context, caller policy.Caller, request task
 	if o.handsOver() {
 		return o.startElsewhere(ctx, caller, request, ready)
 	}
-	if err := o.config.Seed(admitted); err != nil {
+	if err := o.config.Seed(ctx, admitted); err != nil {
 		return task.Receipt{}, err
 	}
 	_, receipt, err := o.activate(ctx, admitted, ledger.Start(first, request.Schema, admitted.Plan.Seed), ready)

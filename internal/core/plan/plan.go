@@ -168,5 +168,5 @@ func (p *Plan) fallback(provider string, later, env []string) (*Plan, error) {
 // NoParentContext is the refusal of a provider that inherits, where there is nothing to inherit.
 func NoParentContext(provider string) error {
 	return driver.Errorf(driver.CodeInvalidRequest, "provider %q starts from its parent's conversation, and the gateway has no transcript of yours; "+
-		"name an earlier child to fork, or use a provider that starts afresh, such as spawn", provider)
+		"name an earlier child or a host's conversation to fork, or use a provider that starts afresh, such as spawn", provider)
 }

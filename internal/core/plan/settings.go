@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,12 @@ type Settings struct {
 	// Project, unless nil, returns the defaults for a child that is to work in dir. For
 	// work in a worktree, dir is in the checkout that it was copied from.
 	Project func(dir string) Project
+	// Recall, unless nil, reads a host's conversation for a fork: whole messages, and the
+	// tool calls that have their results. call is as in Caller.In.
+	Recall func(ctx context.Context, conversation, call string) ([]driver.Event, error)
+	// OnSettle, unless nil, is called by the owner of a child at the top of a tree, once
+	// that has settled. Closing the owner waits for it.
+	OnSettle func(driver.Result)
 }
 
 // DefaultSettings returns the limits that hold when none is configured.

@@ -30,6 +30,10 @@ type Caller struct {
 	// ID is a child's id, or a root's name.
 	ID        string `json:"caller"`
 	Workspace string `json:"workspace"`
+	// Conversation is that of a host in which a root acts, as in "codex:THREAD", and
+	// Call is the host's id for the tool call in flight there. Either may be unknown.
+	Conversation string `json:"conversation,omitempty"`
+	Call         string `json:"call,omitempty"`
 	// Bounds must all allow what the caller does.
 	Bounds []Bounds `json:"bounds,omitempty"`
 }
@@ -74,7 +78,39 @@ func (c Caller) MustBeKnown() error {
 // SeesAll reports whether the caller may address children other than its descendants.
 func (c Caller) SeesAll() bool { return c.Role == Person }
 
-// MayAddress judges any look at a child, or order to it. A fork is such a look.
+// Listener returns the conversation that is to hear from the children that the caller gives
+// work. A person hears in any shell, so only a host has one.
+func (c Caller) Listener() string {
+	if c.Role != Host {
+		return ""
+	}
+	return c.Conversation
+}
+
+// MayRead judges any look at a child. A fork is such a look. shared says that a person has
+// opened the child's tree to hosts, and above is as for MayAddress.
+func (c Caller) MayRead(child string, shared bool, above iter.Seq[string]) error {
+	switch err := c.MayAddress(child, above); {
+	case err == nil || c.Role != Host:
+		return err
+	case !shared:
+		return refuse("%s is not one of your descendants; list your children for their ids, or ask the user to share it with you", child)
+	}
+	return nil
+}
+
+// MayRecall judges a fork of a host's conversation.
+func (c Caller) MayRecall(conversation string) error {
+	switch {
+	case c.Role == Child:
+		return refuse("a child cannot hand over a host's conversation; fork one of your own children, or put what is needed in the prompt")
+	case c.Role == Host && conversation != c.Conversation:
+		return refuse("%s is not the conversation that you are in; fork %q for that one, or ask the user to start the child", conversation, task.ForkHost)
+	}
+	return nil
+}
+
+// MayAddress judges an order to a child, or any other change to it.
 // above yields the child's parent, then that one's, and so on.
 func (c Caller) MayAddress(child string, above iter.Seq[string]) error {
 	if c.SeesAll() {
@@ -115,12 +151,17 @@ func MayActAsUser(inside, to, remedy string) error {
 
 // MayTrust refuses an agent a change to what the user trusts. inside is as above, and
 // session names a variable by which another product marks its model's commands, or is "".
-func MayTrust(inside, session string) error {
+func MayTrust(inside, session string) error { return byHand(inside, session, "give or revoke trust") }
+
+// MayApprove is MayTrust for allowing what a child has asked for.
+func MayApprove(inside, session string) error { return byHand(inside, session, "approve") }
+
+func byHand(inside, session, to string) error {
 	const remedy = "ask the user to run this in a terminal of their own"
 	if inside == "" && session != "" {
-		return refuse("only a person may give or revoke trust, and %s shows that this runs in an agent's session; %s", session, remedy)
+		return refuse("only a person may %s, and %s shows that this runs in an agent's session; %s", to, session, remedy)
 	}
-	return MayActAsUser(inside, "give or revoke trust", remedy)
+	return MayActAsUser(inside, to, remedy)
 }
 
 // Authenticate judges the claim of a process to be inside the child whose token is secret.

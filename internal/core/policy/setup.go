@@ -14,6 +14,7 @@ func SetupBounds(child task.Child, h home.Dir) (level driver.Permission, network
 	if d.Permission == driver.FullAccess {
 		return driver.FullAccess, true
 	}
-	pristine := child.Parent == child.Root && d.Request.Fork == "" && h.TreeOwner(d.Origin()) == ""
+	forksChild := d.Request.Fork != "" && !task.IsConversation(d.Request.Fork)
+	pristine := child.Parent == child.Root && !forksChild && h.TreeOwner(d.Origin()) == ""
 	return driver.WorkspaceWrite, d.Request.Network || pristine
 }

@@ -31,6 +31,8 @@ func (t *turn) takeLocked(event driver.Event) {
 		if event.Conversation != nil {
 			t.journal.SaveConversation(transcript.Scrub(event, t.secrets))
 		}
+	case driver.EventQuota:
+		t.noteQuotaLocked(event.Quota)
 	case driver.EventNotice, driver.EventProgress:
 		if event.Text != "" {
 			t.noteLocked(event)

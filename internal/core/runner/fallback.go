@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
@@ -15,13 +16,15 @@ import (
 // first turn and they are out of quota.
 func (r *Runner) withFallbacks(attempt func() report) report {
 	fallbacks := r.setup.Fallbacks
-	r.setup.Fallbacks = nil
+	r.setup.Fallbacks, r.untried = nil, len(fallbacks)
+	defer func() { r.untried = 0 }()
 	last := attempt()
 	attempts := []driver.Attempt{attemptOf(last.Result)}
 	for _, next := range fallbacks {
-		if last.Failure != driver.FailureRateLimit || last.acted || r.ctx.Err() != nil || r.config.Journal.HasMovedOn() {
+		if last.Failure != driver.FailureRateLimit || !r.canFallBack(last.acted) {
 			break
 		}
+		r.untried--
 		if err := r.switchTo(next); err != nil {
 			attempts = append(attempts, driver.Attempt{Provider: next.Request.Provider, Outcome: r.setup.conclude(driver.Outcome{}, err)})
 			continue
@@ -29,6 +32,7 @@ func (r *Runner) withFallbacks(attempt func() report) report {
 		earlier := last
 		last = attempt()
 		last.accepted = true // The first provider has accepted it.
+		last.Handed = slices.Concat(earlier.Handed, last.Handed)
 		attempts = append(attempts, attemptOf(last.Result))
 		last.Usage, last.DurationMs = transcript.Sum(earlier.Usage, last.Usage), earlier.DurationMs+last.DurationMs
 	}
@@ -40,6 +44,10 @@ func (r *Runner) withFallbacks(attempt func() report) report {
 		last.Diagnostic = text.Clip(last.Diagnostic, fault.MaxDiagnostic-len(advice)) + advice
 	}
 	return last
+}
+
+func (r *Runner) canFallBack(acted bool) bool {
+	return r.untried > 0 && !acted && r.ctx.Err() == nil && !r.config.Journal.HasMovedOn()
 }
 
 func attemptOf(result driver.Result) driver.Attempt {

@@ -48,7 +48,7 @@ func (t *turn) reminder() string {
 // answer gets an answer that fits the form, with one repair.
 func (r *Runner) answer(t *turn, message driver.Message) (driver.Outcome, error) {
 	for repaired := false; ; repaired = true {
-		outcome, err := r.exchange(t, message)
+		outcome, err := r.outlastLimits(t, message)
 		t.mu.Lock()
 		t.endStreamLocked()
 		answered, said := t.sum.Answered(), t.sum.Output()

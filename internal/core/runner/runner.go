@@ -49,6 +49,7 @@ type Runner struct {
 	form    form     // what the runtime is, or is to be, opened with
 	runtime *runtime // nil while none is open
 	notices []string // for the next turn to record
+	untried int      // the fallbacks that this turn still has
 
 	// turn is nil between turns. The provider's goroutines read it.
 	turn atomic.Pointer[turn]

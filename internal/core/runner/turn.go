@@ -28,6 +28,7 @@ type turn struct {
 	observer *Observer // may be nil
 	form     form
 	recheck  *ledger.Recheck // nil once it has been taken up; for the activation's goroutine
+	limited  time.Duration   // how long it has waited for quota; for that goroutine too
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 
@@ -49,6 +50,7 @@ type turn struct {
 	blocked  int  // calls that are waiting for children or a person
 
 	obstacles []driver.Obstacle
+	quota     []driver.QuotaWindow // as it was last saved
 }
 
 // A report is how a turn went.
@@ -65,6 +67,10 @@ func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Ob
 	t := &turn{
 		setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: observer, form: r.form, recheck: taken.Recheck,
 		stream: environ.Stream{Masker: r.setup.secrets},
+	}
+	var handed []driver.Handover
+	if seed := r.setup.Seed; seed != nil {
+		handed = seed.Handed
 	}
 	message := taken.Message
 	message.Text = r.setup.Seed.Preface() + r.setup.Preface + message.Text + t.reminder()
@@ -93,7 +99,7 @@ func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Ob
 	t.endStreamLocked()
 	t.over = true
 	result := t.sum.Complete(transcript.NewResult(r.child), t.conclude(outcome, failure), time.Since(began))
-	result.Verification, result.Obstacles = verification, t.obstacles
+	result.Verification, result.Obstacles, result.Handed = verification, t.obstacles, handed
 	if result.Structured != nil && !t.sum.Answered() {
 		result.Output = string(result.Structured)
 	}

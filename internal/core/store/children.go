@@ -29,6 +29,7 @@ type Child struct {
 	Descriptor string
 	CreatedMs  int64
 	Key        string // unique among its parent's children, unless empty
+	StartedIn  string // the conversation of a host that started it, if that is known
 
 	Published    bool
 	Phase        Phase
@@ -44,20 +45,22 @@ type Child struct {
 	Conversation string
 	Usage        string // the total of its usage events
 	Archived     bool
+	Listeners    string // the conversations that are to hear from it, with spaces between
+	Shared       bool   // any host may read it
 }
 
 const (
-	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms, key"
-	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage, archived"
+	fixedColumns    = "id, parent, root, root_dir, pool, depth, provider, mode, label, workspace, descriptor, created_ms, key, started_in"
+	changingColumns = "published, phase, activation, since_ms, spent_ms, turn_seq, result_seq, stop_reason, interrupted, stopping, blocked, conversation, usage, archived, listeners, shared"
 	selectChildren  = "SELECT " + fixedColumns + ", " + changingColumns + " FROM children "
 )
 
 func (c *Child) fixed() []any {
-	return []any{&c.ID, &c.Parent, &c.Root, &c.RootDir, &c.Pool, &c.Depth, &c.Provider, &c.Mode, &c.Label, &c.Workspace, &c.Descriptor, &c.CreatedMs, &c.Key}
+	return []any{&c.ID, &c.Parent, &c.Root, &c.RootDir, &c.Pool, &c.Depth, &c.Provider, &c.Mode, &c.Label, &c.Workspace, &c.Descriptor, &c.CreatedMs, &c.Key, &c.StartedIn}
 }
 
 func (c *Child) changing() []any {
-	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation, &c.Usage, &c.Archived}
+	return []any{&c.Published, &c.Phase, &c.Activation, &c.SinceMs, &c.SpentMs, &c.TurnSeq, &c.ResultSeq, &c.StopReason, &c.Interrupted, &c.Stopping, &c.Blocked, &c.Conversation, &c.Usage, &c.Archived, &c.Listeners, &c.Shared}
 }
 
 func placeholders(values []any) string { return "(?" + strings.Repeat(", ?", len(values)-1) + ")" }

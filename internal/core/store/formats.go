@@ -96,6 +96,19 @@ CREATE TABLE expenses (
 	at_ms     INTEGER NOT NULL,
 	usage     TEXT NOT NULL
 ) STRICT;
+`, `
+ALTER TABLE children ADD COLUMN started_in TEXT NOT NULL DEFAULT '';
+ALTER TABLE children ADD COLUMN listeners TEXT NOT NULL DEFAULT '';
+ALTER TABLE children ADD COLUMN shared INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN listener TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE quotas (
+	profile  TEXT NOT NULL,
+	provider TEXT NOT NULL,
+	name     TEXT NOT NULL,
+	body     TEXT NOT NULL,
+	PRIMARY KEY (profile, provider, name)
+) STRICT;
 `}
 
 // oldestUser is the oldest format whose programs can still use a store of the newest.

@@ -18,6 +18,7 @@ type Message struct {
 	Seq       int64
 	ID        string
 	Recipient string // a child's id, or a root
+	Listener  string // the one conversation of a host that it is for, or "" for any
 	Sender    string
 	Kind      string
 	Steer     bool
@@ -28,15 +29,15 @@ type Message struct {
 
 func (tx *Tx) messages(clauses string, args ...any) []*Message {
 	return query(tx, func(m *Message) []any {
-		return []any{&m.Seq, &m.ID, &m.Recipient, &m.Sender, &m.Kind, &m.Steer, &m.Key, &m.State, &m.EventSeq}
-	}, "SELECT seq, id, recipient, sender, kind, steer, key, state, event_seq FROM messages "+clauses, args...)
+		return []any{&m.Seq, &m.ID, &m.Recipient, &m.Listener, &m.Sender, &m.Kind, &m.Steer, &m.Key, &m.State, &m.EventSeq}
+	}, "SELECT seq, id, recipient, listener, sender, kind, steer, key, state, event_seq FROM messages "+clauses, args...)
 }
 
 // Post adds a waiting message.
 func (tx *Tx) Post(m *Message, body string) {
 	m.State = Waiting
-	m.Seq = tx.exec("INSERT INTO messages (id, recipient, sender, kind, steer, key, state, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		m.ID, m.Recipient, m.Sender, m.Kind, m.Steer, m.Key, m.State, body)
+	m.Seq = tx.exec("INSERT INTO messages (id, recipient, listener, sender, kind, steer, key, state, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		m.ID, m.Recipient, m.Listener, m.Sender, m.Kind, m.Steer, m.Key, m.State, body)
 	tx.touch(m.Recipient)
 }
 
@@ -48,6 +49,11 @@ func (tx *Tx) Body(m *Message) string {
 // Pending returns the messages that recipient has not taken, oldest first.
 func (tx *Tx) Pending(recipient string) []*Message {
 	return tx.messages("WHERE recipient = ? AND state != 'taken' ORDER BY seq", recipient)
+}
+
+// PendingIn is Pending for one conversation of a host.
+func (tx *Tx) PendingIn(recipient, conversation string) []*Message {
+	return tx.messages("WHERE recipient = ? AND state != 'taken' AND listener IN ('', ?) ORDER BY seq", recipient, conversation)
 }
 
 // PendingFrom is Pending for some senders, in a time that does not grow with the others' mail.

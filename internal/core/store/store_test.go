@@ -132,7 +132,7 @@ func asFormatOne(t *testing.T, dir, descriptor string) {
 	t.Helper()
 	expect.NoError(t, execute(filepath.Join(dir, FileName), fmt.Sprintf(`PRAGMA journal_mode = WAL; %s PRAGMA application_id = %d; PRAGMA user_version = 1;
 		INSERT INTO children (%s) VALUES ('old', '', '', '', '', 1, '', '', '', '', '%s', 0)`,
-		migrations[0], applicationID, strings.TrimSuffix(fixedColumns, ", key"), descriptor)))
+		migrations[0], applicationID, strings.TrimSuffix(fixedColumns, ", key, started_in"), descriptor)))
 }
 
 func TestAMigrationLeavesAPrivateBackupOrDoesNothing(t *testing.T) {

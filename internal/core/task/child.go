@@ -10,6 +10,8 @@ type Child struct {
 	Pool  string
 	Depth int
 	Key   string
+	// StartedIn is the conversation of the host that started it, if that is known.
+	StartedIn string
 
 	Provider  string
 	Mode      Mode

@@ -99,7 +99,9 @@ func (d Descriptor) CapNow(maxDepth int) int {
 }
 
 // Persists reports whether the runtime is to save the conversation.
-func (d Descriptor) Persists() bool { return d.Request.Mode != OneShot && d.Capabilities.Continuable }
+func (d Descriptor) Persists() bool {
+	return (d.Request.Mode != OneShot || d.Request.WaitForQuota > 0) && d.Capabilities.Continuable
+}
 
 // HandDown fills what a child's request leaves open with the parent's choice of
 // model. A model belongs to its endpoint, and an effort to its model.

@@ -58,6 +58,10 @@ type Request struct {
 	// Fork is the id of a child whose ended turns the new one starts with. It
 	// takes nothing else from that child, but for the default Workspace. If that
 	// is in a worktree, the new child gets a copy of it, changes included.
+	//
+	// It may also name a conversation that the gateway did not run, which is then taken
+	// as far as it has got: "claude-code:SESSION", "codex:THREAD", or "host" for the one
+	// that the caller is in.
 	Fork string `json:"fork,omitempty"`
 	// Worktree has the child work in a copy of the git checkout that holds
 	// Workspace, uncommitted work included. See Caller.Diff and Caller.Apply.
@@ -117,6 +121,9 @@ type Request struct {
 	// limit or quota before it has had any effect. They keep the rest of the
 	// request, but for the four options above.
 	Fallback []string `json:"fallback,omitempty"`
+	// WaitForQuota is how long a turn may wait for a rate limit to lift, if the runtime
+	// says when that will be. The turn then goes on in the same conversation.
+	WaitForQuota time.Duration `json:"waitForQuotaNs,omitempty"`
 	// BudgetTokens, unless zero, stops the child and its descendants once their
 	// input and output tokens add up to more.
 	BudgetTokens int64 `json:"budgetTokens,omitempty"`
@@ -141,8 +148,14 @@ type Request struct {
 // That release drops the others unseen.
 func IsOriginal(r Request) bool {
 	return r.Key+r.Setup+r.Verify+r.Agent == "" && len(r.AddDirs)+len(r.PassEnv)+len(r.MCPServers) == 0 &&
-		(r.Schema == nil || r.Mode != Continuable)
+		(r.Schema == nil || r.Mode != Continuable) && r.WaitForQuota == 0
 }
+
+// ForkHost is the Fork that stands for the conversation that the caller is in.
+const ForkHost = "host"
+
+// IsConversation reports whether a request's Fork names a host's conversation, and no child.
+func IsConversation(fork string) bool { return fork == ForkHost || strings.Contains(fork, ":") }
 
 // Validate refuses what no provider could run.
 func Validate(r Request) error {
@@ -160,7 +173,7 @@ func Validate(r Request) error {
 		problem = "a setup or verify command is text of at most 64 KiB, and not only white space; put a longer one in a file"
 	case r.Network && (r.Permission == "" || r.Permission == driver.ReadOnly):
 		problem = "network access needs the permission workspace-write"
-	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0, r.ApprovalTimeout < 0:
+	case r.MaxDepth != nil && *r.MaxDepth < 0, r.MaxOutputTokens < 0, r.BudgetTokens < 0, r.Timeout < 0, r.ApprovalTimeout < 0, r.WaitForQuota < 0:
 		problem = "the maximum depth, the limits on tokens and the timeouts cannot be negative"
 	case slices.ContainsFunc(r.PassEnv, func(name string) bool { return !variableName.MatchString(name) }):
 		// It is not quoted, as it may well be a secret.

@@ -55,7 +55,7 @@ func (t *Trees) Apply(ctx context.Context, view ledger.View, id string, options 
 	}
 	authority, err := view.Authority()
 	if err == nil {
-		err = authority.MayApply(child.ID, place.Origin)
+		err = cmp.Or(view.MayChange(child.ID), authority.MayApply(child.ID, place.Origin))
 	}
 	if err == nil && options.Branch != "" {
 		err = authority.MustBePerson("make a branch")

@@ -62,6 +62,7 @@ check_for_update_on_startup = false
 analytics.enabled = false
 features.plugins = false
 features.apps = false
+features.daemon_updates = false
 features.api_key_model_discovery = false
 `, CodexProvider)
 	for _, name := range []string{CodexProvider, OtherCodexProvider} {

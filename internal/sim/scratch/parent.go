@@ -18,13 +18,15 @@ type MCPServer struct {
 // ClaudeParent prepares real Claude Code to answer prompt, with the tools of
 // server approved. It prints its answer to standard output.
 func (w *World) ClaudeParent(ctx context.Context, server MCPServer, prompt string) *exec.Cmd {
-	config := map[string]any{"mcpServers": map[string]any{server.Name: map[string]any{
-		"command": server.Command[0], "args": server.Command[1:], "alwaysLoad": true,
-	}}}
-	cmd := w.Command(ctx, "claude", "-p", "--permission-mode", "dontAsk",
-		"--mcp-config", literal(config), "--allowedTools", "mcp__"+server.Name)
+	cmd := w.Command(ctx, "claude", append([]string{"-p", "--permission-mode", "dontAsk"}, server.ForClaude()...)...)
 	cmd.Stdin = strings.NewReader(prompt)
 	return cmd
+}
+
+// ForClaude returns the arguments that give Claude Code the server, with its tools approved.
+func (s MCPServer) ForClaude() []string {
+	config := map[string]any{"mcpServers": map[string]any{s.Name: map[string]any{"command": s.Command[0], "args": s.Command[1:], "alwaysLoad": true}}}
+	return []string{"--mcp-config", literal(config), "--allowedTools", "mcp__" + s.Name}
 }
 
 // CodexParent is like ClaudeParent, for real Codex.

@@ -78,6 +78,7 @@ func New(options Options) (*World, error) {
 		"HOME=" + w.Home,
 		"PATH=" + w.Bin + ":/usr/bin:/bin:/usr/sbin:/sbin",
 		"TMPDIR=" + w.tmp(),
+		"XDG_RUNTIME_DIR=" + w.runtimeDir(),
 		"LANG=C.UTF-8",
 		"SHELL=/bin/bash",
 		"GIT_CONFIG_NOSYSTEM=1",
@@ -120,8 +121,11 @@ func (w *World) WriteFile(name, content string) error {
 
 func (w *World) tmp() string { return filepath.Join(w.Dir, "tmp") }
 
+// runtimeDir holds the sockets of the world's hosts, apart from those of the user's own.
+func (w *World) runtimeDir() string { return filepath.Join(w.Dir, "run") }
+
 func (w *World) furnish(options Options) error {
-	for _, dir := range []string{w.GatewayHome, w.Bin, w.tmp()} {
+	for _, dir := range []string{w.GatewayHome, w.Bin, w.tmp(), w.runtimeDir()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

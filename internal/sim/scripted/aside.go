@@ -11,6 +11,7 @@ var asksForTitle = regexp.MustCompile(`(?i)\btitle generator\b|\b(generate|creat
 // sidePrompts begin the side requests that look like any other, tools included.
 var sidePrompts = []string{
 	"Your task is to generate a very short title", // codex-acp
+	"Generate a concise, single-line task title",  // Codex in a terminal
 	"[SUGGESTION MODE:",                           // claude-agent-acp
 }
 

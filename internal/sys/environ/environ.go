@@ -4,6 +4,7 @@ package environ
 
 import (
 	"errors"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,4 +49,16 @@ func ExpandTilde(env []string, path string) string {
 		return filepath.Join(home, path[1:])
 	}
 	return path
+}
+
+// Server names the server of an address for a person, without any password in it. If no
+// address has been set, that is usual.
+func Server(address, usual string) string {
+	if address == "" {
+		return usual
+	}
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		return "the server " + parsed.Host
+	}
+	return "a server other than that of " + usual
 }

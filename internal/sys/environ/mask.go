@@ -30,7 +30,7 @@ func (p Policy) Masker(env []string) Masker {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
 		secret := IsCredential(name, value) || slices.Contains(p.Own, name) || name == ChildMarker
-		if secret && len(value) >= minSecret && !path.IsAbs(value) {
+		if len(value) >= minSecret && (secret && !path.IsAbs(value) || matches(hostInbox, name)) {
 			m.secrets = append(m.secrets, value)
 		}
 	}

@@ -16,14 +16,19 @@ var (
 
 const gitSettings = "GIT_CONFIG_"
 
+// hostInbox matches the socket and token by which a host is woken. Whoever has them can
+// speak in the user's conversation, so no policy lets them through.
+var hostInbox = []string{"CLAUDE_CODE_MESSAGING_*"}
+
 // hostMarkers describe the agent session that started the gateway. A child that
 // inherited them would take itself for a part of that session.
 var hostMarkers = []string{
 	ChildMarker,
 	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_AGENT_SDK_*",
-	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_MESSAGING_*",
+	"CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH",
+	"CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS",
 	"CLAUDE_CODE_SESSION_*", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_SSE_PORT",
-	"CODEX_CI", "CODEX_INTERNAL_*", "CODEX_MANAGED_*", "CODEX_SANDBOX*", "CODEX_SESSION_ID", "CODEX_THREAD_ID",
+	"CODEX_CI", "CODEX_INTERNAL_*", "CODEX_MANAGED_*", "CODEX_SANDBOX*", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID",
 	"AI_AGENT", "GEMINI_CLI", "OPENCODE",
 }
 
@@ -74,7 +79,7 @@ func (p Policy) Apply(env []string) []string {
 
 func (p Policy) keeps(name, value string) bool {
 	switch {
-	case matches(p.Drop, name):
+	case matches(p.Drop, name), matches(hostInbox, name):
 		return false
 	case matches(p.Pass, name), matches(p.Own, name):
 		return true
@@ -96,7 +101,7 @@ func IsWithheld(name, value string) bool {
 func (p Policy) Withheld(env []string) (names []string) {
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if _, set := p.Set[name]; !set && IsWithheld(name, value) && !p.keeps(name, value) && !matches(p.Drop, name) && !matches(hostMarkers, name) {
+		if _, set := p.Set[name]; !set && IsWithheld(name, value) && !p.keeps(name, value) && !matches(p.Drop, name) && !matches(hostMarkers, name) && !matches(hostInbox, name) {
 			names = append(names, name)
 		}
 	}

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"os"
@@ -41,4 +42,13 @@ func atSocket[T any](path string, use func(*net.UnixAddr) (T, error)) (none T, _
 		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))
 	}
 	return use(&net.UnixAddr{Net: "unix", Name: path})
+}
+
+// Deserted reports whether the Unix socket at path is served, and has no client. Only
+// Linux tells, and in doubt the answer is no.
+func Deserted(path string) bool {
+	path, _ = filepath.EvalSymlinks(path)
+	table, _ := os.ReadFile("/proc/net/unix")
+	// The listener has a line, and so has each connection that it has accepted.
+	return path != "" && bytes.Count(table, []byte(" "+path+"\n")) == 1
 }

@@ -1,0 +1,100 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+const (
+	questionPoll = 500 * time.Millisecond
+	// maxElicited bounds a request in the host's dialog, in bytes. A person must see all that
+	// they allow, and a host may cut a long text.
+	maxElicited = 4 << 10
+)
+
+// decisionForm has no default, and its first choice is the safe one. Hosts answer by
+// themselves where nobody can be asked, so nothing but this field is a decision.
+const decisionForm = `{"type":"object","properties":{"decision":{"type":"string","title":"Decision","enum":["deny","allow"]}},"required":["decision"]}`
+
+// raiseQuestions puts the requests at or below these children to the user, until ctx ends. It
+// returns sooner if one could not be decided so, and the model must be told. Nil ids are all.
+func (c call) raiseQuestions(ctx context.Context, ids []string) {
+	for ctx.Err() == nil {
+		matters, _ := c.Outstanding() // The wait reports that.
+		for _, m := range matters {
+			awaited := ids == nil || slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(m.Child, id) })
+			if m.Kind != "question" || !awaited || !c.setRaised(m.ID, true) {
+				continue
+			}
+			over := c.elicit(ctx, m.ID)
+			if !over && ctx.Err() != nil { // The dialog went with the call, and the next one shows it again.
+				c.setRaised(m.ID, false)
+				return
+			}
+			if c.wake.Raises(m.ID); !over {
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(questionPoll):
+		}
+	}
+}
+
+// setRaised reports whether that is a change.
+func (b *toolbox) setRaised(question string, raised bool) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.raised == nil {
+		b.raised = map[string]bool{}
+	}
+	was := b.raised[question]
+	b.raised[question] = raised
+	return was != raised
+}
+
+// elicit shows a request in the host's own dialog, which its model can neither see nor
+// answer. It reports whether the request is over, be it by this decision or another.
+func (c call) elicit(ctx context.Context, id string) (over bool) {
+	user := c.gateway.Person(c.Workspace())
+	isIt := func(q seam.Question) bool { return q.ID == id }
+	questions, err := user.Questions()
+	i := slices.IndexFunc(questions, isIt)
+	if i < 0 {
+		return err == nil
+	}
+	var shown strings.Builder
+	if err := display.Questions(&shown, questions[i:i+1]); err != nil || shown.Len() > maxElicited {
+		return false
+	}
+
+	open, dismiss := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer dismiss()
+	following.Go(func() {
+		for asker, err := range user.Follow(open, questions[i].Child) {
+			if err == nil && !slices.ContainsFunc(asker.Pending, isIt) {
+				dismiss()
+			}
+		}
+	})
+	answer, err := c.host.met.Load().session.Elicit(open, &mcp.ElicitParams{
+		Message: "An agent asks to go beyond its permission, once.\n\n" + shown.String(), RequestedSchema: json.RawMessage(decisionForm),
+	})
+	if err != nil || answer.Action != "accept" || answer.Content["decision"] == nil {
+		return open.Err() != nil && ctx.Err() == nil
+	}
+	_, err = user.Decide(id, answer.Content["decision"] == "allow")
+	return err == nil || seam.CodeOf(err) == seam.CodeNotFound
+}
