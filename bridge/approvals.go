@@ -63,6 +63,14 @@ func (b *toolbox) setRaised(question string, raised bool) bool {
 	return was != raised
 }
 
+// couldElicit reports whether the host has dialogs, and none has had its chance with the question.
+func (c call) couldElicit(question string) bool {
+	declared := c.host.met.Load().session.InitializeParams().Capabilities
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return declared != nil && declared.Elicitation != nil && !c.raised[question]
+}
+
 // elicit shows a request in the host's own dialog, which its model can neither see nor
 // answer. It reports whether the request is over, be it by this decision or another.
 func (c call) elicit(ctx context.Context, id string) (over bool) {

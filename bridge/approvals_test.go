@@ -81,3 +81,24 @@ func TestADialogGoesWhenItsRequestIsDecidedElsewhere(t *testing.T) {
 	receive(r, replies).succeeds("Allowed.")
 	receive(r, dismissed)
 }
+
+func TestADialogThatOutlastsItsCallIsShownAgain(t *testing.T) {
+	r := newRig(t)
+	r.elicit = func(ctx context.Context, _ *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	options := provider("able")
+	options.Defaults.Approvals = seam.AskPerson
+	h := r.connect(options, r.project)
+	id, child := h.background()
+	go child.Approve(r.ctx, seam.Approval{Tool: "sh", Action: "rm -r build"})
+	for detail, err := range r.Person(r.project).Follow(r.ctx, id) {
+		if r.must(err); detail.Questions > 0 {
+			break
+		}
+	}
+	for range 2 {
+		h.call("wait_agent", args{"timeout_seconds": 0.05}).succeeds("wait_agent, which shows them the request")
+	}
+}

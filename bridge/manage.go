@@ -73,7 +73,7 @@ func (b *toolbox) interruptTool() seam.Tool {
 			return seam.ToolResult{}, err
 		}
 		child, err := c.Get(arguments.AgentID)
-		if child.StopReason == seam.Aborted {
+		if child.State == seam.Settled && child.StopReason == seam.Aborted {
 			c.wake.Ends(child.ID)
 		}
 		return seam.ToolResult{Text: fmt.Sprintf("Agent %s has no turn running now.", child.ID), Structured: child.Child}, err

@@ -18,7 +18,7 @@ const maxReminded = 20
 // reminders go with every result to a host, since a notice may never have reached it.
 type reminders struct {
 	// Unread are the agents whose answers or reports wait.
-	Unread    []string          `json:"unread,omitempty"`
+	Unread    []string          `json:"unreadAgents,omitempty"`
 	Approvals []pendingApproval `json:"approvals,omitempty"`
 	Reminder  string            `json:"reminder,omitempty"`
 }
@@ -39,8 +39,7 @@ func (c call) withReminders(result seam.ToolResult) seam.ToolResult {
 		switch {
 		case m.Kind == "question" && len(r.Approvals) < maxReminded:
 			r.Approvals = append(r.Approvals, pendingApproval{m.ID, m.Child})
-			lines = append(lines, fmt.Sprintf("[Agent %s waits for approval, which only the user can give. Ask them to run `%s` in a terminal of their own, and then `%s` or `deny`.]",
-				m.Child, c.gateway.commandLine("approvals"), c.gateway.commandLine("approve", m.ID)))
+			lines = append(lines, fmt.Sprintf("[Agent %s waits for approval, which only the user can give. %s]", m.Child, c.howToApprove(m.ID)))
 		case m.Kind != "question" && m.Kind != "running" && len(r.Unread) < maxReminded && !slices.Contains(r.Unread, m.Child):
 			r.Unread = append(r.Unread, m.Child)
 		}
@@ -53,6 +52,13 @@ func (c call) withReminders(result seam.ToolResult) seam.ToolResult {
 	}
 	r.Reminder = strings.Join(lines, "\n")
 	return joined(result, seam.ToolResult{Text: r.Reminder, Structured: r})
+}
+
+func (c call) howToApprove(question string) string {
+	if c.couldElicit(question) {
+		return "Call the gateway's wait_agent, which shows them the request."
+	}
+	return fmt.Sprintf("Ask them to run `%s` in a terminal of their own, and then `%s` or `deny`.", c.gateway.commandLine("approvals"), c.gateway.commandLine("approve", question))
 }
 
 // joined adds the second result's text and fields to the first's.

@@ -153,18 +153,34 @@ func (b *toolbox) keepReview(change review.Change, ids []string) {
 	}
 }
 
-func (b *toolbox) withVerdicts(ctx context.Context, waited seam.Waited) seam.Waited {
+// withVerdicts also turns a reviewer's notice into its result, as the notice has no verdict.
+func (c call) withVerdicts(ctx context.Context, waited seam.Waited) seam.Waited {
+	waited.Mail = slices.DeleteFunc(waited.Mail, func(m seam.Mail) bool {
+		if _, isReviewer := c.reviewOf(m.Child); !isReviewer {
+			return false
+		}
+		reviewer, err := c.Get(m.Child)
+		if err == nil && reviewer.Result != nil {
+			waited.Results = append(waited.Results, *reviewer.Result)
+		}
+		return err == nil
+	})
 	for i, result := range waited.Results {
-		waited.Results[i] = b.withVerdict(ctx, result)
+		waited.Results[i] = c.withVerdict(ctx, result)
 	}
 	return waited
 }
 
+func (b *toolbox) reviewOf(id string) (change review.Change, isReviewer bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change, isReviewer = b.reviews[id]
+	return change, isReviewer
+}
+
 // withVerdict puts a reviewer's report in place of its answer. Any other result stays as it is.
 func (b *toolbox) withVerdict(ctx context.Context, result seam.Result) seam.Result {
-	b.mu.Lock()
-	change, isReviewer := b.reviews[result.ID]
-	b.mu.Unlock()
+	change, isReviewer := b.reviewOf(result.ID)
 	if !isReviewer {
 		return result
 	}

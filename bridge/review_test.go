@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -53,6 +54,14 @@ func TestAReviewThatOutlastsItsCallIsStillJudged(t *testing.T) {
 	r.nextTurn().answer(passedOver)
 	r.settled(r.only())
 	h.call("wait_agent", nil).fails("it did not review a.txt")
+
+	// A wait for another child brings it too.
+	first := r.only()
+	var late struct{ Running []string }
+	r.must(json.Unmarshal([]byte(h.call("review", nil).structured), &late))
+	r.nextTurn().answer(passedOver)
+	r.settled(late.Running[0])
+	equal(r, "verdicts", strings.Count(h.call("wait_agent", args{"agent_ids": []string{first}}).fails().text, "it did not review a.txt"), 2)
 }
 
 func TestAHostReviewsASharedChildButCannotApplyIt(t *testing.T) {

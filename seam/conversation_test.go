@@ -75,6 +75,20 @@ func TestAChildOfNoConversationIsHeardByAny(t *testing.T) {
 	}
 }
 
+func TestACallerInNoConversationKeepsItsNoticeBesideAnother(t *testing.T) {
+	for _, order := range [][]string{{"", "codex:a"}, {"codex:a", ""}} {
+		r := newRig(t, obedient)
+		first, second := r.conversation(order[0]), r.conversation(order[1])
+		id := r.start(first, Request{Mode: Continuable})
+		_, err := second.Send(t.Context(), id, Message{Text: "meanwhile"}, SendOptions{})
+		r.must(err)
+		r.must(r.Stop(t.Context(), id))
+		if got := r.outstanding(first) + "|" + r.outstanding(second); got != "notice|notice" {
+			t.Errorf("%q: got %q", order, got)
+		}
+	}
+}
+
 func TestOnlyAParentsOwnConversationIsHandedOver(t *testing.T) {
 	r := newRig(t, obedient)
 	var read []string

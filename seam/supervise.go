@@ -33,8 +33,8 @@ func (c *Caller) Archive(id string, archived bool) error {
 }
 
 // Share lets any host that has its id read and fork the tree that the child heads, or with
-// false takes that back. No host can give it work, end it or apply its change. Only a
-// person may share.
+// false takes that back. No host can give it work or end it, or apply its change but by
+// way of a fork of its own. Only a person may share.
 func (c *Caller) Share(id string, shared bool) error {
 	return c.view().Share(id, shared)
 }

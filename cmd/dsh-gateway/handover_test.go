@@ -89,7 +89,8 @@ func TestForkHostFromAHostsShell(t *testing.T) {
 		w.does(host, "The word is heron.")
 		w.contains(w.does(host, "Use your shell.", scripted.Shell(w.gateway()+" run -p "+w.child+" --fork host 'Carry on.' 2>&1")), "Carried on.", "Handed ")
 		w.contains(w.asked("Carry on.").Prompt(), "The word is heron.", "Use your shell.")
-		w.contains(w.does(host, "Approve it.", scripted.Shell(w.gateway()+" approve 9c1e 2>&1")), "only a person may approve")
+		overreach := strings.ReplaceAll("exec 2>&1; @ approve 9c1e; @ share 9c1e; @ run -p spawn --fork codex:another Pry.", "@", w.gateway())
+		w.contains(w.does(host, "Go further.", scripted.Shell(overreach)), "only a person may approve", "only a person may share", "only a person may fork another")
 	})
 }
 
@@ -107,5 +108,9 @@ func TestAForkOfWhatIsNoConversationIsRefused(t *testing.T) {
 		_ = refused.Wait()
 		w.contains(refused.stderr.String(), says)
 	}
+	w.Env = append(w.Env, "CLAUDE_CODE_SESSION_ID=a", "CODEX_THREAD_ID=b")
+	nested := w.spawn("run", "-p", "spawn", "--fork", "host", "Go on.")
+	nested.exits(exitUsage)
+	w.contains(nested.stderr.String(), "claude-code:a and codex:b")
 	equal(w, "children", len(w.children()), 0)
 }

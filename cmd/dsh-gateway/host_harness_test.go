@@ -115,12 +115,12 @@ func (w hosted) behind(word string, release <-chan struct{}) scripted.Call {
 func (w hosted) notices() int {
 	line, seen := regexp.MustCompile(noticeCue+`.*`), map[string]bool{}
 	for _, r := range w.Model.Requests() {
-		text := r.System // Claude Code puts one there that comes in mid-turn.
+		texts := []string{r.System} // Claude Code puts one there that comes in mid-turn.
 		for _, m := range r.Messages {
-			text += "\n" + m.Text
+			texts = append(texts, m.Text)
 		}
 		inThis := map[string]int{}
-		for _, notice := range line.FindAllString(text, -1) {
+		for _, notice := range line.FindAllString(strings.Join(texts, "\n"), -1) {
 			inThis[notice]++
 			seen[fmt.Sprint(r.Session, notice, inThis[notice])] = true
 		}

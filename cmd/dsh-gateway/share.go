@@ -2,9 +2,13 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -14,10 +18,16 @@ func (a *app) share() *cobra.Command {
 		Use:   "share ID",
 		Short: "Let Claude Code or Codex read a child of yours",
 		Long: `Let any MCP host that you tell the id wait for this child, read its answers and changes, and
-fork it. The same holds for all below it. No host can give it work, end it or apply its change.`,
+fork it. The same holds for all below it. No host can give it work or end it. A fork is the host's
+own child, and has a copy of this one's changes, which the host can then apply.`,
 		Example: "  dsh-gateway share 3f2a\n  dsh-gateway share --revoke 3f2a",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
+			if marker, _ := proc.FindMarker(nil); !revoke {
+				if err := policy.MayShare(marker.Child, environ.AgentSession(os.Environ())); err != nil {
+					return err
+				}
+			}
 			if err := me.Share(args[0], !revoke); err != nil {
 				return err
 			}

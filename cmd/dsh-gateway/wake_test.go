@@ -188,12 +188,13 @@ func TestAHostsInboxNeverReachesAChild(t *testing.T) {
 	w.on("Hold on.", relay(scripted.Shell(longCommand)))
 	w.does(host, "Hand over.", w.delegation("Hold on.", "fork", "host", "run_in_background", true))
 	w.running(longCommand)
-	reached := string(w.asked("Hold on.").Body)
+	given := []string{string(w.asked("Hold on.").Body)}
 	live, err := w.Processes()
 	w.must(err)
 	for _, p := range slices.DeleteFunc(live, func(p scratch.Process) bool { return !strings.Contains(p.Command, "app-server") }) {
-		reached += w.contentOf(fmt.Sprintf("/proc/%d/environ", p.PID))
+		given = append(given, output(fmt.Sprintf("/proc/%d/environ", p.PID)).String())
 	}
+	reached := strings.Join(given, "\n")
 	w.contains(reached, "Show yours.", "[secret] [secret]", "MCP_CONNECT_TIMEOUT_MS=")
 	equal(w.world, "the child has either", strings.Contains(reached, inbox[0]) || strings.Contains(reached, inbox[1]), false)
 }

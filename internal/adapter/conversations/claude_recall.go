@@ -46,7 +46,7 @@ func recallClaude(ctx context.Context, dir, session, call string) ([]driver.Even
 		// The patterns are well formed.
 		own, _ := fs.Glob(os.DirFS(projects), "*/"+session+".jsonl")
 		others, _ := fs.Glob(os.DirFS(projects), "*/"+session+"/subagents/*.jsonl")
-		if call == "" || call == anyCall {
+		if call == "" || call == AnyCall {
 			others = nil
 		}
 		for i, file := range slices.Concat(own, others) {
@@ -168,7 +168,7 @@ func (t transcript) awaits(call string) bool {
 	answered := t.answered()
 	return slices.ContainsFunc(t, func(e *entry) bool {
 		return slices.ContainsFunc(e.Message.Content, func(b block) bool {
-			return b.Type == "tool_use" && (b.ID == call || call == anyCall && !answered[b.ID])
+			return b.Type == "tool_use" && (b.ID == call || call == AnyCall && !answered[b.ID])
 		})
 	})
 }

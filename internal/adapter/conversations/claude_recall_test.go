@@ -66,9 +66,3 @@ func TestATranscriptIsToldAsItsModelSawIt(t *testing.T) {
 		}
 	}
 }
-
-func TestAShellInsideBothProductsIsAmbiguous(t *testing.T) {
-	if _, _, err := OfShell([]string{"CLAUDE_CODE_SESSION_ID=a", "CODEX_THREAD_ID=b"}); err == nil || !strings.Contains(err.Error(), "claude-code:a or codex:b") {
-		t.Errorf("got %v", err)
-	}
-}

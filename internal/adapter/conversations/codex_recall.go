@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -71,11 +72,11 @@ func (it item) events() []driver.Event {
 	case "commandExecution":
 		return it.call("shell", it.Command, it.AggregatedOutput)
 	case "fileChange":
-		patch := ""
+		var patch strings.Builder
 		for _, change := range it.Changes {
-			patch += fmt.Sprintf("--- %s\n%s\n", change.Path, change.Diff)
+			fmt.Fprintf(&patch, "--- %s\n%s\n", change.Path, change.Diff)
 		}
-		return it.call("apply_patch", patch, it.Status)
+		return it.call("apply_patch", patch.String(), it.Status)
 	case "mcpToolCall":
 		return it.call(it.Server+"."+it.Tool, string(it.Arguments), it.Result.Content.text()+it.Error.Message)
 	case "dynamicToolCall":

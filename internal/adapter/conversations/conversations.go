@@ -67,16 +67,12 @@ func (m Machine) Recognize(client string) Host {
 	return nil
 }
 
-// anyCall stands for the call of a shell command, whose id is not known.
-const anyCall = "*"
+// AnyCall stands for the call of a shell command, whose id is not known.
+const AnyCall = "*"
 
-// OfShell returns the conversation whose model has run this process as a command, and that call.
-func OfShell(env []string) (conversation, call string, err error) {
-	claude, codex := name(ClaudeCode, environ.Get(env, sessionVariable)), name(Codex, environ.Get(env, "CODEX_THREAD_ID"))
-	if claude != "" && codex != "" {
-		return "", "", driver.Errorf(driver.CodeInvalidRequest, "this shell is inside both Claude Code and Codex; name the conversation to fork, as %s or %s", claude, codex)
-	}
-	return claude + codex, anyCall, nil
+// Around returns the conversations whose shell has this environment. One host can run inside the other.
+func Around(env []string) []string {
+	return strings.Fields(name(ClaudeCode, environ.Get(env, sessionVariable)) + " " + name(Codex, environ.Get(env, "CODEX_THREAD_ID")))
 }
 
 // Recall returns what has been said in a conversation, without reasoning and without the

@@ -2,6 +2,7 @@ package wake
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -20,7 +21,7 @@ func (w *Waker) Begin() *Call {
 		return nil
 	}
 	c := &Call{waker: w}
-	c.note(func() { w.calls[c] = true })
+	c.note(func() { w.calls[c], w.called = true, true })
 	return c
 }
 
@@ -36,17 +37,22 @@ func (c *Call) GivesWork(child string) { c.note(func() { delete(c.waker.expected
 // Raises says that the call has put a question to the user, or told the model of it.
 func (c *Call) Raises(question string) { c.note(func() { c.waker.heard[question] = true }) }
 
-// End withdraws a queued notice for what the call has read. It must return before the
+// End withdraws a queued notice for what the call has read. It should return before the
 // call does, as the host starts on its queue once the turn is over.
 func (c *Call) End(ctx context.Context) {
 	if c == nil {
 		return
 	}
 	w := c.waker
-	w.looking.Lock()
-	defer w.looking.Unlock()
-	if ctx.Err() == nil { // Else the host is going, or has interrupted the turn.
-		w.surveyLocked(ctx)
+	ctx, cancel := context.WithTimeout(ctx, endPatience)
+	defer cancel()
+	select {
+	case w.looking <- struct{}{}:
+		if ctx.Err() == nil { // Else the host is going, or has interrupted the turn.
+			w.surveyLocked(ctx)
+		}
+		<-w.looking
+	case <-ctx.Done():
 	}
 	c.note(func() { delete(w.calls, c) })
 	select {
@@ -63,23 +69,31 @@ func (c *Call) note(change func()) {
 	}
 }
 
-// attended returns a test for a child whose news a call that is now in flight may bring.
-func (w *Waker) attended() func(child string) bool {
+// attended returns a test for a child whose news a call that is now in flight may bring,
+// and whether there has ever been a call.
+func (w *Waker) attended() (test func(child string) bool, called bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var children []string
 	for c := range w.calls {
 		if c.only == nil {
-			return func(string) bool { return true }
+			return func(string) bool { return true }, true
 		}
 		children = append(children, c.only...)
 	}
-	return func(child string) bool { return slices.Contains(children, child) }
+	return func(child string) bool { return slices.Contains(children, child) }, w.called
 }
 
-// isKnown reports whether the host needs no telling.
-func (w *Waker) isKnown(m seam.Matter) bool {
+// hear returns the ids of the matters of which the host needs no telling. An expected
+// ending becomes one of those when it comes, so that a later ending is news again.
+func (w *Waker) hear(matters []seam.Matter, isRunning func(child string) bool) map[string]bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return m.Kind == "notice" && w.expected[m.Child] || w.heard[m.ID]
+	for _, m := range matters {
+		if m.Kind == "notice" && w.expected[m.Child] {
+			w.heard[m.ID] = true
+		}
+	}
+	maps.DeleteFunc(w.expected, func(child string, _ bool) bool { return !isRunning(child) })
+	return maps.Clone(w.heard)
 }

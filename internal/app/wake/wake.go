@@ -26,6 +26,8 @@ const (
 	// busyPatience is how long a notice waits for a turn to end, in which the model may
 	// yet read the news for itself.
 	busyPatience = 30 * time.Second
+	// endPatience is how long a call's result may be held up to withdraw a notice.
+	endPatience = 5 * time.Second
 )
 
 // Config is what a Waker is made from.
@@ -46,15 +48,17 @@ type Waker struct {
 	config Config
 	poke   chan struct{}
 
-	// looking is held for a whole look, so a call that ends can withdraw what that look has queued.
-	looking sync.Mutex
+	// looking is full for a whole look, so a call that ends can withdraw what that look has
+	// queued. Unlike with a mutex, it can give up waiting.
+	looking chan struct{}
 	watch   watch
 	sent    int
 
 	mu       sync.Mutex
 	calls    map[*Call]bool
+	called   bool            // the host has used this door
 	expected map[string]bool // children whose next end is no news
-	heard    map[string]bool // questions that a call has dealt with
+	heard    map[string]bool // the ids of matters that a call has dealt with
 }
 
 // A watch is what is remembered of one conversation.
@@ -74,7 +78,7 @@ type watch struct {
 
 // New returns a waker, which does nothing until it is Run.
 func New(config Config) *Waker {
-	return &Waker{config: config, poke: make(chan struct{}, 1), calls: map[*Call]bool{}, expected: map[string]bool{}, heard: map[string]bool{}}
+	return &Waker{config: config, poke: make(chan struct{}, 1), looking: make(chan struct{}, 1), calls: map[*Call]bool{}, expected: map[string]bool{}, heard: map[string]bool{}}
 }
 
 // Run wakes the host until ctx ends. A notice that is queued then stays, for when the
@@ -85,9 +89,10 @@ func (w *Waker) Run(ctx context.Context) {
 		case <-time.After(w.look(ctx)):
 		case <-w.poke:
 		case <-ctx.Done():
-			w.looking.Lock()
-			defer w.looking.Unlock()
+			w.looking <- struct{}{}
 			w.watch.lock.release()
+			w.watch.lock = nil
+			<-w.looking
 			return
 		}
 	}
@@ -95,8 +100,8 @@ func (w *Waker) Run(ctx context.Context) {
 
 // look returns how long to wait for the next.
 func (w *Waker) look(ctx context.Context) time.Duration {
-	w.looking.Lock()
-	defer w.looking.Unlock()
+	w.looking <- struct{}{}
+	defer func() { <-w.looking }()
 	fresh, running := w.surveyLocked(ctx)
 	watch, now := &w.watch, time.Now()
 	if len(fresh) > watch.gathered {
@@ -131,7 +136,10 @@ func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running 
 		w.watch = watch{conversation: conversation}
 	}
 	// The calls come first. One that ends in between has taken its news by then.
-	attended := w.attended()
+	attended, called := w.attended()
+	if called { // A door that is in use knows best what its host is waiting for.
+		w.isInChargeLocked()
+	}
 	matters, err := w.config.Outstanding(ctx, conversation)
 	if err != nil { // The host's next call reports it.
 		return nil, false
@@ -139,22 +147,23 @@ func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running 
 	isRunning := func(child string) bool {
 		return slices.ContainsFunc(matters, func(m seam.Matter) bool { return m.Kind == "running" && m.Child == child })
 	}
-	told := map[string]bool{}
+	heard, told := w.hear(matters, isRunning), map[string]bool{}
 	for _, m := range matters {
 		switch {
 		case m.Conversation != conversation:
 		case m.Kind == "running":
 			running = true
-		// A child that has been given more work will end again.
-		case w.isKnown(m), w.watch.told[m.ID], m.Kind == "notice" && isRunning(m.Child):
+		case heard[m.ID]:
+		case w.watch.told[m.ID]:
 			told[m.ID] = true
+		case m.Kind == "notice" && isRunning(m.Child): // It has been given more work, and will end again.
 		case !attended(m.Child):
 			fresh = append(fresh, m)
 		}
 	}
 	w.watch.told = told
 	if w.watch.queued != nil {
-		if w.watch.queued = slices.DeleteFunc(w.watch.queued, func(m seam.Matter) bool { return !told[m.ID] || w.isKnown(m) }); len(w.watch.queued) == 0 {
+		if w.watch.queued = slices.DeleteFunc(w.watch.queued, func(m seam.Matter) bool { return !told[m.ID] }); len(w.watch.queued) == 0 {
 			w.withdrawLocked(ctx)
 		}
 	}
@@ -192,8 +201,11 @@ func (w *Waker) isInChargeLocked() (inCharge bool) {
 }
 
 func (w *Waker) withdrawLocked(ctx context.Context) {
-	w.watch.queued = nil
-	if err := w.config.Host.Withdraw(ctx, w.watch.conversation, opening); err != nil {
+	err := w.config.Host.Withdraw(ctx, w.watch.conversation, opening)
+	if ctx.Err() != nil { // The next look has more time.
+		return
+	}
+	if w.watch.queued = nil; err != nil {
 		w.logf("a notice to %s could not be withdrawn: %v", w.watch.conversation, err)
 	}
 }

@@ -84,7 +84,7 @@ func (s *stage) Withdraw(context.Context, string, string) error {
 	return nil
 }
 
-// has gives a child one matter in place of its others.
+// has replaces a child's matters.
 func (s *stage) has(child string, kinds ...string) {
 	s.set(func() {
 		s.matters = slices.DeleteFunc(s.matters, func(m seam.Matter) bool { return m.Child == child })
@@ -166,7 +166,7 @@ func TestWhatACallBringsMakesNoNotice(t *testing.T) {
 		call.End(s.t.Context())
 		s.after(time.Hour)
 
-		call.GivesWork("cancelled")
+		// Someone has resumed it.
 		s.has("cancelled", "notice")
 		s.after(time.Hour, "withdrawn", "other,cancelled")
 	})
@@ -199,10 +199,23 @@ func TestANoticeWaitsForItsTime(t *testing.T) {
 	})
 }
 
+func TestAResumeThatComesToNothingCostsNoNotice(t *testing.T) {
+	play(t, func(s *stage) {
+		s.has("a", "notice", "running")
+		s.after(time.Minute)
+		s.set(func() { s.matters = s.matters[:1] })
+		s.after(time.Minute, "a")
+	})
+}
+
 func TestTwoDoorsOfOneConversationWakeItOnce(t *testing.T) {
 	play(t, func(s *stage) {
 		s.door()
+		call := s.Begin()
+		s.after(slowLook)
 		s.has("a", "notice")
+		s.after(time.Hour)
+		call.End(s.t.Context())
 		s.after(time.Hour, "a")
 	})
 }

@@ -78,7 +78,7 @@ func (v View) detail(tx *store.Tx, row *store.Child) Detail {
 
 func (v View) unread(tx *store.Tx) map[string]bool {
 	unread := map[string]bool{}
-	for _, m := range tx.PendingIn(v.caller.ID, v.caller.Listener()) {
+	for _, m := range tx.PendingIn(v.caller.ID, v.listener()) {
 		unread[m.Sender] = unread[m.Sender] || m.Kind == kindNotice
 	}
 	return unread

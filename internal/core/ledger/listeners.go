@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,23 +14,26 @@ import (
 // children. But a child's mail is only for its listeners: the conversations that have given
 // it its present work. A child with none is heard by whichever asks first.
 
+// unnamed stands, beside other listeners, for the callers that are in no known conversation.
+const unnamed = "-"
+
+func (v View) listener() string { return cmp.Or(v.caller.Listener(), unnamed) }
+
 // hears reports whether what is meant for a listener is meant for the caller.
-func (v View) hears(listener string) bool { return listener == "" || listener == v.caller.Listener() }
+func (v View) hears(listener string) bool { return listener == "" || listener == v.listener() }
 
 func listenersOf(child *store.Child) []string { return strings.Split(child.Listeners, " ") }
 
 // listen has a host hear of the work that it is giving the child. A child between two turns
 // still owes its earlier listeners their notice, and one that is being resumed does not.
 func (v View) listen(tx *store.Tx, child *store.Child, resumed bool) {
-	if v.caller.Role != policy.Host {
-		return
-	}
-	listeners := strings.Fields(child.Listeners)
-	if resumed {
-		listeners = nil
-	}
-	if own := v.caller.Listener(); !slices.Contains(listeners, own) {
-		child.Listeners = strings.TrimSpace(strings.Join(append(listeners, own), " "))
+	switch earlier := cmp.Or(child.Listeners, unnamed); {
+	case v.caller.Role != policy.Host:
+	case resumed:
+		child.Listeners = v.caller.Listener()
+		tx.Save(child)
+	case !slices.Contains(strings.Fields(earlier), v.listener()):
+		child.Listeners = earlier + " " + v.listener()
 		tx.Save(child)
 	}
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
@@ -27,15 +28,15 @@ const (
 // Outstanding returns the caller's matters. It takes no mail.
 func (v View) Outstanding() (matters []Matter, err error) {
 	err = v.ledger.read(func(tx *store.Tx) error {
-		for _, m := range tx.PendingIn(v.caller.ID, v.caller.Listener()) {
+		for _, m := range tx.PendingIn(v.caller.ID, v.listener()) {
 			if m.Kind != kindMessage {
-				matters = append(matters, Matter{Child: m.Sender, Kind: m.Kind, ID: m.ID, Conversation: m.Listener})
+				matters = append(matters, Matter{Child: m.Sender, Kind: m.Kind, ID: m.ID, Conversation: strings.TrimPrefix(m.Listener, unnamed)})
 			}
 		}
 		note := func(top *store.Child, kind, id string) {
 			listeners := listenersOf(top)
 			if i := slices.IndexFunc(listeners, v.hears); i >= 0 && top.Published {
-				matters = append(matters, Matter{Child: top.ID, Kind: kind, ID: id, Conversation: listeners[i]})
+				matters = append(matters, Matter{Child: top.ID, Kind: kind, ID: id, Conversation: strings.TrimPrefix(listeners[i], unnamed)})
 			}
 		}
 		for _, child := range tx.LiveUnder(v.caller.ID) {

@@ -142,7 +142,7 @@ func (w wait) takes(m *store.Message) bool {
 
 func (w wait) pending(tx *store.Tx) []*store.Message {
 	if w.AllMail {
-		return tx.PendingIn(w.caller.ID, w.caller.Listener())
+		return tx.PendingIn(w.caller.ID, w.listener())
 	}
 	return tx.PendingFrom(w.caller.ID, w.ids)
 }

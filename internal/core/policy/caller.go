@@ -156,6 +156,12 @@ func MayTrust(inside, session string) error { return byHand(inside, session, "gi
 // MayApprove is MayTrust for allowing what a child has asked for.
 func MayApprove(inside, session string) error { return byHand(inside, session, "approve") }
 
+// MayShare is MayTrust for opening a child to hosts.
+func MayShare(inside, session string) error { return byHand(inside, session, "share a child") }
+
+// MayForkAnother is MayTrust for a fork of a conversation other than the one whose shell this is.
+func MayForkAnother(session string) error { return byHand("", session, "fork another conversation") }
+
 func byHand(inside, session, to string) error {
 	const remedy = "ask the user to run this in a terminal of their own"
 	if inside == "" && session != "" {
