@@ -2,28 +2,15 @@ package bridge
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-const (
-	questionPoll = 500 * time.Millisecond
-	// maxElicited bounds a request in the host's dialog, in bytes. A person must see all that
-	// they allow, and a host may cut a long text.
-	maxElicited = 4 << 10
-)
-
-// decisionForm has no default, and its first choice is the safe one. Hosts answer by
-// themselves where nobody can be asked, so nothing but this field is a decision.
-const decisionForm = `{"type":"object","properties":{"decision":{"type":"string","title":"Decision","enum":["deny","allow"]}},"required":["decision"]}`
+const questionPoll = 500 * time.Millisecond
 
 // raiseQuestions puts the requests at or below these children to the user, until ctx ends. It
 // returns sooner if one could not be decided so, and the model must be told. Nil ids are all.
@@ -81,10 +68,6 @@ func (c call) elicit(ctx context.Context, id string) (over bool) {
 	if i < 0 {
 		return err == nil
 	}
-	var shown strings.Builder
-	if err := display.Questions(&shown, questions[i:i+1]); err != nil || shown.Len() > maxElicited {
-		return false
-	}
 
 	open, dismiss := context.WithCancel(ctx)
 	var following sync.WaitGroup
@@ -97,12 +80,10 @@ func (c call) elicit(ctx context.Context, id string) (over bool) {
 			}
 		}
 	})
-	answer, err := c.host.met.Load().session.Elicit(open, &mcp.ElicitParams{
-		Message: "An agent asks to go beyond its permission, once.\n\n" + shown.String(), RequestedSchema: json.RawMessage(decisionForm),
-	})
-	if err != nil || answer.Action != "accept" || answer.Content["decision"] == nil {
+	allow, decided := showDialog(open, c.host.met.Load().session, questions[i])
+	if !decided {
 		return open.Err() != nil && ctx.Err() == nil
 	}
-	_, err = user.Decide(id, answer.Content["decision"] == "allow")
+	_, err = user.Decide(id, allow)
 	return err == nil || seam.CodeOf(err) == seam.CodeNotFound
 }

@@ -59,7 +59,7 @@ func (a *app) newDoctor(gateway *bridge.Gateway) (doctor.Doctor, error) {
 	if err != nil {
 		return doctor.Doctor{}, err
 	}
-	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home), Profile: a.profile, Wake: c.Wake}, nil
+	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home), Profile: a.profile, Wake: c.Wake, OnSettle: c.OnSettle}, nil
 }
 
 // health is what doctor reports, and what setup ends with.

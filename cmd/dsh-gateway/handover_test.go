@@ -94,14 +94,21 @@ func TestForkHostFromAHostsShell(t *testing.T) {
 	})
 }
 
+func TestAStartInCodexsSandboxIsRefusedWithTheRemedy(t *testing.T) {
+	w := newWorld(t, nil)
+	w.on("Use your shell.", relay(scripted.Shell(w.gateway()+" run -p codex --fork host 'Carry on.' 2>&1")))
+	w.contains(w.launch(w.Command(w.ctx, "codex", "exec", "--sandbox", "workspace-write", "Use your shell.")).exits(0), "run it outside the sandbox")
+}
+
 func TestAForkOfWhatIsNoConversationIsRefused(t *testing.T) {
 	w := newWorld(t, nil)
 	for source, says := range map[string]string{
-		"host":                "does not come from Claude Code or Codex",
-		"claude-code:missing": "has saved no session missing",
-		"claude-code:../../x": "names no conversation",
-		"codex:--help":        "names no conversation",
-		"gemini:1":            "names no conversation",
+		"host":                                 "does not come from Claude Code or Codex",
+		"claude-code:missing":                  "has saved no session missing",
+		"claude-code:../../x":                  "names no conversation",
+		"codex:--help":                         "names no conversation",
+		"01a2caed-e0cd-7572-9907-d202b988a6b4": "write claude-code:01a2caed",
+		"gemini:1":                             "names no conversation",
 		"codex:01a2caed-e0cd-7572-9907-d202b988a6b4": "Codex cannot give the thread",
 	} {
 		refused := w.spawn("run", "-p", "spawn", "--fork", source, "Go on.")

@@ -46,7 +46,7 @@ func TestAHostShowsARequestForApproval(t *testing.T) {
 	forEachHost(t, func(w hosted) {
 		ask := scripted.WriteFile(w.Path("made"), "yes\n")
 		if w.child == "codex" {
-			ask = scripted.Named("exec_command", map[string]string{"cmd": "echo yes > made", "sandbox_permissions": "require_escalated", "justification": "To write."})
+			ask = scripted.Named("exec_command", map[string]string{"cmd": "echo yes > made", "sandbox_permissions": "require_escalated", "justification": "To write.\nIt takes a second page."})
 		}
 		w.on("Write it.", scripted.Steps(scripted.Do(ask), scripted.Say("word-written")))
 		for _, file := range []string{w.CodexConfig, w.Home + "/.claude.json"} {
@@ -58,13 +58,18 @@ func TestAHostShowsARequestForApproval(t *testing.T) {
 		w.does(host, "Begin.", w.delegation("Write it.", "run_in_background", true))
 		switch host := host.(type) {
 		case claudeSession:
-			host.Elicit = func(message string) map[string]any { shown = message; return map[string]any{"decision": "allow"} }
+			host.Elicit = func(message string) map[string]any {
+				if shown += message; strings.Contains(message, "(1/2)") {
+					return map[string]any{"decision": "read on"}
+				}
+				return map[string]any{"decision": "allow"}
+			}
 		case *codexSession:
 			shown = host.shows("2. allow")
 			host.press("2")
 		}
 		host.answers("Read:word-written.")
-		w.contains(shown, "made")
+		w.contains(shown, "made", w.Workspace)
 		equal(w.world, "the file", w.contentOf(w.Path("made")), "yes\n")
 	})
 }

@@ -85,4 +85,5 @@ func TestOnSettleRunsForTheTopOfEachTree(t *testing.T) {
 	w.configure("onSettle: [no-such-program]")
 	run := w.spawn("run", "-p", "spawn", "Help.")
 	w.contains(run.exits(0)+run.stderr.String(), "Helped.", "onSettle failed", "no-such-program")
+	w.contains(w.run("doctor", "spawn"), "onSettle", "cannot be run")
 }

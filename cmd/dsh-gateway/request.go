@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
-	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -177,23 +174,6 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 		_, _ = fmt.Fprintf(stderr, "%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key\n", receipt.ID, child.Label, child.Workspace)
 	}
 	return receipt, err
-}
-
-// starter returns the person who starts a child. In a host's shell they act in its
-// conversation, and can fork no other, as they may be its model.
-func starter(gateway *bridge.Gateway, request seam.Request) (*seam.Caller, error) {
-	me, env := gateway.Person("."), os.Environ()
-	switch around := conversations.Around(env); {
-	case request.Fork == "host" && len(around) > 1:
-		return nil, usage("this shell is inside both Claude Code and Codex; give --fork one of %s", strings.Join(around, " and "))
-	case request.Fork == "host" && len(around) == 1:
-		return me.In(around[0], conversations.AnyCall), nil
-	case slices.Contains(around, request.Fork):
-		return me.In(request.Fork, conversations.AnyCall), nil
-	case strings.Contains(request.Fork, ":"):
-		return me, policy.MayForkAnother(environ.AgentSession(env))
-	}
-	return me, nil
 }
 
 // noteStart says what a start left out, for a command that does not show the child's events.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -176,7 +177,8 @@ func (t transcript) awaits(call string) bool {
 func (t transcript) events() (events []driver.Event) {
 	answered := t.answered()
 	say := func(kind driver.EventType, blocks ...block) {
-		if text := content(blocks).text(); text != "" {
+		// What a command such as /compact prints is for the terminal.
+		if text := content(blocks).text(); text != "" && !strings.HasPrefix(text, "<local-command-") {
 			events = append(events, driver.Event{Type: kind, Text: text})
 		}
 	}

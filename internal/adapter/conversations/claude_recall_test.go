@@ -41,7 +41,8 @@ func TestATranscriptIsToldAsItsModelSawIt(t *testing.T) {
 		"a summary": {"", "summary|kept|later", []string{
 			said("1", "", "user", `"forgotten"`), said("2", "1", "assistant", `"kept"`),
 			`{"uuid":"3","parentUuid":null,"type":"system","compactMetadata":{"preservedMessages":{"uuids":["2"]}}}`,
-			`{"uuid":"4","parentUuid":"3","type":"user","isCompactSummary":true,"message":{"content":"summary"}}`, said("5", "4", "user", `"later"`),
+			`{"uuid":"4","parentUuid":"3","type":"user","isCompactSummary":true,"message":{"content":"summary"}}`,
+			said("5", "4", "user", `"<local-command-stdout>Compacted</local-command-stdout>"`), said("6", "5", "user", `"later"`),
 		}},
 		"a picture, and a prompt in mid-turn": {"", "[an image, left out]|also this|fine", []string{
 			said("1", "", "user", `[{"type":"image","source":{}}]`),

@@ -12,20 +12,25 @@ import (
 // Questions writes requests in full, with the agent's words indented.
 func Questions(w io.Writer, questions []seam.Question) error {
 	for _, q := range questions {
-		body := indent(strings.TrimSpace(q.Action + "\n\n" + q.Reason))
-		// These labels stand further left than an agent's words can.
-		if q.Directory != "" {
-			body += "\n  in " + indent(q.Directory)
-		}
-		if q.Diff != "" {
-			body += "\n  changes:\n    " + indent(strings.TrimSuffix(q.Diff, "\n"))
-		}
-		_, err := fmt.Fprintf(w, "%s  child %s asks for %s, until %s\n    %s\n", q.ID, q.Child, Line(q.Tool), q.Deadline.Local().Format(time.TimeOnly), body)
+		_, err := fmt.Fprintf(w, "%s  child %s asks for %s, until %s\n%s\n", q.ID, q.Child, Line(q.Tool), q.Deadline.Local().Format(time.TimeOnly), Request(q.Approval))
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Request returns all that an agent asks for, as indented lines.
+func Request(approval seam.Approval) string {
+	body := "    " + indent(strings.TrimSpace(approval.Action+"\n\n"+approval.Reason))
+	// These labels stand further left than an agent's words can.
+	if approval.Directory != "" {
+		body += "\n  in " + indent(approval.Directory)
+	}
+	if approval.Diff != "" {
+		body += "\n  changes:\n    " + indent(strings.TrimSuffix(approval.Diff, "\n"))
+	}
+	return body
 }
 
 // Verdict says in a line what was allowed or denied.

@@ -64,8 +64,9 @@ type Doctor struct {
 	// Home is the gateway's directory, and Runtimes is that of the pinned runtimes.
 	Home, Runtimes string
 	Profile        string
-	// Wake is the configuration's.
-	Wake bool
+	// These are the configuration's.
+	Wake     bool
+	OnSettle []string
 }
 
 // Examine checks the named providers. With none named it checks all, and one
@@ -108,7 +109,7 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 	if err != nil {
 		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
-	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name), d.home())
+	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name), d.home(), d.onSettle())
 }
 
 // Readiness adds to a provider's status what takes a process to find out: that
@@ -139,6 +140,18 @@ func (d Doctor) has(row config.Provider) bool {
 		return runtimes.Dsh.Installed(d.Runtimes)
 	}
 	return row.Preset != "" && onPath(row.Preset)
+}
+
+// onSettle speaks only of a program that is missing, as a background child's owner cannot.
+func (d Doctor) onSettle() []Check {
+	if len(d.OnSettle) == 0 {
+		return nil
+	}
+	path, _ := environ.OutsidePath(d.Env)
+	if _, err := environ.LookPath([]string{"PATH=" + path}, d.OnSettle[0]); err != nil {
+		return []Check{{"onSettle", Warning, fmt.Sprintf("the program %q cannot be run; correct onSettle in %s, or give its whole path", d.OnSettle[0], config.FileName)}}
+	}
+	return nil
 }
 
 func version(found seam.Checkup) Check {

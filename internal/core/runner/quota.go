@@ -65,9 +65,8 @@ func (r *Runner) sitOut(t *turn, until time.Time) (err error) {
 	if !t.InProcess { // That one is no process, and only its session has the turn so far.
 		r.Close()
 	}
-	says := "Waiting for the rate limit to lift at " + until.Format(time.RFC3339) + "."
-	t.emit(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: says})
-	t.emit(driver.Event{Type: driver.EventProgress, Text: says})
+	t.emit(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: "The turn has met a rate limit, and will go on."})
+	t.emit(driver.Event{Type: driver.EventProgress, Text: "Waiting for the rate limit to lift at " + until.Format(time.RFC3339) + "."})
 	t.block(t.ctx, func(ctx context.Context) {
 		if err = sleepUntil(ctx, until); err == nil {
 			err = r.Open(ctx)
