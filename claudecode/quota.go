@@ -15,9 +15,9 @@ type rateLimit struct {
 	Status         string
 	ResetsAt       int64
 	UnifiedWindows map[string]struct {
-		Utilization float64
-		ResetsAt    int64
-	}
+		Utilization float64 `json:"utilization"`
+		ResetsAt    int64   `json:"resetsAt"`
+	} `json:"unifiedWindows"`
 }
 
 var windowNames = strings.NewReplacer("five_hour", "5h", "seven_day", "7d", "_", " ")
