@@ -60,14 +60,14 @@ func TestAForkIsToldTheEndedTurnsOfItsSource(t *testing.T) {
 	elsewhere := r.service.Person(t.TempDir())
 	fork := r.start(elsewhere, Request{Provider: "other", Prompt: "go on", Fork: source[:6], Mode: Continuable})
 	first := <-turns
-	says(t, first.Text, "[user]\n  first\n[assistant]\n  first\n", "1 images were left out", "!second")
+	says(t, first.Text, "[user]\n  first\n[assistant]\n  first\n", "an image was left out", "!second")
 	if !strings.HasSuffix(first.Text, "\n\ngo on") || first.spec.Workspace != r.workspace || first.spec.Fork != nil {
 		t.Errorf("the fork got %q in %s, and %v to fork", first.Text, first.spec.Workspace, first.spec.Fork)
 	}
 	if heard, orders := r.heard(fork), first.spec.Orders(); !slices.Equal(heard, []string{"go on"}) || !slices.Equal(orders, heard) {
 		t.Errorf("the fork's own messages are %q, and its orders %q", heard, orders)
 	}
-	says(t, r.notices(fork), "Forked from "+source+" by its transcript", "images were left out")
+	says(t, r.notices(fork), "Forked from "+source+" by its transcript", "an image was left out")
 
 	// A fork outlives its source, and passes on what it was given.
 	r.result(fork)
@@ -79,7 +79,7 @@ func TestAForkIsToldTheEndedTurnsOfItsSource(t *testing.T) {
 	}
 	r.result(fork)
 	r.run(Request{Provider: "other", Prompt: "again", Fork: fork})
-	says(t, (<-turns).Text, "[user]\n  first\n", "[user]\n  go on\n", "[user]\n  later\n", "images were left out")
+	says(t, (<-turns).Text, "[user]\n  first\n", "[user]\n  go on\n", "[user]\n  later\n", "an image was left out")
 }
 
 func TestAFailedOneShotCanBeForked(t *testing.T) {

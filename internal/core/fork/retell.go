@@ -23,9 +23,12 @@ const (
 // long messages, and then drops the oldest entries but for the task itself.
 func (s *Seed) fit() {
 	var cuts []string
-	cut := func(count int, format string) {
-		if count > 0 {
-			cuts = append(cuts, fmt.Sprintf(format, count))
+	cut := func(count int, one, several string) {
+		switch {
+		case count == 1:
+			cuts = append(cuts, one)
+		case count > 1:
+			cuts = append(cuts, fmt.Sprintf(several, count))
 		}
 	}
 	entries, size, pictures := []driver.Event{}, 0, 0
@@ -47,9 +50,9 @@ func (s *Seed) fit() {
 		}
 		return count
 	}
-	cut(pictures, "%d images were left out")
-	cut(shorten(retellTool, driver.EventToolCall, driver.EventToolResult), "%d tool inputs or outputs were shortened")
-	cut(shorten(retellMessage, driver.EventMessage, driver.EventText, driver.EventNotice), "%d messages were shortened")
+	cut(pictures, "an image was left out", "%d images were left out")
+	cut(shorten(retellTool, driver.EventToolCall, driver.EventToolResult), "a tool's input or output was shortened", "%d tool inputs or outputs were shortened")
+	cut(shorten(retellMessage, driver.EventMessage, driver.EventText, driver.EventNotice), "a message was shortened", "%d messages were shortened")
 	dropped := 0
 	for ; size > retellBudget; dropped++ {
 		size -= len(retell(entries[1+dropped]))
@@ -57,7 +60,7 @@ func (s *Seed) fit() {
 	if dropped > 0 {
 		entries = slices.Delete(entries, 1, 1+dropped)
 	}
-	cut(dropped, "the %d entries after the first message were left out")
+	cut(dropped, "the entry after the first message was left out", "the %d entries after the first message were left out")
 	if s.Turns = entries; cuts != nil {
 		s.Cut = text.Clip(fmt.Sprintf("To fit %d KiB of text, %s. %s", retellBudget>>10, strings.Join(cuts, ", "), s.Cut), fault.MaxDiagnostic)
 		s.Cut = strings.TrimSpace(s.Cut)
