@@ -50,7 +50,7 @@ func TestWhatIsUsedIsInTheTypings(t *testing.T) {
 	}
 	drift.Check(t, "messages", sdk.Field("Message"), source.Type("sdkMessage"), untyped(
 		"Type=command_lifecycle", "command_uuid", "State=queued", "State=started", "Subtype=model_fallback", "Message.Content.Name="+answerTool,
-		"rate_limit_info.unifiedWindows", "rate_limit_info.unifiedWindows.*.utilization", "rate_limit_info.unifiedWindows.*.resetsAt")...)
+		"rate_limit_info.unifiedWindows")...)
 	drift.Check(t, "error classes", sdk.Field("Message"), drift.As("error", source.FieldValues("run", "errorClass")))
 	drift.Check(t, "options", sdk.Field("Plan"), source.Type("plan"))
 	drift.Check(t, "effort", sdk.Field("Plan"), drift.As("options.effort", effortLevels))
