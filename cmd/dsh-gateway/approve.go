@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -49,8 +46,8 @@ func (a *app) decide(name, short string, allow bool) *cobra.Command {
 		Example: "  dsh-gateway " + name + " 9c1e",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
-			if marker, _ := proc.FindMarker(nil); allow {
-				if err := policy.MayApprove(marker.Child, environ.AgentSession(os.Environ())); err != nil {
+			if allow {
+				if err := policy.MayApprove(enclosingAgent()); err != nil {
 					return err
 				}
 			}

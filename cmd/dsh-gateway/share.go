@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -23,8 +20,8 @@ own child, and has a copy of this one's changes, which the host can then apply.`
 		Example: "  dsh-gateway share 3f2a\n  dsh-gateway share --revoke 3f2a",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
-			if marker, _ := proc.FindMarker(nil); !revoke {
-				if err := policy.MayShare(marker.Child, environ.AgentSession(os.Environ())); err != nil {
+			if !revoke {
+				if err := policy.MayShare(enclosingAgent()); err != nil {
 					return err
 				}
 			}

@@ -37,6 +37,13 @@ func starter(gateway *bridge.Gateway, request seam.Request) (*seam.Caller, error
 	return me, nil
 }
 
+// enclosingAgent returns the child that this command runs in, and the variable that marks
+// another product's shell. Either is empty if there is none.
+func enclosingAgent() (child, session string) {
+	marker, _ := proc.FindMarker(nil)
+	return marker.Child, environ.AgentSession(os.Environ())
+}
+
 // isInCodexSandbox also tries a socket, in case the variable outlasts an approval to leave the
 // sandbox. Inside a child of ours, the seam has more to say.
 func isInCodexSandbox(env []string) bool {

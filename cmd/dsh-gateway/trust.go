@@ -15,7 +15,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 )
 
 // A trustReport says how a checkout's file stands after the command.
@@ -39,8 +38,7 @@ whether to trust it. The trust is for that content in that checkout, and lapses 
 	command.Flags().BoolVar(&yes, "yes", false, "trust it without being asked")
 	command.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		marker, _ := proc.FindMarker(nil)
-		if err := policy.MayTrust(marker.Child, environ.AgentSession(os.Environ())); err != nil {
+		if err := policy.MayTrust(enclosingAgent()); err != nil {
 			return err
 		}
 		if yes && revoke {

@@ -21,8 +21,13 @@ const (
 	tokenVariable   = "CLAUDE_CODE_MESSAGING_TOKEN"
 )
 
-func claudeDir(env []string) string {
-	dir, _ := environ.Abs(env, cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), "~/.claude")) // Then nothing is found there.
+// ClaudeDir returns where Claude Code keeps the user's files. It may begin with a tilde.
+func ClaudeDir(env []string) string {
+	return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), "~/.claude")
+}
+
+func claudeHome(env []string) string {
+	dir, _ := environ.Abs(env, ClaudeDir(env)) // Then nothing is found there.
 	return dir
 }
 
@@ -38,7 +43,7 @@ func (h claudeHost) status() (status claudeStatus) {
 	if _, err := strconv.Atoi(pid); err != nil {
 		pid = strconv.Itoa(os.Getppid())
 	}
-	data, err := os.ReadFile(filepath.Join(claudeDir(h.env), "sessions", pid+".json"))
+	data, err := os.ReadFile(filepath.Join(claudeHome(h.env), "sessions", pid+".json"))
 	if err != nil {
 		return claudeStatus{SessionID: environ.Get(h.env, sessionVariable)}
 	}

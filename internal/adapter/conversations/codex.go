@@ -94,8 +94,11 @@ func (h *codexHost) Withdraw(ctx context.Context, conversation, prefix string) e
 // CanWakeCodex says why no thread could be woken from this environment, if none could.
 func (m Machine) CanWakeCodex(ctx context.Context) error { return m.runCodex(ctx, "queue", "--help") }
 
+// CodexDir returns where Codex keeps the user's files. It may begin with a tilde.
+func CodexDir(env []string) string { return cmp.Or(environ.Get(env, "CODEX_HOME"), "~/.codex") }
+
 func (m Machine) codexHome() string {
-	dir, _ := environ.Abs(m.Env, cmp.Or(environ.Get(m.Env, "CODEX_HOME"), "~/.codex")) // Then nothing is found there.
+	dir, _ := environ.Abs(m.Env, CodexDir(m.Env)) // Then nothing is found there.
 	return dir
 }
 

@@ -81,7 +81,7 @@ func (m Machine) Recall(ctx context.Context, conversation, call string) ([]drive
 	switch product, id, _ := strings.Cut(conversation, ":"); {
 	case name(product, id) == "":
 	case product == ClaudeCode:
-		return recallClaude(ctx, claudeDir(m.Env), id, call)
+		return recallClaude(ctx, claudeHome(m.Env), id, call)
 	case product == Codex:
 		return m.recallCodex(ctx, id)
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
@@ -57,14 +58,12 @@ var (
 var All = []Host{
 	{
 		Name: "claude-code", Providers: claudeCalls, Next: `Start Claude Code, and say "Ask Codex to review this change".`,
-		program: "claude", settings: claudeSettings, waking: wakingClaude,
-		dir: func(env []string) string { return cmp.Or(environ.Get(env, "CLAUDE_CONFIG_DIR"), "~/.claude") },
+		program: "claude", settings: claudeSettings, waking: wakingClaude, dir: conversations.ClaudeDir,
 	},
 	{
 		Name: "codex", Providers: codexCalls, Next: `Start Codex, and say "Ask Claude Code to review this change".`,
-		program: "codex", settings: codexSettings, waking: wakingCodex,
+		program: "codex", settings: codexSettings, waking: wakingCodex, dir: conversations.CodexDir,
 		passes: []string{"HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ"},
-		dir:    func(env []string) string { return cmp.Or(environ.Get(env, "CODEX_HOME"), "~/.codex") },
 	},
 	{
 		Name: "zed", Providers: zedAgents, Next: "In Zed's agent panel, start a thread with one of the agents marked (gateway).",

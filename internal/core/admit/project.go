@@ -15,7 +15,7 @@ import (
 // child's worktree that is in the user's checkout, which the child cannot write.
 func (d *Desk) projectDir(caller policy.Caller, request task.Request) (string, error) {
 	dir := request.Workspace
-	if dir == "" && request.Fork != "" && !task.IsConversation(request.Fork) {
+	if dir == "" && task.ForksChild(request.Fork) {
 		source, err := d.Ledger.As(caller).ForkSource(request.Fork)
 		if err != nil {
 			return "", err

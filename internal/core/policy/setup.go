@@ -14,7 +14,6 @@ func SetupBounds(child task.Child, h home.Dir) (level driver.Permission, network
 	if d.Permission == driver.FullAccess {
 		return driver.FullAccess, true
 	}
-	forksChild := d.Request.Fork != "" && !task.IsConversation(d.Request.Fork)
-	pristine := child.Parent == child.Root && !forksChild && h.TreeOwner(d.Origin()) == ""
+	pristine := child.Parent == child.Root && !task.ForksChild(d.Request.Fork) && h.TreeOwner(d.Origin()) == ""
 	return driver.WorkspaceWrite, d.Request.Network || pristine
 }

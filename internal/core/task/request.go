@@ -157,6 +157,9 @@ const ForkHost = "host"
 // IsConversation reports whether a request's Fork names a host's conversation, and no child.
 func IsConversation(fork string) bool { return fork == ForkHost || strings.Contains(fork, ":") }
 
+// ForksChild reports whether a request's Fork names a child.
+func ForksChild(fork string) bool { return fork != "" && !IsConversation(fork) }
+
 // Validate refuses what no provider could run.
 func Validate(r Request) error {
 	problem := ""
