@@ -43,15 +43,14 @@ type Gateway struct {
 	home, profile string
 	env           []string
 	progress      io.Writer
-	inside        bool // this process was started inside a child
+	givenEnv      []string // env, but nil where that is this process's own
 }
 
 // Open opens the store. The caller must Close the gateway, which stops the
 // children that it owns. A fault in the configuration fails only what needs it,
 // so that children can still be read and stopped.
 func Open(options Options) (_ *Gateway, err error) {
-	g := &Gateway{profile: options.Profile, env: options.Env, progress: cmp.Or(options.Progress, io.Discard)}
-	_, g.inside = proc.FindMarker(options.Env)
+	g := &Gateway{profile: options.Profile, env: options.Env, givenEnv: options.Env, progress: cmp.Or(options.Progress, io.Discard)}
 	if g.env == nil {
 		g.env = os.Environ()
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/wake"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -70,7 +71,7 @@ func (l *hostLink) meet(session *mcp.ServerSession) *acquaintance {
 	}
 	met := &acquaintance{session: session}
 	// Inside a child the host is that child's runtime, which the seam drives.
-	if !g.inside {
+	if _, inside := proc.FindMarker(g.givenEnv); !inside {
 		met.product = g.machine().Recognize(hello.ClientInfo.Name)
 	}
 	if met.product != nil && l.wakes {

@@ -104,9 +104,10 @@ func (b *toolbox) addTools(server *mcp.Server) error {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		mcpserve.Add(server, next.all())
+		tools := next.all()
+		mcpserve.Add(server, tools)
 		for _, old := range served.all() {
-			if !hasTool(next.all(), old.Name) {
+			if !hasTool(tools, old.Name) {
 				server.RemoveTools(old.Name)
 			}
 		}

@@ -58,7 +58,10 @@ func recallClaude(ctx context.Context, dir, session, call string) ([]driver.Even
 			if i < len(own) {
 				chosen, found = t.thread(""), true
 			}
-			if upTo := t.thread(call); call != "" && upTo.awaits(call) {
+			if call == "" {
+				continue
+			}
+			if upTo := t.thread(call); upTo.awaits(call) {
 				chosen, found = upTo, true
 				return true, nil
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
@@ -85,20 +86,21 @@ func (d Doctor) Examine(ctx context.Context, names ...string) ([]Report, error) 
 	if len(names) > 0 {
 		providers = slices.DeleteFunc(providers, func(p seam.ProviderStatus) bool { return !slices.Contains(names, p.Name) })
 	}
+	spending, _ := d.Service.Person(".").Spending(seam.ScopeChildren, time.Now()) // The other checks stand without it.
 	reports, slots := make([]Report, len(providers)), make(chan struct{}, atOnce)
 	var examining sync.WaitGroup
 	for i, provider := range providers {
 		examining.Go(func() {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			reports[i] = NewReport(provider.Name, d.examine(ctx, provider, len(names) > 0)...)
+			reports[i] = NewReport(provider.Name, d.examine(ctx, provider, len(names) > 0, spending.Quota)...)
 		})
 	}
 	examining.Wait()
 	return reports, ctx.Err()
 }
 
-func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named bool) []Check {
+func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named bool, quotas []seam.Quota) []Check {
 	if provider = d.Readiness(ctx, provider); !provider.Ready {
 		if named || d.has(d.Rows[provider.Name]) {
 			return []Check{{"runtime", Problem, provider.Detail}}
@@ -109,7 +111,7 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 	if err != nil {
 		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
-	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name), d.home(), d.onSettle())
+	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name, quotas), d.home(), d.onSettle())
 }
 
 // Readiness adds to a provider's status what takes a process to find out: that

@@ -9,10 +9,9 @@ import (
 )
 
 // quota returns no check if the provider's runtime has never reported a rate limit. Only a turn makes it do so.
-func (d Doctor) quota(provider string) []Check {
-	spending, _ := d.Service.Person(".").Spending(seam.ScopeChildren, time.Now()) // The other checks stand without it.
+func (d Doctor) quota(provider string, quotas []seam.Quota) []Check {
 	status, windows := OK, []string{}
-	for _, quota := range spending.Quota {
+	for _, quota := range quotas {
 		if quota.Provider == provider && quota.Profile == d.Profile {
 			windows = append(windows, quota.Name+": "+display.Window(quota))
 			if quota.UsedPercent >= 100 && quota.ResetsAt.After(time.Now()) {
