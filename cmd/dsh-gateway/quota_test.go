@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -69,6 +70,24 @@ func TestAChildSitsOutARateLimitWithNoRuntime(t *testing.T) {
 		last := w.lastRequest()
 		equal(w, "the same conversation", last.Said(scripted.User, "Count once.") && last.Said(scripted.ToolResult, "counted"), true)
 		equal(w, "the work", w.contentOf(w.Path("count")), "one\n")
+	})
+}
+
+func TestAKilledWaitForQuotaIsACrashThatCanBeResumed(t *testing.T) {
+	tier.All(t)
+	forEachProvider(t, func(t *testing.T, provider string) {
+		limited := scripted.Reply{Status: http.StatusTooManyRequests, Code: "usage_limit_reached", Header: quotaHeaders(100, time.Now().Add(time.Hour))}
+		w := newWorld(t, cues{"Begin.": scripted.Steps(limited), "Go on.": say("Finished.")})
+		w.subscribe()
+		id := w.start("-p", provider, "--wait-for-quota", "2h", "Begin.")
+		w.until("the wait", func() bool { return w.children()[0].State == seam.Waiting })
+		w.kill(func(scratch.Process) bool { return true })
+		w.nothingRuns()
+		equal(w, "the failure", decode[seam.Detail](w, w.run("show", "--json", id)).Result.Failure, seam.FailureCrash)
+
+		w.run("send", id, "Go on.")
+		w.contains(w.run("wait", id), "Finished.")
+		equal(w, "the same conversation", w.lastRequest().Said(scripted.User, "Begin."), true)
 	})
 }
 

@@ -106,6 +106,25 @@ func TestAResultWaitsForItsConversationToBeResumed(t *testing.T) {
 	})
 }
 
+func TestAResultOutlivesAKilledHostAndItsDoor(t *testing.T) {
+	tier.All(t)
+	w := newHosted(t, "claude-code")
+	host, release := w.openClaude(), make(chan struct{})
+	w.does(host, "Begin.", w.behind("word-late", release))
+	w.kill(func(p scratch.Process) bool {
+		return strings.Contains(p.Command, "--input-format") || strings.Contains(p.Command, "dsh-gateway mcp")
+	})
+	equal(w.world, "the host left by itself", host.Close() == nil, false)
+	close(release)
+	w.allSettled()
+
+	host = w.openClaude("--continue")
+	host.answers("Read:word-late.")
+	host.quit()
+	equal(w.world, "notices", w.notices(), 1)
+	w.nothingRuns()
+}
+
 func TestAClearedConversationIsNotWokenForTheOldOne(t *testing.T) {
 	tier.All(t)
 	w := newHosted(t, "claude-code")
