@@ -39,11 +39,11 @@ func TestAKilledKeeperLeavesNothingAndTheChildResumes(t *testing.T) {
 			if w.must(json.Unmarshal(output, &result)); (result.Failure == seam.FailureCrash) == (provider == "spawn") {
 				t.Errorf("the turn ended with %+v", result.Outcome)
 			}
-			// From now on it can be resumed, so the old processes must be gone already.
+			// From now on it can be resumed, so the old processes must be gone already. The owner may still be on its way out.
 			live, err := w.Processes()
 			w.must(err)
 			for _, p := range live {
-				if p.Command != "" && !strings.HasSuffix(p.Command, gateway+" own") {
+				if isOwner := strings.Contains(p.Command, gateway+" own "); p.Command != "" && !isOwner {
 					t.Errorf("the child has settled, and %q still runs", p.Command)
 				}
 			}
