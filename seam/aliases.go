@@ -16,6 +16,8 @@ import (
 
 // The provider's contract, and what a turn yields. Package [driver] documents them.
 type (
+	// AgentCounts says what became of the agents that one turn of a workflow asked for.
+	AgentCounts = driver.AgentCounts
 	// An Approval is a child's request to go beyond its permission.
 	Approval = driver.Approval
 	// An Attempt is one provider's go at a first turn that fell back.
@@ -87,6 +89,8 @@ type (
 	Spec = driver.Spec
 	// A Steerer is a Session that can add a message to the running turn.
 	Steerer = driver.Steerer
+	// A Step is one thing that a workflow's script has asked for.
+	Step = driver.Step
 	// A StopReason says how a turn ended.
 	StopReason = driver.StopReason
 	// A Tool is one of the gateway's tools for a model, bound to its caller.
@@ -252,6 +256,7 @@ const (
 	EventResult     = driver.EventResult
 	EventSession    = driver.EventSession
 	EventStart      = driver.EventStart
+	EventStep       = driver.EventStep
 	EventText       = driver.EventText
 	EventThought    = driver.EventThought
 	EventToolCall   = driver.EventToolCall
@@ -269,6 +274,7 @@ const (
 	FailureProtocol  = driver.FailureProtocol
 	FailureRateLimit = driver.FailureRateLimit
 	FailureSchema    = driver.FailureSchema
+	FailureScript    = driver.FailureScript
 	FailureTimeout   = driver.FailureTimeout
 	FailureVerify    = driver.FailureVerify
 )
@@ -278,6 +284,7 @@ const (
 	ChatMode    = task.ChatMode
 	Continuable = task.Continuable
 	OneShot     = task.OneShot
+	Workflow    = task.Workflow
 )
 
 // The values of [Permission].

@@ -28,6 +28,9 @@ type Options struct {
 	Settings func() (Settings, error)
 	// Tools makes the gateway's tools for a child. Nil gives children none.
 	Tools func(child *Caller, reach Reach) []Tool
+	// Conduct runs a turn of a child whose Mode is Workflow, and delegates as run. Of what it
+	// returns, the outcome, the output and a workflow's own fields count. It fails if ctx cuts it short.
+	Conduct func(ctx context.Context, run *Caller, pass *Pass) (Result, error)
 	// Progress receives lines of text for the user, as while a runtime is being installed.
 	Progress io.Writer
 	// Detach, if set, starts a process that passes its end of the returned
@@ -75,6 +78,11 @@ func Open(options Options) (*Service, error) {
 	s.desk.Trees.Recover()
 	if config.Desk = s.desk; options.Tools != nil {
 		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }
+	}
+	if options.Conduct != nil {
+		config.Conduct = func(ctx context.Context, run policy.Caller, pass *Pass) (Result, error) {
+			return options.Conduct(ctx, &Caller{s, run}, pass)
+		}
 	}
 	s.owner = owner.New(config)
 	return s, nil

@@ -53,6 +53,8 @@ const (
 	EventQuestion EventType = "question"
 	// EventResult ends each turn with its Result.
 	EventResult EventType = "result"
+	// EventStep says that a Step of a workflow has come to a new state.
+	EventStep EventType = "step"
 )
 
 // An Event is one entry of a child's transcript.
@@ -74,6 +76,7 @@ type Event struct {
 	Conversation *Conversation `json:"conversation,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Result       *Result       `json:"result,omitempty"`
+	Step         *Step         `json:"step,omitempty"`
 	Quota        []QuotaWindow `json:"-"`
 }
 

@@ -1,5 +1,7 @@
 package driver
 
+import "encoding/json"
+
 // A Result is the record of an ended turn. The seam makes it from the turn's events
 // and its Outcome.
 type Result struct {
@@ -30,6 +32,12 @@ type Result struct {
 	// Handed is set in the first turn of a fork of a host's conversation. It has an
 	// entry for each provider that was tried.
 	Handed []Handover `json:"handed,omitempty"`
+
+	// These are set for a workflow's run, whose Usage is that of its agents. Returned is what
+	// its script returned, which Output has as text. Failures are the first 100 steps that failed.
+	Returned json.RawMessage `json:"result,omitempty"`
+	Agents   *AgentCounts    `json:"agents,omitempty"`
+	Failures []Step          `json:"failures,omitempty"`
 }
 
 // A Handover says how much of a host's conversation a child was given, and who got to see it.

@@ -48,6 +48,11 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	if err != nil {
 		return nil, err
 	}
+	if request.Mode == task.Workflow {
+		if err := authority.MayConduct(); err != nil {
+			return nil, err
+		}
+	}
 	a := &Admission{Child: below(authority, request), call: caller.Call}
 	limit, err := authority.MayDelegate(a.Child.Depth, request.MaxDepth, settings.MaxDepth)
 	if err != nil {
@@ -87,8 +92,11 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 	if err := cmp.Or(d.checkCommand(authority, policy.Setup, request.Setup, dir, a), d.checkCommand(authority, policy.Verify, request.Verify, dir, a)); err != nil {
 		return nil, err
 	}
-	if a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode == task.OneShot {
+	switch a.Child.Mode, a.Child.Descriptor = p.Request.Mode, p.Descriptor; a.Child.Mode {
+	case task.OneShot:
 		a.Child.Pool = ""
+	case task.Workflow: // It was judged as its agents will be, and stands beside its caller.
+		a.Child.Depth--
 	}
 	return a, nil
 }
@@ -96,12 +104,13 @@ func (d *Desk) Start(ctx context.Context, caller policy.Caller, request task.Req
 // below returns a new child of the caller's.
 func below(caller policy.Authority, request task.Request) task.Child {
 	child := task.Child{
-		ID: task.NewID(), Parent: caller.ID, Root: caller.ID, RootDir: caller.Workspace, Pool: caller.ID, Depth: 1, Key: request.Key,
+		ID: task.NewID(), Parent: caller.ID, Root: caller.ID, RootDir: caller.Workspace, Pool: caller.ID, Depth: 1, Key: request.Key, ForRoot: true,
 		StartedIn: caller.Listener(), Provider: request.Provider, Label: text.OneLine(cmp.Or(request.Label, request.Prompt)),
 	}
 	if self := caller.Self; self != nil {
 		// The children of a one-shot child form a pool of their own.
 		child.Root, child.RootDir, child.Depth, child.Pool = self.Root, self.RootDir, self.Depth+1, cmp.Or(self.Pool, self.ID)
+		child.ForRoot = caller.IsWorkflow() && self.Parent == self.Root
 	}
 	return child
 }
@@ -116,13 +125,16 @@ func (d *Desk) place(ctx context.Context, caller policy.Authority, a *Admission)
 	if a.Child.Workspace, a.Copy, err = d.Trees.Place(ctx, p.Request, caller.Workspace, source.Workspace); err != nil {
 		return err
 	}
+	if p.Request.Mode == task.Workflow {
+		a.Copy = nil // Its agents make the copies.
+	}
 	if a.Copy != nil {
 		p.Worktree, a.Child.Workspace = d.Trees.Site(a.Child.ID, a.Copy)
 		if a.Copy.IsFork() {
 			p.InheritSetup(source.Descriptor.Request.Setup)
 		}
 	}
-	p.Request.Fork, p.Request.Workspace, p.Request.Worktree = source.ID, a.Child.Workspace, a.Copy != nil
+	p.Request.Fork, p.Request.Workspace, p.Request.Worktree = source.ID, a.Child.Workspace, p.Request.Worktree || a.Copy != nil
 	if p.Permission != driver.WorkspaceWrite {
 		p.Request.AddDirs = nil // Only a chat's permission can change.
 	}

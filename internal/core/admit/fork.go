@@ -23,6 +23,7 @@ func (d *Desk) source(caller policy.Authority, p *plan.Plan) (task.Child, error)
 		return d.Ledger.As(caller.Caller).ForkSource(name)
 	case !p.Capabilities.InheritsParentContext:
 		return task.Child{}, nil
+	case caller.IsWorkflow() || p.Request.Mode == task.Workflow:
 	case caller.Self != nil:
 		return *caller.Self, nil
 	case caller.Conversation != "":

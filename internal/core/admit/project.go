@@ -38,7 +38,9 @@ func (d *Desk) callerDirs(child task.Child) (dirs []string, err error) {
 		if child, err = d.Ledger.Find(child.Parent); err != nil {
 			return nil, err
 		}
-		dirs = append(dirs, child.Workspace)
+		if child.Mode != task.Workflow { // It is no agent.
+			dirs = append(dirs, child.Workspace)
+		}
 	}
 	if !policy.IsPerson(child.Root) {
 		dirs = append(dirs, child.RootDir)

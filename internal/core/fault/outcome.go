@@ -22,6 +22,7 @@ var failureAdvice = map[driver.Failure]string{
 	driver.FailureEmpty:     "Ask again, saying what the answer should contain.",
 	driver.FailureTimeout:   "Allow more time, or split the task.",
 	driver.FailureCrash:     "Check the workspace for half-done work before you try again.",
+	driver.FailureScript:    "Correct the script.",
 	driver.FailureProtocol:  "Check that the runtime's version is one that the gateway supports.",
 }
 
@@ -58,6 +59,9 @@ func Explain(outcome driver.Outcome, mode task.Mode) driver.Outcome {
 	}
 	if mode == task.Continuable && (outcome.Failure == driver.FailureCrash || outcome.StopReason == driver.Aborted) {
 		advice += " The child goes on at the next send or resume."
+	}
+	if mode == task.Workflow {
+		advice += " A resume of the workflow reuses the agents that have finished."
 	}
 	if outcome.Failure == driver.FailureVerify && mode == task.Continuable {
 		advice += " To go on, send the child a hint."

@@ -1,10 +1,12 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -54,8 +56,33 @@ func overspent(tx *store.Tx, child *store.Child) (top *store.Child, says string)
 			spent += transcript.Tokens(usageOf(below))
 		}
 		if spent > d.Request.BudgetTokens {
-			top, says = above, fmt.Sprintf("The tree of %s has spent %d tokens, past its budget of %d. To go on, fork it with a new budget.", above.ID, spent, d.Request.BudgetTokens)
+			remedy := "fork it with a new budget"
+			if modeOf(above) == task.Workflow {
+				remedy = "resume the workflow with a larger budget"
+			}
+			top, says = above, fmt.Sprintf("The tree of %s has spent %d tokens, past its budget of %d. To go on, %s.", above.ID, spent, d.Request.BudgetTokens, remedy)
 		}
 	}
 	return top, says
+}
+
+// SetBudget changes the budget of a settled child that has one.
+func (v View) SetBudget(id string, tokens int64) error {
+	if err := v.caller.MustBePerson("change a budget"); err != nil {
+		return err
+	}
+	return v.write(id, func(tx *store.Tx, child *store.Child) error {
+		d, unreadable := descriptorOf(child)
+		if err := cmp.Or(unreadable, mustBeSettled(tx, child)); err != nil {
+			return err
+		}
+		// Without one, it may have children whose providers do not count their tokens.
+		if d.Request.BudgetTokens == 0 || tokens <= 0 {
+			return driver.Errorf(driver.CodeInvalidRequest, "a budget can only be changed for another above zero, and %s has one of %d; leave it as it is", child.ID, d.Request.BudgetTokens)
+		}
+		d.Request.BudgetTokens = tokens
+		child.Descriptor = d.Encode()
+		tx.Redescribe(child)
+		return nil
+	})
 }

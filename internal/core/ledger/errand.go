@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fork"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -25,6 +26,11 @@ var ErrOvertaken = errors.New("another owner has claimed the child")
 // Start is the errand of a new child. schema and seed may be nil.
 func Start(first driver.Message, schema json.RawMessage, seed *fork.Seed) Errand {
 	return start{letter{Message: first, Schema: schema}, seed}
+}
+
+// StartWorkflow is the errand of a new run, whose caller has these bounds.
+func StartWorkflow(orders driver.Message, bounds []policy.Bounds) Errand {
+	return start{first: letter{Message: orders, Bounds: bounds}}
 }
 
 type start struct {

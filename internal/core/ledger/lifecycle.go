@@ -31,10 +31,12 @@ func claim(tx *store.Tx, child *store.Child, activation string, limits plan.Sett
 	if err := checkOpen(tx, child); err != nil {
 		return err
 	}
-	switch all, inPool := tx.CountLive(child.Pool); {
+	// A run waits for slots, so it takes none. Runs have the same limit among themselves.
+	isRun := modeOf(child) == task.Workflow
+	switch all, inPool := tx.CountLive(child.Pool, isRun); {
 	case all >= limits.MaxProcesses:
 		return driver.Errorf(driver.CodeActivationLimit, "%d children are running, and maxProcesses is %d; wait for one to settle, or stop one", all, limits.MaxProcesses)
-	case child.Pool != "" && inPool >= limits.MaxActiveSubagents:
+	case child.Pool != "" && !isRun && inPool >= limits.MaxActiveSubagents:
 		return driver.Errorf(driver.CodeActivationLimit, "%d continuable children of this tree are live, and maxActiveSubagents is %d; wait for one to settle, or stop one",
 			inPool, limits.MaxActiveSubagents)
 	}
@@ -96,6 +98,9 @@ func nextBatch(tx *store.Tx, child *store.Child) []*store.Message {
 	if child.Stopping || modeOf(child) == task.ChatMode {
 		return nil
 	}
+	if modeOf(child) == task.Workflow {
+		return waitingOrders(tx, child)
+	}
 	next := tx.NextWaiting(child.ID, maxBatch)
 	if other := slices.IndexFunc(next, func(m *store.Message) bool { return m.Kind != kindNotice }); other >= 0 {
 		return next[:max(other, 1)]
@@ -151,6 +156,9 @@ func endTurn(tx *store.Tx, child *store.Child, result driver.Result) {
 	if result.StopReason == driver.Aborted {
 		_, says := overspent(tx, child)
 		result.Diagnostic = cmp.Or(says, result.Diagnostic)
+	}
+	if modeOf(child) == task.Workflow {
+		result.Usage = spentBelow(tx, child)
 	}
 	child.ResultSeq = record(tx, child.ID, driver.Event{Type: driver.EventResult, Result: &result})
 	child.Phase, child.StopReason, child.Interrupted, child.Blocked = store.Idle, string(result.StopReason), false, false
@@ -219,7 +227,7 @@ func settle(tx *store.Tx, child *store.Child) {
 		failTurn(tx, child, driver.Outcome{StopReason: driver.Aborted, Diagnostic: "It was interrupted before a turn began. Its messages wait for the next send or resume."})
 	}
 	record(tx, child.ID, driver.Event{Type: driver.EventEnd})
-	if isChild {
+	if d, _ := descriptorOf(child); isChild && !d.Scripted {
 		postUp(tx, child, store.Message{Kind: kindNotice}, driver.Message{Text: noticeText(tx, child)})
 	}
 	vacate(tx, child)

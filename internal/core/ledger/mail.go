@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
@@ -46,6 +47,8 @@ type letter struct {
 	// Schema is what the answer must match, or nil.
 	Schema  json.RawMessage `json:"outputSchema,omitempty"`
 	Recheck *Recheck        `json:"recheck,omitempty"`
+	// Bounds are the sender's, if this is a workflow's orders. They hold for all that it starts.
+	Bounds []policy.Bounds `json:"bounds,omitempty"`
 }
 
 // post accepts a message, and gives its envelope an id.
@@ -107,6 +110,9 @@ func noticeText(tx *store.Tx, child *store.Child) string {
 	fmt.Fprintf(&notice, "%s Your child %s (%q) has settled: %s.", text.Mark, child.ID, child.Label, result.StopReason)
 	if result.Diagnostic != "" {
 		notice.WriteString(" " + result.Diagnostic)
+	}
+	if result.Agents != nil && result.Agents.Failed > 0 {
+		fmt.Fprintf(&notice, "\nOf its agents, %d failed; its result gives the causes.", result.Agents.Failed)
 	}
 	if check := result.Verification; check != nil && check.Passed {
 		fmt.Fprintf(&notice, "\nIts work passed the check %q.", text.OneLine(check.Command))

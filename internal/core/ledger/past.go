@@ -24,7 +24,10 @@ func (l *Ledger) Past(id string) (past fork.Past, err error) {
 // ForkSource returns the child that id names, if it has something to fork.
 func (v View) ForkSource(id string) (source task.Child, err error) {
 	err = v.read(id, func(_ *store.Tx, row *store.Child) error {
-		if source = childOf(row); row.ResultSeq == 0 {
+		if source = childOf(row); source.Mode == task.Workflow {
+			return driver.Errorf(driver.CodeInvalidRequest, "%s is the run of a workflow, and has no conversation; fork one of its agents", row.ID)
+		}
+		if row.ResultSeq == 0 {
 			return driver.Errorf(driver.CodeInvalidRequest, "child %s has ended no turn yet, so there is nothing to fork; wait for it, or interrupt it", row.ID)
 		}
 		return nil

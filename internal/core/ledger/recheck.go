@@ -34,6 +34,8 @@ func crashTurn(tx *store.Tx, child *store.Child, fate string) {
 	outcome := driver.Failed(driver.FailureCrash, "The gateway process that ran this turn %s, so its effects are unknown and it will not be run again.", fate)
 	if checking {
 		outcome.Diagnostic = "The gateway process that ran this turn " + fate + " while it checked the answer."
+	} else if modeOf(child) == task.Workflow {
+		outcome.Diagnostic = "The gateway process that ran this workflow " + fate + "."
 	}
 	result := cutResult(tx, child, outcome)
 	result.Verification = last

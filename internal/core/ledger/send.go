@@ -22,6 +22,9 @@ func (v View) Report(id string, message driver.Message, key string) (receipt tas
 		if reported = id == Parent || id == self.Parent; !reported {
 			return nil
 		}
+		if d, _ := descriptorOf(self); d.Scripted {
+			return v.caller.MayReport(task.OneShot) // Its parent is a script, which reads only answers.
+		}
 		if err := v.caller.MayReport(modeOf(self)); err != nil {
 			return err
 		}
@@ -92,6 +95,11 @@ func (d delivery) judge(tx *store.Tx, row *store.Child) error {
 	switch declared := child.Descriptor.Capabilities; {
 	case err != nil:
 		return err
+	case child.Mode == task.Workflow && d.Orders:
+	case child.Mode == task.Workflow:
+		return driver.Errorf(driver.CodeNotResumable, "%s is the run of a workflow, and takes no messages; resume it as a workflow", child.ID)
+	case d.Orders:
+		return driver.Errorf(driver.CodeInvalidRequest, "%s is not the run of a workflow; list the children for the id of one", child.ID)
 	case child.Mode == task.ChatMode:
 		return driver.Errorf(driver.CodeNotResumable, "%s is a chat, and takes messages only in the client that started it", child.ID)
 	case child.Mode != task.Continuable:
@@ -144,6 +152,9 @@ func (d delivery) accept(tx *store.Tx, child *store.Child, resumed bool) task.Re
 		message := letter{Message: *d.Message}
 		if d.Schema != nil {
 			message.Schema = *d.Schema
+		}
+		if d.Orders {
+			envelope.Steer, message.Bounds = false, d.from.caller.Bounds
 		}
 		post(tx, envelope, message)
 	}

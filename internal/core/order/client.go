@@ -46,7 +46,7 @@ func give(ctx context.Context, stream io.ReadWriteCloser, method string, params 
 
 // isWhole reports whether the first release would understand all of the order.
 func (o firstOrder) isWhole() bool {
-	return o.Bounds == nil && o.Conversation == "" && (o.Start == nil || task.IsOriginal(*o.Start)) && (o.Deliver == nil || o.Deliver.Schema == nil)
+	return o.Bounds == nil && o.Conversation == "" && (o.Start == nil || task.IsOriginal(*o.Start)) && (o.Deliver == nil || o.Deliver.Schema == nil && !o.Deliver.Orders)
 }
 
 func explainFailure(err error, hungUp bool) error {

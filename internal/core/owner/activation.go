@@ -89,12 +89,7 @@ func (a *activation) start(admitted *admit.Admission, ready func() error) error 
 	if err := a.furnish(admitted); err != nil {
 		return err
 	}
-	if !a.journal.Resumed() {
-		if err := a.runner.Prepare(); err != nil {
-			return err
-		}
-	}
-	if err := a.runner.Open(context.Background()); err != nil {
+	if err := a.openRuntime(); err != nil {
 		return err
 	}
 	if ready != nil {
@@ -103,6 +98,18 @@ func (a *activation) start(admitted *admit.Admission, ready func() error) error 
 		}
 	}
 	return a.journal.Open()
+}
+
+func (a *activation) openRuntime() error {
+	if a.child.Mode == task.Workflow {
+		return nil // It has none.
+	}
+	if !a.journal.Resumed() {
+		if err := a.runner.Prepare(); err != nil {
+			return err
+		}
+	}
+	return a.runner.Open(context.Background())
 }
 
 // furnish makes a new child's worktree, or brings back the one that it works in.
@@ -129,6 +136,8 @@ func (a *activation) work() error {
 		_, established := a.journal.Receipt()
 		switch {
 		case err != nil:
+		case hasWork && a.child.Mode == task.Workflow:
+			err = a.runner.Conduct(a.conduct)
 		case hasWork:
 			err = a.takeTurn()
 		case !established:
@@ -162,7 +171,8 @@ func (a *activation) takeTurn() (err error) {
 
 // announce runs once the child is free to be resumed, as onSettle may do just that.
 func (a *activation) announce(onSettle func(driver.Result)) {
-	if result, settled := a.journal.LastWord(); settled && onSettle != nil && a.child.Depth == 1 {
+	atTop := a.child.Depth == 1 && !a.child.Descriptor.Scripted || a.child.Mode == task.Workflow
+	if result, settled := a.journal.LastWord(); settled && onSettle != nil && atTop {
 		onSettle(result)
 	}
 }
@@ -195,10 +205,11 @@ func (a *activation) caller() policy.Caller {
 }
 
 func (a *activation) tools(p *plan.Plan) []driver.Tool {
-	reach := Reach{Children: a.child.Depth < p.CapNow(p.Settings.MaxDepth), Parent: a.child.Mode == task.Continuable}
+	reach := Reach{Children: a.child.Depth < p.CapNow(p.Settings.MaxDepth), Parent: a.child.Mode == task.Continuable && !p.Scripted}
 	if a.owner.config.Tools == nil || reach == (Reach{}) {
 		return nil
 	}
+	reach.Workflows = policy.Authority{Self: &a.child}.MayConduct() == nil
 	original, _ := a.owner.config.Trees.Original(a.child.Workspace) // The opening reports a failure.
 	reach.Dir = cmp.Or(original, a.child.Workspace)
 	return a.owner.config.Tools(a.caller(), reach)

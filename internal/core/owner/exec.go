@@ -37,11 +37,12 @@ func (o *Owner) Exec(ctx context.Context, caller policy.Caller, id string, c Com
 	if err != nil {
 		return -1, err
 	}
-	trees := o.config.Trees
-	if err := trees.Restore(ctx, child.Workspace); err != nil {
+	leave, err := o.visit(ctx, child)
+	if err != nil {
 		return -1, err
 	}
-	defer trees.Tidy(task.Child{Workspace: child.Workspace}) // The child itself may be using it.
+	defer leave()
+	trees := o.config.Trees
 	origin, err := trees.Original(child.Workspace)
 	if err != nil {
 		return -1, err
@@ -52,4 +53,11 @@ func (o *Owner) Exec(ctx context.Context, caller policy.Caller, id string, c Com
 	}
 	defer shell.Close()
 	return shell.Run(ctx, c.Args, proc.Streams{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr})
+}
+
+// visit brings back the files of a child's worktree, if it has one, until leave is called.
+func (o *Owner) visit(ctx context.Context, child task.Child) (leave func(), err error) {
+	trees := o.config.Trees
+	leave = func() { trees.Tidy(task.Child{Workspace: child.Workspace}) } // The child itself may be using it.
+	return leave, trees.Restore(ctx, child.Workspace)
 }

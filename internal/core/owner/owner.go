@@ -24,6 +24,8 @@ type Config struct {
 	Detach func() (io.ReadWriteCloser, error)
 	// Tools, unless nil, makes the gateway's tools for a child.
 	Tools func(child policy.Caller, reach Reach) []driver.Tool
+	// Conduct, unless nil, runs a turn of a workflow.
+	Conduct func(ctx context.Context, run policy.Caller, pass *Pass) (driver.Result, error)
 }
 
 // Reach says whom a child may address, and so which tools are of use to it.
@@ -32,6 +34,8 @@ type Reach struct {
 	Children bool
 	// Parent is set if the child is continuable, and so may report.
 	Parent bool
+	// Workflows is set if it may also run those.
+	Workflows bool
 	// Dir is where the child works or, for a worktree, the same place in the user's checkout.
 	Dir string
 }

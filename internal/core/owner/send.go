@@ -56,7 +56,7 @@ func (o *Owner) Deliver(ctx context.Context, caller policy.Caller, d task.Delive
 		if err != nil {
 			return task.Receipt{}, err
 		}
-		if err := o.config.Registry.Install(ctx, admitted.Plan.Backend, admitted.Plan.Description); err != nil {
+		if err := o.install(ctx, admitted); err != nil {
 			return task.Receipt{}, fault.NotResumable(settled.ID, err)
 		}
 		if _, receipt, err := o.activate(ctx, admitted, view.Delivering(d), nil); !errors.Is(err, ledger.ErrOvertaken) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
@@ -83,10 +84,8 @@ func (o *Owner) startNew(ctx context.Context, caller policy.Caller, request task
 	if inside { // Its environment is not the user's, so it installs nothing.
 		return o.startElsewhere(ctx, caller, request, ready)
 	}
-	for _, p := range admitted.Plans() { // Here, where someone sees the progress.
-		if err := o.config.Registry.Install(ctx, p.Backend, p.Description); err != nil {
-			return task.Receipt{}, err
-		}
+	if err := o.install(ctx, admitted); err != nil { // Here, where someone sees the progress.
+		return task.Receipt{}, err
 	}
 	if o.handsOver() {
 		return o.startElsewhere(ctx, caller, request, ready)
@@ -94,11 +93,28 @@ func (o *Owner) startNew(ctx context.Context, caller policy.Caller, request task
 	if err := o.config.Seed(ctx, admitted); err != nil {
 		return task.Receipt{}, err
 	}
-	_, receipt, err := o.activate(ctx, admitted, ledger.Start(first, request.Schema, admitted.Plan.Seed), ready)
+	errand := ledger.Start(first, request.Schema, admitted.Plan.Seed)
+	if request.Mode == task.Workflow {
+		errand = ledger.StartWorkflow(first, caller.Bounds)
+	}
+	_, receipt, err := o.activate(ctx, admitted, errand, ready)
 	if err == nil {
 		receipt.Notice = strings.Join(admitted.Plan.Notices, "\n")
 	}
 	return receipt, err
+}
+
+// install fetches the runtimes that a child may need. A workflow's script may name others than its default.
+func (o *Owner) install(ctx context.Context, admitted *admit.Admission) error {
+	if admitted.Child.Mode == task.Workflow {
+		return nil
+	}
+	for _, p := range admitted.Plans() {
+		if err := o.config.Registry.Install(ctx, p.Backend, p.Description); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Run starts a child and returns its result once it has settled. If ctx ends first,

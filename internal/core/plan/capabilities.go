@@ -25,7 +25,9 @@ var needs = []struct {
 	{"images", func(r task.Request) bool { return len(r.Images) > 0 }, func(c driver.Capabilities) bool { return c.Images }},
 	{"fork", func(r task.Request) bool { return r.Fork != "" }, func(c driver.Capabilities) bool { return c.Fork }},
 	{"autoReview", func(r task.Request) bool { return r.AutoReview }, func(c driver.Capabilities) bool { return c.AutoReview }},
-	{"continuable", func(r task.Request) bool { return r.Mode == task.Continuable || r.WaitForQuota > 0 }, func(c driver.Capabilities) bool { return c.Continuable }},
+	{"continuable", func(r task.Request) bool {
+		return r.Mode == task.Continuable || r.WaitForQuota > 0 && r.Mode != task.Workflow
+	}, func(c driver.Capabilities) bool { return c.Continuable }},
 }
 
 // lacks names what the request asks for and c does not declare.

@@ -47,10 +47,12 @@ func New(s Settings, request task.Request, env []string) (_ *Plan, err error) {
 		return nil, err
 	}
 	request.Mode = cmp.Or(request.Mode, task.OneShot)
-	request.Model = cmp.Or(request.Model, p.Backend.Model)
-	request.ModelProvider = cmp.Or(request.ModelProvider, p.Backend.ModelProvider)
-	request.Effort = cmp.Or(request.Effort, p.Backend.Effort)
-	request.MaxOutputTokens = cmp.Or(request.MaxOutputTokens, p.Backend.MaxOutputTokens)
+	if request.Mode != task.Workflow { // Its agents get those of their own backends.
+		request.Model = cmp.Or(request.Model, p.Backend.Model)
+		request.ModelProvider = cmp.Or(request.ModelProvider, p.Backend.ModelProvider)
+		request.Effort = cmp.Or(request.Effort, p.Backend.Effort)
+		request.MaxOutputTokens = cmp.Or(request.MaxOutputTokens, p.Backend.MaxOutputTokens)
+	}
 	request.AutoReview = request.AutoReview || p.Backend.AutoReview
 	if err := task.Validate(request); err != nil {
 		return nil, err
@@ -80,7 +82,7 @@ func New(s Settings, request task.Request, env []string) (_ *Plan, err error) {
 	request.Prompt, request.Images, request.Key = "", nil, ""
 	p.Descriptor = task.Descriptor{
 		Kind: p.Description.Kind, Profile: s.Profile, Request: request,
-		Permission: PermissionFor(declared, request), Capabilities: declared, InProcess: p.Description.InProcess,
+		Permission: PermissionFor(declared, request), Capabilities: declared, InProcess: p.Description.InProcess && request.Mode != task.Workflow,
 		Reviewed: request.AutoReview, Budgeted: request.BudgetTokens > 0,
 	}
 	return p, p.countable()
@@ -99,6 +101,7 @@ func Below(s Settings, parent task.Descriptor, request task.Request, env []strin
 	if parent.InProcess && p.InProcess {
 		p.Request = parent.HandDown(p.Request)
 	}
+	p.Scripted = parent.Request.Mode == task.Workflow
 	return p, p.submitTo(parent)
 }
 
@@ -161,7 +164,7 @@ func (p *Plan) fallback(provider string, later, env []string) (*Plan, error) {
 		return nil, err
 	}
 	next.Play(role, p.Cap)
-	next.Cap, next.CapChosen, next.Worktree, next.CallerDirs = p.Cap, p.CapChosen, p.Worktree, p.CallerDirs
+	next.Cap, next.CapChosen, next.Worktree, next.CallerDirs, next.Scripted = p.Cap, p.CapChosen, p.Worktree, p.CallerDirs, p.Scripted
 	return next, nil
 }
 

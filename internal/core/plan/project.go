@@ -23,6 +23,23 @@ type Project struct {
 	Notice string
 }
 
+// takeRun gives an agent of a workflow those of the run's defaults that depend on its role. An
+// agent that only reads, in a run that writes, could mend nothing that the check finds.
+func (r *Role) takeRun(run task.Descriptor) {
+	request := &r.Request
+	if request.Worktree {
+		request.Setup = cmp.Or(request.Setup, run.Request.Setup)
+	}
+	if !request.NoProjectVerify && r.readOnly() == (run.Permission == driver.ReadOnly) {
+		request.Verify = cmp.Or(request.Verify, run.Request.Verify)
+	}
+	if request.Verify != "" {
+		request.VerifyAttempts = cmp.Or(request.VerifyAttempts, run.Request.VerifyAttempts)
+	}
+	request.NoProjectSetup, request.NoProjectDirs = run.Request.NoProjectSetup, true // It is given the run's directories.
+	request.NoProjectVerify = request.NoProjectVerify || run.Request.NoProjectVerify
+}
+
 // takeProject fills in the project's defaults. Of the directories, a child gets only
 // those that its parent has.
 func (r *Role) takeProject(project Project, parent task.Descriptor) {

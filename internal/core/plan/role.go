@@ -31,12 +31,20 @@ func Cast(s Settings, parent task.Descriptor, request task.Request, dir string, 
 			return Role{}, driver.Errorf(driver.CodeInvalidRequest, "%v", err)
 		}
 	}
+	isRun := request.Mode == task.Workflow
+	if isRun {
+		agent = nil // Each of its agents is cast for its own provider.
+	}
 	r, err := cast(agent, request, provider)
+	if parent.Request.Mode == task.Workflow {
+		r.takeRun(parent)
+	}
 	if s.Project != nil {
 		r.takeProject(s.Project(dir), parent)
 	}
-	// Stored, they would only keep an earlier release from resuming the child.
-	r.Request.NoProjectSetup, r.Request.NoProjectVerify, r.Request.NoProjectDirs = false, false, false
+	if !isRun { // Stored, they would only keep an earlier release from resuming the child.
+		r.Request.NoProjectSetup, r.Request.NoProjectVerify, r.Request.NoProjectDirs = false, false, false
+	}
 	return r, err
 }
 

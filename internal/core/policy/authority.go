@@ -50,7 +50,7 @@ func (a Authority) MayDelegate(depth int, asked *int, maxDepth int) (Cap, error)
 
 // MayStart judges a new child, a fork or a fallback.
 func (a Authority) MayStart(d task.Descriptor) error {
-	if a.Role == Child && d.Request.Trace != "" {
+	if a.Role == Child && d.Request.Trace != "" && (!a.IsWorkflow() || d.Request.Trace != a.Own().Request.Trace) {
 		return refuse("a trace is written outside your permission, so a child cannot ask for one; start it without")
 	}
 	return a.mayEmploy(d)
@@ -59,7 +59,7 @@ func (a Authority) MayStart(d task.Descriptor) error {
 // MaySend judges a message to a child, or its resume. To give a child work is to use
 // its permission, so the caller must be one who could start it now.
 func (a Authority) MaySend(child task.Child) error {
-	if a.Role != Person && (child.Parent != a.ID || child.Mode != task.Continuable) {
+	if a.Role != Person && (child.Parent != a.ID || child.Mode != task.Continuable && child.Mode != task.Workflow) {
 		return refuse("%s is not a continuable child of your own; message one that is, or start a new child", child.ID)
 	}
 	if child.Unreadable != nil {
@@ -91,6 +91,9 @@ func (a Authority) mayEmploy(d task.Descriptor) error {
 	case d.Permission != driver.ReadOnly && !paths.Inside(own.Request.Workspace, d.Origin()):
 		return refuse("a child that writes must work inside your workspace, %s", own.Request.Workspace)
 	}
+	if a.keepsToWorktrees() && d.Permission != driver.ReadOnly && d.Worktree == nil {
+		return refuse("this workflow was told to work in worktrees, so a child that writes needs one")
+	}
 	if a.Role != Person && d.Permission == driver.WorkspaceWrite && a.reachesHome(d.Origin()) {
 		return refuse("a child that writes in %s could change the gateway's own settings in %s; name the project's directory", d.Origin(), a.Home.Real)
 	}
@@ -102,6 +105,9 @@ func (a Authority) mayEmploy(d task.Descriptor) error {
 func (a Authority) MayApply(child, origin string) error {
 	if a.Own().Permission == driver.ReadOnly {
 		return refuse("your permission is read-only, so you cannot apply a change; give the child's id in your answer")
+	}
+	if a.keepsToWorktrees() {
+		return refuse("this workflow was told to work in worktrees, so it cannot apply a change; return the child's id, %s", child)
 	}
 	for _, bounds := range a.Bounds {
 		if bounds.readOnly() {

@@ -32,6 +32,8 @@ type Use string
 const (
 	Setup  Use = "setup"
 	Verify Use = "verify"
+	// Shell is a command that a workflow's script runs.
+	Shell Use = "shell"
 )
 
 // MayRun judges a command that an agent has chosen, which must be one that the child could

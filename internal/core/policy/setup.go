@@ -14,6 +14,6 @@ func SetupBounds(child task.Child, h home.Dir) (level driver.Permission, network
 	if d.Permission == driver.FullAccess {
 		return driver.FullAccess, true
 	}
-	pristine := child.Parent == child.Root && !task.ForksChild(d.Request.Fork) && h.TreeOwner(d.Origin()) == ""
+	pristine := child.ForRoot && !task.ForksChild(d.Request.Fork) && h.TreeOwner(d.Origin()) == ""
 	return driver.WorkspaceWrite, d.Request.Network || pristine
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-const defaultApprovalTimeout = 10 * time.Minute
+func (s *setup) approvalTimeout() time.Duration {
+	return cmp.Or(s.Request.ApprovalTimeout, 10*time.Minute)
+}
 
 // approve asks a person if there is one to ask, and otherwise denies. So it does
 // outside a turn, where t is nil.
@@ -37,7 +39,7 @@ func (t *turn) approve(ctx context.Context, approval driver.Approval) bool {
 
 // ask stores a question, and waits for its verdict or its deadline.
 func (t *turn) ask(ctx context.Context, id string, approval driver.Approval) bool {
-	patience := cmp.Or(t.Request.ApprovalTimeout, defaultApprovalTimeout)
+	patience := t.approvalTimeout()
 	question := ledger.Question{ID: id, Child: t.child, Approval: approval, Deadline: time.Now().Add(patience).UTC()}
 	// Not clipped, as in a transcript: a person must see all that they allow.
 	question.Action, question.Reason = t.secrets.Replace(approval.Action), t.secrets.Replace(approval.Reason)

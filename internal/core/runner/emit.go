@@ -14,7 +14,7 @@ const maxAnswer = 32 << 20
 // emit takes one event from the provider. An observer that is slow holds back the
 // provider, but no lock of the turn, so the turn can still be ended.
 func (t *turn) emit(event driver.Event) {
-	event.Verification = nil // Only the gateway can say that a check has passed.
+	event.Verification, event.Step = nil, nil // Only the gateway can say that a check has passed, or a step has ended.
 	t.whileRunning(func() { t.takeLocked(event) })
 	t.observer.flush()
 }

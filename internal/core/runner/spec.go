@@ -111,6 +111,9 @@ func instructions(d task.Descriptor) string {
 		told.WriteString(d.Request.Persona + "\n\n")
 	}
 	told.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	if d.Scripted {
+		told.WriteString("A script wrote the task, not the user, and takes that message as a value: give what is asked for, and no greeting. ")
+	}
 	if d.Request.Fork != "" {
 		told.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
 	}

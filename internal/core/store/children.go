@@ -126,8 +126,10 @@ func (tx *Tx) ByPrefix(prefix string, limit int) []*Child {
 	return tx.children("WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) AND published ORDER BY id LIMIT ?2", prefix, limit)
 }
 
-// Live returns the children that have an activation, deepest first.
-func (tx *Tx) Live() []*Child { return tx.children("WHERE activation != '' ORDER BY depth DESC") }
+// Live returns the children that have an activation, each before its parent.
+func (tx *Tx) Live() []*Child {
+	return tx.children("WHERE activation != '' ORDER BY depth DESC, mode = 'chat'")
+}
 
 // An Activation names one span in which a child is live.
 type Activation struct{ ID, Child string }
@@ -142,10 +144,11 @@ func (tx *Tx) LiveUnder(parent string) []*Child {
 	return tx.children("WHERE activation != '' AND parent = ?", parent)
 }
 
-// CountLive counts the children that have an activation, in all and in pool.
-func (tx *Tx) CountLive(pool string) (all, inPool int) {
-	return scalar[int](tx, "SELECT count(*) FROM children WHERE activation != ''"),
-		scalar[int](tx, "SELECT count(*) FROM children WHERE activation != '' AND pool = ?", pool)
+// CountLive counts the children that have an activation, in all and in pool. It counts
+// either the runs of workflows or the others.
+func (tx *Tx) CountLive(pool string, runs bool) (all, inPool int) {
+	const live = "SELECT count(*) FROM children WHERE activation != '' AND (mode = 'workflow') = ?"
+	return scalar[int](tx, live, runs), scalar[int](tx, live+" AND pool = ?", runs, pool)
 }
 
 // Under returns parent's own children in creation order, as do the listings below.

@@ -12,6 +12,8 @@ type Child struct {
 	Key   string
 	// StartedIn is the conversation of the host that started it, if that is known.
 	StartedIn string
+	// ForRoot is set in a new child that a root has asked for, itself or through a workflow.
+	ForRoot bool
 
 	Provider  string
 	Mode      Mode

@@ -36,6 +36,8 @@ type Descriptor struct {
 	// These are set at and below a child that asked for auto review, or a budget.
 	Reviewed bool `json:"reviewed,omitempty"`
 	Budgeted bool `json:"budgeted,omitempty"`
+	// Scripted is set if the parent is a workflow's run, which reads no mail.
+	Scripted bool `json:"scripted,omitempty"`
 	// Worktree is the child's own, without its files.
 	Worktree *driver.Worktree `json:"worktree,omitempty"`
 	// These are the provider's at the start.

@@ -43,6 +43,8 @@ type SendOptions struct {
 type Delivery struct {
 	Child   string          `json:"child"`
 	Message *driver.Message `json:"message,omitempty"`
+	// Orders marks the one kind of message that a workflow's run takes.
+	Orders bool `json:"orders,omitempty"`
 	SendOptions
 }
 

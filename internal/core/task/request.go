@@ -27,6 +27,10 @@ const (
 	Continuable Mode = "continuable"
 	// ChatMode is that of a Chat in a listing. It cannot be asked for.
 	ChatMode Mode = "chat"
+	// Workflow is that of a run: a child with no model, whose script delegates in its caller's
+	// place. It adds no depth and takes no slot. Its prompt holds the orders for the engine,
+	// and its other options are the defaults of its children, and their ceiling.
+	Workflow Mode = "workflow"
 )
 
 // An ApprovalPolicy says what becomes of a child's requests to go beyond its permission.
@@ -148,7 +152,7 @@ type Request struct {
 // That release drops the others unseen.
 func IsOriginal(r Request) bool {
 	return r.Key+r.Setup+r.Verify+r.Agent == "" && len(r.AddDirs)+len(r.PassEnv)+len(r.MCPServers) == 0 &&
-		(r.Schema == nil || r.Mode != Continuable) && r.WaitForQuota == 0
+		(r.Schema == nil || r.Mode != Continuable) && r.WaitForQuota == 0 && r.Mode != Workflow
 }
 
 // ForkHost is the Fork that stands for the conversation that the caller is in.
@@ -164,8 +168,10 @@ func ForksChild(fork string) bool { return fork != "" && !IsConversation(fork) }
 func Validate(r Request) error {
 	problem := ""
 	switch {
-	case r.Mode != OneShot && r.Mode != Continuable:
+	case r.Mode != OneShot && r.Mode != Continuable && r.Mode != Workflow:
 		return driver.Errorf(driver.CodeInvalidRequest, "there is no mode %q; use one-shot or continuable", r.Mode)
+	case r.Mode == Workflow && r.Fork != "":
+		problem = "the agents of a workflow start afresh, so it takes no fork; put what they need in their prompts"
 	case r.Permission != "" && !slices.Contains(levels, r.Permission):
 		return driver.Errorf(driver.CodeInvalidRequest, "there is no permission %q; use read-only, workspace-write or danger-full-access", r.Permission)
 	case r.Approvals != "" && r.Approvals != AskPerson && r.Approvals != DenyAll:

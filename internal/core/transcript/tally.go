@@ -83,7 +83,7 @@ func NewResult(child task.Child) driver.Result {
 		if result.Permission = d.Permission; d.Worktree != nil {
 			result.Worktree = new(*d.Worktree)
 		}
-		if !d.Capabilities.DepthLimit || d.Request.Mode == task.ChatMode {
+		if !d.Capabilities.DepthLimit && d.Request.Mode != task.Workflow || d.Request.Mode == task.ChatMode {
 			result.DepthLimit = string(driver.ProviderManaged)
 		}
 	}

@@ -1,0 +1,96 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
+)
+
+// The run of a workflow goes through the same state machine as any child. Its messages are
+// orders, each turn is one pass through its script, and its transcript is its journal.
+
+// waitingOrders is nextBatch for a run. However many orders wait, one pass serves them all.
+func waitingOrders(tx *store.Tx, run *store.Child) []*store.Message {
+	waiting := slices.DeleteFunc(tx.Pending(run.ID), func(m *store.Message) bool { return m.State != store.Waiting })
+	if !slices.ContainsFunc(waiting, func(m *store.Message) bool { return m.Kind == kindMessage }) {
+		return nil // An earlier release has buried an agent, and posted its notice.
+	}
+	return waiting
+}
+
+// spentBelow returns what a run's descendants have spent since its turn began.
+func spentBelow(tx *store.Tx, run *store.Child) (spent driver.Usage) {
+	for _, child := range tx.Descendants(run.ID) {
+		if child.Phase == store.Settled && child.ResultSeq < run.TurnSeq {
+			continue
+		}
+		for _, stored := range tx.UsageEvents(child.ID) {
+			if event := decodeEvent(stored); event.Usage != nil && event.Seq > run.TurnSeq {
+				spent = transcript.Sum(spent, *event.Usage)
+			}
+		}
+	}
+	return spent
+}
+
+// A Mandate is what a run has been told.
+type Mandate struct {
+	// Orders are the latest, and Images came with the first.
+	Orders string
+	Images []driver.Image
+	// Bounds are those of all who have given it orders.
+	Bounds []policy.Bounds
+}
+
+// Mandate returns that of a run whose turn has begun.
+func (j *Journal) Mandate() (m Mandate, err error) {
+	err = j.read(func(tx *store.Tx, run *store.Child) {
+		for _, envelope := range tx.Taken(run.ID, kindMessage) {
+			orders := unseal(tx, envelope)
+			m = Mandate{orders.Text, append(m.Images, orders.Images...), append(m.Bounds, orders.Bounds...)}
+		}
+	})
+	return m, err
+}
+
+// Steps returns every record of a step in the run's transcript, in order.
+func (j *Journal) Steps() (steps []driver.Step, err error) {
+	err = j.read(func(tx *store.Tx, run *store.Child) {
+		for event := range eventsAfter(tx, run.ID, 0) {
+			if event.Step != nil {
+				steps = append(steps, *event.Step)
+			}
+		}
+	})
+	return steps, err
+}
+
+// Sync stores the events that have been added. It fails with ErrStopped if the run has been told to end its turn.
+func (j *Journal) Sync() error {
+	ended := false
+	if err := j.write(func(_ *store.Tx, run *store.Child) { ended = run.Interrupted || run.Stopping }); err != nil || !ended {
+		return err
+	}
+	return ErrStopped
+}
+
+// Begun returns the receipt of the run's start with this key, or of its message with this
+// key to child. It finds only work that a runtime has been given, and says if that goes on.
+func (j *Journal) Begun(child, key string) (receipt task.Receipt, live bool, err error) {
+	err = j.read(func(tx *store.Tx, run *store.Child) {
+		row, message := tx.Child(child), tx.ByKey(child, key)
+		if child == "" {
+			if row = tx.Keyed(run.ID, key); row != nil {
+				message = tx.FirstMessage(row.ID, kindMessage)
+			}
+		}
+		if row != nil && row.Parent == run.ID && row.Published && message != nil && message.State == store.Taken {
+			receipt, live = task.Receipt{ID: row.ID, MessageID: message.ID, Reused: true}, row.Phase != store.Settled
+		}
+	})
+	return receipt, live, err
+}
