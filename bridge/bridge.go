@@ -8,6 +8,7 @@ package bridge
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"maps"
 	"os"
@@ -59,6 +60,9 @@ func Open(options Options) (_ *Gateway, err error) {
 	}
 	g.Service, err = seam.Open(seam.Options{
 		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
+		Conduct: func(ctx context.Context, run *seam.Caller, pass *seam.Pass) (seam.Result, error) {
+			return g.engine().Conduct(ctx, run, pass)
+		},
 		Settings: func() (seam.Settings, error) {
 			_, settings, err := g.load()
 			return settings, err

@@ -43,6 +43,9 @@ func (b *toolbox) hostTools(o offer) (c catalog, _ error) {
 	if able := reviewers(rows, o); able != nil && !isTaken("review") {
 		c.listed = append(c.listed, b.reviewTool(able))
 	}
+	if !isTaken("workflow") {
+		c.listed = append(c.listed, b.workflowTool())
+	}
 	c.listed = append(c.listed, b.controls(false)...)
 	return c, nil
 }

@@ -67,8 +67,15 @@ func (c call) start(ctx context.Context, name string, arguments delegateArgument
 		request.Persona = strings.TrimSpace(request.Persona + "\n\n" + persona)
 	}
 	c.report("starting " + request.Provider)
-	commands := slices.DeleteFunc([]string{r.request.Setup, r.request.Verify}, func(command string) bool { return command == "" })
-	return c.within(commands, r).Start(ctx, request)
+	return c.within(commandsOf(r), r).Start(ctx, request)
+}
+
+// commandsOf returns the setup and verify commands that the person has given the rows.
+func commandsOf(rows ...row) (commands []string) {
+	for _, r := range rows {
+		commands = append(commands, r.request.Setup, r.request.Verify)
+	}
+	return slices.DeleteFunc(commands, func(command string) bool { return command == "" })
 }
 
 // request completes a row with a model's arguments.

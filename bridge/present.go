@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -16,6 +17,9 @@ import (
 // pageSize bounds the answers in one tool result, since hosts cut longer ones in
 // the middle.
 const pageSize = 24_000
+
+// maxFailures bounds the failed steps of a workflow in one result.
+const maxFailures = 20
 
 const stillRunning = "still running"
 
@@ -66,9 +70,13 @@ func newAnswer(result seam.Result, offset, size int) answer {
 		a.Verification = lastWords(*result.Verification, size/8)
 	}
 	a.Output, a.paging = cutPage("read_result", a.ID, whole, offset, size)
-	// Structured repeats Output, so it stays only if both fit.
+	// Structured and Returned repeat Output, so they stay only if both fit.
 	if offset > 0 || 2*len(whole) > size {
-		a.Structured = nil
+		a.Structured, a.Returned = nil, nil
+	}
+	a.Failures = slices.Clone(a.Failures[:min(len(a.Failures), maxFailures)])
+	for i, step := range a.Failures {
+		a.Failures[i].Diagnostic = step.Diagnostic[:runeBoundary(step.Diagnostic, size/(2*maxFailures))]
 	}
 	return a
 }
@@ -121,6 +129,12 @@ func (a answer) String() string {
 		lines = append(lines, fmt.Sprintf("[verified: %.200q passed at check %d]", check.Command, check.Attempts))
 	} else if check != nil {
 		lines = append(lines, fmt.Sprintf("[not verified: %.200q printed %q]", check.Command, check.Output))
+	}
+	if a.Agents != nil {
+		lines = append(lines, "[workflow; "+display.Agents(*a.Agents)+"]")
+	}
+	if a.Failures != nil {
+		lines = append(lines, display.Failures(a.Failures))
 	}
 	if a.Diagnostic != "" {
 		lines = append(lines, a.Diagnostic)

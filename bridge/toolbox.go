@@ -81,6 +81,9 @@ func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
 	for _, r := range rows {
 		tools = append(tools, box.delegationTool(r))
 	}
+	if reach.Workflows && !hasTool(tools, "workflow") {
+		tools = append(tools, box.workflowTool())
+	}
 	return append(tools, box.controls(reach.Parent)...)
 }
 

@@ -32,9 +32,10 @@ const (
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// exitFor returns nil for a completed turn.
+// exitFor returns nil for a completed turn, unless it is a workflow's and an agent has failed.
 func exitFor(result seam.Result) error {
 	switch {
+	case result.StopReason == seam.Completed && result.Agents != nil && result.Agents.Failed > 0:
 	case result.StopReason == seam.Completed:
 		return nil
 	case result.StopReason == seam.Aborted:

@@ -42,6 +42,14 @@ func readPiped(ctx context.Context, asked bool) (string, error) {
 	if !asked && display.IsTerminal(os.Stdin) {
 		return "", usage("there is no text to send; give it as an argument, or pipe it in")
 	}
+	piped, err := readStdin(ctx)
+	if err == nil && strings.TrimSpace(piped) == "" {
+		err = usage("standard input is empty; check the command that feeds it, or give the text as an argument")
+	}
+	return piped, err
+}
+
+func readStdin(ctx context.Context) (string, error) {
 	var piped []byte
 	done := make(chan error, 1)
 	go func() {
@@ -56,9 +64,6 @@ func readPiped(ctx context.Context, asked bool) (string, error) {
 		if err != nil {
 			return "", usage("standard input: %v", err)
 		}
-	}
-	if len(bytes.TrimSpace(piped)) == 0 {
-		return "", usage("standard input is empty; check the command that feeds it, or give the text as an argument")
 	}
 	return string(piped), nil
 }

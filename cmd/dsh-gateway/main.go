@@ -73,6 +73,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Delegate:", []*cobra.Command{a.run(), a.start(), a.send(), a.wait(), a.interrupt(), a.stop(), a.resume()}},
+		{"Run many agents:", []*cobra.Command{a.workflow(), a.mapItems()}},
 		{"Approve:", []*cobra.Command{a.approvals(), a.approve(), a.deny()}},
 		{"Work on code:", []*cobra.Command{a.review(), a.compare(), a.diff(), a.exec(), a.apply()}},
 		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.share(), a.usage(), a.rm(), a.prune()}},

@@ -22,6 +22,11 @@ func (a *app) notef(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.progress(), display.Aside(a.progress(), display.Safe(fmt.Sprintf(format, args...))))
 }
 
+// warnf is notef for what is said even with -q.
+func warnf(format string, args ...any) {
+	_, _ = fmt.Fprintln(stderr, display.Safe(fmt.Sprintf(format, args...)))
+}
+
 // printJSON writes one line to standard output.
 func printJSON(value any) error {
 	var line strings.Builder
@@ -65,6 +70,22 @@ func (a *app) printResult(result seam.Result, request seam.Request) error {
 		}
 		return printText(result.Output)
 	})
+	if request.Mode == seam.Workflow {
+		result.Diagnostic = withResumeHint(result)
+	}
+	a.noteResult(result)
+	return err
+}
+
+func withResumeHint(run seam.Result) string {
+	if exitFor(run) == nil {
+		return run.Diagnostic
+	}
+	return strings.TrimSpace(run.Diagnostic + "\nTo go on: dsh-gateway workflow resume " + run.ID)
+}
+
+// noteResult says on standard error how a turn went.
+func (a *app) noteResult(result seam.Result) {
 	a.notef("%s: %s", result.ID, display.Summary(result))
 	if result.Worktree != nil {
 		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
@@ -75,8 +96,10 @@ func (a *app) printResult(result seam.Result, request seam.Request) error {
 	for _, obstacle := range result.Obstacles {
 		a.notef("%s", display.Obstacle(obstacle))
 	}
-	if result.Diagnostic != "" {
-		_, _ = fmt.Fprintln(stderr, display.Safe(result.Diagnostic))
+	if result.Failures != nil {
+		_, _ = fmt.Fprintln(stderr, display.Failures(result.Failures))
 	}
-	return err
+	if result.Diagnostic != "" {
+		warnf("%s", result.Diagnostic)
+	}
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -74,8 +73,19 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 // addWithPromptTo is addTo for a command that also takes a prompt.
 func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 	f.addTo(command)
-	command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before from this directory gives that child")
+	f.addKey()
 	f.takePrompt(f.requireProvider)
+}
+
+func (f *requestFlags) addKey() {
+	f.command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before from this directory gives that child")
+}
+
+func (f *requestFlags) checkKey() error {
+	if f.gaveZero("key") {
+		return usage("--key is empty, so the start would not be safe to repeat; give a key, or leave it out")
+	}
+	return nil
 }
 
 // takePrompt has the command take a prompt, and check its options with require.
@@ -150,13 +160,10 @@ func (f *requestFlags) requireProvider() error {
 func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
 	request, err := f.withPrompt(ctx, gateway, mode, args)
 	if err == nil {
-		err = a.checkSwitchedOff(gateway, f, request)
+		err = cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
 	}
 	if err != nil {
 		return seam.Receipt{}, err
-	}
-	if f.gaveZero("key") {
-		return seam.Receipt{}, usage("--key is empty, so the start would not be safe to repeat; give a key, or leave it out")
 	}
 	defer warnOfUnreadInput(args, f.stdin)
 	me, err := starter(gateway, request)
@@ -168,18 +175,22 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
 		err = errors.Join(err, context.DeadlineExceeded)
 	}
-	if receipt.Reused {
-		// Even with -q, as the child may be of another task than this command line's.
-		child, _ := me.Get(receipt.ID) // Its id says enough.
-		_, _ = fmt.Fprintf(stderr, "%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key\n", receipt.ID, child.Label, child.Workspace)
-	}
+	noteReuse(me, receipt)
 	return receipt, err
+}
+
+// noteReuse speaks even with -q, as the child may be of another task than this command line's.
+func noteReuse(me *seam.Caller, receipt seam.Receipt) {
+	if receipt.Reused {
+		child, _ := me.Get(receipt.ID) // Its id says enough.
+		warnf("%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key", receipt.ID, child.Label, child.Workspace)
+	}
 }
 
 // noteStart says what a start left out, for a command that does not show the child's events.
 // That may be a check or a restriction, so it does so even with -q.
 func noteStart(receipt seam.Receipt) {
 	if receipt.Notice != "" {
-		_, _ = fmt.Fprintln(stderr, display.Safe(receipt.Notice))
+		warnf("%s", receipt.Notice)
 	}
 }

@@ -91,6 +91,9 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 		if result.Worktree != nil {
 			add("files changed", strconv.Itoa(len(result.Worktree.Files)))
 		}
+		for _, step := range result.Failures {
+			add("failed", strings.TrimSpace(step.Child+" "+step.Label)+": "+step.Diagnostic)
+		}
 		for _, denial := range result.Denials {
 			add("denied", denial.Tool+" "+denial.Action)
 		}

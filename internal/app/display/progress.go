@@ -14,8 +14,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-
 // Progress shows what a child is doing: a line for each thing that it does, and
 // on a terminal a last line that follows its words as they come.
 type Progress struct {
@@ -37,18 +35,7 @@ func NewProgress(w io.Writer, dir string) *Progress {
 		return p
 	}
 	p.tty, _ = w.(descriptor)
-	ticker, done := time.NewTicker(100*time.Millisecond), make(chan struct{})
-	p.stop = func() { ticker.Stop(); close(done) }
-	go func() {
-		for {
-			select {
-			case <-ticker.C:
-				p.print(nil)
-			case <-done:
-				return
-			}
-		}
-	}()
+	p.stop = animate(func() { p.print(nil) })
 	return p
 }
 
@@ -110,8 +97,7 @@ func (p *Progress) print(lines []string) {
 		text.WriteString(Aside(p.w, ansi.Truncate(line, width, "…")) + "\n")
 	}
 	if p.tty != nil {
-		elapsed := time.Since(p.began)
-		lead := fmt.Sprintf("%c %s ", spinner[int(elapsed/(100*time.Millisecond))%len(spinner)], elapsed.Truncate(time.Second))
+		lead := clockFace(p.began)
 		status := cmp.Or(Line(strings.ToValidUTF8(p.status, "")), "working")
 		if excess := ansi.StringWidth(lead+status) - width; excess > 0 {
 			status = ansi.TruncateLeft(status, excess+2, "…")

@@ -93,6 +93,9 @@ func Summary(result seam.Result) string {
 	if n := len(result.Denials); n > 0 {
 		summary += fmt.Sprintf(", %d denied", n)
 	}
+	if result.Agents != nil {
+		summary += "; " + Agents(*result.Agents)
+	}
 	return Line(summary)
 }
 

@@ -73,6 +73,8 @@ func describe(event seam.Event) (heading, body string) {
 		return "→ " + Line(event.Tool.Name+" "+event.Tool.Title), ""
 	case event.Type == seam.EventToolResult:
 		return describeToolResult(event)
+	case event.Step != nil:
+		return describeStep(*event.Step)
 	case event.Type == seam.EventPlan:
 		for _, step := range event.Plan {
 			body += fmt.Sprintf("[%s] %s\n", step.Status, step.Text)
@@ -87,7 +89,7 @@ func describe(event seam.Event) (heading, body string) {
 	case event.Type == seam.EventNotice, event.Type == seam.EventProgress:
 		return "· " + Line(event.Text), ""
 	case event.Result != nil:
-		return Summary(*event.Result), cmp.Or(event.Result.Diagnostic, string(event.Result.Structured))
+		return Summary(*event.Result), cmp.Or(event.Result.Diagnostic, string(event.Result.Structured), string(event.Result.Returned))
 	case event.Type == seam.EventStart:
 		return "started", ""
 	case event.Type == seam.EventEnd:

@@ -21,7 +21,7 @@ var layers = []struct{ packages, mayImport string }{
 
 	// Above the seam.
 	{"cmd/*", "bridge conformance acp sdkrpc internal/app/* internal/adapter/runtimes internal/adapter/conversations " + theSeam},
-	{"bridge", "internal/app/backends internal/app/config internal/app/display internal/app/review internal/app/wake internal/adapter/* " + theSeam},
+	{"bridge", "internal/app/backends internal/app/config internal/app/display internal/app/review internal/app/wake internal/app/workflow* internal/adapter/* " + theSeam},
 	{"internal/app/backends", "internal/app/config internal/sim/scratch acp sdkrpc codex claudecode internal/adapter/* " + theSeam},
 	{"internal/app/report", "conformance internal/app/display " + theSeam},
 	{"conformance", "internal/app/display internal/sim/* " + theSeam},

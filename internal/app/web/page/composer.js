@@ -52,6 +52,7 @@ export class Composer {
     this.#closed.hidden = !this.#box.hidden;
     const advice = mode === "chat"
       ? "A chat takes messages only in the client that started it."
+      : mode === "workflow" ? `This is the run of a workflow. To go on with it: dsh-gateway workflow resume ${this.#id}`
       : `A one-shot child takes no more messages. To go on from it: dsh-gateway start -p ${provider} --fork ${this.#id}`;
     if (this.#closed.textContent !== advice) {
       fill(this.#closed, advice);

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// attend prints a run's id, or follows it and prints its result.
+func (a *app) attend(ctx context.Context, me *seam.Caller, run workflow.Run, detach bool) error {
+	if detach {
+		return a.report(map[string]string{"id": run.ID}, func() error { return printText(run.ID) })
+	}
+	result, err := a.watchRun(ctx, me, run, func(seam.Step) error { return nil })
+	if err != nil {
+		return err
+	}
+	return cmp.Or(a.printResult(result, seam.Request{Mode: seam.Workflow}), exitFor(result))
+}
+
+// watchRun shows a run until it has settled, and hands each of its steps to each. Ctrl-C, or
+// an error of each, stops the run. Any other signal leaves it running, as its shell or its host may be going.
+func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.Run, each func(seam.Step) error) (seam.Result, error) {
+	ctx, leave := context.WithCancel(context.WithoutCancel(signalled))
+	defer leave()
+	stop := func() {
+		if me.Stop(ctx, run.ID) != nil {
+			leave()
+		}
+	}
+	defer context.AfterFunc(signalled, func() {
+		if isInterrupt(signalled) {
+			stop()
+		} else {
+			leave()
+		}
+	})()
+
+	a.notef("%s: running %s", run.ID, cmp.Or(run.Job.Path, run.Job.Script.Name))
+	board, answers := display.NewBoard(a.progress()), a.takeAnswers(me)
+	var failed error
+	for event, err := range me.Events(ctx, run.ID, run.After, true) {
+		if err != nil {
+			failed = err
+			break
+		}
+		board.Add(event)
+		answers(event)
+		if event.Step != nil && failed == nil {
+			if failed = each(*event.Step); failed != nil {
+				go stop()
+			}
+		}
+	}
+	board.Close()
+	if errors.Is(failed, context.Canceled) && ctx.Err() != nil {
+		warnf("%s goes on; dsh-gateway workflow resume %[1]s follows it, and dsh-gateway stop %[1]s ends it", run.ID)
+		return seam.Result{}, exitAborted
+	}
+	for failed == nil {
+		var waited seam.Waited
+		if waited, failed = me.Wait(ctx, []string{run.ID}, seam.WaitOptions{}); len(waited.Results) > 0 {
+			return waited.Results[0], nil
+		}
+	}
+	return seam.Result{}, failed
+}
+
+// isInterrupt tells Ctrl-C from the other signals that end the context of main.
+func isInterrupt(signalled context.Context) bool {
+	return strings.HasPrefix(context.Cause(signalled).Error(), os.Interrupt.String())
+}
+
+// takeAnswers returns what to tell of a run's events, so that a person at the terminal can
+// answer its questions there.
+func (a *app) takeAnswers(me *seam.Caller) func(seam.Event) {
+	var open atomic.Pointer[string]
+	listening := false
+	return func(event seam.Event) {
+		if event.Type != seam.EventQuestion {
+			return
+		}
+		if a.quiet { // The run waits for this, so it is said even so.
+			warnf("%s\n  To answer: dsh-gateway approve %s, or deny %[2]s", event.Approval.Action, event.ID)
+		}
+		if !display.IsTerminal(os.Stdin) || policy.MayApprove(enclosingAgent()) != nil {
+			return
+		}
+		warnf("  Or type y or n here.")
+		if open.Store(&event.ID); listening {
+			return
+		}
+		listening = true
+		go func() {
+			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+				if answer := strings.ToLower(strings.TrimSpace(lines.Text())); answer == "y" || answer == "n" || answer == "yes" || answer == "no" {
+					_, _ = me.Decide(*open.Load(), answer[0] == 'y') // It may have been decided elsewhere.
+				}
+			}
+		}()
+	}
+}

@@ -1,0 +1,124 @@
+// Package workflow runs the scripts of dsh and Claude Code on any mix of agents.
+//
+// A run is a child with no model. [Engine.Start] and [Engine.Resume] give it a [Job], and the
+// process that owns it calls [Engine.Conduct] for each pass through the script. A pass replays
+// what the run's journal still has a use for, and pays only for the rest.
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow/script"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+// An Engine starts and conducts the runs of one service.
+type Engine struct {
+	Service *seam.Service
+	// Env is the user's environment, and Home the gateway's directory.
+	Env  []string
+	Home string
+}
+
+// A Run is one that has been given its job.
+type Run struct {
+	seam.Receipt
+	Job Job
+	// After is the Seq that the events of its present pass follow.
+	After int64
+}
+
+// Start starts a run, whose agents have the request's options as their defaults. Without a
+// provider, they run on the product that the script was written for.
+func (e Engine) Start(ctx context.Context, me *seam.Caller, request seam.Request, job Job) (Run, error) {
+	meta, err := e.check(ctx, job)
+	if err != nil {
+		return Run{}, err
+	}
+	request.Mode, request.Prompt = seam.Workflow, job.orders()
+	request.Provider = cmp.Or(request.Provider, string(job.Script.Dialect()))
+	request.Label = cmp.Or(request.Label, meta.Name, job.Script.Name)
+	receipt, err := me.Start(ctx, request)
+	if err != nil || !receipt.Reused {
+		return Run{Receipt: receipt, Job: job}, err
+	}
+	run, _, _, err := find(ctx, me, receipt.ID)
+	return run, err
+}
+
+// Resume goes on with a run, whose job change may edit. If its script is running and nothing
+// is changed, it goes on as it is, and the receipt says Reused. Its live agents go on in any case.
+func (e Engine) Resume(ctx context.Context, me *seam.Caller, id string, change func(*Job)) (Run, error) {
+	run, running, end, err := find(ctx, me, id)
+	if err != nil {
+		return Run{}, err
+	}
+	run.Job.RerunCut = false
+	next := run.Job
+	if change(&next); running && next.orders() == run.Job.orders() {
+		return run, nil
+	}
+	if _, err := e.check(ctx, next); err != nil {
+		return Run{}, err
+	}
+	if running {
+		if err := me.Interrupt(ctx, run.ID); err != nil {
+			return Run{}, err
+		}
+	}
+	receipt, err := me.ResumeWorkflow(ctx, run.ID, next.orders())
+	return Run{receipt, next, end}, err
+}
+
+// find returns a run as it stands, and the Seq of its last event.
+func find(ctx context.Context, me *seam.Caller, id string) (run Run, running bool, end int64, _ error) {
+	child, err := me.Get(id)
+	if err != nil {
+		return Run{}, false, 0, err
+	}
+	if child.Mode != seam.Workflow {
+		return Run{}, false, 0, invalid("%s is a %s child, and not the run of a workflow; name a run, or use another key", child.ID, child.Mode)
+	}
+	run.ID, run.Reused = child.ID, true
+	var orders string
+	for event, err := range me.Events(ctx, child.ID, 0, false) {
+		if err != nil {
+			return Run{}, false, 0, err
+		}
+		if event.Type == seam.EventMessage && event.From != "gateway" {
+			orders, run.After = event.Text, end
+		}
+		end = event.Seq
+	}
+	run.Job, err = parseOrders(orders)
+	return run, child.State == seam.Running, end, err
+}
+
+// check refuses a job that could not begin.
+func (e Engine) check(ctx context.Context, job Job) (script.Meta, error) {
+	if err := job.validate(); err != nil {
+		return script.Meta{}, err
+	}
+	for _, route := range job.Routes {
+		if _, err := e.Service.Describe(ctx, route.Provider); err != nil {
+			return script.Meta{}, err
+		}
+	}
+	meta, err := inspect(ctx, job.Script)
+	if flaw, ok := errors.AsType[*script.Fault](err); ok {
+		return meta, invalid("%v", flaw)
+	}
+	return meta, err
+}
+
+func invalid(format string, args ...any) error {
+	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
+}
+
+func refusalOf(err error) *script.Refusal {
+	refusal := fault.Of(err)
+	return &script.Refusal{Code: string(refusal.Code), Message: refusal.Message}
+}
