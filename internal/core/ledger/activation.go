@@ -18,7 +18,7 @@ import (
 // if the child has been told to end meanwhile.
 func (j *Journal) Open() error {
 	stopped, published := false, false
-	err := j.write(func(tx *store.Tx, child *store.Child) {
+	err := j.writeEarly(func(tx *store.Tx, child *store.Child) {
 		if stopped = child.Stopping; !stopped {
 			open(tx, child)
 			j.receipt = j.errand.deliver(tx, child)

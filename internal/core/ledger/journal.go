@@ -77,7 +77,7 @@ func (l *Ledger) Claim(ctx context.Context, child task.Child, errand Errand, lim
 	}
 	l.journals.Store(j.activation, j)
 	j.leaveVigil = l.keepVigil()
-	err = l.db.Update(ctx, func(tx *store.Tx) error {
+	err = l.db.UpdateUnsynced(ctx, func(tx *store.Tx) error {
 		row, err := errand.row(tx, child)
 		if err != nil {
 			return err
@@ -171,6 +171,16 @@ func (j *Journal) fenced(work func(*store.Tx, *store.Child)) func(*store.Tx) err
 // transaction, so that the transcript never lags behind the child's state.
 func (j *Journal) write(change func(*store.Tx, *store.Child)) error {
 	return j.commit(j.ledger.db.Update, change)
+}
+
+// writeEarly is write for a step that a new child may take before it is published. Until
+// then a crash deletes the child, so nothing of it needs to be synced.
+func (j *Journal) writeEarly(change func(*store.Tx, *store.Child)) error {
+	_, isStart := j.errand.(start)
+	if _, established := j.Receipt(); isStart && !established {
+		return j.commit(j.ledger.db.UpdateUnsynced, change)
+	}
+	return j.write(change)
 }
 
 // writeVital is write for a step towards the child's end. change may run more than once.

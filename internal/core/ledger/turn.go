@@ -28,7 +28,7 @@ type Turn struct {
 // BeginTurn takes the child's next message. It returns nil if that has been held back
 // at the last moment. A chat's turn has a prompt instead, and takes the mail with it.
 func (j *Journal) BeginTurn(prompt *driver.Message) (turn *Turn, err error) {
-	err = j.write(func(tx *store.Tx, child *store.Child) {
+	err = j.writeEarly(func(tx *store.Tx, child *store.Child) {
 		if prompt != nil {
 			turn = beginPrompt(tx, child, *prompt)
 		} else if batch := nextBatch(tx, child); len(batch) > 0 {
@@ -83,7 +83,7 @@ func (j *Journal) FailTurn(outcome driver.Outcome) error {
 // SaveConversation records an EventSession at once, as a resume depends on it.
 func (j *Journal) SaveConversation(event driver.Event) {
 	j.Add(event)
-	_ = j.write(func(tx *store.Tx, child *store.Child) {
+	_ = j.writeEarly(func(tx *store.Tx, child *store.Child) {
 		child.Conversation = text.JSON(event.Conversation)
 		tx.Save(child)
 	})

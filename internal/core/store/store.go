@@ -16,6 +16,8 @@ import (
 // FileName is the database's name in its directory.
 const FileName = "state.db"
 
+const alwaysSynced = "PRAGMA synchronous = FULL"
+
 // A DB is an open store. It is safe for concurrent use.
 type DB struct {
 	path     string
@@ -31,7 +33,7 @@ func Open(dir string) (*DB, error) {
 	if err := db.connect(); err != nil {
 		return nil, db.explain(err)
 	}
-	err := db.execute("PRAGMA synchronous = FULL")
+	err := db.execute(alwaysSynced)
 	if err == nil {
 		err = db.migrate()
 	}
@@ -75,6 +77,12 @@ func (db *DB) Update(ctx context.Context, change func(*Tx) error) error {
 	return persist(ctx, func() error { return db.transact("BEGIN IMMEDIATE", change) })
 }
 
+// UpdateUnsynced is Update for a change that a power cut may undo, until another follows it.
+// Other processes see it at once, and it outlasts the death of this one.
+func (db *DB) UpdateUnsynced(ctx context.Context, change func(*Tx) error) error {
+	return persist(ctx, func() error { return db.transactAt("NORMAL", "BEGIN IMMEDIATE", change) })
+}
+
 // UpdateVital is Update for a change that ends work or frees space, and so must be
 // made even on a full disk. It may run change more than once.
 func (db *DB) UpdateVital(ctx context.Context, change func(*Tx) error) error {
@@ -89,11 +97,20 @@ func (db *DB) execute(statement string) error {
 }
 
 func (db *DB) transact(begin string, work func(*Tx) error) error {
+	return db.transactAt("", begin, work)
+}
+
+// transactAt takes a level of SQLite's setting synchronous, or "" for the usual one.
+func (db *DB) transactAt(level, begin string, work func(*Tx) error) error {
 	// SQLite would go on with the deleted file, where no other process can see it.
 	if file, err := os.Stat(db.path); err != nil || !os.SameFile(file, db.file) {
 		return db.explain(errors.New("it has been deleted or moved since this process opened it; start the process again"))
 	}
 	return db.use(func(tx *Tx) error {
+		if level != "" {
+			tx.exec("PRAGMA synchronous = " + level)
+			defer (&Tx{conn: tx.conn}).exec(alwaysSynced)
+		}
 		if tx.exec(begin); tx.err != nil {
 			return nil
 		}
