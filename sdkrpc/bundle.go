@@ -68,6 +68,8 @@ func disabledRows(spec driver.Spec) []string {
 	}
 	if !spec.Root || spec.Permission != driver.FullAccess || !spec.Filter.IsZero() {
 		rows = append(rows, workflowRows...)
+	} else if hasGatewayTool(spec, "workflow") { // It takes the same scripts.
+		rows = append(rows, "tool-workflow")
 	}
 	if spec.NoInstructionFiles {
 		rows = append(rows, "agent-instructions")
@@ -75,9 +77,13 @@ func disabledRows(spec driver.Spec) []string {
 	return rows
 }
 
+func hasGatewayTool(spec driver.Spec, name string) bool {
+	return slices.ContainsFunc(spec.Tools, func(tool driver.Tool) bool { return tool.Name == name })
+}
+
 // spawnToolName gives way to a tool of the gateway that has dsh's usual name.
 func spawnToolName(spec driver.Spec) string {
-	if slices.ContainsFunc(spec.Tools, func(tool driver.Tool) bool { return tool.Name == toolSpawn }) {
+	if hasGatewayTool(spec, toolSpawn) {
 		return "subagent_spawn"
 	}
 	return toolSpawn
