@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -39,7 +40,7 @@ func StartHelper(name string) (*Helper, error) {
 func (h *Helper) Read(b []byte) (int, error) {
 	n, err := h.stdout.Read(b)
 	if errors.Is(err, io.EOF) {
-		err = errors.Join(h.end(), err)
+		err = cmp.Or(h.end(), err)
 	}
 	return n, err
 }

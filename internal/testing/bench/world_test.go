@@ -33,12 +33,16 @@ type world struct {
 }
 
 func newWorld(b *testing.B) *world {
-	w := &world{b: b, World: scratchtest.New(b, func(r *scripted.Request) scripted.Reply {
+	return newWorldWith(b, func(r *scripted.Request) scripted.Reply {
 		if bytes.Contains(r.Body, []byte(cueHang)) {
 			return scripted.Hang("One moment.")
 		}
 		return scripted.Say(answer)
-	})}
+	})
+}
+
+func newWorldWith(b *testing.B, model scripted.Script) *world {
+	w := &world{b: b, World: scratchtest.New(b, model)}
 	self, err := os.Executable()
 	w.must(err, build())
 	w.must(os.Symlink(gatewayPath, filepath.Join(w.Bin, "dsh-gateway")), os.Symlink(self, filepath.Join(w.Bin, "instant")))

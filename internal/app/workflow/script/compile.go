@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -41,6 +42,7 @@ func compile(source Source) (*goja.Program, Meta, error) {
 		}
 		body.List = body.List[1:]
 	}
+	markLoops(reflect.ValueOf(body))
 	program, err := goja.CompileAST(tree, hasMeta)
 	if problem, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && problem.File != nil {
 		err = source.syntaxFault(problem.File.Position(problem.Offset).Line, problem.Message)
@@ -78,6 +80,39 @@ func bodyOf(tree *ast.Program) *ast.BlockStatement {
 		return nil
 	}
 	return inner.Body.(*ast.BlockStatement)
+}
+
+// markLoops puts a name before each loop below node. The engine knows the lines of expressions
+// only, so it would blame a loop that has none on an earlier line.
+func markLoops(node reflect.Value) {
+	switch node.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		markLoops(node.Elem())
+	case reflect.Struct:
+		for field, value := range node.Fields() {
+			if field.IsExported() && field.Name != "DeclarationList" { // That repeats parts of the body.
+				markLoops(value)
+			}
+		}
+	case reflect.Slice:
+		for _, item := range node.Seq2() {
+			markLoops(item)
+		}
+		if statements, ok := reflect.TypeAssert[[]ast.Statement](node); ok {
+			node.Set(reflect.ValueOf(withMarks(statements)))
+		}
+	}
+}
+
+func withMarks(statements []ast.Statement) (marked []ast.Statement) {
+	for _, statement := range statements {
+		switch statement.(type) {
+		case *ast.ForStatement, *ast.WhileStatement, *ast.DoWhileStatement, *ast.LabelledStatement:
+			marked = append(marked, &ast.ExpressionStatement{Expression: &ast.Identifier{Name: "NaN", Idx: statement.Idx0()}})
+		}
+		marked = append(marked, statement)
+	}
+	return marked
 }
 
 func readMeta(statement ast.Statement) (meta Meta, _ error) {

@@ -56,26 +56,32 @@ func (m *machine) start(setup Setup) error {
 	if err != nil {
 		return err
 	}
-	parts := []goja.Value{body}
-	for _, name := range []string{"core", string(setup.Source.Dialect()), "gateway"} {
-		file := "globals/" + name + ".js"
-		text, _ := globals.ReadFile(file) // It is embedded.
-		part, err := m.vm.RunScript(ownFile+file, "'use strict'; ("+strings.Replace(string(text), "export default ", "", 1)+")")
-		if err != nil {
-			return err
-		}
-		parts = append(parts, part)
-	}
+	dialect := m.own(string(setup.Source.Dialect()))
 	setup.Source.Text = ""
 	given, _ := json.Marshal(setup) // It has just been read.
 	host := m.vm.ToValue(map[string]any{
-		"setup": string(given), "post": m.post, "end": m.end, "place": m.place,
+		"setup": string(given), "post": m.post, "end": m.end, "place": m.place, "reserve": m.reserve,
 		"compile": func(name, text string) (goja.Value, error) { return m.function(Source{name, text}) },
 	})
-	core, _ := goja.AssertFunction(parts[1])
-	deliver, err := core(goja.Undefined(), host, parts[0], parts[2], parts[3])
+	language, _ := goja.AssertFunction(m.own("language"))
+	core, _ := goja.AssertFunction(m.own("core"))
+	if _, err := language(nil, host); err != nil {
+		return err
+	}
+	deliver, err := core(nil, host, body, dialect, m.own("gateway"))
 	m.deliver, _ = goja.AssertFunction(deliver)
 	return err
+}
+
+// own returns the function of one file of globals.
+func (m *machine) own(name string) goja.Value {
+	file := "globals/" + name + ".js"
+	text, _ := globals.ReadFile(file) // It is embedded.
+	function, err := m.vm.RunProgram(goja.MustCompile(ownFile+file, "("+strings.Replace(string(text), "export default ", "", 1)+")", true))
+	if err != nil {
+		panic(err) // To name a function runs none of it.
+	}
+	return function
 }
 
 func (m *machine) function(source Source) (goja.Value, error) {
@@ -90,7 +96,7 @@ func (m *machine) reply(reply Reply) error {
 	m.load -= m.waiting[reply.ID]
 	delete(m.waiting, reply.ID)
 	text, _ := json.Marshal(reply) // It has just been read.
-	_, err := m.deliver(goja.Undefined(), m.vm.ToValue(string(text)))
+	_, err := m.deliver(nil, m.vm.ToValue(string(text)))
 	return err
 }
 

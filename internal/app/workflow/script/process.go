@@ -74,5 +74,5 @@ func lost(ctx context.Context, cause error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("the script's process was killed, or asked for more memory than the machine has (%w)", cause)
+	return fmt.Errorf("the script's process was killed, or ran out of memory (%w)", cause)
 }

@@ -68,12 +68,22 @@ func (m *machine) overpower(reason string, done <-chan error) *Fault {
 // halt ends the script in a way that it cannot catch.
 func (m *machine) halt(format string, args ...any) { m.vm.Interrupt(fmt.Sprintf(format, args...)) }
 
+var tooLarge = fmt.Sprintf("it needs more than %d MiB of memory, the limit of a script", maxMemory>>20)
+
+// reserve is called before one allocation of a size that the script has named. Go does not
+// survive one that the machine refuses.
+func (m *machine) reserve(bytes float64) {
+	if bytes > maxMemory {
+		m.halt("%s", tooLarge)
+	}
+}
+
 // excess says which limit has been passed, if one has.
 func excess(began time.Duration) string {
 	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	switch metrics.Read(used); {
 	case used[0].Value.Uint64()+used[1].Value.Uint64() > maxMemory:
-		return fmt.Sprintf("it has used more than %d MiB of memory, the limit of a script", maxMemory>>20)
+		return tooLarge
 	case busy()-began > maxBusy:
 		return fmt.Sprintf("it has computed for more than %v without waiting for an agent; look for an endless loop", maxBusy)
 	}

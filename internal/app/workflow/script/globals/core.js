@@ -89,14 +89,6 @@ export default function (host, body, makeDialect, makeGateway) {
     },
   };
 
-  // The engine has no Intl, and would take the locale for a radix.
-  Object.defineProperty(Number.prototype, "toLocaleString", {
-    /** @this {number} */
-    value() {
-      return String(Number(this.toFixed(3))).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
-    },
-  });
-
   const dialect = makeDialect(core);
   /** @param {unknown[]} values */
   const print = (...values) => core.note("log", values.map(core.show).join(" "));

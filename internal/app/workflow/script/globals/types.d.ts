@@ -6,6 +6,8 @@ export interface Host {
   end(returned: string, place: string, thrown: string): void;
   /** The name and line of the script that is running. */
   place(): string;
+  /** Ends the script if it cannot have this much memory. */
+  reserve(bytes: number): void;
   compile(name: string, text: string): Body;
 }
 
