@@ -12,8 +12,8 @@ func (a *app) demo() *cobra.Command {
 		Use:   "demo",
 		Short: "Watch Claude Code and Codex delegate to each other, with no account",
 		Long: `Install the real Claude Code and Codex, and have each delegate to the other through the
-gateway, which then wakes a host for its background child. The model is a script, so no account
-is needed and nothing is spent. Your own settings and logins are not touched.`,
+gateway, which then wakes a host for its background child, and runs a workflow on both. The model
+is a script, so no account is needed and nothing is spent. Your own settings and logins are not touched.`,
 		Example: "  dsh-gateway demo\n  dsh-gateway demo --ui",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -38,7 +38,7 @@ func TestRealHostsDelegateToEachOther(t *testing.T) {
 func TestDemo(t *testing.T) {
 	w := newWorld(t, nil)
 	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code",
-		"Automatic notice", "Codex is done. The release is called Heron-", "UNSUPPORTED_CAPABILITY", "dsh-gateway setup")
+		"Automatic notice", "Codex is done. The release is called Heron-", "4 started, 0 reused, 0 failed", "now prints 42", "UNSUPPORTED_CAPABILITY", "dsh-gateway setup")
 	equal(w, "requests to the user's own model", len(w.Model.Requests()), 0)
 	equal(w, "children in the user's own store", w.run("ls", "--all", "--json"), "[]\n")
 }

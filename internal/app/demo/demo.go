@@ -80,6 +80,7 @@ func (d *demo) story() []scene {
 		d.delegation("1. Claude Code delegates to Codex", d.world.ClaudeParent, "codex"),
 		d.delegation("2. Codex delegates to Claude Code", d.world.CodexParent, "claude-code"),
 		d.wake,
+		d.fix,
 		d.refusal,
 	}
 }
@@ -100,6 +101,9 @@ func play(ctx context.Context, scenes ...scene) error {
 // only come from the file, by way of the child.
 func (d *demo) script(request *scripted.Request) scripted.Reply {
 	if reply, ok := d.wakeScript(request); ok {
+		return reply
+	}
+	if reply, ok := fixScript(request); ok {
 		return reply
 	}
 	if reply, ok := teamScript(request); ok {
@@ -205,7 +209,7 @@ func (d *demo) latestTranscript(ctx context.Context, provider string) (string, e
 
 func (d *demo) refusal(ctx context.Context) error {
 	args := []string{"run", "-p", "codex", "--max-output-tokens", "100", "Be brief."}
-	d.printf("4. What a runtime cannot honour is refused, not ignored\n\n   $ dsh-gateway %s\n", display.ShellWords(args...))
+	d.printf("5. What a runtime cannot honour is refused, not ignored\n\n   $ dsh-gateway %s\n", display.ShellWords(args...))
 	before := len(d.world.Model.Requests())
 	command := d.world.Command(ctx, d.gateway, args...)
 	said, _ := command.CombinedOutput() // Its status is checked below.

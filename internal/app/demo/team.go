@@ -17,7 +17,7 @@ const (
 
 // team leaves a tree running, whose top waits for the person's approval.
 func (d *demo) team(ctx context.Context) error {
-	d.printf("\n5. A tree for you to step into\n\n   Codex delegates to Claude Code and to another Codex, writes a file in its worktree, and\n")
+	d.printf("\n6. A tree for you to step into\n\n   Codex delegates to Claude Code and to another Codex, writes a file in its worktree, and\n")
 	d.printf("   then asks for your approval. Answer it in the page, or send it a message.\n\n")
 	_, err := output(d.world.Command(ctx, d.gateway, "start", "-p", "codex", "--label", "Get the release ready",
 		"--max-depth", "2", "--permission", "workspace-write", "--worktree", "--approvals", "ask", leadTask))

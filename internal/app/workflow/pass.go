@@ -169,7 +169,7 @@ func (p *pass) end(e ending) {
 // absorb takes what the script has done.
 func (p *pass) absorb(progress script.Progress, err error) {
 	for _, call := range progress.Calls {
-		if call.Kind.IsNote() || progress.Returned == nil && progress.Fault == nil {
+		if call.Kind.IsNote() || !progress.IsOver() {
 			p.take(call)
 		}
 	}
@@ -180,9 +180,9 @@ func (p *pass) absorb(progress script.Progress, err error) {
 		p.end(ending{Outcome: seam.Failed(seam.FailureCrash, "%v", err)})
 	case fault != nil:
 		p.end(ending{Outcome: seam.Failed(seam.FailureScript, "%v", fault), abandons: fault.Runaway})
-	case progress.Returned != nil:
+	case progress.IsOver():
 		p.noteUnusedRoutes()
-		p.end(ending{Outcome: seam.Outcome{StopReason: seam.Completed}, returned: progress.Returned, abandons: true})
+		p.end(ending{Outcome: seam.Outcome{StopReason: seam.Completed}, returned: json.RawMessage(progress.Returned), abandons: true})
 	}
 }
 

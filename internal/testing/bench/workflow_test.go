@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -27,41 +26,30 @@ func fanOut(agents int) string {
 		"return 'answered ' + answers.filter((each) => each === %q).length", agents, question, answer)
 }
 
-// An engineRun is one contender's go at a script.
-type engineRun struct {
-	took latency
-	peak memory
-}
-
-// measure samples the memory of the whole world while run works.
-func (w *world) measure(run func() latency) (measured engineRun) {
+// peakMemory samples the proportional set size of the whole world while run works.
+func (w *world) peakMemory(run func() latency) memory {
 	done, peak := make(chan struct{}), make(chan memory)
 	go func() {
-		peaks := map[int]memory{}
-		for {
+		for most := memory(0); ; {
+			var sum memory
 			processes, _ := w.Processes()
 			for _, p := range processes {
-				if size, err := procField(p.PID, "smaps_rollup", "Pss"); err == nil {
-					peaks[p.PID] = max(peaks[p.PID], size)
-				}
+				size, _ := procField(p.PID, "smaps_rollup", "Pss") // It may have ended.
+				sum += size
 			}
+			most = max(most, sum)
 			select {
 			case <-time.After(20 * time.Millisecond):
 			case <-done:
-				var sum memory
-				for _, size := range peaks {
-					sum += size
-				}
-				peak <- sum
+				peak <- most
 				return
 			}
 		}
 	}()
-	measured.took = run()
+	run()
 	close(done)
-	measured.peak = <-peak
-	w.quiet()
-	return measured
+	defer w.quiet()
+	return <-peak
 }
 
 // onEngine has a real product's model call its tool, and times that from the call until the
@@ -119,13 +107,10 @@ func BenchmarkWorkflow(b *testing.B) {
 
 			// Looking at memory takes time, so that has rounds of its own.
 			times := inTurn(func() latency { defer ours.quiet(); return onGateway() }, onClaude, onDsh)
-			peak := ours.measure(onGateway).peak
-			for i, other := range []struct {
-				name string
-				run  engineRun
-			}{{"Claude Code", claude.measure(onClaude)}, {"dsh", dsh.measure(onDsh)}} {
-				compare(fmt.Sprintf("%d agents on %s's engine, against ours on `spawn`", agents, other.name), times[i+1], times[0], atLeast(3))
-				compare("the same, peak memory", other.run.peak, peak, atLeast(3))
+			peaks := []memory{ours.peakMemory(onGateway), claude.peakMemory(onClaude), dsh.peakMemory(onDsh)}
+			for i, other := range []string{"Claude Code", "dsh"} {
+				compare(fmt.Sprintf("%d agents on %s's engine, against ours on `spawn`", agents, other), times[i+1], times[0], atLeast(3))
+				compare("the same, peak memory", peaks[i+1], peaks[0], atLeast(3))
 			}
 		})
 	}
@@ -142,11 +127,10 @@ func BenchmarkMap(b *testing.B) {
 					defer w.quiet()
 					cmd, began := w.Command(b.Context(), name, args...), time.Now()
 					cmd.Stdin = strings.NewReader(items)
-					output, err := cmd.Output()
-					if failure, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output wraps nothing.
-						b.Fatalf("%s: %s", name, failure.Stderr)
+					output, err := cmd.CombinedOutput()
+					if err != nil {
+						b.Fatalf("%s: %v: %s", name, err, output)
 					}
-					w.must(err)
 					w.contains(strings.Count(string(output), answer), strconv.Itoa(2*slots))
 					return since(began)
 				}

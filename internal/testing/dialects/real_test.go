@@ -33,7 +33,9 @@ func onDsh(t *testing.T, scripts []script) (results []string) {
 	if err != nil {
 		t.Fatalf("dsh: %v\n%s", err, output)
 	}
-	last, err := w.Model.Wait(t.Context(), func(r *scripted.Request) bool { return len(r.Results()) == len(scripts) && r.Said(scripted.User, parentCue) })
+	last, err := w.Model.Wait(t.Context(), func(r *scripted.Request) bool {
+		return len(r.Results()) == len(scripts) && r.Said(scripted.User, parentCue)
+	})
 	expect.NoError(t, err)
 	for _, told := range last.Results() {
 		_, value, completed := strings.Cut(told, "Return value:")

@@ -43,7 +43,7 @@ func (m *machine) advance(ctx context.Context, work func() error) Progress {
 	if fault := m.watch(ctx, work); fault != nil {
 		return Progress{Fault: fault}
 	}
-	if p := &m.progress; p.Returned == nil && p.Fault == nil && len(m.waiting) == 0 {
+	if p := &m.progress; !p.IsOver() && len(m.waiting) == 0 {
 		p.Fault = &Fault{Message: "the script waits for a promise that nothing can settle"}
 	}
 	return m.progress
@@ -143,7 +143,7 @@ func (m *machine) end(returned, place, thrown string) {
 	case len(returned) > maxResult || !json.Valid([]byte(returned)):
 		m.progress.Fault = &Fault{Message: fmt.Sprintf("the script's result is not JSON of at most %d MiB; have an agent write it to a file", maxResult>>20)}
 	default:
-		m.progress.Returned = json.RawMessage(returned)
+		m.progress.Returned = returned
 	}
 }
 

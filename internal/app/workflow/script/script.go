@@ -162,10 +162,13 @@ type Refusal struct {
 // Progress is what a script has done since its start, or its last reply.
 type Progress struct {
 	Calls []Call `json:"calls,omitempty"`
-	// Once the script has ended, it has Returned something or has a Fault.
-	Returned json.RawMessage `json:"returned,omitempty"`
-	Fault    *Fault          `json:"fault,omitempty"`
+	// Once the script has ended, it has Returned some JSON or has a Fault.
+	Returned string `json:"returned,omitempty"`
+	Fault    *Fault `json:"fault,omitempty"`
 }
+
+// IsOver reports whether the script has ended.
+func (p Progress) IsOver() bool { return p.Returned != "" || p.Fault != nil }
 
 // A Fault is why a script cannot go on.
 type Fault struct {

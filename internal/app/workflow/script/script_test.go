@@ -19,7 +19,7 @@ func play(t *testing.T, text string) (last Progress, calls []Call) {
 	last, err = process.Start(t.Context(), Setup{Source: Source{"test.js", text}, MaxAgents: MaxAgents})
 	for answered := 0; ; answered++ {
 		expect.NoError(t, err)
-		if calls = append(calls, last.Calls...); last.Returned != nil || last.Fault != nil {
+		if calls = append(calls, last.Calls...); last.IsOver() {
 			return last, calls
 		}
 		last, err = process.Reply(t.Context(), Reply{ID: calls[answered].ID, Value: []byte(`{"ok": true, "value": "done"}`)})
@@ -85,15 +85,15 @@ func TestWhatAScriptThrowsHasItsLine(t *testing.T) {
 func TestAScriptHasOnlyTheLanguageAndItsGlobals(t *testing.T) {
 	t.Parallel()
 	last, _ := play(t, "return Object.keys(globalThis).sort().join(' ')")
-	expect.Equal(t, "the globals", string(last.Returned), `"agent console gateway log parallel phase pipeline"`)
+	expect.Equal(t, "the globals", last.Returned, `"agent console gateway log parallel phase pipeline"`)
 	last, _ = play(t, "return eval('1 //# sourceMappingURL=/dev/zero\\n//# sourceMappingURL=/dev/zero')")
-	expect.Equal(t, "with a source map", string(last.Returned), "1")
+	expect.Equal(t, "with a source map", last.Returned, "1")
 }
 
 func TestAFloodOfLinesIsCut(t *testing.T) {
 	t.Parallel()
 	last, calls := play(t, "log('x'.repeat(1e5)); for (let i = 0; i < 10100; i++) log('again')")
-	expect.Equal(t, "the result", string(last.Returned), "null")
+	expect.Equal(t, "the result", last.Returned, "null")
 	expect.Equal(t, "the lines", []int{len(calls), len(calls[0].Text)}, []int{maxNotes + 1, maxNote + len("…")})
 }
 
