@@ -1,8 +1,10 @@
 package workflow_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
@@ -53,19 +55,14 @@ func TestARunInWorktreesLeavesTheCheckoutAlone(t *testing.T) {
 func TestARunAddsNoDepth(t *testing.T) {
 	r := newRig(t)
 	r.on("look", func(request *scripted.Request) scripted.Reply {
-		offered := ""
-		for _, tool := range []string{"subagent_spawn", "workflow", "send_message"} {
-			if request.Offers(tool) {
-				offered += tool + " "
-			}
-		}
-		return scripted.Say("offered: " + offered)
+		offered := slices.DeleteFunc([]string{"subagent_spawn", "workflow", "send_message"}, func(tool string) bool { return !request.Offers(tool) })
+		return scripted.Say(fmt.Sprint(offered))
 	})
 	const look = "return (await gateway.agent('<look>')).value"
 	first := r.run(reads, look)
-	r.returned(first, `"offered: "`)
+	r.returned(first, `"[]"`)
 	expect.Equal(t, "the depths", []int{first.Depth, r.agents(first.ID)[0].Depth}, []int{0, 1})
-	r.returned(r.run(seam.Request{MaxDepth: new(2)}, look), `"offered: subagent_spawn send_message "`)
+	r.returned(r.run(seam.Request{MaxDepth: new(2)}, look), `"[subagent_spawn send_message]"`)
 
 	r.configure("maxDepth: 0")
 	_, err := r.engine.Start(r.ctx, r.me, seam.Request{Provider: "spawn"}, job(look))

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -43,10 +45,8 @@ func TestNamesAreFoundFromTheNearestPlace(t *testing.T) {
 func TestAScriptRunsTheSameHoweverItWasSaved(t *testing.T) {
 	r := newRig(t)
 	const clean = "export const meta = {\n  name: 'n', description: 'é',\n}\nreturn `two\nlines`\n"
-	utf16 := "\xff\xfe"
-	for _, c := range clean {
-		utf16 += string([]byte{byte(c), 0})
-	}
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	expect.NoError(t, err)
 	for name, saved := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "BOM": "\uFEFF" + clean, "UTF-16": utf16, "a shebang": "#!/usr/bin/env node\n" + clean,
 		"comments": "/** One. **/ // Two.\n\n" + clean + "// The end", "a source map": clean + "//# sourceMappingURL=/dev/zero",

@@ -55,6 +55,8 @@ var readers = map[string]string{
 	"seam.seed":                      "internal/core/fork.Seed",
 	"internal/worktree.State":        "internal/core/worktree.State",
 	"internal/worktree.intent":       "internal/core/worktree.storedIntent",
+	"workflow.Job":                   "internal/app/workflow.Job",
+	"workflow.note":                  "internal/app/workflow.note",
 	"codex.resumeState":              "codex.resumeState",
 	"acp.resumeState":                "acp.resumeState",
 	"sdkrpc.resumeState":             "sdkrpc.resumeState",
