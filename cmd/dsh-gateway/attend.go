@@ -1,17 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"os"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
-	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -46,7 +43,7 @@ func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.
 	})()
 
 	a.notef("%s: running %s", run.ID, cmp.Or(run.Job.Path, run.Job.Script.Name))
-	board, answers := display.NewBoard(a.progress()), a.takeAnswers(me)
+	board, questions := display.NewBoard(a.progress()), &questioner{me: me, quiet: a.quiet}
 	var failed error
 	for event, err := range me.Events(ctx, run.ID, run.After, true) {
 		if err != nil {
@@ -54,7 +51,7 @@ func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.
 			break
 		}
 		board.Add(event)
-		answers(event)
+		questions.add(event)
 		if event.Step != nil && failed == nil {
 			if failed = each(*event.Step); failed != nil {
 				go stop()
@@ -78,34 +75,4 @@ func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.
 // isInterrupt tells Ctrl-C from the other signals that end the context of main.
 func isInterrupt(signalled context.Context) bool {
 	return strings.HasPrefix(context.Cause(signalled).Error(), os.Interrupt.String())
-}
-
-// takeAnswers returns what to tell of a run's events, so that a person at the terminal can
-// answer its questions there.
-func (a *app) takeAnswers(me *seam.Caller) func(seam.Event) {
-	var open atomic.Pointer[string]
-	listening := false
-	return func(event seam.Event) {
-		if event.Type != seam.EventQuestion {
-			return
-		}
-		if a.quiet { // The run waits for this, so it is said even so.
-			warnf("%s\n  To answer: dsh-gateway approve %s, or deny %[2]s", event.Approval.Action, event.ID)
-		}
-		if !display.IsTerminal(os.Stdin) || policy.MayApprove(enclosingAgent()) != nil {
-			return
-		}
-		warnf("  Or type y or n here.")
-		if open.Store(&event.ID); listening {
-			return
-		}
-		listening = true
-		go func() {
-			for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-				if answer := strings.ToLower(strings.TrimSpace(lines.Text())); answer == "y" || answer == "n" || answer == "yes" || answer == "no" {
-					_, _ = me.Decide(*open.Load(), answer[0] == 'y') // It may have been decided elsewhere.
-				}
-			}
-		}()
-	}
 }

@@ -162,10 +162,10 @@ func TestMapPrintsInOrderAndItsKeyResumes(t *testing.T) {
 }
 
 func TestATerminalShowsARunLiveAndTakesTheAnswerToAQuestion(t *testing.T) {
-	release := make(chan struct{})
-	w := newWorld(t, cues{"Slow.": sayAfter(release, "done"), "Quick.": say("done")})
+	release, asked := make(chan struct{}), make(chan struct{})
+	w := newWorld(t, cues{"Slow.": sayAfter(release, "done"), "Quick.": say("done"), "Later.": sayAfter(asked, "done")})
 	w.Env = append(w.Env, "TERM=xterm")
-	cmd := w.Command(w.ctx, "dsh-gateway", w.workflowArgs("phase('Look'); await parallel([() => agent('Quick.'), () => agent('Slow.')]); return 'told ' + await gateway.ask('Go on?')")...)
+	cmd := w.Command(w.ctx, "dsh-gateway", w.workflowArgs("phase('Look'); await parallel([() => agent('Quick.'), () => agent('Slow.')]); return 'told ' + await Promise.all([gateway.ask('Go on?'), agent('Later.').then(() => gateway.ask('Sure?'))])")...)
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 	w.must(err)
 	defer func() { _ = terminal.Close() }()
@@ -176,10 +176,15 @@ func TestATerminalShowsARunLiveAndTakesTheAnswerToAQuestion(t *testing.T) {
 	shows("Look: 1 completed, 1 running")
 	shows("s Slow. (spawn ")
 	close(release)
-	shows("type y or n")
-	_, err = terminal.WriteString("y\n")
-	w.must(err)
-	shows("told true")
+	shows("? Go on?")
+	close(asked)
+	shows("? Sure?")
+	for _, turn := range [][2]string{{"Go on?", "y\n"}, {"Sure?", "No\n"}} {
+		shows(`Type y or n to answer "` + turn[0])
+		_, err = terminal.WriteString(turn[1])
+		w.must(err)
+	}
+	shows("told true,false")
 	w.must(cmd.Wait())
 }
 

@@ -27,7 +27,7 @@ type Board struct {
 	mu     sync.Mutex
 	tty    descriptor // nil unless the last lines are live
 	drawn  int        // how many of those there are
-	asking bool       // the person may be typing, so nothing is redrawn
+	asking int        // the open questions; the person may be typing, so nothing is redrawn
 	steps  map[int]shownStep
 	phases []string
 }
@@ -53,7 +53,7 @@ func (b *Board) Add(event seam.Event) {
 	b.mu.Lock()
 	switch step := event.Step; {
 	case event.Type == seam.EventMessage: // Another pass begins.
-		heading, b.steps, b.phases, b.asking = "", map[int]shownStep{}, nil, false
+		heading, b.steps, b.phases, b.asking = "", map[int]shownStep{}, nil, 0
 	case step != nil:
 		if b.steps[step.Number] = (shownStep{*step, event.Time}); !slices.Contains(b.phases, step.Phase) {
 			b.phases = append(b.phases, step.Phase)
@@ -62,10 +62,10 @@ func (b *Board) Add(event seam.Event) {
 			heading = "" // There may be a thousand, or the live lines have it.
 		}
 	case event.Type == seam.EventQuestion && event.Approval != nil:
-		heading = fmt.Sprintf("? %s\n  To answer: dsh-gateway approve %s, or deny %[2]s", indent(event.Approval.Action), Line(event.ID))
-		b.asking = true
+		heading = Question(event)
+		b.asking++
 	case event.Type == seam.EventApproval:
-		b.asking = false
+		b.asking--
 	case event.Type == seam.EventNotice:
 		heading = "· " + indent(event.Text)
 	case event.Type != seam.EventProgress:
@@ -101,7 +101,7 @@ func (b *Board) eraseLocked() (sequence string) {
 }
 
 func (b *Board) liveLinesLocked() (lines []string) {
-	if b.asking {
+	if b.asking > 0 {
 		return nil
 	}
 	counts, underWay := map[[2]string]int{}, []shownStep{}

@@ -44,3 +44,8 @@ func Failures(failures []seam.Step) string {
 	}
 	return strings.Join(causes, "\n")
 }
+
+// Question shows what a script asks the person, and how to answer.
+func Question(event seam.Event) string {
+	return fmt.Sprintf("? %s\n  To answer: dsh-gateway approve %s, or deny %[2]s", indent(event.Approval.Action), Line(event.ID))
+}

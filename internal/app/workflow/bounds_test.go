@@ -114,3 +114,23 @@ func TestANestedScriptIsNoWayToReadFiles(t *testing.T) {
 		r.returned(r.run(reads, meta+"return workflow({scriptPath: '"+path+"'})"+code), `"INVALID_REQUEST"`)
 	}
 }
+
+func TestAModelsCheckIsNoShellForARoleThatHasNone(t *testing.T) {
+	r := newRig(t)
+	expect.NoError(t, r.WriteFile(".claude/agents/reader.md", "---\nname: reader\ndescription: Reads.\ntools: Read\n---\nRead."))
+	_, err := r.engine.Start(r.ctx, r.gateway.Host("h", r.Workspace), seam.Request{Provider: "spawn", Agent: "reader", Verify: "id"}, job("return gateway.exec('id')"))
+	expect.Equal(t, "the start", seam.CodeOf(err), seam.CodeUnauthorized)
+}
+
+func TestAScriptCannotChangeTheCheckOfARow(t *testing.T) {
+	r := newRig(t)
+	request := seam.Request{Provider: "spawn", Permission: seam.WorkspaceWrite, Verify: "false", VerifyAttempts: 1}
+	evasive := job("return [(await gateway.agent('<a>', {verify: false})).failure, (await gateway.agent('<a>', {verify: 'true'})).failure]")
+	evasive.Backends = map[string]seam.Request{"spawn": request}
+	r.returned(r.wait(r.start(request, evasive).ID), `["verify", "verify"]`)
+}
+
+func TestOnlySoManyScriptsAreNested(t *testing.T) {
+	r := newRig(t)
+	r.returned(r.run(reads, meta+"for (let i = 0; ; i++) { try { await workflow({scriptPath: `${i >> 2}.js`}) } catch (e) { if (/at most/.test(e.message)) return i } }"), "200")
+}

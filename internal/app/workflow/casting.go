@@ -116,7 +116,9 @@ func (p *pass) request(call script.Call) (seam.Request, error) {
 	if call.Schema != nil {
 		r.Schema = call.Schema
 	}
-	if call.Verify != nil {
+	if fixed := p.job.Backends[call.Backend].Verify; call.Verify != nil && fixed != "" {
+		p.say("The tool row of %s has a check of its own, which a script cannot change.", call.Backend)
+	} else if call.Verify != nil {
 		r.Verify, r.NoProjectVerify = *call.Verify, *call.Verify == ""
 	}
 	if r.Agent != "" && call.AgentType != "" && call.AgentType != r.Agent {

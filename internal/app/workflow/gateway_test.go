@@ -76,6 +76,7 @@ func TestAMisuseOfTheGatewayNamesItsLine(t *testing.T) {
 		"gateway.agent('<a>', {worktree: 'yes'})":      "of the type boolean",
 		"gateway.agent('<a>', {backend: 'nobody'})":    `there is no provider "nobody"`,
 		"gateway.agent(undefined)":                     "takes a string",
+		"gateway.exec('touch x', {in: undefined})":     "takes what gateway.agent() gave",
 		"gateway.send(null, 'more')":                   "takes what gateway.agent() gave",
 		"gateway.diff(await gateway.agent('<plain>'))": "has no worktree",
 	} {
@@ -137,4 +138,11 @@ func TestABundledScriptSaysWhatItNeeds(t *testing.T) {
 		r.failed(r.named(name, writes, "<task>"), seam.FailureScript, name+" needs", "a verify command")
 	}
 	r.paid()
+}
+
+func TestAMisusedAgentInsideParallelCountsAsFailed(t *testing.T) {
+	r := newRig(t)
+	result := r.run(reads, meta+"return parallel([() => agent('<a>', {isolation: 'typo'}), () => agent('<a>', {backend: 'typo'}), () => { throw new Error('own') }])")
+	r.returned(result, "[null, null, null]", 0, 0, 2)
+	expect.Equal(t, "the failures", len(result.Failures), 3)
 }

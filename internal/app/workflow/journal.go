@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow/script"
@@ -20,7 +21,8 @@ import (
 //
 // A pass gives the script the reused results in the order in which they first ended, and
 // starts nothing until it has no more of them. So an unchanged script asks for each of its
-// finished steps before any writer that followed that step, and none of them is out of date.
+// finished steps before any writer that followed that step, and none of them is out of date. A
+// timer or a step that runs again can hold a call back, and then the first rule errs on the safe side.
 
 // The states of a step.
 const (
@@ -42,6 +44,8 @@ const (
 type note struct {
 	Pass int    `json:"pass"`
 	Key  string `json:"key,omitempty"`
+	// New marks a step's first record.
+	New bool `json:"new,omitempty"`
 	// Target is the child that the step is about.
 	Target string `json:"target,omitempty"`
 	// Writer is set if it can change files, and Apart if those are a worktree's.
@@ -55,10 +59,11 @@ type note struct {
 	// Continuable is set if its child takes more messages.
 	Continuable bool `json:"continuable,omitempty"`
 
-	// These come with its end. Cut means that it was ended from outside, halfway.
+	// These come with its end. Cut means that it was ended from outside, halfway, and Void that it did nothing.
 	Value  json.RawMessage `json:"value,omitempty"`
 	Tokens int64           `json:"tokens,omitempty"`
 	Cut    bool            `json:"cut,omitempty"`
+	Void   bool            `json:"void,omitempty"`
 }
 
 // An entry is all that is known of one step.
@@ -68,11 +73,11 @@ type entry struct {
 
 	// asked and ended are places in the order of the records.
 	asked, ended int
-	// born is the pass that first asked for it, and wanted the last.
-	born, wanted int
-	outdated     bool
-	builtOn      bool // a later step is about its child
-	replaced     bool
+	// wanted is the last pass that asked for it, and ran the last in which it was under way.
+	wanted, ran int
+	outdated    bool
+	builtOn     bool // its child has had a follow-up, or its change was applied
+	replaced    bool
 
 	// receipt is set if a child has its work, and the step has no end on record.
 	receipt seam.Receipt
@@ -92,6 +97,9 @@ func (e *entry) reads() []string {
 }
 
 func (e *entry) writes() []string {
+	if e.Void {
+		return nil
+	}
 	places := []string{anywhere}
 	if e.writesWorkspace() || e.kind() == script.Apply {
 		places = append(places, workspace)
@@ -108,7 +116,7 @@ func (e *entry) writesWorkspace() bool { return e.Writer && !e.Apart }
 func (e *entry) isOver() bool { return e.State == completed || e.State == failed }
 
 // isUsable reports whether a call can take the step's result, or its work so far. A failed
-// one runs again, unless the script has gone on with its child.
+// one runs again, unless the script has built on its child.
 func (e *entry) isUsable() bool {
 	if e.isOver() {
 		return e.Value != nil && (e.State == completed || e.builtOn)
@@ -121,6 +129,7 @@ func (e *entry) record(pass int) seam.Step {
 	step := e.Step
 	e.Pass = pass
 	step.Journal, _ = json.Marshal(e.note) // Its value is JSON already.
+	e.New = false
 	return step
 }
 
@@ -129,70 +138,73 @@ type journal struct {
 	pass, clock int
 	entries     []*entry // in the order in which they were asked for
 	byKey       map[string][]*entry
-	// ids are those that a runtime or a command may have seen.
-	ids map[string]bool
+	// spent has the ids that no new step may get.
+	spent map[string]bool
 	// written has, for each place, the end of the last writer that the script has heard of in this pass.
 	written map[string]int
 }
 
 // readJournal returns the journal for the pass that follows these records.
 func readJournal(records []seam.Step) *journal {
-	j := &journal{byKey: map[string][]*entry{}, ids: map[string]bool{}, written: map[string]int{}}
+	j := &journal{byKey: map[string][]*entry{}, spent: map[string]bool{}, written: map[string]int{}}
 	byID := map[string]*entry{}
 	for _, step := range records {
+		j.clock++
 		var n note
-		if j.clock++; json.Unmarshal(step.Journal, &n) != nil {
+		if json.Unmarshal(step.Journal, &n) != nil {
 			continue // At worst, its step runs again.
 		}
 		if n.Pass != j.pass {
-			j.endPass()
+			j.endPass(byID)
 			j.pass = n.Pass
 		}
-		e := byID[step.ID]
-		if step.State == queued && n.Try == 0 || e == nil {
-			if e != nil { // It never began, and its id has passed on.
-				*e = entry{}
-			}
-			e = &entry{asked: j.clock, born: j.pass}
-			byID[step.ID], j.entries = e, append(j.entries, e)
+		if n.New || byID[step.ID] == nil { // It may take the id of one that never began.
+			byID[step.ID] = &entry{asked: j.clock}
 		}
-		if e.wanted = j.pass; step.State != reused {
-			step.Journal = nil
+		e := byID[step.ID]
+		e.wanted = j.pass
+		if step.State == running {
+			e.ran = j.pass
+		}
+		if step.State != reused {
+			step.Journal, n.New = nil, false
 			e.Step, e.note, e.ended = step, n, j.clock
 		}
 	}
-	j.entries = slices.DeleteFunc(j.entries, func(e *entry) bool { return e.ID == "" })
-	j.endPass()
+	j.endPass(byID)
 	j.pass++
 	j.link(byID)
 	return j
 }
 
 // endPass outdates what the pass had no use for, if it has written where that reads.
-func (j *journal) endPass() {
+func (j *journal) endPass(entries map[string]*entry) {
 	written := map[string]bool{}
-	for _, e := range j.entries {
-		if e.born == j.pass && e.State != queued {
+	for _, e := range entries {
+		if e.ran == j.pass {
 			for _, place := range e.writes() {
 				written[place] = true
 			}
 		}
 	}
-	for _, e := range j.entries {
+	for _, e := range entries {
 		e.outdated = e.outdated || e.wanted < j.pass && slices.ContainsFunc(e.reads(), func(place string) bool { return written[place] })
 	}
 }
 
 func (j *journal) link(byID map[string]*entry) {
-	targets := map[string]bool{}
+	j.entries = slices.SortedFunc(maps.Values(byID), func(a, b *entry) int { return a.asked - b.asked })
+	builtOn := map[string]bool{}
 	for _, e := range j.entries {
-		targets[e.Target] = true
-		if cut := byID[e.Replaces]; cut != nil && e.State != queued {
+		if e.kind() == script.Send || e.kind() == script.Apply {
+			builtOn[e.Target] = builtOn[e.Target] || !e.Void
+		}
+		if cut := byID[e.Replaces]; cut != nil && e.ran != 0 {
 			cut.replaced = true
 		}
 	}
 	for _, e := range j.entries {
-		e.builtOn = e.kind() == script.Agent && e.Child != "" && targets[e.Child]
+		e.builtOn = e.kind() == script.Agent && e.Child != "" && builtOn[e.Child]
 		j.byKey[e.Key] = append(j.byKey[e.Key], e)
 	}
 }
@@ -228,11 +240,11 @@ func (j *journal) halfDone(key string) *entry {
 // add gives a new step its id. That is the id of an earlier one which never began, if there
 // is one, so that a message which waits under its key is not sent twice.
 func (j *journal) add(e *entry) {
-	for n := 1; e.ID == "" || j.ids[e.ID]; n++ {
+	for n := 1; e.ID == "" || j.spent[e.ID]; n++ {
 		e.ID = fmt.Sprintf("%s-%d", e.Key, n)
 	}
 	j.clock++
-	j.ids[e.ID], e.asked, e.born, e.wanted = true, j.clock, j.pass, j.pass
+	j.spent[e.ID], e.asked, e.New = true, j.clock, true
 }
 
 // end notes that a step has ended in this pass.

@@ -36,6 +36,7 @@ type pass struct {
 	agents map[string]*entry
 	calls  int
 	said   map[string]bool
+	loaded map[nestedName]script.Reply
 
 	report report
 	// ending is nil until the script has ended, or cannot go on.
@@ -72,7 +73,7 @@ func (e Engine) Conduct(ctx context.Context, run *seam.Caller, turn *seam.Pass) 
 	}
 	steps, dismiss := context.WithCancel(ctx)
 	defer dismiss()
-	p := &pass{Pass: turn, engine: e, run: run, job: job, ctx: steps, news: make(chan func()), agents: map[string]*entry{}, said: map[string]bool{}}
+	p := &pass{Pass: turn, engine: e, run: run, job: job, ctx: steps, news: make(chan func()), agents: map[string]*entry{}, said: map[string]bool{}, loaded: map[nestedName]script.Reply{}}
 	p.casting, p.queue = newCasting(job.Routes), newQueue(steps, job.Concurrency)
 	p.play()
 	p.drain()
@@ -100,8 +101,9 @@ func (p *pass) play() {
 	p.absorb(p.script.Start(p.ctx, p.setup()))
 	for p.ending == nil {
 		if len(p.replies) == 0 {
-			p.launch()
-			p.await()
+			if p.launch(); p.ending == nil {
+				p.await()
+			}
 			continue
 		}
 		next := p.replies[0]
@@ -129,9 +131,6 @@ func (p *pass) hear(step *entry) {
 
 // await handles one piece of news.
 func (p *pass) await() {
-	if p.ending != nil && p.queue.running == 0 {
-		return
-	}
 	select {
 	case handle := <-p.news:
 		handle()
@@ -195,21 +194,42 @@ func (p *pass) take(call script.Call) {
 	case script.Caught:
 		p.say("%s threw, and gave null: %s", call.Label, call.Text)
 		p.report.list(seam.Step{Kind: "callback", State: failed, Label: call.Label, Phase: call.Phase, Diagnostic: call.Text})
+		if call.Misuse { // It stands for an agent that never ran.
+			p.report.Failed++
+		}
 	case script.Sleep:
 		p.after(time.Duration(call.DelayMs)*time.Millisecond, func() { p.reply(reply{Reply: script.Reply{ID: call.ID}}) })
 	case script.Load:
-		p.reply(reply{Reply: p.load(call)})
+		loaded := p.load(call)
+		p.reply(reply{Reply: script.Reply{ID: call.ID, Value: loaded.Value, Error: loaded.Error}})
 	default:
 		p.ask(call)
 	}
 }
 
+// maxNested bounds the different scripts that one pass asks for.
+const maxNested = 50
+
+type nestedName struct {
+	name   string
+	isPath bool
+}
+
+// load looks for each nested script once, as that is work which the script's own limits do not cover.
 func (p *pass) load(call script.Call) script.Reply {
-	source, err := p.engine.nested(p.ctx, p.Defaults.Workspace, call.Text, call.IsPath)
-	if err != nil {
-		return script.Reply{ID: call.ID, Error: refusalOf(err)}
+	name := nestedName{call.Text, call.IsPath}
+	if _, known := p.loaded[name]; known {
+		return p.loaded[name]
 	}
-	return script.Reply{ID: call.ID, Value: asJSON(source)}
+	if len(p.loaded) == maxNested {
+		return script.Reply{Error: refusalOf(invalid("one run can nest at most %d different workflows", maxNested))}
+	}
+	if source, err := p.engine.nested(p.ctx, p.Defaults.Workspace, name.name, name.isPath); err != nil {
+		p.loaded[name] = script.Reply{Error: refusalOf(err)}
+	} else {
+		p.loaded[name] = script.Reply{Value: asJSON(source)}
+	}
+	return p.loaded[name]
 }
 
 func (p *pass) reply(r reply) {

@@ -155,7 +155,8 @@ const carryOn = "[dsh-gateway] A rate limit cut your last step short, and has no
 // hand starts a child or sends to one. After a rate limit, that carries on the work that was done before it.
 func (p *pass) hand(s step) (seam.Receipt, error) {
 	request, text := s.request, s.call.Text
-	if request.Key = s.startKey(); s.After != "" {
+	request.Key = s.startKey()
+	if s.After != "" {
 		request.Fork, request.Workspace, request.Images, request.Prompt, text = s.After, "", nil, carryOn, carryOn
 	}
 	if s.recipient() == "" {

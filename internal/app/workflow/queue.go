@@ -68,19 +68,29 @@ func (q *queue) add(s *step) {
 	q.waiting, q.unsynced = slices.Insert(q.waiting, after, s), true
 }
 
-func (s *step) takesSlot() bool { return s.kind().IsAgent() || s.kind() == script.Exec }
+func (s *step) takesSlot() bool { return s.kind() != script.Ask }
 
 func (s *step) provider() string { return cmp.Or(s.request.Provider, s.Provider) }
 
-// admits takes a step that may begin now.
-func (q *queue) admits(s *step) bool {
+// isHeld reports whether a step must go on waiting. One whose child is at work already need not.
+func (q *queue) isHeld(s *step) bool {
 	pause := q.pauses[s.provider()]
-	held := q.strays > 0 || s.takesSlot() && q.busy >= q.slots || pause != nil && time.Now().Before(pause.until)
-	if held && s.receipt.ID == "" {
-		return false
+	return s.receipt.ID == "" && (q.strays > 0 || s.takesSlot() && q.busy >= q.slots || pause != nil && time.Now().Before(pause.until))
+}
+
+// admit takes out the steps that may begin now.
+func (q *queue) admit() (admitted []*step) {
+	held := q.waiting[:0]
+	for _, s := range q.waiting {
+		if q.isHeld(s) {
+			held = append(held, s)
+		} else {
+			admitted = append(admitted, s)
+			q.count(s, 1)
+		}
 	}
-	q.count(s, 1)
-	return true
+	q.waiting = held
+	return admitted
 }
 
 func (q *queue) count(s *step, change int) {
@@ -95,24 +105,20 @@ func (p *pass) launch() {
 	if q.strays < 0 {
 		p.awaitStrays()
 	}
-	var admitted []*step
-	q.waiting = slices.DeleteFunc(q.waiting, func(s *step) bool {
-		if !q.admits(s) {
-			return false
-		}
+	admitted := q.admit()
+	for _, s := range admitted {
 		s.Diagnostic = ""
 		p.enter(s, running)
 		// An agent that only reads is found by its key, and its queued record will do.
-		admitted, q.unsynced = append(admitted, s), q.unsynced || len(s.writes()) > 1
-		return true
-	})
-	if admitted == nil {
-		return
+		q.unsynced = q.unsynced || s.Writer || s.kind() != script.Agent
 	}
-	if q.unsynced {
+	if admitted != nil && q.unsynced {
 		if err := p.Sync(); err != nil {
+			for _, s := range admitted { // None of them was cut short.
+				q.count(s, -1)
+				p.enter(s, queued)
+			}
 			p.end(ending{err: err})
-			q.running = 0
 			return
 		}
 		q.unsynced = false
@@ -171,7 +177,8 @@ func (p *pass) pause(s *step, o outcome) {
 	if o.result.RetryAt.After(limit.until) {
 		limit.until = o.result.RetryAt
 	}
-	if s.Try++; o.acted || s.kind() == script.Send {
+	s.Try++
+	if o.acted || s.kind() == script.Send {
 		s.After = o.result.ID
 	}
 	s.receipt, s.Diagnostic = seam.Receipt{}, "It has met a rate limit."

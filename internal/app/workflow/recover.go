@@ -24,7 +24,7 @@ func (p *pass) recover() error {
 		case e.kind() == script.Exec && e.State == running:
 			e.State, e.Cut = failed, true
 		}
-		p.journal.ids[e.ID] = e.isOver() || e.isUsable()
+		p.journal.spent[e.ID] = e.isOver() || e.isUsable()
 	}
 	return nil
 }

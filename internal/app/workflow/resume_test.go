@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
@@ -172,6 +173,8 @@ func TestACutCommandIsNotRunAgainUnasked(t *testing.T) {
 	r := newRig(t)
 	run := r.start(writes, job("return (await gateway.exec('echo >> runs; test -e go || exec sleep 987')).ok"))
 	_, err := r.WaitRunning(r.ctx, "sleep 987")
+	_, change := r.engine.Resume(r.ctx, r.me, run.ID, edited("return 1"))
+	expect.Equal(t, "an edit meanwhile", seam.CodeOf(change), seam.CodeConflict)
 	expect.NoError(t, err, r.me.Stop(r.ctx, run.ID), r.WaitGone(r.ctx, "sleep 987"), r.WriteFile("go", ""))
 	r.failed(r.resume(run.ID, unchanged), seam.FailureCrash, "not run again unasked")
 	r.returned(r.resume(run.ID, rerunCut), "true")
@@ -277,4 +280,26 @@ func TestOnlyARunTakesOrders(t *testing.T) {
 	expect.Equal(t, "orders for its agent", seam.CodeOf(err), seam.CodeInvalidRequest)
 	_, err = r.engine.Resume(r.ctx, r.gateway.Host("h", r.Workspace), run.ID, func(*workflow.Job) {})
 	expect.Equal(t, "a stranger's resume", seam.CodeOf(err), seam.CodeUnauthorized)
+}
+
+func TestAWriterThatMetARateLimitOutdatesTooAndARefusedStepDoesNot(t *testing.T) {
+	r := newRig(t)
+	r.runs("one", "echo one > state")
+	r.runs("test", "cat state")
+	r.on("two", scripted.Steps(scripted.Do(scripted.Shell("echo two > state")), outOfQuota))
+	script := func(fix string) string {
+		return "await gateway.apply(await gateway.agent('<" + fix + ">')).catch(() => {}); return (await gateway.agent('<test>', {permission: 'read-only'})).value"
+	}
+	first := r.run(seam.Request{Permission: seam.WorkspaceWrite, WaitForQuota: time.Millisecond}, script("one"))
+	r.returned(r.resume(first.ID, unchanged), `"saw one"`, 0, 2, 0)
+	r.failed(r.resume(first.ID, edited(script("two"))), seam.FailureRateLimit)
+	r.returned(r.resume(first.ID, edited(script("one"))), `"saw one"`, 2, 0, 0)
+}
+
+func TestToLookAtAFailedAgentDoesNotKeepItFromRunningAgain(t *testing.T) {
+	r := newRig(t)
+	r.on("work", always(scripted.Fail(400, "The model is down.")))
+	first := r.run(writes, "const child = await gateway.agent('<work>', {worktree: true}); await gateway.diff(child); return child.ok")
+	r.on("work", nil)
+	r.returned(r.resume(first.ID, unchanged), "true", 1, 0, 0)
 }

@@ -61,11 +61,12 @@ func (p *pass) reuse(s *step, earlier *entry) {
 	now := s.Step
 	s.entry = *earlier
 	s.Number, s.Label, s.Phase = now.Number, now.Label, now.Phase
-	if s.counted = s.isOver() || s.receipt.ID != ""; s.counted && s.kind().IsAgent() {
+	s.counted = s.isOver() || s.receipt.ID != ""
+	if s.counted && s.kind().IsAgent() {
 		p.report.Reused++
 	}
 	if !s.isOver() {
-		p.enter(s, running)
+		p.enter(s, queued)
 		p.queue.add(s)
 		return
 	}
@@ -126,7 +127,7 @@ func (p *pass) finish(s *step, o outcome) {
 	case o.result != nil:
 		p.queue.unpause(s.provider())
 	case s.kind().IsAgent() || o.err != nil:
-		s.Writer = s.Writer && s.After != "" // Nothing ran.
+		s.Void = s.After == "" // It was refused, or found nothing to do.
 	}
 	state := completed
 	s.Value, s.Cut, s.Diagnostic = o.value, s.Cut || o.cut, o.problem

@@ -45,56 +45,80 @@ func (e Engine) Start(ctx context.Context, me *seam.Caller, request seam.Request
 	if err != nil || !receipt.Reused {
 		return Run{Receipt: receipt, Job: job}, err
 	}
-	run, _, _, err := find(ctx, me, receipt.ID)
-	return run, err
+	found, err := find(ctx, me, receipt.ID)
+	return found.Run, err
 }
 
 // Resume goes on with a run, whose job change may edit. If its script is running and nothing
 // is changed, it goes on as it is, and the receipt says Reused. Its live agents go on in any case.
 func (e Engine) Resume(ctx context.Context, me *seam.Caller, id string, change func(*Job)) (Run, error) {
-	run, running, end, err := find(ctx, me, id)
+	found, err := find(ctx, me, id)
 	if err != nil {
 		return Run{}, err
 	}
-	run.Job.RerunCut = false
-	next := run.Job
-	if change(&next); running && next.orders() == run.Job.orders() {
-		return run, nil
+	found.Job.RerunCut = false
+	next := found.Job
+	if change(&next); found.running && next.orders() == found.Job.orders() {
+		return found.Run, nil
 	}
 	if _, err := e.check(ctx, next); err != nil {
 		return Run{}, err
 	}
-	if running {
-		if err := me.Interrupt(ctx, run.ID); err != nil {
+	if found.running {
+		if found, err = interrupt(ctx, me, found); err != nil {
 			return Run{}, err
 		}
 	}
-	receipt, err := me.ResumeWorkflow(ctx, run.ID, next.orders())
-	return Run{receipt, next, end}, err
+	receipt, err := me.ResumeWorkflow(ctx, found.ID, next.orders())
+	return Run{receipt, next, found.end}, err
 }
 
-// find returns a run as it stands, and the Seq of its last event.
-func find(ctx context.Context, me *seam.Caller, id string) (run Run, running bool, end int64, _ error) {
+// interrupt ends the script of a run, and returns how that then stands. Unlike an agent, a command would end with it.
+func interrupt(ctx context.Context, me *seam.Caller, run standing) (standing, error) {
+	for _, command := range run.commands {
+		return run, seam.Errorf(seam.CodeConflict, "%s is running the command %q, which a change would cut short; try again when that has ended, or stop the run first", run.ID, command)
+	}
+	if err := me.Interrupt(ctx, run.ID); err != nil {
+		return run, err
+	}
+	return find(ctx, me, run.ID)
+}
+
+// A standing is how a run stands, by its transcript.
+type standing struct {
+	Run
+	running bool
+	// end is the Seq of its last event.
+	end int64
+	// commands has the labels of those that are under way, by their steps' ids.
+	commands map[string]string
+}
+
+func find(ctx context.Context, me *seam.Caller, id string) (standing, error) {
 	child, err := me.Get(id)
 	if err != nil {
-		return Run{}, false, 0, err
+		return standing{}, err
 	}
 	if child.Mode != seam.Workflow {
-		return Run{}, false, 0, invalid("%s is a %s child, and not the run of a workflow; name a run, or use another key", child.ID, child.Mode)
+		return standing{}, invalid("%s is a %s child, and not the run of a workflow; name a run, or use another key", child.ID, child.Mode)
 	}
-	run.ID, run.Reused = child.ID, true
+	run := standing{Run: Run{Receipt: seam.Receipt{ID: child.ID, Reused: true}}, running: child.State == seam.Running}
 	var orders string
 	for event, err := range me.Events(ctx, child.ID, 0, false) {
-		if err != nil {
-			return Run{}, false, 0, err
+		switch step := event.Step; {
+		case err != nil:
+			return standing{}, err
+		case event.Type == seam.EventMessage && event.From != "gateway":
+			orders, run.After, run.commands = event.Text, run.end, map[string]string{}
+		case step != nil && step.Kind == string(script.Exec) && step.State == running:
+			run.commands[step.ID] = step.Label
+		case step != nil:
+			delete(run.commands, step.ID)
 		}
-		if event.Type == seam.EventMessage && event.From != "gateway" {
-			orders, run.After = event.Text, end
-		}
-		end = event.Seq
+		run.end = event.Seq
 	}
 	run.Job, err = parseOrders(orders)
-	return run, child.State == seam.Running, end, err
+	return run, err
 }
 
 // check refuses a job that could not begin.

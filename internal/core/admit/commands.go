@@ -46,7 +46,7 @@ func (d *Desk) checkCommand(caller policy.Authority, use policy.Use, command, di
 			return driver.Errorf(driver.CodeStartFailed, "%v", err)
 		}
 		// A run's agent file is not read for the run, and may take the shell away.
-		hasShell := p.HasShell() && (use != policy.Shell || p.Request.Mode != task.Workflow || p.Request.Agent == "")
+		hasShell := p.HasShell() && (p.Request.Mode != task.Workflow || p.Request.Agent == "")
 		if err := policy.MayRun(use, p.Descriptor, hasShell, restrictions.MayForbid(command)); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ type Descriptor struct {
 
 // Encode returns the descriptor as it is stored.
 func (d Descriptor) Encode() string {
-	if d.Version = newestVersion; IsOriginal(d.Request) {
+	if d.Version = newestVersion; IsOriginal(d.Request) && !d.Scripted {
 		d.Version = oldestVersion
 	}
 	return text.JSON(d)

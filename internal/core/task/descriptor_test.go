@@ -15,7 +15,7 @@ func TestVersionOneHasNoNewField(t *testing.T) {
 	const known = "version kind profile request permission cap capChosen reviewed budgeted worktree capabilities inProcess " +
 		"provider prompt images label key mode cwd fork worktree permission network toolFilter autoReview maxDepth persona noInstructions outputSchema " +
 		"model modelProvider effort maxOutputTokens fallback budgetTokens trace timeoutNs approvals approvalTimeoutNs - allow deny " +
-		"setup verify agent addDirs passEnv mcpServers waitForQuotaNs " + // These make it version 2.
+		"setup verify agent addDirs passEnv mcpServers waitForQuotaNs scripted " + // These make it version 2.
 		"verifyAttempts noProjectSetup noProjectVerify noProjectDirs" // Alone, these ask nothing of that release.
 	for _, stored := range []reflect.Type{reflect.TypeFor[Descriptor](), reflect.TypeFor[Request](), reflect.TypeFor[driver.ToolFilter]()} {
 		for field := range stored.Fields() {
@@ -31,7 +31,7 @@ func TestWhatTheFirstReleaseWouldDropIsVersionTwo(t *testing.T) {
 	one, schema := []string{"a"}, []byte("{}")
 	for version, requests := range map[string][]Request{
 		`"version":1`: {{}, {Schema: schema}, {Mode: Continuable}},
-		`"version":2`: {{Setup: "a"}, {Verify: "a"}, {Agent: "a"}, {AddDirs: one}, {PassEnv: one}, {MCPServers: one}, {WaitForQuota: 1}, {Mode: Continuable, Schema: schema}},
+		`"version":2`: {{Setup: "a"}, {Verify: "a"}, {Agent: "a"}, {AddDirs: one}, {PassEnv: one}, {MCPServers: one}, {WaitForQuota: 1}, {Mode: Workflow}, {Mode: Continuable, Schema: schema}},
 	} {
 		for _, request := range requests {
 			if stored := (Descriptor{Request: request}).Encode(); !strings.Contains(stored, version) {

@@ -116,6 +116,8 @@ type Call struct {
 	ID    int    `json:"id"`
 	Label string `json:"label,omitempty"`
 	Phase string `json:"phase,omitempty"`
+	// Misuse is set if what was Caught is the refusal of a call, and no error of the script's own.
+	Misuse bool `json:"misuse,omitempty"`
 	Work
 }
 

@@ -55,7 +55,7 @@ export default function (core) {
       label: label?.toString(), phase: phase?.toString(), schema: schema ?? undefined, model, effort, agentType, backend, worktree: Boolean(isolation),
     });
     if (child.failure === "schema" || (child.failure === "empty" && schema)) {
-      throw error("SCHEMA", `agent ${child.id} gave no answer that matches its schema`);
+      throw core.listed(error("SCHEMA", `agent ${child.id} gave no answer that matches its schema`));
     }
     return child.ok ? child.value : child.failure === "empty" ? "" : null;
   }

@@ -12,6 +12,7 @@ export default function (host, body, makeDialect, makeGateway) {
   const { parse, stringify } = JSON;
   /** @type {Map<number, (reply: Options) => void>} */
   const waiting = new Map();
+  const listed = new WeakSet();
   let calls = 0;
   let spent = 0;
   let phase = "";
@@ -27,6 +28,11 @@ export default function (host, body, makeDialect, makeGateway) {
     spent: () => spent,
     show: (value) => (typeof value === "object" && !(value instanceof Error) ? stringify(value) : String(value)),
 
+    listed(error) {
+      listed.add(error);
+      return error;
+    },
+
     blame() {
       const place = host.place();
       return (code, message) => Object.assign(new Error(message), { name: "WorkflowError", code, stack: `WorkflowError: ${message}\n\tat ${place}` });
@@ -37,7 +43,7 @@ export default function (host, body, makeDialect, makeGateway) {
       const error = core.blame();
       host.post(stringify({ ...work, id, phase: work.phase ?? phase }));
       return new Promise((resolve, reject) => {
-        waiting.set(id, (reply) => (reply.error ? reject(error(reply.error.code, reply.error.message)) : resolve(reply.value)));
+        waiting.set(id, (reply) => (reply.error ? reject(core.listed(error(reply.error.code, reply.error.message))) : resolve(reply.value)));
       });
     },
 
@@ -53,7 +59,10 @@ export default function (host, body, makeDialect, makeGateway) {
         if (dialect.isFatal(error)) {
           throw error;
         }
-        host.post(stringify({ kind: "caught", label: what, phase, text: `${placeOf(error)}: ${core.show(error)}`.replace(/^: /, "") }));
+        if (!listed.has(Object(error))) {
+          const text = `${placeOf(error)}: ${core.show(error)}`.replace(/^: /, "");
+          host.post(stringify({ kind: "caught", label: what, phase, text, misuse: error instanceof Error && error.name === "WorkflowError" }));
+        }
         return null;
       }
     },

@@ -48,7 +48,7 @@ export default function (core) {
     /** @type {Step} */
     apply: (child, options) => step({ kind: "apply", child }, options),
     /** @type {Step} */
-    exec: (text, { in: child, ...options } = {}) => step({ kind: "exec", text, ...(child === undefined ? {} : { child }) }, options),
+    exec: (text, options = {}) => step({ kind: "exec", text, ...("in" in options ? { child: options.in } : {}) }, { ...options, in: undefined }),
     /** @type {Step} */
     ask: (text, options) => step({ kind: "ask", text }, options),
   });

@@ -23,6 +23,8 @@ export interface Core {
   note(kind: "phase" | "log", text: string): void;
   /** Returns a maker of errors that point at the line that is running now. */
   blame(): (code: string, message: string) => Error;
+  /** Marks an error whose step the engine has already listed as failed. */
+  listed(error: Error): Error;
   /** Runs work, and gives null if it throws something that the dialect does not hold fatal. */
   orNull(what: string, work: () => unknown): Promise<unknown>;
   /** Refuses what is no list, or too long. */
