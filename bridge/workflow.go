@@ -17,7 +17,7 @@ import (
 
 type workflowArguments struct {
 	Script     string          `json:"script,omitempty"`
-	Name       string          `json:"name,omitempty" jsonschema_description:"A saved script. fix, best-of and ralph take the task as args, and need verify and workspace-write."`
+	Name       string          `json:"name,omitempty" jsonschema_description:"A saved script, or a .js file. fix, best-of and ralph take the task as args, and need verify and workspace-write."`
 	Args       json.RawMessage `json:"args,omitempty"`
 	Meta       json.RawMessage `json:"meta,omitempty"`
 	Provider   string          `json:"provider,omitempty"`
@@ -130,6 +130,8 @@ func (c call) jobOf(ctx context.Context, dir string, arguments workflowArguments
 		return job, "", invalid("give a script or a name, not both")
 	case arguments.Meta != nil && json.Unmarshal(arguments.Meta, &meta) != nil:
 		return job, "", invalid("meta is an object with a name and a description; correct it, or leave it out")
+	case filepath.Ext(arguments.Name) == ".js":
+		job, err = c.gateway.engine().At(dir, arguments.Name)
 	case arguments.Name != "":
 		job, err = c.gateway.engine().Named(ctx, dir, arguments.Name)
 	case arguments.Script != "":

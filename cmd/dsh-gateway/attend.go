@@ -12,21 +12,31 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// attend prints a run's id, or follows it and prints its result.
+// attend prints a run's id, or follows it and prints its result, or for a map those of its items.
 func (a *app) attend(ctx context.Context, me *seam.Caller, run workflow.Run, detach bool) error {
 	if detach {
 		return a.report(map[string]string{"id": run.ID}, func() error { return printText(run.ID) })
 	}
-	result, err := a.watchRun(ctx, me, run, func(seam.Step) error { return nil })
+	surviveBrokenPipes() // To stop a map if its reader leaves.
+	lines := &itemLines{me: me, job: run.Job, items: run.Job.Items(), ended: map[int]seam.Step{}}
+	result, err := a.watchRun(ctx, me, run, lines.add)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(a.printResult(result, seam.Request{Mode: seam.Workflow}), exitFor(result))
+	child, err := me.Get(run.ID)
+	if err != nil {
+		return err
+	}
+	if lines.items == nil {
+		return cmp.Or(a.printResult(result, child.Request), exitFor(result))
+	}
+	a.noteResult(result, child.Request)
+	return cmp.Or(lines.finish(), exitFor(result))
 }
 
-// watchRun shows a run until it has settled, and hands each of its steps to each. Ctrl-C, or
+// watchRun shows a run until it has settled, and hands each of its events to each. Ctrl-C, or
 // an error of each, stops the run. Any other signal leaves it running, as its shell or its host may be going.
-func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.Run, each func(seam.Step) error) (seam.Result, error) {
+func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.Run, each func(seam.Event) error) (seam.Result, error) {
 	ctx, leave := context.WithCancel(context.WithoutCancel(signalled))
 	defer leave()
 	stop := func() {
@@ -52,8 +62,8 @@ func (a *app) watchRun(signalled context.Context, me *seam.Caller, run workflow.
 		}
 		board.Add(event)
 		questions.add(event)
-		if event.Step != nil && failed == nil {
-			if failed = each(*event.Step); failed != nil {
+		if failed == nil {
+			if failed = each(event); failed != nil {
 				go stop()
 			}
 		}

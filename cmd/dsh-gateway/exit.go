@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -32,10 +33,10 @@ const (
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// exitFor returns nil for a completed turn, unless it is a workflow's and an agent has failed.
+// exitFor returns nil for a completed turn, unless it is a workflow's and has failures.
 func exitFor(result seam.Result) error {
 	switch {
-	case result.StopReason == seam.Completed && result.Agents != nil && result.Agents.Failed > 0:
+	case result.StopReason == seam.Completed && workflow.HasFailures(result):
 	case result.StopReason == seam.Completed:
 		return nil
 	case result.StopReason == seam.Aborted:

@@ -70,22 +70,12 @@ func (a *app) printResult(result seam.Result, request seam.Request) error {
 		}
 		return printText(result.Output)
 	})
-	if request.Mode == seam.Workflow {
-		result.Diagnostic = withResumeHint(result)
-	}
-	a.noteResult(result)
+	a.noteResult(result, request)
 	return err
 }
 
-func withResumeHint(run seam.Result) string {
-	if exitFor(run) == nil {
-		return run.Diagnostic
-	}
-	return strings.TrimSpace(run.Diagnostic + "\nTo go on: dsh-gateway workflow resume " + run.ID)
-}
-
 // noteResult says on standard error how a turn went.
-func (a *app) noteResult(result seam.Result) {
+func (a *app) noteResult(result seam.Result, request seam.Request) {
 	a.notef("%s: %s", result.ID, display.Summary(result))
 	if result.Worktree != nil {
 		a.notef("%s", display.Worktree(result.ID, *result.Worktree))
@@ -101,5 +91,8 @@ func (a *app) noteResult(result seam.Result) {
 	}
 	if result.Diagnostic != "" {
 		warnf("%s", result.Diagnostic)
+	}
+	if request.Mode == seam.Workflow && exitFor(result) != nil {
+		warnf("To go on: %s", display.ResumeCommand(result, request))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -54,7 +56,7 @@ type jobFlags struct {
 func (f *jobFlags) addTo(command *cobra.Command) {
 	f.command = command
 	flags := command.Flags()
-	flags.StringVar(&f.args, "args", "", "the script's args, as `JSON`")
+	flags.StringVar(&f.args, "args", "", "the script's args, as `JSON`, or as @FILE")
 	flags.IntVar(&f.concurrency, "concurrency", 0, concurrencyHelp)
 	flags.StringArrayVar(&f.routes, "route", nil, "`PATTERN=PROVIDER` runs the agents whose label or phase matches there; may be repeated")
 	flags.BoolVar(&f.detach, "detach", false, "print the run's id, and leave it running")
@@ -75,9 +77,16 @@ func (f *jobFlags) change() (func(*workflow.Job), error) {
 		}
 		routes = append(routes, route)
 	}
+	args := json.RawMessage(f.args)
+	if path, isFile := strings.CutPrefix(f.args, "@"); isFile {
+		var err error
+		if args, err = textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput); err != nil {
+			return nil, usage("--args: %v", err)
+		}
+	}
 	return func(job *workflow.Job) {
 		if f.command.Flags().Changed("args") {
-			job.Args = json.RawMessage(f.args)
+			job.Args = args
 		}
 		if routes != nil {
 			job.Routes = routes
@@ -100,7 +109,7 @@ script was written for. Ctrl-C stops the run; it outlives this command otherwise
 		Args: cobra.RangeArgs(1, 2),
 	}
 	options.addTo(command)
-	flags.addTo(command)
+	flags.addToRun(command)
 	flags.addKey()
 	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {
 		request, err := a.runDefaults(gateway, &flags)
@@ -132,6 +141,16 @@ script was written for. Ctrl-C stops the run; it outlives this command otherwise
 	return command
 }
 
+// addToRun is addTo for a command that starts a run, which refuses a fork.
+func (f *requestFlags) addToRun(command *cobra.Command) {
+	f.addTo(command)
+	_ = command.Flags().MarkHidden("fork") // The flag is there.
+}
+
+func limitsOf(r seam.Request) seam.Limits {
+	return seam.Limits{BudgetTokens: r.BudgetTokens, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, WaitForQuota: r.WaitForQuota, Fallback: r.Fallback}
+}
+
 // runDefaults returns the options of a run's agents.
 func (a *app) runDefaults(gateway *bridge.Gateway, f *requestFlags) (seam.Request, error) {
 	request, err := f.withRow(gateway)
@@ -141,19 +160,20 @@ func (a *app) runDefaults(gateway *bridge.Gateway, f *requestFlags) (seam.Reques
 	return request, cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
 }
 
-// jobNamed takes what has a slash or an extension for a file.
+// jobNamed takes what has a slash for a file, and what has an extension if there is such a file.
 func jobNamed(ctx context.Context, engine workflow.Engine, dir, name string) (workflow.Job, error) {
-	if strings.Contains(name, "/") || filepath.Ext(name) != "" {
+	_, missing := os.Stat(name)
+	if strings.Contains(name, "/") || filepath.Ext(name) != "" && missing == nil {
 		return workflow.File(environ.ExpandTilde(os.Environ(), name))
 	}
-	return engine.Named(ctx, dir, name)
+	return engine.Named(ctx, dir, strings.TrimSuffix(name, ".js"))
 }
 
 func (a *app) workflowResume() *cobra.Command {
 	var options jobFlags
 	var edited string
 	var rerunCut bool
-	var budget int64
+	var limits requestFlags
 	command := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Go on with a run, and reuse the agents that have finished",
@@ -164,8 +184,11 @@ is the same, and takes up those that still run. A run that is going well is only
 	}
 	command.Flags().StringVar(&edited, "script", "", "go on with the script in this `file`, or of this name")
 	command.Flags().BoolVar(&rerunCut, "rerun-cut", false, rerunCutHelp)
-	command.Flags().Int64Var(&budget, "budget-tokens", 0, "give the run this many `tokens` in all, in place of its budget")
 	options.addTo(command)
+	limits.addTo(new(cobra.Command))
+	for _, name := range []string{"budget-tokens", "timeout", "approval-timeout", "wait-for-quota", "fallback"} {
+		command.Flags().AddFlag(limits.command.Flags().Lookup(name))
+	}
 	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {
 		me := gateway.Person(".")
 		change, err := options.change()
@@ -177,8 +200,13 @@ is the same, and takes up those that still run. A run that is going well is only
 		if err == nil && command.Flags().Changed("script") {
 			edit, err = jobNamed(ctx, engine, child.Workspace, edited)
 		}
-		if err == nil && child.Mode == seam.Workflow && command.Flags().Changed("budget-tokens") {
-			err = me.SetBudget(child.ID, budget)
+		for _, provider := range limits.request.Fallback {
+			if err == nil {
+				_, err = gateway.Describe(ctx, provider)
+			}
+		}
+		if changed := limitsOf(limits.request); err == nil && !reflect.ValueOf(changed).IsZero() {
+			err = me.SetLimits(child.ID, changed)
 		}
 		if err != nil {
 			return err
@@ -193,7 +221,7 @@ is the same, and takes up those that still run. A run that is going well is only
 			return err
 		}
 		if now, err := workflow.File(run.Job.Path); err == nil && now.Script != run.Job.Script {
-			warnf("%s has changed, and the run goes on with the script as it was; to use the file, add --script", run.Job.Path)
+			warnf("%s has changed, and the run goes on with the script as it was; to use the file, add --script %s", run.Job.Path, display.ShellWords(run.Job.Path))
 		}
 		return a.attend(ctx, me, run, options.detach)
 	})

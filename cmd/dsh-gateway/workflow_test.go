@@ -34,7 +34,8 @@ func (w *world) timesAsked(cue string) (n int) {
 
 func TestAWorkflowIsANodeOfTheTree(t *testing.T) {
 	w := newWorld(t, cues{"One.": say("first"), "Two.": scripted.Steps(scripted.Fail(400, "The model is down."))})
-	p := w.spawn(w.workflowArgs("phase('Work'); log('\\x1b[31mred'); return [args.word, await agent('One.'), await agent('Two.', {label: 'second'})]", "--json", "--args", `{"word": "<a>"}`)...)
+	w.must(w.WriteFile("args.json", "\uFEFF{\r\n  \"word\": \"<a>\"\r\n}\r\n"))
+	p := w.spawn(w.workflowArgs("phase('Work'); log('\\x1b[31mred'); return [args.word, await agent('One.'), await agent('Two.', {label: 'second'})]", "--json", "--args", "@args.json")...)
 	printed := p.exits(exitFailed)
 	w.contains(printed, `"stopReason":"completed"`, `"result":["\u003ca\u003e","first",null]`, `"agents":{"started":2,"reused":0,"failed":1}`, `"inputTokens":100`)
 	id := decode[seam.Result](w, printed).ID
@@ -45,6 +46,7 @@ func TestAWorkflowIsANodeOfTheTree(t *testing.T) {
 	w.contains(w.run("logs", id), "await agent('One.')", "completed: One. (spawn ")
 	equal(w, "wait", w.spawn("wait", id, "--json").exits(exitFailed), printed)
 	w.spawn("send", id, "More.").exits(exitRefused)
+	w.contains(w.spawn("apply", id, "--json").exits(exitUsage), "name one of its agents")
 
 	w.on("Two.", say("second"))
 	w.must(w.WriteFile("flow.js", "return agent('Two.')"))
@@ -113,15 +115,15 @@ func TestAKilledOwnerLeavesNoScriptRunning(t *testing.T) {
 func TestBadUsesOfWorkflowsStartNothing(t *testing.T) {
 	w := newWorld(t, nil)
 	for says, args := range map[string][]string{
-		"no workflow \"nope\"":    {"workflow", "run", "nope"},
-		"cannot be read":          {"workflow", "run", "nope.js"},
-		"not PATTERN=PROVIDER":    {"workflow", "run", "fix", "--route", "codex"},
-		"not JSON":                {"workflow", "run", "fix", "--args", "words"},
-		"leave one out":           {"workflow", "run", "fix", "--args", "{}", "words"},
-		"takes no fork":           {"workflow", "run", "fix", "--fork", "host"},
-		"unknown command":         {"workflow", "walk"},
-		"the prompt has no {}":    {"map", "-p", "spawn", "The same."},
-		"standard input has the ": {"map", "-p", "spawn"},
+		"no workflow or file \"nope\"": {"workflow", "run", "nope"},
+		"cannot be read":               {"workflow", "run", "./nope.js"},
+		"not PATTERN=PROVIDER":         {"workflow", "run", "fix", "--route", "codex"},
+		"not JSON":                     {"workflow", "run", "fix", "--args", "words"},
+		"leave one out":                {"workflow", "run", "fix", "--args", "{}", "words"},
+		"takes no fork":                {"workflow", "run", "fix", "--fork", "host"},
+		"unknown command":              {"workflow", "walk"},
+		"the prompt has no {}":         {"map", "-p", "spawn", "The same."},
+		"standard input has the ":      {"map", "-p", "spawn"},
 	} {
 		p := w.spawn(args...)
 		p.exits(exitUsage)
@@ -150,11 +152,14 @@ func TestMapPrintsInOrderAndItsKeyResumes(t *testing.T) {
 	p := mapOver("\uFEFFa\r\n$& b\r\n\r\nc")
 	p.prints("failed: c")
 	equal(w, "before the first is done", p.stdout.String(), "")
+	mapOver("d\na\n").exits(exitRefused)
 	close(release)
 	equal(w, "the first map", lines(p.exits(exitFailed)), "a=A;$& b=B;c=model;")
 
 	w.on("Do c.", say("C"))
 	equal(w, "the second", lines(mapOver("d\nc\n$& b\na\n").exits(0)), "d=D;c=C;$& b=B;a=A;")
+	equal(w, "by its id", lines(w.run("workflow", "resume", w.children()[0].ID, "--timeout", "1h")), "d=D;c=C;$& b=B;a=A;")
+	w.contains(w.run("show", w.children()[0].ID, "--json"), `"timeoutNs":3600000000000`)
 	equal(w, "requests", len(w.Model.Requests()), 5)
 	equal(w, "with no items", mapOver("\n").exits(0), "")
 	mapOver("caf\xe9\n").exits(exitUsage)

@@ -9,7 +9,8 @@ type Step struct {
 	// Number is its place among the calls of this turn, from 1.
 	Number int `json:"number"`
 	// Kind is "agent", or else "send", "review", "diff", "exec", "apply" or "ask". Among
-	// a result's Failures, "callback" is a function that threw inside parallel or pipeline.
+	// a result's Failures, a function that threw inside parallel or pipeline is a "callback"
+	// or, if the script did not mean to throw, a "mistake". A call that it never waited for is "dropped".
 	Kind string `json:"kind"`
 	// State is "queued", "running", "completed", "failed" or "reused".
 	State    string `json:"state"`

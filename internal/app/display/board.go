@@ -30,6 +30,7 @@ type Board struct {
 	asking int        // the open questions; the person may be typing, so nothing is redrawn
 	steps  map[int]shownStep
 	phases []string
+	cause  string // of the last failure
 }
 
 type shownStep struct {
@@ -61,10 +62,14 @@ func (b *Board) Add(event seam.Event) {
 		if step.State == "reused" || step.State == "running" && b.tty != nil {
 			heading = "" // There may be a thousand, or the live lines have it.
 		}
+		if step.State == "failed" && step.Diagnostic != b.cause {
+			heading, b.cause = heading+"\n    "+indent(step.Diagnostic), step.Diagnostic
+		}
 	case event.Type == seam.EventQuestion && event.Approval != nil:
 		heading = Question(event)
 		b.asking++
-	case event.Type == seam.EventApproval:
+	case event.Type == seam.EventApproval && event.Approval != nil:
+		heading = map[bool]string{true: "Answered yes: ", false: "Answered no: "}[event.Approval.Allowed] + Line(event.Approval.Action)
 		b.asking--
 	case event.Type == seam.EventNotice:
 		heading = "· " + indent(event.Text)

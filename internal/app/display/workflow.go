@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -48,4 +49,29 @@ func Failures(failures []seam.Step) string {
 // Question shows what a script asks the person, and how to answer.
 func Question(event seam.Event) string {
 	return fmt.Sprintf("? %s\n  To answer: dsh-gateway approve %s, or deny %[2]s", indent(event.Approval.Action), Line(event.ID))
+}
+
+// ResumeCommand returns the one that goes on with a run, with the options that its ending may call for.
+func ResumeCommand(run seam.Result, request seam.Request) string {
+	command := "dsh-gateway workflow resume " + run.ID
+	failedBy := func(kind string) bool {
+		return slices.ContainsFunc(run.Failures, func(step seam.Step) bool { return step.Kind == kind || strings.HasPrefix(step.Diagnostic, kind+":") })
+	}
+	cut := run.StopReason == seam.Aborted || run.Failure == seam.FailureCrash || failedBy("timeout") || failedBy("crash") || failedBy("aborted")
+	for _, option := range []struct {
+		text   string
+		needed bool
+	}{
+		{"--script FILE", run.Failure == seam.FailureScript || failedBy("mistake")},
+		{"--budget-tokens N", run.StopReason == seam.Aborted && request.BudgetTokens > 0},
+		{"--timeout D", failedBy("timeout")},
+		{"--approval-timeout D", run.Failure == seam.FailureTimeout},
+		{"--wait-for-quota D | --fallback PROVIDER", run.Failure == seam.FailureRateLimit},
+		{"--rerun-cut", cut && run.Permission != seam.ReadOnly},
+	} {
+		if option.needed {
+			command += " [" + option.text + "]"
+		}
+	}
+	return command
 }

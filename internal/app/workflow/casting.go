@@ -82,6 +82,17 @@ func (p *pass) noteUnusedRoutes() {
 	}
 }
 
+func (p *pass) backends() (names []string) {
+	if p.job.Backends != nil {
+		return slices.Sorted(maps.Keys(p.job.Backends))
+	}
+	providers, _ := p.engine.Service.Providers() // Each start would report that.
+	for _, provider := range providers {
+		names = append(names, provider.Name)
+	}
+	return names
+}
+
 func (p *pass) describe(provider string) (_ seam.Description, err error) {
 	description, known := p.casting.providers[provider]
 	if !known {
@@ -151,7 +162,7 @@ func (p *pass) defaultsOn(provider string) (seam.Request, error) {
 	case p.job.Backends == nil:
 		r.Provider, r.Model, r.ModelProvider, r.Effort, r.MaxOutputTokens = provider, "", "", "", 0
 	case !offered:
-		return r, invalid("there is no backend %q here; use one of: %s", provider, strings.Join(slices.Sorted(maps.Keys(p.job.Backends)), ", "))
+		return r, invalid("there is no backend %q here; use one of: %s", provider, strings.Join(p.backends(), ", "))
 	default: // The row's restrictions all hold, and of its grants those that the run has.
 		r = row
 		r.Workspace, r.Permission, r.Worktree, r.Network = run.Workspace, run.Permission, row.Worktree || run.Worktree, row.Network && run.Network

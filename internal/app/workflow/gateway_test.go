@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -125,9 +126,9 @@ func TestRalphBelievesTheCheckAndNotTheWorker(t *testing.T) {
 		}
 		return scripted.Answer(`{"done": "All of it.", "next": "", "blocker": ""}`)
 	})
-	first := r.named("ralph", checked, map[string]any{"objective": "<task>", "maxRounds": 2})
+	first := r.named("ralph", checked, map[string]any{"task": "<task>", "maxRounds": 2})
 	r.failed(first, seam.FailureScript, "still fails after 2 rounds")
-	second := r.resume(first.ID, withArgs(`{"objective": "<task>", "maxRounds": 5}`))
+	second := r.resume(first.ID, withArgs(`{"task": "<task>", "maxRounds": 5}`))
 	r.returned(second, `{"rounds": 3, "summary": "All of it."}`, 1, 2, 0)
 	expect.Equal(t, "the last agent had the handover", told.Load(), true)
 }
@@ -135,14 +136,32 @@ func TestRalphBelievesTheCheckAndNotTheWorker(t *testing.T) {
 func TestABundledScriptSaysWhatItNeeds(t *testing.T) {
 	r := newRig(t)
 	for _, name := range []string{"fix", "best-of", "ralph"} {
-		r.failed(r.named(name, writes, "<task>"), seam.FailureScript, name+" needs", "a verify command")
+		r.failed(r.named(name, writes, "<task>"), seam.FailureScript, name+" needs a check (--verify);")
+		r.failed(r.named(name, checked, map[string]any{"task": "<task>", "aply": true}), seam.FailureScript, "does not know aply")
 	}
+	r.failed(r.named("fix", checked, map[string]any{"task": "<task>", "reviewer": "claude"}), seam.FailureScript, "does not know claude")
 	r.paid()
 }
 
-func TestAMisusedAgentInsideParallelCountsAsFailed(t *testing.T) {
+func TestAMistakeThatGaveNullIsNoSuccess(t *testing.T) {
 	r := newRig(t)
-	result := r.run(reads, meta+"return parallel([() => agent('<a>', {isolation: 'typo'}), () => agent('<a>', {backend: 'typo'}), () => { throw new Error('own') }])")
-	r.returned(result, "[null, null, null]", 0, 0, 2)
-	expect.Equal(t, "the failures", len(result.Failures), 3)
+	for thunk, fails := range map[string]bool{
+		"agent('<a>', {isolation: 'typo'})": true, "agent('<a>', {backend: 'typo'})": true, "agnet('<a>')": true, "{ throw new Error('on purpose') }": false,
+	} {
+		result := r.run(reads, meta+"return parallel([() => "+thunk+"])")
+		r.returned(result, "[null]")
+		expect.Equal(t, thunk, []any{workflow.HasFailures(result), len(result.Failures)}, []any{fails, 1})
+	}
+	expect.Contains(t, r.run(reads, "agent('<forgotten>')").Failures[0].Diagnostic, "Is an await missing?")
+}
+
+func TestAnAgentHasSettledWhenTheScriptHasItsAnswer(t *testing.T) {
+	r := newRig(t)
+	r.on("write", scripted.Steps(scripted.Do(scripted.Shell("touch made")), scripted.Answer("{}")))
+	run := r.start(writes, job("return gateway.apply(await gateway.agent('<write>', {worktree: true, schema: {type: 'object'}}))"))
+	r.returned(r.wait(run.ID), `{"files": ["made"]}`)
+	completed := r.event(run, func(e seam.Event) bool { return e.Step != nil && e.Step.State == "completed" })
+	last, err := r.me.EventsBefore(completed.Step.Child, 0, 1)
+	expect.NoError(t, err)
+	expect.Equal(t, "the child ended first", last[0].Seq < completed.Seq, true)
 }

@@ -62,6 +62,8 @@ func (j Job) validate() error {
 		return invalid("the script %s is larger than %d KiB; pass its data as args", j.Script.Name, script.MaxSize>>10)
 	case !utf8.ValidString(text):
 		return invalid("the script %s is not UTF-8 text; save it as that", j.Script.Name)
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
+		return invalid("the script %s begins with a Markdown fence; remove that, and the one at its end", j.Script.Name)
 	case j.Concurrency < 0:
 		return invalid("the concurrency cannot be negative; leave it out to go by the machine's memory")
 	case j.Args == nil:

@@ -82,6 +82,8 @@ type entry struct {
 	// receipt is set if a child has its work, and the step has no end on record.
 	receipt seam.Receipt
 	live    bool
+	// mended is set if the step had failed, and a person has since had its child finish the work.
+	mended *seam.Result
 }
 
 func (e *entry) kind() script.Kind { return script.Kind(e.Kind) }

@@ -43,7 +43,8 @@ type Script struct {
 	// Problem says why it cannot be run by its name.
 	Problem string `json:"problem,omitempty"`
 
-	source script.Source
+	source   script.Source
+	metaName string
 }
 
 func (s Script) stem() string { return strings.TrimSuffix(s.source.Name, ".js") }
@@ -168,7 +169,7 @@ func (s *Script) inspect(ctx context.Context) error {
 	if flaw, ok := errors.AsType[*script.Fault](err); ok {
 		s.Problem, err = flaw.Error(), nil
 	}
-	s.Name, s.Description = cmp.Or(meta.Name, s.Name), meta.Description
+	s.metaName, s.Description = meta.Name, meta.Description
 	if comment := firstComment.FindStringSubmatch(s.source.Text); comment != nil && s.Dialect == script.Dsh {
 		s.Description = comment[1]
 	}
@@ -194,14 +195,14 @@ func (e Engine) Named(ctx context.Context, dir, name string) (Job, error) {
 		if scripts, err = e.List(ctx, dir); err != nil {
 			return Job{}, err
 		}
-		i = slices.IndexFunc(scripts, func(s Script) bool { return s.Name == name })
+		i = slices.IndexFunc(scripts, func(s Script) bool { return s.metaName == name })
 	}
 	if i < 0 {
 		var names []string
 		for _, s := range scripts {
 			names = append(names, s.Name)
 		}
-		return Job{}, invalid("there is no workflow %.200q; the workflows are %.64q", name, slices.Compact(slices.Sorted(slices.Values(names))))
+		return Job{}, invalid("there is no workflow or file %.200q; the workflows are %.64q", name, slices.Compact(slices.Sorted(slices.Values(names))))
 	}
 	if found := scripts[i]; found.source.Text == "" && found.Problem != "" {
 		return Job{}, invalid("%s", found.Problem)
@@ -222,24 +223,31 @@ func File(path string) (Job, error) {
 	return job, nil
 }
 
-// nested returns the script that another has asked for. A script cannot read files, so a
-// path must be that of a workflow, in the checkout or on a shelf.
-func (e Engine) nested(ctx context.Context, dir, name string, isPath bool) (source script.Source, err error) {
-	if !isPath {
-		job, err := e.Named(ctx, dir, name)
-		return job.Script, cmp.Or(err, mustHaveMeta(job.Script))
-	}
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(dir, name)
+// At returns the job of a script that a model or another script has named by its path. Neither
+// may read files this way, so it must be a .js file, in the checkout or where names are found.
+func (e Engine) At(dir, path string) (Job, error) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
 	}
 	repository := git.Top(dir)
-	if slices.ContainsFunc(e.shelves(dir), func(s shelf) bool { return s.repository == "" && filepath.Dir(name) == s.dir }) {
+	if slices.ContainsFunc(e.shelves(dir), func(s shelf) bool { return s.repository == "" && filepath.Dir(path) == s.dir }) {
 		repository = ""
 	}
-	if source, err = readSource(name, repository); err != nil {
-		return source, invalid("no workflow can be read at %.200q; give a file in the checkout, or a name", name)
+	source, err := readSource(path, repository)
+	if err != nil || filepath.Ext(paths.Resolve(path)) != ".js" {
+		return Job{}, invalid("no workflow can be read at %.200q; give a .js file in the checkout, or a name", path)
 	}
-	return source, mustHaveMeta(source)
+	return Job{Script: source, Path: path}, nil
+}
+
+// nested returns the script that another has asked for.
+func (e Engine) nested(ctx context.Context, dir, name string, isPath bool) (script.Source, error) {
+	if isPath {
+		job, err := e.At(dir, name)
+		return job.Script, cmp.Or(err, mustHaveMeta(job.Script))
+	}
+	job, err := e.Named(ctx, dir, name)
+	return job.Script, cmp.Or(err, mustHaveMeta(job.Script))
 }
 
 func mustHaveMeta(source script.Source) error {

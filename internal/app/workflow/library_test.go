@@ -29,7 +29,7 @@ func TestNamesAreFoundFromTheNearestPlace(t *testing.T) {
 		listed = append(listed, s.Name+" "+s.Origin+" "+s.Problem+s.Description)
 	}
 	expect.Contains(t, strings.Join(listed, "\n"), "audit project Looks around.", "audit user the project script of this name comes first",
-		"fix project the bundled script", "ralph bundled the user script", "test home A test.", "broken home broken.js:2: SyntaxError", "outside the repository")
+		"fix project the bundled script", "ralph bundled the user script", "file home A test.", "broken home broken.js:2: SyntaxError", "outside the repository")
 
 	for name, want := range map[string]string{"audit": "return 1", "ralph": "return 4", "file": "return 5", "test": "return 5", "fix": "gateway.review"} {
 		named, err := r.engine.Named(r.ctx, r.Path("sub"), name)
@@ -61,6 +61,7 @@ func TestAScriptRunsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAJobThatCannotBeginLeavesNoRun(t *testing.T) {
 	r := newRig(t)
 	for says, bad := range map[string]workflow.Job{
+		"a Markdown fence":         job("```js\nreturn 1\n```"),
 		"is empty":                 job(" \n"),
 		"not UTF-8":                job("return 'caf\xe9'"),
 		"larger than 512 KiB":      job(strings.Repeat("1;", 300<<10)),

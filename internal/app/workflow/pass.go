@@ -118,7 +118,7 @@ func (p *pass) setup() script.Setup {
 	d := p.Defaults
 	return script.Setup{
 		Source: p.job.Script, Args: p.job.Args, Seed: p.ID, MaxAgents: cmp.Or(p.job.MaxAgents, script.MaxAgents),
-		Defaults: script.Defaults{Backend: d.Provider, Permission: string(p.permissionOf(d)), Verify: d.Verify, Budget: d.BudgetTokens},
+		Defaults: script.Defaults{Backend: d.Provider, Permission: string(p.permissionOf(d)), Verify: d.Verify, Budget: d.BudgetTokens, Backends: p.backends()},
 	}
 }
 
@@ -170,6 +170,8 @@ func (p *pass) absorb(progress script.Progress, err error) {
 	for _, call := range progress.Calls {
 		if call.Kind.IsNote() || !progress.IsOver() {
 			p.take(call)
+		} else if progress.Fault == nil {
+			p.report.dropped(call)
 		}
 	}
 	switch fault := progress.Fault; {
@@ -180,6 +182,9 @@ func (p *pass) absorb(progress script.Progress, err error) {
 	case fault != nil:
 		p.end(ending{Outcome: seam.Failed(seam.FailureScript, "%v", fault), abandons: fault.Runaway})
 	case progress.IsOver():
+		for _, s := range p.queue.waiting {
+			p.report.dropped(s.call)
+		}
 		p.noteUnusedRoutes()
 		p.end(ending{Outcome: seam.Outcome{StopReason: seam.Completed}, returned: json.RawMessage(progress.Returned), abandons: true})
 	}
@@ -193,10 +198,7 @@ func (p *pass) take(call script.Call) {
 		p.Record(seam.Event{Type: seam.EventNotice, Text: call.Text})
 	case script.Caught:
 		p.say("%s threw, and gave null: %s", call.Label, call.Text)
-		p.report.list(seam.Step{Kind: "callback", State: failed, Label: call.Label, Phase: call.Phase, Diagnostic: call.Text})
-		if call.Misuse { // It stands for an agent that never ran.
-			p.report.Failed++
-		}
+		p.report.caught(call)
 	case script.Sleep:
 		p.after(time.Duration(call.DelayMs)*time.Millisecond, func() { p.reply(reply{Reply: script.Reply{ID: call.ID}}) })
 	case script.Load:

@@ -139,7 +139,13 @@ func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 		return outcome{err: err}
 	}
 	begun(receipt)
+	if s.mended != nil {
+		return outcome{result: s.mended}
+	}
 	result, err := p.run.Answer(p.ctx, receipt)
+	if err == nil && s.request.Schema != nil { // Such an answer comes before the runtime has gone, and freed its worktree.
+		_, err = p.run.Wait(p.ctx, []string{receipt.ID}, seam.WaitOptions{})
+	}
 	if err != nil {
 		return outcome{err: fmt.Errorf("waiting for agent %s: %s", receipt.ID, fault.Message(err))}
 	}

@@ -14,6 +14,7 @@ func (p *pass) recover() error {
 		return err
 	}
 	p.journal = readJournal(records)
+	latest := map[string]*entry{} // by the child that did it
 	for _, e := range p.journal.entries {
 		switch {
 		case e.isOver():
@@ -25,6 +26,21 @@ func (p *pass) recover() error {
 			e.State, e.Cut = failed, true
 		}
 		p.journal.spent[e.ID] = e.isOver() || e.isUsable()
+		if e.Child != "" && (e.Continuable || e.kind() == script.Send) {
+			latest[e.Child] = e
+		}
+	}
+	for _, e := range latest {
+		if e.State != failed || e.builtOn {
+			continue
+		}
+		child, err := p.run.Get(e.Child)
+		if err != nil {
+			return err
+		}
+		if child.State == seam.Settled && child.StopReason == seam.Completed {
+			e.State, e.Cut, e.receipt, e.mended = running, false, seam.Receipt{ID: child.ID}, child.Result
+		}
 	}
 	return nil
 }

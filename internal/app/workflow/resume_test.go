@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -251,9 +252,9 @@ func TestABudgetStopsTheRunUntilItIsRaised(t *testing.T) {
 	expect.Contains(t, first.Diagnostic, "past its budget of 300", "a larger budget")
 	_, err := r.engine.Resume(r.ctx, r.me, first.ID, unchanged)
 	expect.Equal(t, "a resume", seam.CodeOf(err), seam.CodeBudgetExceeded)
-	expect.Equal(t, "a host's change", seam.CodeOf(r.gateway.Host("h", r.Workspace).SetBudget(first.ID, 9000)), seam.CodeUnauthorized)
+	expect.Equal(t, "a host's change", seam.CodeOf(r.gateway.Host("h", r.Workspace).SetLimits(first.ID, seam.Limits{BudgetTokens: 9000})), seam.CodeUnauthorized)
 
-	expect.NoError(t, r.me.SetBudget(first.ID, 9000))
+	expect.NoError(t, r.me.SetLimits(first.ID, seam.Limits{BudgetTokens: 9000}))
 	second := r.resume(first.ID, unchanged)
 	r.returned(second, `["did task 0", "did task 1", "did task 2"]`)
 	if second.Agents.Reused < 2 {
@@ -302,4 +303,35 @@ func TestToLookAtAFailedAgentDoesNotKeepItFromRunningAgain(t *testing.T) {
 	first := r.run(writes, "const child = await gateway.agent('<work>', {worktree: true}); await gateway.diff(child); return child.ok")
 	r.on("work", nil)
 	r.returned(r.resume(first.ID, unchanged), "true", 1, 0, 0)
+}
+
+func TestAResumeTakesTheWorkOfAChildThatAPersonHasMended(t *testing.T) {
+	r := newRig(t)
+	r.runs("hint", "touch done")
+	first := r.run(seam.Request{Permission: seam.WorkspaceWrite, Verify: "test -e done", VerifyAttempts: 1}, "return (await gateway.agent('<try>', {worktree: true})).files")
+	r.returned(first, "[]", 1, 0, 1)
+	hint, err := r.me.Send(r.ctx, first.Failures[0].Child, seam.Message{Text: "<hint>"}, seam.SendOptions{})
+	expect.NoError(t, err)
+	r.wait(hint.ID)
+	for range 2 {
+		r.returned(r.resume(first.ID, unchanged), `["done"]`, 0, 1, 0)
+	}
+}
+
+func TestTwoResumesAtOnceAreOnePass(t *testing.T) {
+	r := newRig(t)
+	r.on("work", always(scripted.Fail(400, "The model is down.")))
+	first := r.run(reads, "return agent('<work>')")
+	_, release := r.hold("work")
+	var resuming sync.WaitGroup
+	for range 3 {
+		resuming.Go(func() {
+			if _, err := r.engine.Resume(r.ctx, r.me, first.ID, unchanged); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	resuming.Wait()
+	release()
+	r.returned(r.wait(first.ID), `"did work"`, 1, 0, 0)
 }

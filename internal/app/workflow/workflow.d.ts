@@ -40,8 +40,8 @@ declare function clearTimeout(timer: number): void;
 
 /** What neither dialect has. A call that the gateway refuses throws an Error with a code. */
 declare const gateway: {
-  /** The run's own options. verify is its --verify, or else the trusted project's. */
-  readonly defaults: { backend: string; permission: Workflow.Permission | "provider-managed"; verify?: string };
+  /** The run's own options. verify is its --verify, or else the trusted project's. backends are all that a script can name. */
+  readonly defaults: { backend: string; permission: Workflow.Permission | "provider-managed"; verify?: string; backends: string[] };
   /** Like agent(), with more options. It gives the child, whether or not that succeeded. */
   agent(prompt: string, options?: Workflow.ChildOptions): Promise<Workflow.Child>;
   /** Gives a child a follow-up, in the same conversation and with the same check. */

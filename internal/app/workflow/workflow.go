@@ -46,6 +46,9 @@ func (e Engine) Start(ctx context.Context, me *seam.Caller, request seam.Request
 		return Run{Receipt: receipt, Job: job}, err
 	}
 	found, err := find(ctx, me, receipt.ID)
+	if !found.running { // What it did is no news.
+		found.After = found.end
+	}
 	return found.Run, err
 }
 
@@ -60,6 +63,9 @@ func (e Engine) Resume(ctx context.Context, me *seam.Caller, id string, change f
 	next := found.Job
 	if change(&next); found.running && next.orders() == found.Job.orders() {
 		return found.Run, nil
+	}
+	if found.running && next.Items() != nil && !next.HasArgsOf(found.Job.orders()) {
+		return Run{}, seam.Errorf(seam.CodeConflict, "the map %s is still at work on other items or another prompt; wait for it, stop it, or use another key", found.ID)
 	}
 	if _, err := e.check(ctx, next); err != nil {
 		return Run{}, err

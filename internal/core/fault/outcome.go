@@ -12,6 +12,8 @@ import (
 // MaxDiagnostic bounds a diagnostic, in bytes.
 const MaxDiagnostic = 4 << 10
 
+const resumeAdvice = "A resume of the workflow reuses the agents that have finished."
+
 var failureAdvice = map[driver.Failure]string{
 	driver.FailureAuth:      "Check the provider's login or API key, then try again.",
 	driver.FailureRateLimit: "Try again later, or use another provider.",
@@ -22,7 +24,7 @@ var failureAdvice = map[driver.Failure]string{
 	driver.FailureEmpty:     "Ask again, saying what the answer should contain.",
 	driver.FailureTimeout:   "Allow more time, or split the task.",
 	driver.FailureCrash:     "Check the workspace for half-done work before you try again.",
-	driver.FailureScript:    "Correct the script.",
+	driver.FailureScript:    resumeAdvice,
 	driver.FailureProtocol:  "Check that the runtime's version is one that the gateway supports.",
 }
 
@@ -60,8 +62,8 @@ func Explain(outcome driver.Outcome, mode task.Mode) driver.Outcome {
 	if mode == task.Continuable && (outcome.Failure == driver.FailureCrash || outcome.StopReason == driver.Aborted) {
 		advice += " The child goes on at the next send or resume."
 	}
-	if mode == task.Workflow {
-		advice += " A resume of the workflow reuses the agents that have finished."
+	if mode == task.Workflow && advice != resumeAdvice {
+		advice += " " + resumeAdvice
 	}
 	if outcome.Failure == driver.FailureVerify && mode == task.Continuable {
 		advice += " To go on, send the child a hint."

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -64,25 +63,4 @@ func overspent(tx *store.Tx, child *store.Child) (top *store.Child, says string)
 		}
 	}
 	return top, says
-}
-
-// SetBudget changes the budget of a settled child that has one.
-func (v View) SetBudget(id string, tokens int64) error {
-	if err := v.caller.MustBePerson("change a budget"); err != nil {
-		return err
-	}
-	return v.write(id, func(tx *store.Tx, child *store.Child) error {
-		d, unreadable := descriptorOf(child)
-		if err := cmp.Or(unreadable, mustBeSettled(tx, child)); err != nil {
-			return err
-		}
-		// Without one, it may have children whose providers do not count their tokens.
-		if d.Request.BudgetTokens == 0 || tokens <= 0 {
-			return driver.Errorf(driver.CodeInvalidRequest, "a budget can only be changed for another above zero, and %s has one of %d; leave it as it is", child.ID, d.Request.BudgetTokens)
-		}
-		d.Request.BudgetTokens = tokens
-		child.Descriptor = d.Encode()
-		tx.Redescribe(child)
-		return nil
-	})
 }

@@ -99,7 +99,7 @@ func (d delivery) judge(tx *store.Tx, row *store.Child) error {
 	case child.Mode == task.Workflow:
 		return driver.Errorf(driver.CodeNotResumable, "%s is the run of a workflow, and takes no messages; resume it as a workflow", child.ID)
 	case d.Orders:
-		return driver.Errorf(driver.CodeInvalidRequest, "%s is not the run of a workflow; list the children for the id of one", child.ID)
+		return notARun(child.ID)
 	case child.Mode == task.ChatMode:
 		return driver.Errorf(driver.CodeNotResumable, "%s is a chat, and takes messages only in the client that started it", child.ID)
 	case child.Mode != task.Continuable:
@@ -146,6 +146,9 @@ func (d delivery) accept(tx *store.Tx, child *store.Child, resumed bool) task.Re
 		return task.Receipt{ID: child.ID}
 	}
 	envelope := tx.ByKey(child.ID, d.Key)
+	if d.Orders {
+		envelope = sameOrders(tx, child, d.Message.Text)
+	}
 	if envelope == nil {
 		steer := (d.Steer || d.from.caller.Role != policy.Person) && d.Schema == nil // Agents always steer.
 		envelope = &store.Message{Recipient: child.ID, Sender: d.from.caller.ID, Kind: kindMessage, Steer: steer, Key: d.Key}

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
@@ -20,6 +22,66 @@ func waitingOrders(tx *store.Tx, run *store.Child) []*store.Message {
 		return nil // An earlier release has buried an agent, and posted its notice.
 	}
 	return waiting
+}
+
+// sameOrders returns earlier orders with this text that no pass has finished, or nil. Two who
+// resume a run at once then get one pass.
+func sameOrders(tx *store.Tx, run *store.Child, text string) *store.Message {
+	orders := slices.Concat(tx.Taken(run.ID, kindMessage), undelivered(tx, run.ID))
+	if len(orders) == 0 {
+		return nil
+	}
+	last := orders[len(orders)-1]
+	underWay := run.Phase == store.Running && !run.Interrupted
+	if (last.State != store.Taken || underWay) && unseal(tx, last).Text == text {
+		return last
+	}
+	return nil
+}
+
+// Limits are those options of a run that can change between two of its passes. They are as
+// in a request, and a zero one stays as it is.
+type Limits struct {
+	BudgetTokens                           int64
+	Timeout, ApprovalTimeout, WaitForQuota time.Duration
+	Fallback                               []string
+}
+
+// SetLimits changes those of a settled run.
+func (v View) SetLimits(id string, limits Limits) error {
+	if err := v.caller.MustBePerson("change the limits of a run"); err != nil {
+		return err
+	}
+	return v.write(id, func(tx *store.Tx, run *store.Child) error {
+		d, err := descriptorOf(run)
+		if err != nil {
+			return err
+		}
+		was, r := d.Encode(), &d.Request
+		switch {
+		case r.Mode != task.Workflow:
+			return notARun(run.ID)
+		case limits.BudgetTokens != 0 && r.BudgetTokens == 0: // Its providers may not count their tokens.
+			return driver.Errorf(driver.CodeInvalidRequest, "%s was started without a budget, so it cannot be given one; leave that out", run.ID)
+		case len(limits.Fallback) > 0:
+			r.Fallback = limits.Fallback
+		}
+		r.BudgetTokens, r.WaitForQuota = cmp.Or(limits.BudgetTokens, r.BudgetTokens), cmp.Or(limits.WaitForQuota, r.WaitForQuota)
+		r.Timeout, r.ApprovalTimeout = cmp.Or(limits.Timeout, r.Timeout), cmp.Or(limits.ApprovalTimeout, r.ApprovalTimeout)
+		if d.Encode() == was {
+			return nil
+		}
+		if err := cmp.Or(task.Validate(*r), mustBeSettled(tx, run)); err != nil {
+			return err
+		}
+		run.Descriptor = d.Encode()
+		tx.Redescribe(run)
+		return nil
+	})
+}
+
+func notARun(id string) error {
+	return driver.Errorf(driver.CodeInvalidRequest, "%s is not the run of a workflow; list the children for the id of one", id)
 }
 
 // spentBelow returns what a run's descendants have spent since its turn began.

@@ -87,6 +87,9 @@ func worktreeOf(view ledger.View, id string) (task.Child, driver.Worktree, error
 	if err = cmp.Or(err, child.Unreadable); err != nil {
 		return task.Child{}, driver.Worktree{}, err
 	}
+	if child.Mode == task.Workflow {
+		return task.Child{}, driver.Worktree{}, driver.Errorf(driver.CodeInvalidRequest, "%s is the run of a workflow, and has no change of its own; name one of its agents, as its result or a listing gives them", child.ID)
+	}
 	if child.Descriptor.Worktree == nil {
 		return task.Child{}, driver.Worktree{}, driver.Errorf(driver.CodeInvalidRequest, "child %s has no worktree of its own; whatever it changed is already in %s", child.ID, child.Workspace)
 	}

@@ -5,9 +5,14 @@ export const meta = {
 
 // args is the task, or {task, backends, judge, apply}. A backend may be named more than once.
 const { backend, permission, verify } = gateway.defaults;
-const { task, backends = ["codex", "claude-code"], judge = backend, apply = false } = typeof args === "string" ? { task: args } : args ?? {};
-if (!task || !verify || permission === "read-only") {
-  throw new Error("best-of needs a task as its args, a verify command and the permission workspace-write; start a new run with those");
+const { task, backends = ["codex", "claude-code"], judge = backend, apply = false, ...unknown } = typeof args === "string" ? { task: args } : args ?? {};
+const lacks = [!task && "a task as its args", !verify && "a check (--verify)", permission === "read-only" && "--permission workspace-write"].filter(Boolean);
+if (lacks.length > 0) {
+  throw new Error(`best-of needs ${lacks.join(" and ")}; start a new run with that`);
+}
+const strangers = [...Object.keys(unknown), ...[...backends, judge].filter((name) => !gateway.defaults.backends.includes(name))];
+if (strangers.length > 0) {
+  throw new Error(`best-of does not know ${strangers}; its args are task, backends, judge and apply`);
 }
 
 phase("Try");
@@ -20,7 +25,7 @@ const tries = await Promise.all(backends.map(async (/** @type {string} */ name, 
 }));
 const finalists = tries.filter((each) => each.passed);
 if (finalists.length === 0) {
-  throw new Error(`no try changed something and passed the check: ${JSON.stringify(tries)}`);
+  throw new Error(`no try changed something and passed the check; for more tries, resume with more backends in the args: ${JSON.stringify(tries)}`);
 }
 
 let verdict = { best: 1, reason: "It alone passed the check." };
@@ -33,7 +38,7 @@ if (finalists.length > 1) {
     schema: { type: "object", properties: { best, reason: { type: "string" } }, required: ["best", "reason"] },
   });
   if (!ruling.ok) {
-    throw new Error(`the judge failed: ${ruling.diagnostic}`);
+    throw new Error("the judge has failed");
   }
   verdict = ruling.value;
 }

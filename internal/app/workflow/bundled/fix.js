@@ -5,9 +5,14 @@ export const meta = {
 
 // args is the task, or {task, reviewer, rounds, apply}.
 const { backend, permission, verify } = gateway.defaults;
-const { task, reviewer = backend === "codex" ? "claude-code" : "codex", rounds = 2, apply = false } = typeof args === "string" ? { task: args } : args ?? {};
-if (!task || !verify || permission === "read-only") {
-  throw new Error("fix needs a task as its args, a verify command and the permission workspace-write; start a new run with those");
+const { task, reviewer = backend === "codex" ? "claude-code" : "codex", rounds = 2, apply = false, ...unknown } = typeof args === "string" ? { task: args } : args ?? {};
+const lacks = [!task && "a task as its args", !verify && "a check (--verify)", permission === "read-only" && "--permission workspace-write"].filter(Boolean);
+if (lacks.length > 0) {
+  throw new Error(`fix needs ${lacks.join(" and ")}; start a new run with that`);
+}
+const strangers = [...Object.keys(unknown), ...[reviewer].filter((name) => !gateway.defaults.backends.includes(name))];
+if (strangers.length > 0) {
+  throw new Error(`fix does not know ${strangers}; its args are task, reviewer, rounds and apply`);
 }
 
 phase("Implement");
@@ -26,12 +31,14 @@ for (let round = 1; worker.ok; round++) {
 }
 
 if (!worker.ok || !review?.ok) {
-  throw new Error(`the work${worker.id ? ` of ${worker.id}` : ""} is not ${worker.ok ? "reviewed" : "done"}: ${worker.diagnostic ?? review?.diagnostic}`);
+  throw new Error(`the work${worker.id ? ` of ${worker.id}` : ""} is not ${worker.ok ? "reviewed" : "done"}, as an agent has failed`);
 }
-const applied = apply && review.findings.length === 0;
-if (applied) {
+if (apply && review.findings.length > 0) {
+  throw new Error(`the change of ${worker.id} is not applied, as findings are open: ${JSON.stringify(review.findings)}`);
+}
+if (apply) {
   await gateway.apply(worker);
-} else if (worker.files.length > 0) {
-  log(`The check passes, and ${review.findings.length} findings are open. To bring the change in: dsh-gateway apply ${worker.id}`);
+} else {
+  log(worker.files.length === 0 ? "The check passes, and nothing was changed." : `Open findings: ${review.findings.length}. To bring the change in: dsh-gateway apply ${worker.id}`);
 }
-return { child: worker.id, answer: worker.value, files: worker.files, openFindings: review.findings, applied };
+return { child: worker.id, answer: worker.value, files: worker.files, openFindings: review.findings, applied: apply };

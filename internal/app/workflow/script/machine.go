@@ -60,7 +60,7 @@ func (m *machine) start(setup Setup) error {
 	setup.Source.Text = ""
 	given, _ := json.Marshal(setup) // It has just been read.
 	host := m.vm.ToValue(map[string]any{
-		"setup": string(given), "post": m.post, "end": m.end, "place": m.place, "reserve": m.reserve,
+		"setup": string(given), "post": m.post, "end": m.end, "place": m.place, "reserve": m.reserve, "collate": collators{}.compare,
 		"compile": func(name, text string) (goja.Value, error) { return m.function(Source{name, text}) },
 	})
 	language, _ := goja.AssertFunction(m.own("language"))

@@ -76,6 +76,8 @@ type Defaults struct {
 	Permission string `json:"permission"`
 	Verify     string `json:"verify,omitempty"`
 	Budget     int64  `json:"budget,omitempty"`
+	// Backends are those that it can name.
+	Backends []string `json:"backends"`
 }
 
 // A Kind says what a Call asks for.
@@ -116,8 +118,8 @@ type Call struct {
 	ID    int    `json:"id"`
 	Label string `json:"label,omitempty"`
 	Phase string `json:"phase,omitempty"`
-	// Misuse is set if what was Caught is the refusal of a call, and no error of the script's own.
-	Misuse bool `json:"misuse,omitempty"`
+	// Mistake is set if what was Caught is an error of the language or a refused call, and none that the script made.
+	Mistake bool `json:"mistake,omitempty"`
 	Work
 }
 

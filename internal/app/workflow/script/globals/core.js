@@ -9,6 +9,7 @@
  */
 export default function (host, body, makeDialect, makeGateway) {
   const maxItems = 4096;
+  const mistakes = ["WorkflowError", "ReferenceError", "TypeError", "SyntaxError", "RangeError"];
   const { parse, stringify } = JSON;
   /** @type {Map<number, (reply: Options) => void>} */
   const waiting = new Map();
@@ -61,7 +62,7 @@ export default function (host, body, makeDialect, makeGateway) {
         }
         if (!listed.has(Object(error))) {
           const text = `${placeOf(error)}: ${core.show(error)}`.replace(/^: /, "");
-          host.post(stringify({ kind: "caught", label: what, phase, text, misuse: error instanceof Error && error.name === "WorkflowError" }));
+          host.post(stringify({ kind: "caught", label: what, phase, text, mistake: error instanceof Error && mistakes.includes(error.name) }));
         }
         return null;
       }

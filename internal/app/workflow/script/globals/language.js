@@ -13,6 +13,13 @@ export default function (host) {
     },
   });
 
+  Object.defineProperty(String.prototype, "localeCompare", {
+    /** @type {(this: string, other: unknown, locale: unknown, options?: {numeric?: boolean, sensitivity?: string}) => number} */
+    value(other, _locale, options) {
+      return host.collate(String(this), String(other), Boolean(options?.numeric), options?.sensitivity ?? "");
+    },
+  });
+
   // These allocate all at once.
   for (const name of /** @type {const} */ (["repeat", "padStart", "padEnd"])) {
     const real = String.prototype[name];

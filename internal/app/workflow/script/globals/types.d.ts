@@ -8,6 +8,7 @@ export interface Host {
   place(): string;
   /** Ends the script if it cannot have this much memory. */
   reserve(bytes: number): void;
+  collate(a: string, b: string, numeric: boolean, sensitivity: string): number;
   compile(name: string, text: string): Body;
 }
 
