@@ -3,6 +3,7 @@ package dialects
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
@@ -55,7 +56,11 @@ func onGateway(t *testing.T, provider string, scripts []script) (results []strin
 	me, engine := gateway.Person(w.Workspace), workflow.Engine{Service: gateway.Service, Env: w.Env, Home: w.GatewayHome}
 	for _, s := range scripts {
 		var result seam.Result
-		run, err := engine.Start(t.Context(), me, seam.Request{Provider: provider}, workflow.Job{Script: workflow.NewSource(s.name, s.source), Args: s.args})
+		request := seam.Request{Provider: provider}
+		if strings.Contains(s.source, "provider:") {
+			request.Provider = "spawn" // The backend dsh cannot choose one, and says so in a notice.
+		}
+		run, err := engine.Start(t.Context(), me, request, workflow.Job{Script: workflow.NewSource(s.name, s.source), Args: s.args})
 		if seam.CodeOf(err) != seam.CodeInvalidRequest {
 			expect.NoError(t, err)
 			result, err = me.Answer(t.Context(), run.Receipt)
