@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -81,19 +82,30 @@ func (r Runner) WithLimit(limit int, overLimit error) Runner {
 
 // Run returns what a command prints. The first of args is the command's name.
 func (r Runner) Run(ctx context.Context, input string, args ...string) (string, error) {
-	path, err := environ.LookPath(r.env, "git")
-	if err != nil {
-		return "", errors.New("git is not on PATH; install it")
-	}
-	cmd := exec.CommandContext(ctx, path, slices.Concat(r.options, args)...)
 	stdout := boundedBuffer{limit: r.limit, overLimit: r.overLimit}
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.WaitDelay = r.dir, r.env, 10*time.Second
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("git %s: %s (%w)", args[0], abridged(stderr.String()), cmp.Or(stdout.err, ctx.Err(), err))
+	if err := r.Stream(ctx, strings.NewReader(input), &stdout, args...); err != nil {
+		if stdout.err != nil {
+			err = fmt.Errorf("git %s: %w", args[0], stdout.err)
+		}
+		return "", err
 	}
 	return stdout.text.String(), nil
+}
+
+// Stream is Run for input and output of any size.
+func (r Runner) Stream(ctx context.Context, input io.Reader, output io.Writer, args ...string) error {
+	path, err := environ.LookPath(r.env, "git")
+	if err != nil {
+		return errors.New("git is not on PATH; install it")
+	}
+	cmd := exec.CommandContext(ctx, path, slices.Concat(r.options, args)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.WaitDelay = r.dir, r.env, 10*time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("git %s: %s (%w)", args[0], abridged(stderr.String()), cmp.Or(ctx.Err(), err))
+	}
+	return nil
 }
 
 // Line runs a command that prints one line.

@@ -1,0 +1,145 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+)
+
+// A Source is the near side: a checkout, which it only reads, and its mirror.
+type Source struct {
+	*Mirror
+	Top    string
+	Format Format
+	Traits Traits
+
+	checkout git.Runner
+}
+
+// OpenSource finds the checkout that holds dir, and makes its mirror in scratch.
+func OpenSource(ctx context.Context, dir, scratch string, env []string) (*Source, error) {
+	printed, err := git.Lister(dir, env).Line(ctx, "rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
+	if err != nil {
+		return nil, err
+	}
+	facts := strings.Split(printed, "\n")
+	if len(facts) != 3 {
+		return nil, errors.New("git is older than 2.31, or the checkout's path holds a line break")
+	}
+	s := &Source{Top: facts[2], Format: Format(facts[0]), checkout: git.Lister(facts[2], env)}
+	if s.Mirror, err = Open(scratch, s.Top, s.Format, filepath.Join(facts[1], "objects"), env); err != nil {
+		return nil, err
+	}
+	everywhere, err := s.checkout.Optional(ctx, "config", "--path", "core.excludesFile")
+	if everywhere == "" {
+		everywhere = filepath.Join(cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), environ.Get(env, "HOME")+"/.config"), "git", "ignore")
+	}
+	s.Traits = Traits{Shallow: textOf(filepath.Join(facts[1], "shallow")), Excludes: textOf(everywhere) + "\n" + textOf(filepath.Join(facts[1], "info", "exclude"))}
+	return s, errors.Join(err, s.Traits.give(scratch))
+}
+
+// textOf returns nothing for a file that cannot be read, as git takes it too.
+func textOf(path string) string {
+	text, _ := os.ReadFile(path)
+	return string(text)
+}
+
+// Traits are what a copy needs of a checkout's .git, besides objects.
+type Traits struct {
+	// Shallow is git's list of the commits whose parents the checkout lacks.
+	Shallow string
+	// Excludes are the patterns of ignored files that no .gitignore holds.
+	Excludes string
+}
+
+func (t Traits) give(repository string) (err error) {
+	if t.Shallow != "" {
+		err = put(repository, "shallow", t.Shallow)
+	}
+	return errors.Join(err, put(repository, "info/exclude", t.Excludes))
+}
+
+// Project names the history that a [Store] keeps for this source. home is the user's own
+// checkout. A store takes each of its commits to be whole, so a clone that is deepened gets another.
+func (s *Source) Project(home string) string {
+	machine, _ := os.Hostname() // Without it, two machines share a store, which does no harm.
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{machine, home, string(s.Format), s.Traits.Shallow})))
+}
+
+// Head returns the commit that is checked out, or "" if there is none yet.
+func (s *Source) Head(ctx context.Context) (string, error) {
+	return s.checkout.Optional(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+}
+
+// Files lists those that git does not ignore, and the ignored ones that match a pattern of a .gitignore.
+func (s *Source) Files(ctx context.Context, ignored []string) ([]string, error) {
+	files, err := list(ctx, s.checkout, s.env)
+	if err != nil || len(ignored) == 0 {
+		return files, err
+	}
+	args := []string{"ls-files", "-z", "--others", "--ignored"}
+	for _, pattern := range ignored {
+		args = append(args, "--exclude="+pattern)
+	}
+	named, err := s.checkout.Fields(ctx, args...)
+	return append(files, slices.DeleteFunc(named, func(name string) bool { return strings.HasSuffix(name, "/") })...), err
+}
+
+// recentCommits is how far back a store is searched for history that it has already.
+const recentCommits = 256
+
+// maxOffer bounds a list of ids. Past it, to ask costs about as much as to send.
+const maxOffer = 20_000
+
+// Unsent returns the objects of head's history and of tree that a store does not have.
+// lacks is its [Store.Lacks].
+func (s *Source) Unsent(ctx context.Context, head, tree string, lacks func([]string) ([]string, error)) ([]string, error) {
+	tips := []string{tree}
+	if head != "" {
+		recent, err := s.git.Line(ctx, "rev-list", fmt.Sprint("--max-count=", recentCommits), head)
+		if err != nil {
+			return nil, err
+		}
+		tips = append(tips, strings.Fields(recent)...)
+	}
+	lacking, err := among(tips, lacks)
+	if err != nil || len(lacking) == 0 {
+		return nil, err
+	}
+	var revisions strings.Builder
+	for _, tip := range tips {
+		if !slices.Contains(lacking, tip) {
+			revisions.WriteString("^")
+		}
+		revisions.WriteString(tip + "\n")
+	}
+	// A partial clone has only some of its history's files.
+	listed, err := s.git.Run(ctx, revisions.String(), "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+	objects := strings.Fields(listed)
+	if err != nil || len(objects) > maxOffer {
+		return objects, err
+	}
+	return among(objects, lacks)
+}
+
+// among keeps a store from naming an object that it was not offered, such as a withheld file's.
+func among(offered []string, lacks func([]string) ([]string, error)) ([]string, error) {
+	lacking, err := lacks(offered)
+	slices.Sort(lacking)
+	return slices.DeleteFunc(slices.Clone(offered), func(id string) bool { _, found := slices.BinarySearch(lacking, id); return !found }), err
+}
+
+// Pack writes the objects as one pack.
+func (s *Source) Pack(ctx context.Context, objects []string, pack io.Writer) error {
+	return s.git.Stream(ctx, strings.NewReader(strings.Join(objects, "\n")+"\n"), pack, "pack-objects", "--quiet", "--stdout", "--delta-base-offset")
+}

@@ -1,0 +1,110 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+)
+
+// A Store is the far side's collection of all the objects that one project has sent. Any
+// number of processes may share it.
+type Store struct {
+	git    git.Runner
+	env    []string
+	format Format
+}
+
+// OpenStore makes or reopens the store in dir.
+func OpenStore(dir string, format Format, env []string) (*Store, error) {
+	return &Store{git: git.Lister(dir, env).Privately(dir), env: env, format: format}, lay(dir, format, "")
+}
+
+func (s *Store) objects() string { return filepath.Join(s.git.Dir(), "objects") }
+
+// Lacks returns those of the objects that it does not have.
+func (s *Store) Lacks(ctx context.Context, objects []string) (lacking []string, _ error) {
+	if err := checkIDs(objects...); err != nil {
+		return nil, err
+	}
+	found, err := s.git.Run(ctx, strings.Join(objects, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
+	for line := range strings.Lines(found) {
+		if id, missing := strings.CutSuffix(line, " missing\n"); missing {
+			lacking = append(lacking, id)
+		}
+	}
+	return lacking, err
+}
+
+// Add takes in a pack, all of it or none.
+func (s *Store) Add(ctx context.Context, pack io.Reader) error {
+	return s.git.Stream(ctx, pack, io.Discard, "index-pack", "--stdin")
+}
+
+// Tidy joins the packs once there are enough to slow git down.
+func (s *Store) Tidy(ctx context.Context) (err error) {
+	const most = 200
+	if packs, _ := filepath.Glob(filepath.Join(s.objects(), "pack", "*.pack")); len(packs) > most {
+		_, err = s.git.Run(ctx, "", "repack", "--quiet", "-a", "-d", "--keep-unreachable", "--no-write-bitmap-index")
+	}
+	return err
+}
+
+// A Copy is the far side's checkout, and its mirror.
+type Copy struct {
+	*Mirror
+	Top string
+}
+
+// OpenCopy makes or reopens a checkout at top that borrows the store's objects, with its mirror in dir.
+func (s *Store) OpenCopy(dir, top string, traits Traits) (*Copy, error) {
+	repository := filepath.Join(top, ".git")
+	if err := lay(repository, s.format, s.objects()); err != nil {
+		return nil, err
+	}
+	m, err := Open(dir, top, s.format, s.objects(), s.env)
+	if err != nil {
+		return nil, err
+	}
+	return &Copy{m, top}, errors.Join(traits.give(repository), traits.give(dir))
+}
+
+// IsEmpty reports whether no Update has given the copy its files.
+func (c *Copy) IsEmpty() bool { return !c.hasIndex() }
+
+// Update makes to the copy's files the change between two trees, and makes head its
+// commit, with nothing staged. An empty from is no tree, and an empty head no commit.
+// barred is as for [Apply].
+func (c *Copy) Update(ctx context.Context, from, to, head string, barred func(path string) string) error {
+	if err := checkIDs(head); err != nil {
+		return err
+	}
+	changes, writer := io.Pipe()
+	go func() { writer.CloseWithError(c.WriteChanges(ctx, from, to, writer)) }()
+	leftOut, err := Apply(changes, c.Top, barred)
+	if err = errors.Join(err, changes.Close()); err != nil {
+		return err
+	} else if leftOut != nil { // The next snapshot would take it for deleted.
+		return fmt.Errorf("the copy cannot be given %s; fork the child to get a new one", leftOut[0])
+	}
+	steps := [][]string{{"read-tree", "--reset", to}, {"update-index", "-q", "--ignore-missing", "--refresh"}}
+	index := filepath.Join(c.dir, "staged")
+	if head != "" { // It starts from the mirror's index, so that the child's git need not read every file again.
+		steps = append(steps, []string{"read-tree", "--reset", "--index-output=" + index, head})
+	}
+	for _, step := range steps {
+		if _, err := c.git.Run(ctx, "", step...); err != nil {
+			return err
+		}
+	}
+	if head == "" {
+		return nil
+	}
+	repository := filepath.Join(c.Top, ".git")
+	return errors.Join(os.Rename(index, filepath.Join(repository, "index")), put(repository, "HEAD", head+"\n"))
+}
