@@ -12,7 +12,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
@@ -106,6 +105,5 @@ func (g *Gateway) machine() conversations.Machine {
 }
 
 func (g *Gateway) backend(name string, row config.Provider) seam.Backend {
-	// Each row has its own cache, since two may run one command in different environments.
-	return backends.New(name, row, runtimes.Root(g.env, g.home), filepath.Join(g.home, "cache", name))
+	return backends.New(name, row, backends.At(g.home, name, g.env))
 }

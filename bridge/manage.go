@@ -9,6 +9,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -103,7 +104,7 @@ func listResult(children []seam.Child, conversation string) seam.ToolResult {
 		if i < len(children)-maxListed && child.State == seam.Settled && !child.Unread {
 			continue
 		}
-		line := fmt.Sprintf("%s %q: %s, %s, depth %d, %s", child.ID, child.Label, child.Provider, child.Mode, child.Depth, child.State)
+		line := fmt.Sprintf("%s %q: %s, %s, depth %d, %s", child.ID, child.Label, child.Provider, child.Mode, child.Depth, display.State(child))
 		if child.State == seam.Settled {
 			line += " (" + string(child.StopReason) + ")"
 		} else if child.Activity != "" {

@@ -95,7 +95,11 @@ func (t *trial) callerEnv() []string {
 }
 
 func (t *trial) reply(r *scripted.Request) scripted.Reply {
-	return t.tasks.answer(r).WithShell(t.options.ShellTool)
+	reply := t.tasks.answer(r).WithShell(t.options.ShellTool)
+	if t.declared.Remote != nil {
+		return reply.RelativeTo(t.world.Workspace)
+	}
+	return reply
 }
 
 // shellAdvice is empty unless the shell tool that was named was never offered to the model.

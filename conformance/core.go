@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -145,7 +146,7 @@ func checkStreamDiff(t *trial) {
 		}
 	}
 	t.expect(slices.ContainsFunc(diffs, func(d seam.FileDiff) bool {
-		return d.Path == path && strings.HasPrefix(d.Hunks, "@@") && strings.Contains(d.Hunks, "\n+one\n+two")
+		return d.Path == filepath.Join(run.Workspace, "new.txt") && strings.HasPrefix(d.Hunks, "@@") && strings.Contains(d.Hunks, "\n+one\n+two")
 	}), "the diffs are %q, want the new file %s as a unified diff", diffs, path)
 }
 

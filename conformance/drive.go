@@ -27,6 +27,7 @@ func (t *trial) run(request seam.Request, replies ...scripted.Reply) run {
 	request, task := t.script(request, replies...)
 	result, err := t.caller.Run(t.ctx, request)
 	t.must(cmp.Or(context.Cause(t.ctx), err))
+	t.bringIn(result)
 	return run{result, task, t.requests(task)}
 }
 
@@ -48,6 +49,7 @@ func (t *trial) completeOrRefused(request seam.Request, replies ...scripted.Repl
 		t.skip("refused before any model request: " + err.Error())
 	}
 	t.must(cmp.Or(context.Cause(t.ctx), err))
+	t.bringIn(result)
 	t.completed(result)
 	t.require(len(t.requests(task)) > 0, "the child completed without asking the scripted model, want at least one request")
 	return run{result, task, t.requests(task)}
@@ -78,7 +80,16 @@ func (t *trial) wait(id string) seam.Result {
 	waited, err := t.caller.Wait(t.ctx, []string{id}, seam.WaitOptions{})
 	t.must(err)
 	t.require(len(waited.Results) == 1, "the wait ended with no result")
+	t.bringIn(waited.Results[0])
 	return waited.Results[0]
+}
+
+// bringIn applies the change of a far child, which has a worktree unasked, so that a check finds it in the workspace.
+func (t *trial) bringIn(result seam.Result) {
+	if result.Worktree != nil && len(result.Worktree.Files) > 0 {
+		_, err := t.caller.Apply(t.ctx, result.ID)
+		t.must(err)
+	}
 }
 
 // await waits for the child to settle after the given task.

@@ -22,7 +22,7 @@ func TestFork(t *testing.T) {
 // process, and web tools.
 func conformInProcess(t *testing.T, kind string) {
 	t.Helper()
-	backend := backends.New(kind, backends.Scripted(config.Provider{Kind: kind}), "", "")
+	backend := backends.New(kind, backends.Scripted(config.Provider{Kind: kind}), backends.Place{})
 	for _, result := range conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)}) {
 		if result.Status == "skip" && !slices.Contains([]string{"failure-crash", "rollback", "filter-web"}, result.Name) {
 			t.Errorf("%s was skipped: %s", result.Name, result.Detail)

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync/atomic"
@@ -155,8 +156,11 @@ func checkNoProcessLeft(t *trial) {
 	running := make(chan error, 1)
 	ctx, cancel := context.WithCancel(t.ctx)
 	go func() {
-		_, err := t.world.WaitRunning(ctx, longCommand)
-		running <- errors.Join(err, t.world.WriteFile("seen", ""))
+		process, err := t.world.WaitRunning(ctx, longCommand)
+		if err == nil { // Its directory may be a copy of the workspace.
+			err = os.WriteFile(fmt.Sprintf("/proc/%d/cwd/seen", process.PID), nil, 0o600)
+		}
+		running <- err
 	}()
 	result, err := t.caller.Run(t.ctx, request)
 	cancel()

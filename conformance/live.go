@@ -40,6 +40,7 @@ func (t *trial) ask(request seam.Request, prompt string) seam.Result {
 	result, err := t.caller.Run(t.ctx, t.sourced(request))
 	t.must(cmp.Or(context.Cause(t.ctx), err))
 	t.completed(result)
+	t.bringIn(result)
 	return result
 }
 

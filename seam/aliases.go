@@ -83,6 +83,8 @@ type (
 	QuotaWindow = driver.QuotaWindow
 	// A Result is the record of an ended turn.
 	Result = driver.Result
+	// Remote describes a provider whose children work on another machine.
+	Remote = driver.Remote
 	// A Session is one conversation with a live runtime.
 	Session = driver.Session
 	// A Spec is everything needed to open a session.
@@ -93,6 +95,8 @@ type (
 	Step = driver.Step
 	// A StopReason says how a turn ended.
 	StopReason = driver.StopReason
+	// Terms are what a far gateway must hold a child to.
+	Terms = driver.Terms
 	// A Tool is one of the gateway's tools for a model, bound to its caller.
 	Tool = driver.Tool
 	// A ToolCall describes a use of a tool by the child.
@@ -333,6 +337,12 @@ const Parent = ledger.Parent
 
 // CodeOf returns the code of the *Error in err's chain, or "" if there is none.
 func CodeOf(err error) Code { return driver.CodeOf(err) }
+
+// Unreachable is the ID of an EventProgress which says that the child's machine cannot be reached.
+const Unreachable = driver.Unreachable
+
+// ErrLost is wrapped by the error of a turn whose machine no longer has the session.
+var ErrLost = driver.ErrLost
 
 // Errorf returns an *Error with a formatted message.
 func Errorf(code Code, format string, args ...any) error { return driver.Errorf(code, format, args...) }

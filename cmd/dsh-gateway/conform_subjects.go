@@ -56,8 +56,12 @@ func (a *app) subjects(f conformFlags, command []string) ([]subject, error) {
 	}
 	var ready []subject
 	for _, name := range names {
+		if c.Providers[name].Kind == config.KindRemote && !f.live {
+			_, _ = fmt.Fprintf(stderr, "Left out %s, which works on another machine.\n", name)
+			continue
+		}
 		s := f.subject(name, c.Providers[name], home)
-		usual := subject{Backend: backends.New(name, c.Providers[name], s.runtimes, "")} // With no made-up key.
+		usual := subject{Backend: backends.New(name, c.Providers[name], backends.Place{Runtimes: s.runtimes})} // With no made-up key.
 		if err := usual.Provider.Describe(usual.env()).Unready; err != nil {
 			_, _ = fmt.Fprintln(stderr, display.Line(fmt.Sprintf("Left out %s, which is not ready: %v", name, err)))
 			continue
@@ -76,8 +80,9 @@ func (f conformFlags) subject(name string, row config.Provider, home string) sub
 	if node := os.Getenv(runtimes.NodeVariable); node != "" {
 		env[runtimes.NodeVariable] = node
 	}
-	maps.Copy(env, row.Env)
-	row.Env = env
+	if maps.Copy(env, row.Env); row.Kind != config.KindRemote || !f.live { // A far machine has a PATH of its own.
+		row.Env = env
+	}
 	if row.Kind == config.KindACP && !f.live {
 		row.Model = "" // The models that an agent takes may depend on the user's home.
 	}
@@ -87,8 +92,8 @@ func (f conformFlags) subject(name string, row config.Provider, home string) sub
 
 	s := subject{runtimes: runtimes.Root(os.Environ(), home), shellTool: cmp.Or(f.shellTool, row.ShellTool), selector: []string{"-p", name}}
 	// With no cache, what an agent says in a scratch home is not remembered for the real one.
-	s.Backend = backends.New(name, row, s.runtimes, "")
-	if !f.live && len(row.PassEnv) == 0 && len(s.Provider.Describe(s.env()).Credentials) == 0 {
+	s.Backend = backends.New(name, row, backends.Place{Runtimes: s.runtimes, Env: os.Environ(), Staged: !f.live})
+	if !f.live && row.Kind != config.KindRemote && len(row.PassEnv) == 0 && len(s.Provider.Describe(s.env()).Credentials) == 0 {
 		s.PassEnv = vendorKeys // Its login is a file, which the scratch home lacks.
 	}
 	return s

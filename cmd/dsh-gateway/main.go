@@ -77,7 +77,7 @@ func (a *app) root() *cobra.Command {
 		{"Approve:", []*cobra.Command{a.approvals(), a.approve(), a.deny()}},
 		{"Work on code:", []*cobra.Command{a.review(), a.compare(), a.diff(), a.exec(), a.apply()}},
 		{"Inspect:", []*cobra.Command{a.ls(), a.show(), a.logs(), a.share(), a.usage(), a.rm(), a.prune()}},
-		{"Serve:", []*cobra.Command{a.ui(), a.mcp(), a.acp(), a.sdk()}},
+		{"Serve:", []*cobra.Command{a.ui(), a.mcp(), a.acp(), a.sdk(), a.serve()}},
 		{"Set up:", []*cobra.Command{a.demo(), a.setup(), a.trust(), a.doctor(), a.providers(), a.conform(), a.install(), a.config()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -42,8 +42,8 @@ func examples(t *testing.T, language string) (found []example) {
 }
 
 // notRunHere matches the commands that build or test the project, and those that
-// wait for a person, which have tests of their own.
-var notRunHere = regexp.MustCompile(`(?m)^((\w+=1 )?go |pngquant |scripts/|dsh-gateway (ui|demo|approve)\b).*\n`)
+// wait for a person or need another machine, which have tests of their own.
+var notRunHere = regexp.MustCompile(`(?m)^((\w+=1 )?go |pngquant |scripts/|dsh-gateway (ui|demo|approve)\b|dsh-fleet |ssh |dsh-gateway .*\b(box|fleet)\b|.* -p fleet ).*\n`)
 
 // asTyped fills in what a reader would, and cuts the conformance suite to one check.
 var asTyped = strings.NewReplacer(

@@ -172,6 +172,13 @@ func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *reques
 	}
 	began := time.Now()
 	receipt, err := me.Start(ctx, request)
+	if seam.CodeOf(err) == seam.CodeUnsupportedCapability && request.Mode == seam.Continuable {
+		if provider, _ := gateway.Describe(ctx, request.Provider); provider.Remote != nil && provider.Remote.Pooled {
+			a.notef("A child of %s is one-shot, as its conversation stays on one machine of the pool.", request.Provider)
+			request.Mode = seam.OneShot
+			receipt, err = me.Start(ctx, request)
+		}
+	}
 	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
 		err = errors.Join(err, context.DeadlineExceeded)
 	}

@@ -119,7 +119,7 @@ func (a *app) newSetup(d doctor.Doctor) (setup hosts.Setup, err error) {
 	setup = hosts.Setup{Env: os.Environ(), Profile: a.profile, NoWake: !d.Wake}
 	for _, name := range slices.Sorted(maps.Keys(d.Rows)) { // In order, so that an entry stays the same.
 		row := d.Rows[name]
-		description := backends.New(name, row, d.Runtimes, "").Provider.Describe(d.Env)
+		description := backends.New(name, row, backends.Place{Runtimes: d.Runtimes}).Provider.Describe(d.Env)
 		setup.Providers = append(setup.Providers, name)
 		setup.Programs = append(setup.Programs, slices.Concat(row.Command, []string{row.Preset})[0])
 		if description.Unready == nil || !description.Unprobed { // An agent that is not installed needs no login.
@@ -144,7 +144,7 @@ func (a *app) finishSetup(ctx context.Context, d doctor.Doctor, setup hosts.Setu
 	slices.Sort(needed)
 	needed = slices.DeleteFunc(slices.Compact(needed), func(name string) bool { return !slices.Contains(setup.Providers, name) })
 	for _, name := range needed {
-		provider := backends.New(name, d.Rows[name], d.Runtimes, "").Provider
+		provider := backends.New(name, d.Rows[name], backends.Place{Runtimes: d.Runtimes}).Provider
 		if installer, ok := provider.(seam.Installer); ok && provider.Describe(d.Env).Unready != nil {
 			if err := installer.Install(ctx, d.Env, a.progress()); err != nil {
 				_, _ = fmt.Fprintln(stderr, display.Safe(err.Error())) // The check fails too, and the others go on.

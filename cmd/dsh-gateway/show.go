@@ -73,7 +73,7 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	add("agent", request.Agent)
 	add("persona", request.Persona)
 	add("created", child.Created.Local().Format(time.DateTime))
-	add("state", string(child.State))
+	add("state", display.State(child.Child))
 	add("doing", child.Activity)
 	for _, question := range child.Pending {
 		add("request "+question.ID, question.Tool+" "+question.Action)

@@ -26,6 +26,8 @@ type Description struct {
 	// conversation, and gets Spec.History instead. Its children inherit its
 	// model, and the programs that it launches get none of Spec.Hidden.
 	InProcess bool
+	// Remote is set if the provider's children work on another machine.
+	Remote *Remote
 	// Unprobed is set while the capabilities await a Prober's Probe.
 	Unprobed bool
 	// Unready says why the runtime cannot start as things are, and the remedy.

@@ -54,6 +54,9 @@ type Checkup struct {
 	// Login says what a turn would be billed to. If there is nothing, NoLogin
 	// says so, with the remedy.
 	Login, NoLogin string
+	// Far names the machine and the gateway that answered for a Remote provider. That
+	// gateway sets the rest.
+	Far string
 
 	// The seam sets these. Sandboxed means that the session opened with its shell
 	// at WorkspaceWrite, and NoSandbox says why it opened only without.

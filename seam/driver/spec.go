@@ -91,6 +91,11 @@ type Spec struct {
 	// wait for a person.
 	Approve func(context.Context, Approval) bool
 
+	// Terms are set for a Remote provider.
+	Terms Terms
+	// Progress, unless nil, tells the user why an opening or a start is taking long.
+	Progress func(string)
+
 	// Trace, unless nil, takes each message that the provider exchanges with its
 	// runtime or model by other means than Launch.
 	Trace func(sent bool, message string)

@@ -2,20 +2,42 @@
 package backends
 
 import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
 	"github.com/dsh-gateway/dsh-gateway/claudecode"
 	"github.com/dsh-gateway/dsh-gateway/codex"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/inprocess"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// New returns the backend of a row. installed is the directory of the pinned
-// runtimes, and cache, unless empty, is where the row remembers its handshakes.
-func New(name string, row config.Provider, installed, cache string) seam.Backend {
+// remoteStart leaves time to wait for a free worker. The far gateway bounds the start of
+// its runtime, and the provider its own wait for an answer.
+const remoteStart = 24 * time.Hour
+
+// A Place is what a row needs to know of this machine.
+type Place struct {
+	// Runtimes is the directory of the pinned runtimes.
+	Runtimes string
+	// Cache, unless empty, is where the row remembers its handshakes.
+	Cache string
+	// Env is the user's whole environment, for the command that reaches a far machine.
+	Env []string
+	// Staged is for the conformance suite: see [remote.Options].
+	Staged bool
+}
+
+// New returns the backend of a row.
+func New(name string, row config.Provider, place Place) seam.Backend {
+	installed := place.Runtimes
 	backend := seam.Backend{
 		Name:  name,
 		Model: row.Model, ModelProvider: row.Endpoint(name), Effort: row.Effort, MaxOutputTokens: row.MaxOutputTokens, AutoReview: row.AutoReview,
@@ -36,11 +58,14 @@ func New(name string, row config.Provider, installed, cache string) seam.Backend
 			Shell: row.Shell, MaxSteps: row.MaxSteps, ReviewerModel: row.ReviewerModel,
 		})
 	case config.KindACP:
-		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: cache}
+		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: place.Cache}
 		for level, mode := range row.Modes {
 			options.Modes[seam.Permission(level)] = mode
 		}
 		backend.Provider = acp.New(options)
+	case config.KindRemote:
+		backend.Provider = remote.New(remoteOptions(row, place))
+		backend.StartTimeout = cmp.Or(backend.StartTimeout, remoteStart)
 	case config.KindClaudeCode:
 		options := claudecode.Options{Runtimes: installed}
 		if len(row.Command) > 0 {
@@ -49,4 +74,17 @@ func New(name string, row config.Provider, installed, cache string) seam.Backend
 		backend.Provider = claudecode.New(options)
 	}
 	return backend
+}
+
+func remoteOptions(row config.Provider, place Place) remote.Options {
+	return remote.Options{
+		Command: row.Command, Env: place.Env, Provider: row.Provider, Cache: place.Cache, Staged: place.Staged,
+		SendEnv: slices.AppendSeq(slices.Clone(row.PassEnv), maps.Keys(row.Env)), SendFiles: row.SendFiles,
+	}
+}
+
+// At returns the place of the row with this name, in the gateway's home. Each row has its
+// own cache, since two may run one command in different environments.
+func At(home, name string, env []string) Place {
+	return Place{Runtimes: runtimes.Root(env, home), Cache: filepath.Join(home, "cache", name), Env: env}
 }

@@ -25,6 +25,7 @@ const (
 	KindDshSDK     = "dsh-sdk"
 	KindSpawn      = "spawn"
 	KindFork       = "fork"
+	KindRemote     = "remote"
 )
 
 // Config is the effective configuration. The struct tags give both the keys and
@@ -48,7 +49,7 @@ type Config struct {
 
 // A Provider is one row of providers.
 type Provider struct {
-	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk,enum=acp,enum=spawn,enum=fork" jsonschema_description:"The adapter."`
+	Kind     string   `json:"kind,omitempty" jsonschema:"enum=codex,enum=claude-code,enum=dsh-sdk,enum=acp,enum=spawn,enum=fork,enum=remote" jsonschema_description:"The adapter."`
 	Disabled bool     `json:"disabled,omitempty" jsonschema_description:"Removes the row."`
 	Command  []string `json:"command,omitempty" jsonschema_description:"The runtime's program and arguments, instead of the usual ones."`
 	ModelOptions
@@ -63,6 +64,10 @@ type Provider struct {
 	Preset       string            `json:"preset,omitempty" jsonschema:"enum=opencode,enum=gemini,enum=codex-acp,enum=claude-agent-acp" jsonschema_description:"The known ACP agent that this row runs."`
 	Modes        map[string]string `json:"modes,omitempty" jsonschema_description:"For each permission level that an ACP agent enforces, the id of its mode that does so."`
 	Capabilities map[string]bool   `json:"capabilities,omitempty" jsonschema_description:"What an ACP agent can or cannot do, where its handshake does not tell."`
+
+	// These are for the kind remote alone.
+	Provider  string   `json:"provider,omitempty" jsonschema_description:"The name of the provider on the far machine."`
+	SendFiles []string `json:"sendFiles,omitempty" jsonschema_description:"Ignored files to send to the far machine too, as patterns of a .gitignore."`
 
 	InProcessOptions
 	// Endpoints are what a row of the kind spawn or fork can reach.

@@ -121,6 +121,10 @@ func (c *Config) settleProviders(home string, env []string) error {
 			return c.Errorf(key, "an ACP agent needs a command, such as command: [my-agent, --acp]")
 		case row.Kind != KindACP && (row.Preset != "" || row.Modes != nil || row.Capabilities != nil):
 			return c.Errorf(key, "preset, modes and capabilities are for the kind acp; remove them")
+		case row.Kind == KindRemote && (row.Provider == "" || len(row.Command) == 0):
+			return c.Errorf(key, "a remote provider needs the far provider's name and a command, such as provider: codex and command: [ssh, build-box, dsh-gateway, serve]")
+		case row.Kind != KindRemote && (row.Provider != "" || row.SendFiles != nil):
+			return c.Errorf(key, "provider and sendFiles are for the kind remote; remove them")
 		case !row.InProcess() && row.InProcessOptions != InProcessOptions{}:
 			return c.Errorf(key, "baseURL, apiKeyEnv, shell, maxSteps, autoReview and reviewerModel are for the kinds spawn and fork; remove them")
 		case row.Kind == KindClaudeCode && len(row.Command) > 1:

@@ -32,7 +32,7 @@ func Tree(w io.Writer, children []seam.Child) error {
 				branch, next = "└─", "  "
 			}
 			rows = append(rows, []string{
-				trunk + branch + Line(child.ID), Line(child.Provider), Line(string(child.Mode)), string(child.State),
+				trunk + branch + Line(child.ID), Line(child.Provider), Line(string(child.Mode)), State(child),
 				Line(cmp.Or(string(child.StopReason), "-")), child.Created.Local().Format("2006-01-02 15:04"), Duration(child.DurationMs),
 				Line(cmp.Or(child.Diagnostic, child.Label)),
 			})
@@ -44,4 +44,12 @@ func Tree(w io.Writer, children []seam.Child) error {
 	}
 	add("", "")
 	return Table(w, rows)
+}
+
+// State is the child's, unless its machine is out of reach.
+func State(child seam.Child) string {
+	if child.Unreachable {
+		return seam.Unreachable
+	}
+	return string(child.State)
 }

@@ -111,7 +111,11 @@ func (d Doctor) examine(ctx context.Context, provider seam.ProviderStatus, named
 	if err != nil {
 		return []Check{{"handshake", Problem, fault.Message(err)}}
 	}
-	return slices.Concat([]Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}, d.quota(provider.Name, quotas), d.home(), d.onSettle())
+	checks := []Check{{"handshake", OK, "a session opened and closed"}, version(found), login(found), sandbox(found)}
+	if found.Far != "" {
+		checks = slices.Insert(checks, 0, Check{"link", OK, found.Far})
+	}
+	return slices.Concat(checks, d.quota(provider.Name, quotas), d.home(), d.onSettle())
 }
 
 // Readiness adds to a provider's status what takes a process to find out: that

@@ -191,7 +191,7 @@ var vendors = []struct {
 func (p *pass) chooseModel(r *seam.Request, call script.Call, provider seam.Description) {
 	can, foreign := provider.Capabilities, false
 	for _, vendor := range vendors {
-		foreign = foreign || vendor.models.MatchString(call.Model) && !slices.Contains(vendor.kinds, provider.Kind)
+		foreign = foreign || vendor.models.MatchString(call.Model) && !slices.Contains(vendor.kinds, provider.RuntimeKind())
 	}
 	claudes := agentfile.Agent{Kind: config.KindClaudeCode, Effort: call.Effort}
 	for _, choice := range []struct {
@@ -200,8 +200,8 @@ func (p *pass) chooseModel(r *seam.Request, call script.Call, provider seam.Desc
 		option      *string
 	}{
 		{"model", call.Model, can.Model && !foreign, &r.Model},
-		{"effort", call.Effort, can.Effort && claudes.EffortSuits(provider.Kind), &r.Effort},
-		{"model provider", call.ModelProvider, can.ModelProvider && provider.Kind != config.KindCodex, &r.ModelProvider},
+		{"effort", call.Effort, can.Effort && claudes.EffortSuits(provider.RuntimeKind()), &r.Effort},
+		{"model provider", call.ModelProvider, can.ModelProvider && provider.RuntimeKind() != config.KindCodex, &r.ModelProvider},
 	} {
 		switch {
 		case choice.value == "" || choice.value == "inherit":

@@ -12,7 +12,10 @@ import (
 // MaxDiagnostic bounds a diagnostic, in bytes.
 const MaxDiagnostic = 4 << 10
 
-const resumeAdvice = "A resume of the workflow reuses the agents that have finished."
+const (
+	resumeAdvice = "A resume of the workflow reuses the agents that have finished."
+	goesOn       = " The child goes on at the next send or resume."
+)
 
 var failureAdvice = map[driver.Failure]string{
 	driver.FailureAuth:      "Check the provider's login or API key, then try again.",
@@ -60,7 +63,7 @@ func Explain(outcome driver.Outcome, mode task.Mode) driver.Outcome {
 		advice = "The limit lifts at " + outcome.RetryAt.Format(time.RFC3339) + ". " + advice
 	}
 	if mode == task.Continuable && (outcome.Failure == driver.FailureCrash || outcome.StopReason == driver.Aborted) {
-		advice += " The child goes on at the next send or resume."
+		advice += goesOn
 	}
 	if mode == task.Workflow && advice != resumeAdvice {
 		advice += " " + resumeAdvice
@@ -71,7 +74,7 @@ func Explain(outcome driver.Outcome, mode task.Mode) driver.Outcome {
 		advice += " To go on, fork the child with a hint."
 	}
 	// A runtime that is itself a gateway has given the advice already.
-	cause := text.Clip(strings.TrimSpace(strings.Replace(outcome.Diagnostic, advice, "", 1)), MaxDiagnostic-len(advice)-len(". "))
+	cause := text.Clip(strings.TrimSpace(strings.TrimSuffix(strings.Replace(outcome.Diagnostic, advice, "", 1), goesOn)), MaxDiagnostic-len(advice)-len(". "))
 	if cause != "" && !strings.HasSuffix(cause, ".") {
 		cause += "."
 	}

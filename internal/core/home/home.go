@@ -56,6 +56,19 @@ func (d Dir) TreeOwner(path string) string {
 	return ""
 }
 
+// Far returns the directory in which this gateway keeps what other machines send it. It has
+// a directory for each of their projects, which holds the copies that their children work in.
+func (d Dir) Far() string { return filepath.Join(d.Real, "far") }
+
+// FarProject returns the directory of the project in Far that holds path, or "".
+func (d Dir) FarProject(path string) string {
+	below, ok := strings.CutPrefix(path, d.Far()+"/")
+	if project, _, inside := strings.Cut(below, "/"); ok && inside {
+		return filepath.Join(d.Far(), project)
+	}
+	return ""
+}
+
 // Seat returns the file that says where the home was when its worktrees were last mended.
 func (d Dir) Seat() string { return filepath.Join(d.Path, "seat") }
 

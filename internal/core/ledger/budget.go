@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -50,11 +51,7 @@ func overspent(tx *store.Tx, child *store.Child) (top *store.Child, says string)
 		if d.Request.BudgetTokens == 0 {
 			continue
 		}
-		spent := transcript.Tokens(usageOf(above))
-		for _, below := range tx.Descendants(above.ID) {
-			spent += transcript.Tokens(usageOf(below))
-		}
-		if spent > d.Request.BudgetTokens {
+		if spent := spentByTree(tx, above); spent > d.Request.BudgetTokens {
 			remedy := "fork it with a new budget"
 			if modeOf(above) == task.Workflow {
 				remedy = "resume the workflow with a larger budget"
@@ -63,4 +60,26 @@ func overspent(tx *store.Tx, child *store.Child) (top *store.Child, says string)
 		}
 	}
 	return top, says
+}
+
+func spentByTree(tx *store.Tx, top *store.Child) int64 {
+	spent := transcript.Tokens(usageOf(top))
+	for _, below := range tx.Descendants(top.ID) {
+		spent += transcript.Tokens(usageOf(below))
+	}
+	return spent
+}
+
+// BudgetLeft returns how many tokens the tightest budget over the child still allows: at
+// least one, or zero if there is no budget.
+func (j *Journal) BudgetLeft() (left int64, err error) {
+	err = j.read(func(tx *store.Tx, child *store.Child) {
+		for above := child; above != nil; above = tx.Child(above.Parent) {
+			if d, _ := descriptorOf(above); d.Request.BudgetTokens > 0 {
+				here := max(1, d.Request.BudgetTokens-spentByTree(tx, above))
+				left = min(cmp.Or(left, here), here)
+			}
+		}
+	})
+	return left, err
 }

@@ -104,7 +104,8 @@ func summarize(tx *store.Tx, row *store.Child) (Child, task.Descriptor) {
 	if row.Phase == store.Running {
 		child.Questions = len(tx.OpenQuestions(row.ID))
 		if stored := tx.LastEvent(row.ID, row.TurnSeq, string(driver.EventToolCall), string(driver.EventProgress)); stored != nil {
-			child.Activity = activityOf(decodeEvent(stored))
+			last := decodeEvent(stored)
+			child.Activity, child.Unreachable = activityOf(last), last.Type == driver.EventProgress && last.ID == driver.Unreachable
 		}
 	}
 	d, err := descriptorOf(row)

@@ -50,6 +50,8 @@ type Child struct {
 	Usage driver.Usage `json:"usage"`
 	// Activity is the last thing that its running turn began.
 	Activity string `json:"activity,omitempty"`
+	// Unreachable is set while the machine that it works on does not answer. It may well be at work.
+	Unreachable bool `json:"unreachable,omitempty"`
 	// Questions counts its requests that wait for a person.
 	Questions int `json:"questions,omitempty"`
 	// Archived is set throughout a tree that a person has put away.

@@ -40,14 +40,14 @@ func (r *Role) refusef(format string, args ...any) error {
 func (r *Role) takeModel() {
 	switch agent := r.agent; {
 	case agent.Model == "" || r.Request.Model != "":
-	case agent.Kind == r.provider.Kind && r.provider.Capabilities.Model:
+	case agent.Kind == r.provider.RuntimeKind() && r.provider.Capabilities.Model:
 		r.Request.Model = agent.Model
 	default:
 		r.notef("the model %.64q is a name for %s, so the provider's default is used; name a model to choose another", agent.Model, agent.Kind)
 	}
 	switch agent := r.agent; {
 	case agent.Effort == "" || r.Request.Effort != "":
-	case agent.EffortSuits(r.provider.Kind) && r.provider.Capabilities.Effort:
+	case agent.EffortSuits(r.provider.RuntimeKind()) && r.provider.Capabilities.Effort:
 		r.Request.Effort = agent.Effort
 	default:
 		r.notef("the effort %.64q is a name for %s, so the provider's default is used", agent.Effort, agent.Kind)
@@ -98,15 +98,15 @@ func (r *Role) takeTools() error {
 	default:
 		return r.refusef("the agent limits its tools, and the provider cannot; use read-only, or choose another provider")
 	}
-	if split := agent.Splits(); split != nil && agent.Kind != r.provider.Kind {
+	if split := agent.Splits(); split != nil && agent.Kind != r.provider.RuntimeKind() {
 		r.notef("the agent names only some tools of the groups %s, which this provider gives or takes away whole", split)
 	}
 	left, taken := []string{}, []string{}
-	reads := agent.Allows(r.provider.Kind, agentfile.Tool{Group: driver.GroupRead})
+	reads := agent.Allows(r.provider.RuntimeKind(), agentfile.Tool{Group: driver.GroupRead})
 	for _, name := range slices.Sorted(maps.Keys(native)) {
 		switch {
-		case agent.Allows(r.provider.Kind, agentfile.Tool{Name: name, Group: native[name]}):
-		case native[name] != driver.GroupShell || !r.provider.ReadsByShell || !reads || agent.Kind == r.provider.Kind:
+		case agent.Allows(r.provider.RuntimeKind(), agentfile.Tool{Name: name, Group: native[name]}):
+		case native[name] != driver.GroupShell || !r.provider.ReadsByShell || !reads || agent.Kind == r.provider.RuntimeKind():
 			taken = append(taken, name)
 			continue
 		case r.readOnly():

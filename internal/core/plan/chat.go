@@ -21,6 +21,9 @@ func Chat(settings Settings, request task.Request, env []string) (*Plan, error) 
 	if p.Capabilities.InheritsParentContext {
 		return nil, NoParentContext(request.Provider)
 	}
+	if p.Description.Remote != nil {
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "provider %q works on a copy on another machine, and a chat edits your own files; choose a local provider, and let it delegate", request.Provider)
+	}
 	p.Request.Mode, p.Cap, p.CapChosen = task.ChatMode, settings.MaxDepth, chosenCap != nil
 	if p.CapChosen {
 		p.Cap = *chosenCap

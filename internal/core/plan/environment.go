@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -41,15 +42,20 @@ func (p *Plan) Environment(env []string, gateway home.Dir) Environment {
 	given := Environment{Vars: vars, Logins: variables.Logins(vars), Secrets: variables.Masker(vars)}
 	given.Limits = obstacle.Limits{
 		Permission: p.Permission, Network: p.Request.Network, Withheld: append(variables.Withheld(env), given.Logins...),
-		Workspace: p.Request.Workspace, Top: git.Top(p.Request.Workspace), Rule: p.closingRule(vars),
-	}
-	if p.Worktree != nil {
-		given.Limits.Top = p.Worktree.Path // It may not be there yet.
+		Workspace: p.Request.Workspace, Top: p.Top(), Rule: p.closingRule(vars),
 	}
 	if p.Permission == driver.WorkspaceWrite {
-		given.AddDirs, given.Cache = p.Request.AddDirs, filepath.Join(gateway.BuildCaches(), p.cacheName())
+		given.AddDirs, given.Cache = p.Request.AddDirs, filepath.Join(gateway.BuildCaches(), p.cacheName(gateway))
 	}
 	return given
+}
+
+// Top returns the top of the checkout or the copy that the child works in.
+func (p *Plan) Top() string {
+	if p.Worktree != nil {
+		return p.Worktree.Path // It may not be there yet.
+	}
+	return git.Top(p.Request.Workspace)
 }
 
 // closingRule returns Limits.Rule. It reads the settings when it is first asked.
@@ -76,10 +82,10 @@ func (p *Plan) variables() environ.Policy {
 // cacheName is the same for two children only if each may do all that the other may.
 // Whoever writes a cache chooses the code that its next reader runs, so between any
 // others it would be a way to gain something.
-func (p *Plan) cacheName() string {
+func (p *Plan) cacheName(gateway home.Dir) string {
 	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	powers := text.JSON([]any{
-		p.Origin(), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
+		cmp.Or(gateway.FarProject(p.Origin()), p.Origin()), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
 		p.Request.Provider, p.Description.Kind, p.Profile, sorted(p.Backend.DropEnv), slices.Sorted(maps.Keys(p.Backend.Env)),
 		sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
 	})
@@ -93,6 +99,9 @@ func (p *Plan) checkGrants(request task.Request, env []string) error {
 		if !environ.Has(CallerEnv(p.Backend, env), name) {
 			p.Notices = append(p.Notices, fmt.Sprintf("The variable %s is not passed: it is not set where the gateway runs, or the provider's dropEnv removes it.", name))
 		}
+	}
+	if len(request.PassEnv) > 0 && p.Description.Remote != nil {
+		p.Notices = append(p.Notices, "The passed variables reach only the commands that run on this machine; a provider's own env and passEnv name those that are sent.")
 	}
 	level := PermissionFor(p.Description.Capabilities, request)
 	if request.Verify != "" && level == driver.ReadOnly {

@@ -79,6 +79,9 @@ func New(s Settings, request task.Request, env []string) (_ *Plan, err error) {
 			return nil, driver.Errorf(driver.CodeUnsupportedSchema, "%v", err)
 		}
 	}
+	if p.Description.Remote != nil && !p.Description.Unprobed && request.Mode != task.Workflow {
+		request.Worktree = request.Worktree || PermissionFor(declared, request) != driver.ReadOnly
+	}
 	request.Prompt, request.Images, request.Key = "", nil, ""
 	p.Descriptor = task.Descriptor{
 		Kind: p.Description.Kind, Profile: s.Profile, Request: request,
@@ -157,6 +160,8 @@ func (p *Plan) fallback(provider string, later, env []string) (*Plan, error) {
 		return nil, driver.Errorf(driver.CodeOf(err), "the fallback cannot run this request: %s", fault.Message(err))
 	case next.Permission != p.Permission:
 		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "the fallback %q would run as %s, not as %s; choose another", provider, next.Permission, p.Permission)
+	case next.Request.Worktree && !p.Request.Worktree:
+		return nil, driver.Errorf(driver.CodeUnsupportedCapability, "the fallback %q works on another machine, so the child needs a worktree; ask for one", provider)
 	case next.Capabilities.InheritsParentContext && request.Fork == "":
 		return nil, NoParentContext(provider)
 	}

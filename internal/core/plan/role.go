@@ -27,7 +27,7 @@ func Cast(s Settings, parent task.Descriptor, request task.Request, dir string, 
 	provider := Describe(backend, env)
 	var agent *agentfile.Agent
 	if request.Agent != "" {
-		if agent, err = agentfile.Find(request.Agent, provider.Kind, dir, CallerEnv(backend, env)); err != nil {
+		if agent, err = agentfile.Find(request.Agent, provider.RuntimeKind(), dir, CallerEnv(backend, env)); err != nil {
 			return Role{}, driver.Errorf(driver.CodeInvalidRequest, "%v", err)
 		}
 	}

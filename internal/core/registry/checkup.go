@@ -51,6 +51,18 @@ func (e *examination) run(ctx context.Context, spec driver.Spec) error {
 		spec.Permission = driver.WorkspaceWrite
 	}
 	err := e.open(ctx, spec)
+	if e.description.Remote == nil {
+		err = e.judgeSandbox(ctx, spec, err)
+	}
+	secrets := plan.Variables(b, e.description).Masker(spec.Env)
+	for _, found := range []*string{&e.found.Version, &e.found.Login, &e.found.NoLogin, &e.found.NoSandbox} {
+		*found = text.Clip(secrets.Replace(*found), fault.MaxDiagnostic)
+	}
+	return err
+}
+
+// judgeSandbox takes the error of opening by spec, and returns the one that stands.
+func (e *examination) judgeSandbox(ctx context.Context, spec driver.Spec, err error) error {
 	for name, group := range e.description.Tools {
 		if group == driver.GroupShell {
 			spec.Filter.Deny = append(spec.Filter.Deny, name)
@@ -62,10 +74,6 @@ func (e *examination) run(ctx context.Context, spec driver.Spec) error {
 	if refusal, ok := errors.AsType[*driver.Error](err); ok && bounded && refusal.Code == driver.CodeUnsupportedCapability {
 		err = e.open(ctx, spec)
 		e.found.NoSandbox = refusal.Message
-	}
-	secrets := plan.Variables(b, e.description).Masker(spec.Env)
-	for _, found := range []*string{&e.found.Version, &e.found.Login, &e.found.NoLogin, &e.found.NoSandbox} {
-		*found = text.Clip(secrets.Replace(*found), fault.MaxDiagnostic)
 	}
 	return err
 }

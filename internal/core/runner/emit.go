@@ -44,7 +44,7 @@ func (t *turn) takeLocked(event driver.Event) {
 		t.acceptLocked()
 		t.noteLocked(event)
 		if call := event.Tool; event.Type == driver.EventToolResult && call != nil && call.Kind == driver.GroupShell {
-			t.noteObstaclesLocked(event.Text, call.Failed)
+			t.noteObstaclesLocked(event.Text, call.Failed, t.Description.Remote == nil) // A far gateway gives its own notice.
 		}
 	}
 }
@@ -70,6 +70,7 @@ func (t *turn) noteLocked(event driver.Event) {
 		event.From = t.Request.Provider
 	}
 	t.acted = t.acted || hasEffect(event, t.Permission)
+	t.widened = t.widened || event.Approval != nil && event.Approval.Allowed
 	t.sum.Add(event)
 	t.journal.Add(event)
 	t.observer.add(event)

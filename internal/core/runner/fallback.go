@@ -19,7 +19,7 @@ func (r *Runner) withFallbacks(attempt func() report) report {
 	r.setup.Fallbacks, r.untried = nil, len(fallbacks)
 	defer func() { r.untried = 0 }()
 	last := attempt()
-	attempts := []driver.Attempt{attemptOf(last.Result)}
+	attempts := attemptsOf(last.Result)
 	for _, next := range fallbacks {
 		if last.Failure != driver.FailureRateLimit || !r.canFallBack(last.acted) {
 			break
@@ -33,7 +33,7 @@ func (r *Runner) withFallbacks(attempt func() report) report {
 		last = attempt()
 		last.accepted = true // The first provider has accepted it.
 		last.Handed = slices.Concat(earlier.Handed, last.Handed)
-		attempts = append(attempts, attemptOf(last.Result))
+		attempts = append(attempts, attemptsOf(last.Result)...)
 		last.Usage, last.DurationMs = transcript.Sum(earlier.Usage, last.Usage), earlier.DurationMs+last.DurationMs
 	}
 	if len(attempts) > 1 {
@@ -50,9 +50,11 @@ func (r *Runner) canFallBack(acted bool) bool {
 	return r.untried > 0 && !acted && r.ctx.Err() == nil && !r.config.Journal.HasMovedOn()
 }
 
-func attemptOf(result driver.Result) driver.Attempt {
-	result.Structured = nil
-	return driver.Attempt{Provider: result.Provider, Outcome: result.Outcome, Usage: result.Usage}
+func attemptsOf(result driver.Result) []driver.Attempt {
+	if result.Structured = nil; result.Attempts != nil {
+		return result.Attempts
+	}
+	return []driver.Attempt{{Provider: result.Provider, Outcome: result.Outcome, Usage: result.Usage}}
 }
 
 // hasEffect reports whether an event makes its turn unsafe to run again. What a

@@ -31,7 +31,7 @@ func (r *Runner) Open(ctx context.Context) error {
 }
 
 func (r *Runner) open(asker context.Context) error {
-	opened, provider := &runtime{}, r.setup.Backend.Provider
+	opened, provider := &runtime{grace: r.setup.grace()}, r.setup.Backend.Provider
 	spec, err := r.spec(opened)
 	if err == nil {
 		spec, err = r.traced(spec, opened)
@@ -42,7 +42,7 @@ func (r *Runner) open(asker context.Context) error {
 	ctx, cancel := r.interruptible(asker)
 	defer cancel(nil)
 	defer r.setup.startDeadline(cancel, nil).stop()
-	_, err = patiently(ctx, func() (any, error) {
+	_, err = patiently(ctx, opened.grace, func() (any, error) {
 		session, err := provider.Open(ctx, spec)
 		if err == nil && !opened.adopt(session) {
 			_ = session.Close() // It came too late.

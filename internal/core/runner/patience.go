@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"math"
 	"time"
 )
 
@@ -9,9 +10,17 @@ import (
 // that its runtime is killed.
 const cancelGrace = 2 * time.Second
 
-// patiently runs a provider's code, and gives up on it if it is still going
-// cancelGrace after ctx has ended.
-func patiently[T any](ctx context.Context, work func() (T, error)) (value T, _ error) {
+// grace is cancelGrace, but for a far child: to kill its link would leave it running.
+func (s *setup) grace() time.Duration {
+	if s.Description.Remote != nil {
+		return math.MaxInt64
+	}
+	return cancelGrace
+}
+
+// patiently runs a provider's code, and gives up on it if it is still going when the
+// grace has passed after ctx's end.
+func patiently[T any](ctx context.Context, grace time.Duration, work func() (T, error)) (value T, _ error) {
 	type answer struct {
 		value T
 		err   error
@@ -29,19 +38,17 @@ func patiently[T any](ctx context.Context, work func() (T, error)) (value T, _ e
 	select {
 	case a := <-done:
 		return a.value, a.err
-	case <-time.After(cancelGrace):
+	case <-time.After(grace):
 		return value, context.Cause(ctx)
 	}
 }
 
-// withinGrace runs work for at most cancelGrace, and reports whether it ended.
-func withinGrace(work func()) bool {
+// within waits for work to end, for at most the grace.
+func within(grace time.Duration, work func()) {
 	done := make(chan struct{})
 	go func() { defer close(done); work() }()
 	select {
 	case <-done:
-		return true
-	case <-time.After(cancelGrace):
-		return false
+	case <-time.After(grace):
 	}
 }

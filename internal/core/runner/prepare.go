@@ -24,6 +24,8 @@ func (r *Runner) Prepare() error {
 	switch {
 	case r.setup.Request.Setup == "" || r.setup.Prepared:
 		return nil
+	case r.config.Trees.Home.FarProject(r.child.Workspace) != "": // It is a copy already.
+		return r.runSetup()
 	case r.setup.Worktree == nil:
 		return driver.Errorf(driver.CodeInvalidRequest, "a setup command prepares a worktree, and this child has none; ask for one, or leave the setup out")
 	}
@@ -37,8 +39,8 @@ func (r *Runner) runSetup() error {
 	p.Permission, p.Request.Network = policy.SetupBounds(r.child, r.config.Trees.Home)
 	// A setup stands in for no runtime's command, and may need a key to fetch with. As it
 	// can read more than a child, this also keeps it from a child's cache.
-	p.Description.Kind = ""
-	shell, err := r.shell(ctx, &p, p.Worktree.Path)
+	p.Description.Kind, p.Description.Remote = "", nil
+	shell, err := r.shell(ctx, &p, p.Top())
 	if err != nil {
 		return err
 	}

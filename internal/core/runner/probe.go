@@ -36,7 +36,7 @@ func Probe(ctx context.Context, backend plan.Backend, description driver.Descrip
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer newDeadline(startTimeout(backend), startOverdue, cancel, nil).stop()
-	if _, err = patiently(ctx, func() (any, error) { return nil, ask(ctx, spec) }); err != nil {
+	if _, err = patiently(ctx, cancelGrace, func() (any, error) { return nil, ask(ctx, spec) }); err != nil {
 		cause := variables.Masker(spec.Env).Replace(fault.Message(cmp.Or(context.Cause(ctx), err)))
 		return driver.Errorf(driver.CodeStartFailed, "provider %q did not start: %s", backend.Name, text.Clip(cause, fault.MaxDiagnostic))
 	}

@@ -125,7 +125,9 @@ func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error
 		failed.Outcome = r.setup.conclude(driver.Outcome{}, fmt.Errorf("the conversation cannot be resumed with another schema: %w", err))
 		return journal.EndTurn(taken, failed, false)
 	}
-	report := r.withFallbacks(func() report { return r.attempt(ctx, taken, observer) })
+	report := r.withFallbacks(func() report {
+		return r.onAnyMachine(func() report { return r.attempt(ctx, taken, observer) })
+	})
 	if _, established := journal.Receipt(); !established {
 		return driver.Result{}, cmp.Or(report.failure, context.Cause(r.ctx), ledger.ErrStopped)
 	}

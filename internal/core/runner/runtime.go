@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
@@ -14,7 +15,8 @@ import (
 
 // A runtime is an open session and everything that it has launched.
 type runtime struct {
-	used bool // it has run a turn; for the activation's goroutine
+	grace time.Duration // for its session to close
+	used  bool          // it has run a turn; for the activation's goroutine
 
 	mu       sync.Mutex
 	session  driver.Session // set once, and read freely after the opening has returned
@@ -88,7 +90,7 @@ func (r *runtime) close() {
 	running := slices.Clone(r.launched)
 	r.mu.Unlock()
 	if r.session != nil {
-		withinGrace(func() { _ = r.session.Close() })
+		within(r.grace, func() { _ = r.session.Close() })
 	}
 	var closing sync.WaitGroup
 	for _, launched := range running {

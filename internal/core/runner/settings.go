@@ -13,7 +13,7 @@ func (r *Runner) Choices(ctx context.Context) (choices driver.Choices) {
 	if chooser, ok := r.runtime.session.(driver.Chooser); ok {
 		ctx, cancel := context.WithTimeout(ctx, startTimeout(r.setup.Backend))
 		defer cancel()
-		choices, _ = patiently(ctx, func() (driver.Choices, error) { return chooser.Choices(ctx) })
+		choices, _ = patiently(ctx, cancelGrace, func() (driver.Choices, error) { return chooser.Choices(ctx) })
 	}
 	return choices
 }

@@ -25,12 +25,13 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	spec := driver.Spec{
 		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers, UserServers: request.MCPServers,
 		Workspace: r.child.Workspace, CallerDirs: s.CallerDirs, Env: s.env, Hidden: s.logins,
-		Instructions: instructions(s.Descriptor), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
+		Instructions: s.instructions(), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs, Cache: s.cache,
 		Filter: s.Filter, Tools: r.tools(), Schema: r.form.written,
 		Model: request.Model, ModelProvider: request.ModelProvider, Effort: request.Effort, MaxOutputTokens: request.MaxOutputTokens,
 		AutoReview: request.AutoReview, Orders: journal.Orders, Launch: r.launcher(opened),
-		Approve: func(ctx context.Context, approval driver.Approval) bool { return r.turn.Load().approve(ctx, approval) },
+		Progress: func(note string) { r.config.Trees.Say("%s", note) },
+		Approve:  func(ctx context.Context, approval driver.Approval) bool { return r.turn.Load().approve(ctx, approval) },
 	}
 	if seed := s.Seed; seed != nil {
 		spec.Fork, spec.History = seed.Checkpoint, seed.History()
@@ -38,6 +39,11 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	err := sandbox.Prepare(spec)
 	if err != nil {
 		return spec, err
+	}
+	if s.Description.Remote != nil {
+		if spec.Terms, err = r.terms(); err != nil {
+			return spec, err
+		}
 	}
 	if spec.Origin, err = r.config.Trees.Original(spec.Workspace); err != nil {
 		return spec, err
@@ -76,6 +82,9 @@ func (s *setup) isChat() bool { return s.Request.Mode == task.ChatMode }
 func (r *Runner) launcher(opened *runtime) func([]string, ...string) (io.ReadWriteCloser, error) {
 	env := r.setup.env
 	command := proc.Command{Dir: r.child.Workspace, Env: env, Lease: r.config.Journal.Lease(), Mark: r.setup.mark()}
+	if r.setup.Description.Remote != nil { // Its link has no sandbox, and must find no file of the child's.
+		command.Dir = r.config.Journal.Files().Scratch()
+	}
 	if r.setup.InProcess {
 		command.Env = environ.Policy{Pass: []string{"*"}, Drop: r.setup.logins}.Apply(env)
 	}
@@ -102,7 +111,9 @@ func (r *Runner) tools() []driver.Tool {
 }
 
 // instructions returns the persona, and what the child is told of its place.
-func instructions(d task.Descriptor) string {
+// A far gateway says for itself what it knows of that.
+func (s *setup) instructions() string {
+	d, local := s.Descriptor, s.Description.Remote == nil
 	if d.Request.Mode == task.ChatMode {
 		return d.Request.Persona
 	}
@@ -110,14 +121,18 @@ func instructions(d task.Descriptor) string {
 	if d.Request.Persona != "" {
 		told.WriteString(d.Request.Persona + "\n\n")
 	}
-	told.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	if local {
+		told.WriteString("This task was delegated to you. Your last message is all that comes back, so make it complete on its own. ")
+	}
 	if d.Scripted {
 		told.WriteString("A script wrote the task, not the user, and takes that message as a value: give what is asked for, and no greeting. ")
 	}
 	if d.Request.Fork != "" {
 		told.WriteString("The earlier turns were another agent's: its role, permission and sub-agents are not yours. ")
 	}
-	if d.Worktree != nil {
+	if !local {
+		told.WriteString("You work in a copy of the user's checkout, on another machine. Any edits are collected from there, so do not commit them. ")
+	} else if d.Worktree != nil {
 		ignored := "without the files that git ignores"
 		if d.Worktree.Included != nil {
 			ignored = "with only some of the files that git ignores"
@@ -125,7 +140,7 @@ func instructions(d task.Descriptor) string {
 		fmt.Fprintf(&told, "You work in %q, a copy of %q %s: take any path that you are given to mean the copy. "+
 			"Your edits are collected from there, so do not commit them. ", d.Worktree.Path, d.Worktree.Checkout, ignored)
 	}
-	if d.Permission != driver.ProviderManaged {
+	if local && d.Permission != driver.ProviderManaged {
 		fmt.Fprintf(&told, "Your permission is %s. ", d.Permission)
 	}
 	for _, dir := range d.Request.AddDirs {
@@ -133,6 +148,9 @@ func instructions(d task.Descriptor) string {
 	}
 	if d.Request.Verify != "" {
 		fmt.Fprintf(&told, "When you have answered, your work is checked with this command, which must pass: %q. ", d.Request.Verify)
+	}
+	if !local {
+		return strings.TrimSpace(told.String())
 	}
 	if d.Request.Approvals == task.AskPerson {
 		told.WriteString("To go beyond your scope, request approval, and a person will decide: ")

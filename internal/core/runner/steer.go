@@ -45,7 +45,7 @@ func (t *turn) offerAll(ctx context.Context, steerer driver.Steerer) error {
 		if err != nil {
 			return err
 		}
-		refusal, abandoned := patiently(ctx, func() (error, error) { return steerer.Steer(ctx, message), nil })
+		refusal, abandoned := patiently(ctx, cancelGrace, func() (error, error) { return steerer.Steer(ctx, message), nil })
 		if abandoned != nil {
 			return errSteerStuck
 		}

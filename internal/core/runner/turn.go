@@ -39,6 +39,7 @@ type turn struct {
 	over     bool
 	begun    bool // the runtime has accepted the message
 	acted    bool // running it again could repeat an effect
+	widened  bool // a person has let it go beyond its permission
 	sum      transcript.Tally
 	piece    driver.Event   // the last piece of the message being streamed
 	stream   environ.Stream // masks that message
@@ -58,6 +59,7 @@ type report struct {
 	driver.Result
 	accepted bool  // the runtime had the message
 	acted    bool  // running it again could repeat an effect
+	widened  bool  // a person has let it go beyond its permission
 	failure  error // why it was cut short, if it was
 }
 
@@ -103,7 +105,7 @@ func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Ob
 	if result.Structured != nil && !t.sum.Answered() {
 		result.Output = string(result.Structured)
 	}
-	return report{Result: result, accepted: t.begun, acted: t.acted, failure: failure}
+	return report{Result: result, accepted: t.begun, acted: t.acted, widened: t.widened, failure: failure}
 }
 
 // say records the gateway's own words to the model, and returns them as a message.
@@ -129,7 +131,7 @@ func (r *Runner) exchange(t *turn, message driver.Message) (driver.Outcome, erro
 
 	open := r.runtime
 	stopSteering := t.steer(open.session, accepted)
-	outcome, err := patiently(t.ctx, func() (driver.Outcome, error) { return open.session.Turn(t.ctx, message, t.emit) })
+	outcome, err := patiently(t.ctx, t.grace(), func() (driver.Outcome, error) { return open.session.Turn(t.ctx, message, t.emit) })
 	if err = cmp.Or(stopSteering(), err); err == nil {
 		open.used = true
 		if t.ctx.Err() == nil || outcome.StopReason == driver.Completed {
@@ -144,6 +146,9 @@ func (r *Runner) exchange(t *turn, message driver.Message) (driver.Outcome, erro
 	// A runtime that died while it was idle has done nothing with the message.
 	if !isClosed(accepted) && open.used && t.ctx.Err() == nil && t.Persists() && r.Open(t.ctx) == nil {
 		return r.exchange(t, message)
+	}
+	if t.Description.Remote != nil {
+		return outcome, err // It names the machine, and what became of it.
 	}
 	return outcome, fmt.Errorf("the runtime ended unexpectedly: %w", err)
 }

@@ -93,7 +93,7 @@ func (t *turn) noteCheck(says string, check driver.Verification) *driver.Verific
 	t.whileRunning(func() {
 		t.acted = true
 		t.noteLocked(driver.Event{Type: driver.EventNotice, From: transcript.FromGateway, Text: says, Verification: &check})
-		t.noteObstaclesLocked(check.Output, !check.Passed)
+		t.noteObstaclesLocked(check.Output, !check.Passed, true)
 		t.journal.Flush()
 	})
 	t.observer.flush()

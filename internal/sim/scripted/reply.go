@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Reply is one response of the model. The zero Reply is a blank answer.
@@ -55,6 +56,15 @@ func (r Reply) WithShell(tool string) Reply {
 		if call.action == runShell {
 			r.Calls[i].tool = tool
 		}
+	}
+	return r
+}
+
+// RelativeTo returns the reply with each path in dir made relative, for a runtime that works in a copy of it.
+func (r Reply) RelativeTo(dir string) Reply {
+	r.Calls = slices.Clone(r.Calls)
+	for i, call := range r.Calls {
+		r.Calls[i].target = strings.ReplaceAll(call.target, dir+"/", "./")
 	}
 	return r
 }

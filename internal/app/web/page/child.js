@@ -108,7 +108,7 @@ export class ChildPane {
     reconcile(this.#sheet, this.#tab && this.#detail ? [this.#detail] : [], {
       key: () => this.#tab,
       // Reading a worktree runs git, so that is done only as the state changes.
-      version: (detail) => JSON.stringify([detail.state, detail.updated, details && [detail.usage, detail.conversation]]),
+      version: (detail) => JSON.stringify([detail.state, detail.unreachable, detail.updated, details && [detail.usage, detail.conversation]]),
       create: () => h("div", "sheet"),
       draw: (node, detail) => fill(node, ...(details ? facts(detail) : changes(detail))),
     });

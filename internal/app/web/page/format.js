@@ -61,5 +61,8 @@ export function status(child) {
   if (child.questions) {
     return { icon: "asking", text: "needs approval" };
   }
+  if (child.unreachable) {
+    return { icon: "waiting", text: "unreachable" };
+  }
   return { icon: child.state === "settled" ? outcomeIcon(child.stopReason) : child.state, text: child.state };
 }

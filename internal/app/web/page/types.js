@@ -12,6 +12,7 @@
  * @property {string} mode
  * @property {string} label
  * @property {"running" | "waiting" | "settled"} state
+ * @property {boolean} [unreachable]
  * @property {string} stopReason
  * @property {string} cwd
  * @property {string} [origin]
