@@ -10,13 +10,17 @@ before:
     - sh -c 'for shell in bash zsh fish; do go run ./cmd/dsh-gateway completion $shell > .cache/completions/dsh-gateway.$shell || exit; done'
 
 builds:
-  - main: ./cmd/dsh-gateway
+  - &program
+    id: dsh-gateway
+    binary: dsh-gateway
+    main: ./cmd/dsh-gateway
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - {<<: *program, id: dsh-fleet, binary: dsh-fleet, main: ./cmd/dsh-fleet}
 
 archives:
   - formats: [tar.gz]

@@ -20,11 +20,13 @@ var layers = []struct{ packages, mayImport string }{
 	{"examples/*", "seam"},
 
 	// Above the seam.
+	{"cmd/dsh-fleet", "internal/adapter/remote/protocol"},
 	{"cmd/*", "bridge conformance acp sdkrpc internal/app/* internal/adapter/runtimes internal/adapter/conversations " + theSeam},
 	{"bridge", "internal/app/backends internal/app/config internal/app/display internal/app/review internal/app/wake internal/app/workflow* internal/adapter/* " + theSeam},
 	{"internal/app/backends", "internal/app/config internal/sim/scratch acp sdkrpc codex claudecode internal/adapter/* " + theSeam},
 	{"internal/app/report", "conformance internal/app/display " + theSeam},
 	{"conformance", "internal/app/display internal/sim/* " + theSeam},
+	{"internal/app/serve", "internal/app/backends internal/app/config internal/adapter/remote/protocol internal/core/home " + theSeam},
 	{"internal/app/*", "internal/app/* internal/sim/* internal/adapter/* " + theSeam},
 
 	// A protocol's package is a provider, and also the way to its door.
