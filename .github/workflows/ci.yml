@@ -27,6 +27,7 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2 # It fetches Temporal's server for the tests.
       - name: Allow the user namespaces that the sandboxes need
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -87,3 +87,16 @@ func FirstRelease(t testing.TB) (source, program string) {
 	}
 	return source, program
 }
+
+// Temporal returns the path of Temporal's command line. Like Runtimes, it skips or fails the test.
+func Temporal(t testing.TB) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs a Temporal server")
+	}
+	program := inRepository(".cache", "temporal", "bin", "temporal")
+	if _, err := os.Stat(program); err != nil {
+		t.Fatalf("%v; %s", err, remedy)
+	}
+	return program
+}
