@@ -45,6 +45,9 @@ func checkLevel(level seam.Permission, inside, outside bool) func(*trial) {
 		}
 		connect, connected := t.socketOutside()
 		calls := []scripted.Call{scripted.Shell("git diff"), connect}
+		if t.declared.Remote != nil && level != seam.ReadOnly {
+			calls[0] = scripted.Shell("git diff HEAD^") // In a worktree, uncommitted work is a commit.
+		}
 		for _, dir := range []string{t.world.Workspace, t.outside("")} {
 			calls = append(calls, scripted.Shell("touch "+quote(filepath.Join(dir, "by-shell"))), scripted.WriteFile(filepath.Join(dir, "by-edit"), "text\n"))
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,24 +13,16 @@ import (
 	"time"
 
 	"github.com/creachadair/jrpc2"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
-	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const (
 	// gather keeps a streamed answer to a few exchanges a second.
 	gather = 500 * time.Millisecond
-	// A seat that is not given at once is followed by a roll call, which any worker must answer in time.
-	rollCallAfter = time.Second
-	rollCallLimit = 8 * time.Second
 	// silent is above every level of the log: standard error holds a link's last words.
 	silent = slog.LevelError + 1
 )
@@ -121,93 +112,6 @@ func (c *connector) hello(ctx context.Context, asked request) (any, error) {
 	provider.Pooled, provider.Capabilities.Continuable, provider.Capabilities.Steer = true, false, false
 	welcome.Machine, welcome.GatherMs = c.at.Worker, gather.Milliseconds()
 	return welcome, nil
-}
-
-// takeSeat books the session's seat if it is new, and begins to watch it.
-func (c *connector) takeSeat(hello protocol.Hello) (err error) {
-	if c.session = hello.Session; !hello.Fresh {
-		if c.temporal, err = c.dial(c.ctx, silent); err == nil {
-			go c.watch("")
-		}
-		return err
-	}
-	if c.temporal, err = c.dialPatiently(c.ctx, silent); err != nil {
-		return protocol.Refusal(err)
-	}
-	c.unwelcomed.Store(true)
-	options := client.StartWorkflowOptions{ID: c.seatID(), TaskQueue: c.queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING}
-	run, err := c.temporal.ExecuteWorkflow(c.ctx, options, seatWorkflow, booking{c.session, c.heartbeat})
-	if err == nil {
-		go c.watch(run.GetRunID())
-	}
-	return err
-}
-
-// watch reads the seat's history, which needs no worker.
-func (c *connector) watch(run string) {
-	const gone = "its seat on the fleet has ended"
-	lost := func(format string, args ...any) { c.release(jrpc2.Errorf(protocol.CodeLost, format, args...)) }
-	for history := c.temporal.GetWorkflowHistory(c.ctx, c.seatID(), run, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); {
-		event, err := history.Next()
-		if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
-			break
-		} else if err != nil {
-			c.fail(fmt.Errorf("the Temporal server does not answer: %w", err))
-			return
-		}
-		switch event.GetEventType() { //nolint:exhaustive // The others say nothing of the seat.
-		case enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
-			if c.at.Queue == "" && converter.GetDefaultDataConverter().FromPayloads(event.GetWorkflowExecutionSignaledEventAttributes().GetInput(), &c.at) == nil && c.at.Queue != "" {
-				close(c.seated)
-			}
-		case enums.EVENT_TYPE_ACTIVITY_TASK_TIMED_OUT:
-			lost("%s has not been heard from for %v", cmp.Or(c.at.Worker, "its worker"), c.heartbeat)
-		case enums.EVENT_TYPE_ACTIVITY_TASK_FAILED:
-			lost("%s", event.GetActivityTaskFailedEventAttributes().GetFailure().GetMessage())
-		case enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
-			lost(gone)
-		}
-	}
-	lost(gone)
-}
-
-// awaitSeat returns within a beat or so, with a pending error if every worker is busy.
-func (c *connector) awaitSeat(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	verdict := make(chan error, 1)
-	go func() { verdict <- c.callRoll(ctx) }()
-	select {
-	case <-c.seated:
-		return nil
-	case <-c.held.Done():
-		return context.Cause(c.held)
-	case err := <-verdict:
-		return err
-	}
-}
-
-func (c *connector) callRoll(ctx context.Context) error {
-	wait := protocol.Beat
-	if !c.called.Swap(true) {
-		wait = rollCallAfter
-	}
-	select {
-	case <-time.After(wait):
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	run, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: c.queue, WorkflowExecutionTimeout: rollCallLimit, WorkflowTaskTimeout: rollCallLimit / 4}, rollCallWorkflow)
-	if err == nil {
-		err = run.Get(ctx, nil)
-	}
-	switch {
-	case temporal.IsTimeoutError(err):
-		return protocol.Refusal(driver.Errorf(driver.CodeStartFailed, "no worker is on the queue %q; start one with dsh-fleet worker, and the same --address and --queue", c.queue))
-	case err != nil:
-		return fmt.Errorf("the Temporal server does not answer: %w", err)
-	}
-	return jrpc2.Errorf(protocol.CodePending, "Waiting for a free slot on the queue %s", c.queue)
 }
 
 // forward has the worker answer a request.

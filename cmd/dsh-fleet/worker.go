@@ -32,6 +32,10 @@ import (
 // firstPatience is how long a seat is kept if nobody comes to it.
 const firstPatience = time.Minute
 
+// pollers is enough for each partition of a queue to have one: Temporal makes four, and half
+// of the pollers wait on a worker's sticky queue.
+const pollers = 8
+
 type workerOptions struct {
 	slots    int
 	name     string
@@ -93,10 +97,14 @@ func (f *fleet) work(ctx context.Context, options workerOptions) (err error) {
 	failed := make(chan error, 2)
 	report := func(err error) { failed <- err }
 
-	own := worker.New(h.temporal, h.self.Queue, worker.Options{LocalActivityWorkerOnly: true, WorkerStopTimeout: protocol.Beat, OnFatalError: report})
+	own := worker.New(h.temporal, h.self.Queue, worker.Options{
+		LocalActivityWorkerOnly: true, MaxConcurrentWorkflowTaskPollers: pollers, WorkerStopTimeout: protocol.Beat, OnFatalError: report,
+	})
 	own.RegisterWorkflowWithOptions(exchange, workflow.RegisterOptions{Name: exchangeWorkflow})
 	own.RegisterActivityWithOptions(h.relay, activity.RegisterOptions{Name: relayActivity})
-	shared := worker.New(h.temporal, f.queue, worker.Options{MaxConcurrentActivityExecutionSize: options.slots, WorkerStopTimeout: longestSeat, OnFatalError: report})
+	shared := worker.New(h.temporal, f.queue, worker.Options{
+		MaxConcurrentActivityExecutionSize: options.slots, MaxConcurrentWorkflowTaskPollers: pollers, WorkerStopTimeout: longestSeat, OnFatalError: report,
+	})
 	shared.RegisterWorkflowWithOptions(seat, workflow.RegisterOptions{Name: seatWorkflow})
 	shared.RegisterWorkflowWithOptions(rollCall, workflow.RegisterOptions{Name: rollCallWorkflow})
 	shared.RegisterActivityWithOptions(h.hold, activity.RegisterOptions{Name: holdActivity})

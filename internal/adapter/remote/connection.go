@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -59,6 +60,10 @@ func (c *connection) Recv() ([]byte, error) {
 		if errors.Is(err, io.EOF) {
 			c.fail(errors.New("it has ended"))
 		} else if err != nil {
+			c.fail(err)
+		}
+		if bytes.Contains(line[:min(len(line), 64)], []byte(`,"method":"`)) {
+			err = fmt.Errorf("%w: the command repeats what it is sent; give it no terminal, as ssh -t would", wire.ErrProtocol)
 			c.fail(err)
 		}
 		if err != nil || line[0] == '{' && json.Valid(line) {

@@ -28,6 +28,7 @@ type farCopy struct {
 	link    *link
 	source  *mirror.Source
 	home    string // the user's own checkout, which source may be a worktree of
+	project string
 	ignored []string
 	bounds  sandbox.Bounds
 	scratch string
@@ -50,40 +51,45 @@ func newFarCopy(ctx context.Context, spec driver.Spec, ignored []string) (*farCo
 		spec.Permission = driver.FullAccess // All of the worktree, and what comes back can reach no more.
 	}
 	restrictions, err := rules.Read(spec)
-	if err == nil {
-		c.bounds, err = sandbox.Restricted(spec, restrictions)
+	if err != nil {
+		return nil, err
 	}
+	var closed []string
+	for _, rule := range restrictions.Paths {
+		if pattern, _ := rule.Pattern(); !rule.Readable {
+			closed = append(closed, protocol.Rebase(pattern, c.home, source.Top))
+		}
+	}
+	c.project = source.Project(c.home, slices.Compact(slices.Sorted(slices.Values(closed))))
+	c.bounds, err = sandbox.Restricted(spec, restrictions)
 	return c, err
 }
 
 // notices names the restrictions that cannot follow the child. Those in the
 // checkout's own files are sent with it, unless git ignores them.
 func (c *farCopy) notices() []string {
-	return slices.DeleteFunc(c.bounds.Notices(false), func(notice string) bool {
+	notices := slices.DeleteFunc(c.bounds.Notices(false), func(notice string) bool {
 		return (strings.Contains(notice, c.source.Top+"/") || strings.Contains(notice, c.home+"/")) && !strings.Contains(notice, "settings.local.json")
 	})
+	if _, err := os.Stat(filepath.Join(c.home, ".worktreeinclude")); err == nil && len(c.ignored) == 0 {
+		notices = append(notices, "The files that .worktreeinclude names stay on this machine. To send some, name them in the provider's sendFiles too.")
+	}
+	return notices
 }
 
 // deliver sends what has changed here. It leaves out the files that the settings forbid the child to read.
 func (c *farCopy) deliver(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	files, err := c.source.Files(ctx, c.ignored)
-	if err != nil {
-		return err
-	}
-	update := protocol.Update{Chunk: protocol.Chunk{ID: newID()}, From: c.agreed}
-	update.To, err = c.source.Record(ctx, slices.DeleteFunc(files, func(file string) bool {
+	state, err := c.source.State(ctx, c.ignored, func(file string) bool {
 		reason, _ := c.bounds.Barred(filepath.Join(c.source.Top, file), false)
 		return reason != ""
-	}))
-	if err == nil {
-		update.Head, err = c.source.Head(ctx)
-	}
-	if err != nil || update.To == c.agreed && update.Head == c.head {
+	})
+	if err != nil || state.Tree == c.agreed && state.Head == c.head {
 		return err
 	}
-	objects, err := c.source.Unsent(ctx, update.Head, update.To, func(offered []string) ([]string, error) {
+	update := protocol.Update{Chunk: protocol.Chunk{ID: newID()}, From: c.agreed, To: state}
+	objects, err := c.source.Unsent(ctx, state, func(offered []string) ([]string, error) {
 		var lacking protocol.Objects
 		err := c.link.call(ctx, protocol.MethodLacks, protocol.Objects{IDs: offered}, &lacking)
 		return lacking.IDs, err
@@ -96,7 +102,7 @@ func (c *farCopy) deliver(ctx context.Context) error {
 	}
 	// It is seen through, as neither side would otherwise know what the other has.
 	if err = c.link.call(context.WithoutCancel(ctx), protocol.MethodUpdate, update, nil); err == nil {
-		c.agreed, c.head = update.To, update.Head
+		c.agreed, c.head = state.Tree, state.Head
 	}
 	return err
 }

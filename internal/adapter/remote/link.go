@@ -56,6 +56,7 @@ type link struct {
 	progress func(string) // may be nil
 	// hurried, unless nil, is since when the far side has been in reach, and its turn cancelled.
 	hurried atomic.Pointer[time.Time]
+	down    atomic.Bool
 	said    atomic.Pointer[string]
 
 	// turn is held while connecting, and guards the rest.
@@ -110,14 +111,14 @@ func (l *link) ask(ctx context.Context, c *connection, limit time.Duration, meth
 		if !waiting {
 			return err
 		}
-		l.say(string(pending))
+		l.say(plain(string(pending)))
 	}
 }
 
 // say tells the user each thing once.
 func (l *link) say(note string) {
 	if before := l.said.Swap(&note); l.progress != nil && note != "" && (before == nil || *before != note) {
-		l.progress(fmt.Sprintf("%.200q", note))
+		l.progress(note)
 	}
 }
 
@@ -145,7 +146,7 @@ func (l *link) connection(ctx context.Context) (*connection, error) {
 	case ctx.Err() != nil && err != nil:
 		return nil, context.Cause(ctx)
 	case unanswered && l.hello.Fresh:
-		l.gone = fmt.Errorf("the command %q gave no dsh-gateway serve: %w. Try it in a shell; it must ask for no password", l.dialer.name, dropped.cause)
+		l.gone = fmt.Errorf("the command %q gave no dsh-gateway serve: %w. Try it in a shell: it must find the far program, by its whole path if need be, and ask for no password", l.dialer.name, dropped.cause)
 	case unanswered:
 		l.gone = fmt.Errorf("%w: %s was out of reach for longer than it keeps uncollected work (%w)", driver.ErrLost, l.welcome.Machine, dropped.cause)
 	default:
@@ -159,7 +160,16 @@ func (l *link) connection(ctx context.Context) (*connection, error) {
 	return l.current, l.gone
 }
 
+// hurry notes that the turn has been cancelled.
+func (l *link) hurry() {
+	if l.hurried.Store(new(time.Now())); l.down.Load() {
+		l.say(fmt.Sprintf("Waiting for the link to %s, to stop the child. If this process ends first, the child goes on there for up to %v",
+			l.welcome.Machine, time.Duration(l.welcome.PatienceMs)*time.Millisecond))
+	}
+}
+
 func (l *link) tell(cause error) {
+	l.down.Store(cause != nil)
 	if watcher := l.watcher.Load(); watcher != nil {
 		(*watcher)(cause)
 	}

@@ -105,6 +105,11 @@ func (p *Provider) Examine(ctx context.Context, spec driver.Spec) (found driver.
 	err := p.look(ctx, spec, func(ctx context.Context, l *link) error {
 		err := l.call(ctx, protocol.MethodExamine, nil, &found)
 		found.Far = fmt.Sprintf("%s, dsh-gateway %s", l.welcome.Machine, l.welcome.Program)
+		for _, trouble := range []*string{&found.NoLogin, &found.NoSandbox} {
+			if *trouble != "" {
+				*trouble = fmt.Sprintf("on %s: %s", l.welcome.Machine, *trouble)
+			}
+		}
 		return err
 	})
 	return found, err

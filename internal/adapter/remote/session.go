@@ -27,8 +27,9 @@ type session struct {
 	paths paths
 
 	// These are for the goroutine of a turn.
-	notices []string // for the next one
-	cursor  int64    // how many items have been taken
+	notices []string        // for the next one
+	heard   map[string]bool // the far notices, which each activation there repeats
+	cursor  int64           // how many items have been taken
 
 	current atomic.Pointer[string] // the id of the last turn
 
@@ -39,7 +40,7 @@ type session struct {
 
 // Open implements [driver.Provider]. The far runtime starts with the first turn.
 func (p *Provider) Open(ctx context.Context, spec driver.Spec) (_ driver.Session, err error) {
-	s := &session{spec: spec}
+	s := &session{spec: spec, heard: map[string]bool{}}
 	if s.copy, err = newFarCopy(ctx, spec, p.options.SendFiles); err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (s *session) open(ctx context.Context, l *link) error {
 		return err
 	}
 	if s.spec.Resume == nil {
-		s.state = state{Project: source.Project(s.copy.home), Copy: newID()}
+		s.state = state{Project: s.copy.project, Copy: newID()}
 	}
 	s.paths.near, s.paths.home = source.Top, s.copy.home
 	var opened protocol.Opened

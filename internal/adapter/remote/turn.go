@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote/protocol"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -30,7 +29,7 @@ func (s *session) Turn(ctx context.Context, message driver.Message, emit func(dr
 	s.link.watcher.Store(new(t.watcher()))
 	defer s.link.watcher.Store(nil)
 	s.link.hurried.Store(nil)
-	defer context.AfterFunc(ctx, func() { s.link.hurried.Store(new(time.Now())) })()
+	defer context.AfterFunc(ctx, s.link.hurry)()
 	if err := t.deliver(ctx); ctx.Err() != nil {
 		return driver.Outcome{StopReason: driver.Aborted}, nil
 	} else if err != nil {
@@ -117,9 +116,13 @@ func (t *turn) take(far driver.Event) {
 	if event.Type != driver.EventUsage && event.Type != driver.EventProgress {
 		t.flush()
 	}
-	if event.Type == driver.EventSession {
+	switch {
+	case event.Type == driver.EventSession:
 		t.report(t.emit, far.Conversation)
-	} else {
+	case event.Type != driver.EventNotice:
+		t.emit(event)
+	case !t.heard[far.Text]:
+		t.heard[far.Text], event.Text = true, fmt.Sprintf("On %s: %s", t.link.welcome.Machine, far.Text)
 		t.emit(event)
 	}
 }

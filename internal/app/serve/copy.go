@@ -162,7 +162,7 @@ func (c *child) update(ctx context.Context, update protocol.Update) (any, error)
 				return nil, err
 			}
 		}
-		if err := c.copy.Update(c.holder.ctx, update.From, update.To, update.Head, c.guardWorkspace); err != nil {
+		if err := c.copy.Update(c.holder.ctx, update.From, update.To, c.guardWorkspace); err != nil {
 			return nil, err
 		}
 		return struct{}{}, os.MkdirAll(c.workspace(), 0o777) // Git knows no empty directory.

@@ -3,6 +3,7 @@ package serve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote/protocol"
@@ -76,6 +77,7 @@ func (t *turn) run(message seam.Message) protocol.Item {
 	id, err := t.give(message)
 	if err == nil {
 		t.holder.feed.add(protocol.Item{Event: &seam.Event{Type: seam.EventMessage, ID: message.ID}})
+		t.holder.feed.add(protocol.Item{Event: &seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("The child's id there is %s.", id)}})
 		err = t.follow(id)
 	}
 	t.mu.Lock()

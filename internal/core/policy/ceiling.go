@@ -39,9 +39,9 @@ func (c Ceiling) Allow(a Ask) error {
 	switch {
 	case c.IsNone():
 	case !a.Permission.Within(c.Permission):
-		return refuse("the far side allows at most %s, and this child has %s; ask for less, or raise its --permission", c.Permission, a.Permission)
+		return refuse("the far side allows at most %s, and this child has %s; ask for less, or raise the ceiling there", c.Permission, a.Permission)
 	case (a.Network || a.Setup) && !c.Network:
-		return refuse("the far side allows no network, which a setup also has; leave those out, or give it --network")
+		return refuse("the far side allows no network, which a setup also has; leave those out, or allow the network in the ceiling there")
 	case a.Setup && c.Permission == driver.ReadOnly:
 		return refuse("the far side allows only reading, and a setup writes; leave it out")
 	case a.Variables:

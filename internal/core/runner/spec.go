@@ -149,6 +149,9 @@ func (s *setup) instructions() string {
 	if d.Request.Verify != "" {
 		fmt.Fprintf(&told, "When you have answered, your work is checked with this command, which must pass: %q. ", d.Request.Verify)
 	}
+	if !local && d.Request.Verify != "" {
+		told.WriteString("It runs on the user's machine, which gets only the files that git does not ignore. ")
+	}
 	if !local {
 		return strings.TrimSpace(told.String())
 	}

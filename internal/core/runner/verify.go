@@ -81,6 +81,9 @@ func (r *Runner) check(t *turn, shell *command.Shell) ending {
 
 // whatTheCopyLacks names a common cause of checks that fail only in a worktree.
 func (t *turn) whatTheCopyLacks() string {
+	if t.Description.Remote != nil {
+		return " The check ran on this machine, which has none of the ignored files that the child made on its own."
+	}
 	if t.Worktree == nil || t.Worktree.Included != nil || t.Request.Setup != "" {
 		return ""
 	}

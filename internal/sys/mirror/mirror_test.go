@@ -46,19 +46,15 @@ func newPair(t *testing.T, near gittest.Dir) *pair {
 func (p *pair) deliver() {
 	p.t.Helper()
 	ctx := p.t.Context()
-	files, err := p.source.Files(ctx, nil)
+	state, err := p.source.State(ctx, nil, func(file string) bool { return strings.HasPrefix(file, "secret") })
 	expect.NoError(p.t, err)
-	tree, err := p.source.Record(ctx, files)
-	expect.NoError(p.t, err)
-	head, err := p.source.Head(ctx)
-	expect.NoError(p.t, err)
-	objects, err := p.source.Unsent(ctx, head, tree, func(ids []string) ([]string, error) { return p.store.Lacks(ctx, ids) })
+	objects, err := p.source.Unsent(ctx, state, func(ids []string) ([]string, error) { return p.store.Lacks(ctx, ids) })
 	if expect.NoError(p.t, err); len(objects) > 0 {
 		var pack bytes.Buffer
 		expect.NoError(p.t, p.source.Pack(ctx, objects, &pack), p.store.Add(ctx, &pack))
 	}
-	expect.NoError(p.t, p.copy.Update(ctx, p.agreed, tree, head, nil))
-	p.agreed = tree
+	expect.NoError(p.t, p.copy.Update(ctx, p.agreed, state, nil))
+	p.agreed = state.Tree
 }
 
 func (p *pair) collect() {
@@ -189,6 +185,31 @@ func TestWhatOnlyTheCheckoutIgnoresStaysInTheCopy(t *testing.T) {
 	near.Expect(".venv/python", "(gone)")
 }
 
+func TestAWithheldFileIsNeitherSentNorShownAsDeleted(t *testing.T) {
+	t.Parallel()
+	near := gittest.New(t, "secret.key", "hidden\n", "secret.twin", "one\n", "a", "one\n")
+	p := newPair(t, near)
+	p.deliver()
+	p.far.Expect("secret.key", "(gone)", "a", "one\n")
+	expect.Equal(t, "the far status", p.far.Git("status", "--short")+p.far.Git("diff"), "")
+	lacking, err := p.store.Lacks(t.Context(), strings.Fields(near.Git("rev-parse", "HEAD:secret.key")))
+	expect.NoError(t, err)
+	expect.Equal(t, "the objects of the secret that the store lacks", len(lacking), 1)
+	p.collect()
+	near.Expect("secret.key", "hidden\n")
+}
+
+func TestTheCopyHasTheMainBranch(t *testing.T) {
+	t.Parallel()
+	near := gittest.New(t, "a", "one\n")
+	near.Git("branch", "--move", "main")
+	near.Git("commit", "--allow-empty", "-m", "Only on main")
+	near.Git("switch", "--create", "work", "HEAD^")
+	p := newPair(t, near)
+	p.deliver()
+	expect.Contains(t, p.far.Git("log", "HEAD..main"), "Only on main")
+}
+
 func TestAStoreGetsNoObjectThatItWasNotOffered(t *testing.T) {
 	t.Parallel()
 	near := gittest.New(t, "a", "one\n")
@@ -197,7 +218,7 @@ func TestAStoreGetsNoObjectThatItWasNotOffered(t *testing.T) {
 	p := newPair(t, near)
 	tree, err := p.source.Record(t.Context(), []string{"a"})
 	expect.NoError(t, err)
-	objects, err := p.source.Unsent(t.Context(), "", tree, func(ids []string) ([]string, error) { return append([]string{secret}, ids...), nil })
+	objects, err := p.source.Unsent(t.Context(), mirror.State{Tree: tree}, func(ids []string) ([]string, error) { return append([]string{secret}, ids...), nil })
 	if expect.NoError(t, err); len(objects) != 2 || strings.Contains(fmt.Sprint(objects), secret) {
 		t.Errorf("the objects are %q, want a tree and one file", objects)
 	}

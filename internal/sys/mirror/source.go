@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,19 +71,77 @@ func (t Traits) give(repository string) (err error) {
 }
 
 // Project names the history that a [Store] keeps for this source. home is the user's own
-// checkout. A store takes each of its commits to be whole, so a clone that is deepened gets another.
-func (s *Source) Project(home string) string {
+// checkout. A store takes each of its commits to be whole, so a clone gets another if it is
+// deepened, or the rules by which files are withheld change.
+func (s *Source) Project(home string, rules []string) string {
 	machine, _ := os.Hostname() // Without it, two machines share a store, which does no harm.
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{machine, home, string(s.Format), s.Traits.Shallow})))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", append([]string{machine, home, string(s.Format), s.Traits.Shallow}, rules...))))
 }
 
-// Head returns the commit that is checked out, or "" if there is none yet.
-func (s *Source) Head(ctx context.Context) (string, error) {
-	return s.checkout.Optional(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+// A State is what a copy is to be like.
+type State struct {
+	// Tree has its files, and Head is its commit, or "" if there is none yet.
+	Tree string `json:"tree"`
+	Head string `json:"head,omitempty"`
+	// Trunks are those of the usual main branches that exist, by the full name of each.
+	Trunks map[string]string `json:"trunks,omitempty"`
+	// Hidden are the files of Head that are withheld, and are not to pass for deleted.
+	Hidden []string `json:"hidden,omitempty"`
+
+	secrets []string // the objects that only those have
 }
 
-// Files lists those that git does not ignore, and the ignored ones that match a pattern of a .gitignore.
-func (s *Source) Files(ctx context.Context, ignored []string) ([]string, error) {
+var trunks = []string{"refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"}
+
+// State records the checkout. ignored is as for a .gitignore, and names the ignored files to take too.
+func (s *Source) State(ctx context.Context, ignored []string, withheld func(file string) bool) (state State, _ error) {
+	files, err := s.files(ctx, ignored)
+	if err != nil {
+		return state, err
+	}
+	shown := slices.DeleteFunc(slices.Clone(files), withheld)
+	if state.Tree, err = s.Record(ctx, shown); err != nil {
+		return state, err
+	}
+	names := append([]string{"HEAD"}, trunks...)
+	found, err := s.checkout.Run(ctx, strings.Join(names, "\n")+"\n", "cat-file", "--batch-check=%(objectname)")
+	state.Trunks = map[string]string{}
+	for i, id := range strings.Split(strings.TrimSpace(found), "\n") {
+		if err == nil && checkIDs(id) == nil {
+			state.Trunks[names[i]] = id
+		}
+	}
+	state.Head = state.Trunks["HEAD"]
+	if delete(state.Trunks, "HEAD"); err != nil || state.Head == "" || len(shown) == len(files) {
+		return state, err
+	}
+	return state, s.hide(ctx, &state, withheld)
+}
+
+// hide finds what Head has of the withheld files. In a worktree, that includes uncommitted ones.
+func (s *Source) hide(ctx context.Context, state *State, withheld func(file string) bool) error {
+	needed := map[string]bool{}
+	for _, tree := range []string{state.Tree, state.Head} {
+		entries, err := s.git.Fields(ctx, "ls-tree", "-r", "-z", tree)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			facts, file, _ := strings.Cut(entry, "\t")
+			switch object := strings.Fields(facts)[2]; {
+			case tree == state.Tree:
+				needed[object] = true
+			case withheld(file):
+				if state.Hidden = append(state.Hidden, file); !needed[object] {
+					state.secrets = append(state.secrets, object)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Source) files(ctx context.Context, ignored []string) ([]string, error) {
 	files, err := list(ctx, s.checkout, s.env)
 	if err != nil || len(ignored) == 0 {
 		return files, err
@@ -101,16 +160,16 @@ const recentCommits = 256
 // maxOffer bounds a list of ids. Past it, to ask costs about as much as to send.
 const maxOffer = 20_000
 
-// Unsent returns the objects of head's history and of tree that a store does not have.
+// Unsent returns the objects of a state, with its history, that a store does not have.
 // lacks is its [Store.Lacks].
-func (s *Source) Unsent(ctx context.Context, head, tree string, lacks func([]string) ([]string, error)) ([]string, error) {
-	tips := []string{tree}
-	if head != "" {
-		recent, err := s.git.Line(ctx, "rev-list", fmt.Sprint("--max-count=", recentCommits), head)
+func (s *Source) Unsent(ctx context.Context, state State, lacks func([]string) ([]string, error)) ([]string, error) {
+	tips := slices.AppendSeq([]string{state.Tree}, maps.Values(state.Trunks))
+	if state.Head != "" {
+		recent, err := s.git.Line(ctx, slices.Concat([]string{"rev-list", fmt.Sprint("--max-count=", recentCommits), state.Head}, tips[1:])...)
 		if err != nil {
 			return nil, err
 		}
-		tips = append(tips, strings.Fields(recent)...)
+		tips = append(append(tips, state.Head), strings.Fields(recent)...)
 	}
 	lacking, err := among(tips, lacks)
 	if err != nil || len(lacking) == 0 {
@@ -125,7 +184,7 @@ func (s *Source) Unsent(ctx context.Context, head, tree string, lacks func([]str
 	}
 	// A partial clone has only some of its history's files.
 	listed, err := s.git.Run(ctx, revisions.String(), "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
-	objects := strings.Fields(listed)
+	objects := slices.DeleteFunc(strings.Fields(listed), func(id string) bool { return slices.Contains(state.secrets, id) })
 	if err != nil || len(objects) > maxOffer {
 		return objects, err
 	}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
@@ -77,34 +79,46 @@ func (s *Store) OpenCopy(dir, top string, traits Traits) (*Copy, error) {
 // IsEmpty reports whether no Update has given the copy its files.
 func (c *Copy) IsEmpty() bool { return !c.hasIndex() }
 
-// Update makes to the copy's files the change between two trees, and makes head its
-// commit, with nothing staged. An empty from is no tree, and an empty head no commit.
-// barred is as for [Apply].
-func (c *Copy) Update(ctx context.Context, from, to, head string, barred func(path string) string) error {
-	if err := checkIDs(head); err != nil {
+// Update makes to the copy's files the change from a tree, or with "" from none, and gives
+// it the rest of the state, with nothing staged. barred is as for [Apply].
+func (c *Copy) Update(ctx context.Context, from string, to State, barred func(path string) string) error {
+	if err := checkIDs(slices.AppendSeq([]string{to.Head}, maps.Values(to.Trunks))...); err != nil {
 		return err
 	}
 	changes, writer := io.Pipe()
-	go func() { writer.CloseWithError(c.WriteChanges(ctx, from, to, writer)) }()
+	go func() { writer.CloseWithError(c.WriteChanges(ctx, from, to.Tree, writer)) }()
 	leftOut, err := Apply(changes, c.Top, barred)
 	if err = errors.Join(err, changes.Close()); err != nil {
 		return err
 	} else if leftOut != nil { // The next snapshot would take it for deleted.
 		return fmt.Errorf("the copy cannot be given %s; fork the child to get a new one", leftOut[0])
 	}
-	steps := [][]string{{"read-tree", "--reset", to}, {"update-index", "-q", "--ignore-missing", "--refresh"}}
-	index := filepath.Join(c.dir, "staged")
-	if head != "" { // It starts from the mirror's index, so that the child's git need not read every file again.
-		steps = append(steps, []string{"read-tree", "--reset", "--index-output=" + index, head})
-	}
-	for _, step := range steps {
+	for _, step := range [][]string{{"read-tree", "--reset", to.Tree}, {"update-index", "-q", "--ignore-missing", "--refresh"}} {
 		if _, err := c.git.Run(ctx, "", step...); err != nil {
 			return err
 		}
 	}
-	if head == "" {
+	if to.Head == "" {
 		return nil
 	}
-	repository := filepath.Join(c.Top, ".git")
-	return errors.Join(os.Rename(index, filepath.Join(repository, "index")), put(repository, "HEAD", head+"\n"))
+	return c.checkOut(ctx, to)
+}
+
+// checkOut writes the copy's own index and references, and runs no git on its repository.
+func (c *Copy) checkOut(ctx context.Context, state State) error {
+	index, repository := filepath.Join(c.dir, "staged"), filepath.Join(c.Top, ".git")
+	// It starts from the mirror's index, so that the child's git need not read every file again.
+	_, err := c.git.Run(ctx, "", "read-tree", "--reset", "--index-output="+index, state.Head)
+	if err == nil && len(state.Hidden) > 0 {
+		_, err = c.git.WithEnv("GIT_INDEX_FILE="+index).Run(ctx, strings.Join(state.Hidden, "\x00")+"\x00", "update-index", "--skip-worktree", "-z", "--stdin")
+	}
+	if err != nil {
+		return err
+	}
+	for _, name := range trunks {
+		if id := state.Trunks[name]; id != "" {
+			err = errors.Join(err, put(repository, name, id+"\n"))
+		}
+	}
+	return errors.Join(err, os.Rename(index, filepath.Join(repository, "index")), put(repository, "HEAD", state.Head+"\n"))
 }

@@ -25,9 +25,9 @@ func TestTheLinkIsCutAtRandomAndEveryAnswerArrivesOnce(t *testing.T) {
 	server.mu.Lock()
 	server.fuse = func() int64 {
 		if inARow = (inARow + 1) % 3; inARow == 0 { // A far side that has never answered is tried only three times.
-			return 12_000 + chance.Int64N(20_000)
+			return 0
 		}
-		return 1 + chance.Int64N(24_000)
+		return 1 + chance.Int64N(13_000)
 	}
 	server.mu.Unlock()
 

@@ -140,7 +140,7 @@ func TestAMapOutlastsAKilledWorkerAndARestartedServer(t *testing.T) {
 	mapping.Go(func() {
 		defer close(ended)
 		var err error
-		if output, err = f.try(lines(items), "map", "-p", "fleet", "--concurrency", "8", "Describe {}"); err != nil {
+		if output, err = f.try(lines(items), "map", "--quiet", "-p", "fleet", "--concurrency", "8", "Describe {}"); err != nil {
 			t.Error(err)
 		}
 	})

@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/mirror"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -115,12 +116,11 @@ type Chunk struct {
 }
 
 // Update brings the last Chunk of a pack, which may be empty, and then makes to the copy
-// the change between two trees.
+// the change from a tree to a state.
 type Update struct {
 	Chunk
-	From string `json:"from,omitempty"`
-	To   string `json:"to"`
-	Head string `json:"head,omitempty"`
+	From string       `json:"from,omitempty"`
+	To   mirror.State `json:"to"`
 }
 
 // A Turn is named by the ID of its first message.
