@@ -44,9 +44,10 @@ type connector struct {
 	at      seating
 	held    context.Context // ends with the seat; its cause is the answer to any request
 	release context.CancelCauseFunc
-	// unwelcomed is set while the gateway could not close the session, as it has never heard of it.
-	unwelcomed atomic.Bool
-	called     atomic.Bool // there has been a roll call
+	// untended is set while the gateway would not come back for the seat: before it has had a
+	// welcome, and once it has asked to close.
+	untended atomic.Bool
+	called   atomic.Bool // there has been a roll call
 }
 
 func (f *fleet) connect(ctx context.Context, stream io.ReadWriteCloser, heartbeat time.Duration) error {
@@ -57,10 +58,10 @@ func (f *fleet) connect(ctx context.Context, stream io.ReadWriteCloser, heartbea
 	server := jrpc2.NewServer(c, &jrpc2.ServerOptions{Concurrency: atOnce, DisableBuiltin: true}).Start(wire.NewLines(stream))
 	go func() { _ = server.Wait(); c.fail(nil) }()
 	<-c.ctx.Done()
-	if c.unwelcomed.Load() {
+	if c.untended.Load() {
 		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = c.temporal.TerminateWorkflow(leaving, c.seatID(), "", "its gateway has left") // A worker gives up a seat that nobody comes to.
+		_ = c.temporal.TerminateWorkflow(leaving, c.seatID(), "", "its gateway has left") // Otherwise the worker's patience ends it.
 	}
 	if err := context.Cause(c.ctx); !errors.Is(err, context.Canceled) {
 		return err
@@ -106,7 +107,7 @@ func (c *connector) hello(ctx context.Context, asked request) (any, error) {
 	if err := json.Unmarshal(answered, &welcome); err != nil {
 		return nil, err
 	}
-	c.unwelcomed.Store(false)
+	c.untended.Store(false)
 	// A later message would go to any worker, and the conversation is on this one.
 	provider := &welcome.Provider
 	provider.Pooled, provider.Capabilities.Continuable, provider.Capabilities.Steer = true, false, false
@@ -115,11 +116,15 @@ func (c *connector) hello(ctx context.Context, asked request) (any, error) {
 }
 
 // forward has the worker answer a request.
-func (c *connector) forward(ctx context.Context, asked request) (json.RawMessage, error) {
+func (c *connector) forward(ctx context.Context, asked request) (_ json.RawMessage, err error) {
 	select {
 	case <-c.seated:
 	default:
 		return nil, jrpc2.Errorf(jrpc2.InvalidRequest, "the link has had no hello")
+	}
+	if asked.Method == protocol.MethodClose {
+		c.untended.Store(true)
+		defer func() { c.untended.Store(err != nil) }()
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

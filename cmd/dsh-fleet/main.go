@@ -24,7 +24,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
 
-//nolint:forbidigo // These are what the others use.
 var stdout, stderr = os.Stdout, os.Stderr
 
 func main() {

@@ -35,7 +35,7 @@ func (c *connector) takeSeat(hello protocol.Hello) (err error) {
 	if c.temporal, err = c.dialPatiently(c.ctx, silent); err != nil {
 		return protocol.Refusal(err)
 	}
-	c.unwelcomed.Store(true)
+	c.untended.Store(true)
 	options := client.StartWorkflowOptions{ID: c.seatID(), TaskQueue: c.queue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING}
 	run, err := c.temporal.ExecuteWorkflow(c.ctx, options, seatWorkflow, booking{c.session, c.heartbeat})
 	if err == nil {

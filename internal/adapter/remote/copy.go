@@ -29,6 +29,7 @@ type farCopy struct {
 	source  *mirror.Source
 	home    string // the user's own checkout, which source may be a worktree of
 	project string
+	stored  []string // objects that the far side has said it has
 	ignored []string
 	bounds  sandbox.Bounds
 	scratch string
@@ -36,6 +37,7 @@ type farCopy struct {
 	mu sync.Mutex
 	// agreed is the tree that both sides had after the last exchange, and head their commit.
 	agreed, head string
+	recorded     func() (mirror.State, error) // nil but for the first delivery
 }
 
 func newFarCopy(ctx context.Context, spec driver.Spec, ignored []string) (*farCopy, error) {
@@ -77,23 +79,36 @@ func (c *farCopy) notices() []string {
 	return notices
 }
 
-// deliver sends what has changed here. It leaves out the files that the settings forbid the child to read.
-func (c *farCopy) deliver(ctx context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	state, err := c.source.State(ctx, c.ignored, func(file string) bool {
+// record leaves out the files that the settings forbid the child to read.
+func (c *farCopy) record(ctx context.Context) (mirror.State, error) {
+	return c.source.State(ctx, c.ignored, func(file string) bool {
 		reason, _ := c.bounds.Barred(filepath.Join(c.source.Top, file), false)
 		return reason != ""
 	})
+}
+
+// recordAhead does the first delivery's reading while the link is being made.
+func (c *farCopy) recordAhead(ctx context.Context) (wait func()) {
+	recorded := sync.OnceValues(func() (mirror.State, error) { return c.record(ctx) })
+	c.recorded, wait = recorded, func() { _, _ = recorded() } // The delivery reports a failure.
+	go wait()
+	return wait
+}
+
+// deliver sends what has changed here.
+func (c *farCopy) deliver(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	record := c.recorded
+	if c.recorded = nil; record == nil {
+		record = func() (mirror.State, error) { return c.record(ctx) }
+	}
+	state, err := record()
 	if err != nil || state.Tree == c.agreed && state.Head == c.head {
 		return err
 	}
 	update := protocol.Update{Chunk: protocol.Chunk{ID: newID()}, From: c.agreed, To: state}
-	objects, err := c.source.Unsent(ctx, state, func(offered []string) ([]string, error) {
-		var lacking protocol.Objects
-		err := c.link.call(ctx, protocol.MethodLacks, protocol.Objects{IDs: offered}, &lacking)
-		return lacking.IDs, err
-	})
+	objects, err := c.unsent(ctx, state)
 	if err == nil && len(objects) > 0 {
 		update.Chunk, err = c.upload(ctx, update.ID, objects)
 	}
@@ -105,6 +120,17 @@ func (c *farCopy) deliver(ctx context.Context) error {
 		c.agreed, c.head = state.Tree, state.Head
 	}
 	return err
+}
+
+func (c *farCopy) unsent(ctx context.Context, state mirror.State) ([]string, error) {
+	if !slices.ContainsFunc(state.Tips(), func(tip string) bool { return !slices.Contains(c.stored, tip) }) {
+		return nil, nil
+	}
+	return c.source.Unsent(ctx, state, func(offered []string) ([]string, error) {
+		var lacking protocol.Objects
+		err := c.link.call(ctx, protocol.MethodLacks, protocol.Objects{IDs: offered}, &lacking)
+		return lacking.IDs, err
+	})
 }
 
 // upload sends a pack of the objects, but for its last chunk.

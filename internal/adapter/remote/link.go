@@ -30,7 +30,7 @@ const (
 	// hurryLimit is how long a far side that is in reach may take to end a turn that was cancelled.
 	hurryLimit = 2 * time.Minute
 	// closeLimit bounds the effort to say goodbye. After that, the far side's patience ends the session.
-	closeLimit = 30 * time.Second
+	closeLimit = time.Minute
 )
 
 type stream = io.ReadWriteCloser

@@ -49,6 +49,7 @@ func (p *Provider) Open(ctx context.Context, spec driver.Spec) (_ driver.Session
 	} else if s.conversation = *spec.Resume; json.Unmarshal(spec.Resume.State, &s.state) != nil {
 		return nil, driver.Errorf(driver.CodeNotResumable, "its record does not name a far copy; fork it")
 	}
+	defer s.copy.recordAhead(ctx)()
 	if s.link, err = p.connect(ctx, spec, s.open); err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (s *session) open(ctx context.Context, l *link) error {
 		Format: string(source.Format), Shallow: source.Traits.Shallow, Excludes: source.Traits.Excludes,
 		Resume: s.spec.Resume != nil, Keep: s.spec.Persist, Terms: s.terms(),
 	}, &opened)
-	if s.paths.far = opened.Top; !opened.Empty {
+	if s.paths.far, s.copy.stored = opened.Top, opened.Has; !opened.Empty {
 		s.copy.agreed = s.state.Tree
 	}
 	return err

@@ -53,7 +53,7 @@ func Question(event seam.Event) string {
 
 // ResumeCommand returns the one that goes on with a run, with the options that its ending may call for.
 func ResumeCommand(run seam.Result, request seam.Request) string {
-	command := "dsh-gateway workflow resume " + run.ID
+	words := []string{"dsh-gateway workflow resume", run.ID}
 	failedBy := func(kind string) bool {
 		return slices.ContainsFunc(run.Failures, func(step seam.Step) bool { return step.Kind == kind || strings.HasPrefix(step.Diagnostic, kind+":") })
 	}
@@ -70,8 +70,8 @@ func ResumeCommand(run seam.Result, request seam.Request) string {
 		{"--rerun-cut", cut && run.Permission != seam.ReadOnly},
 	} {
 		if option.needed {
-			command += " [" + option.text + "]"
+			words = append(words, "["+option.text+"]")
 		}
 	}
-	return command
+	return strings.Join(words, " ")
 }

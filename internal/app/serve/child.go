@@ -54,7 +54,7 @@ func (h *holder) openChild(g *gateway, open protocol.Open) (_ *child, opened pro
 	if err := c.furnish(g, open); err != nil {
 		return nil, opened, err
 	}
-	return c, protocol.Opened{Top: c.copy.Top, Empty: c.copy.IsEmpty()}, c.note("session", h.dir.id())
+	return c, protocol.Opened{Top: c.copy.Top, Empty: c.copy.IsEmpty(), Has: c.store.Latest()}, c.note("session", h.dir.id())
 }
 
 // dismiss closes another session, if it is there.

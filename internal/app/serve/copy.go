@@ -103,17 +103,18 @@ func (w *workplace) recall(name string) string {
 	return string(value)
 }
 
+// note does not wait for the disk: the copy's files are not synced either.
 func (w *workplace) note(name, value string) error {
-	return disk.ReplaceFile(filepath.Join(w.dir, name), []byte(value), 0o600)
+	return os.WriteFile(filepath.Join(w.dir, name), []byte(value), 0o600)
 }
 
 // tidy deletes what nobody will use again. What it cannot, a later one tries.
 func (c *child) tidy() {
 	switch {
 	case !c.open.Keep || c.id == "":
-		_ = disk.RemoveAll(c.dir)
+		c.discard(c.dir)
 	case c.open.Terms.Permission == seam.ReadOnly: // It has nothing that the near side lacks.
-		_ = disk.RemoveAll(c.files())
+		c.discard(c.files())
 	}
 	_ = c.store.Tidy(context.WithoutCancel(c.holder.ctx))
 	projects, _ := filepath.Glob(filepath.Join(c.gateway.home.Far(), "*"))
@@ -128,6 +129,13 @@ func (c *child) tidy() {
 				_ = disk.RemoveAll(filepath.Join(dir, "work"))
 			}
 		}
+	}
+}
+
+// discard moves a directory among the session's own files, which go once the near side has left.
+func (c *child) discard(dir string) {
+	if os.Rename(dir, filepath.Join(string(c.holder.dir), "discarded")) != nil {
+		_ = disk.RemoveAll(dir) // It is on another file system.
 	}
 }
 
@@ -165,7 +173,7 @@ func (c *child) update(ctx context.Context, update protocol.Update) (any, error)
 		if err := c.copy.Update(c.holder.ctx, update.From, update.To, c.guardWorkspace); err != nil {
 			return nil, err
 		}
-		return struct{}{}, os.MkdirAll(c.workspace(), 0o777) // Git knows no empty directory.
+		return struct{}{}, errors.Join(c.store.Remember(update.To), os.MkdirAll(c.workspace(), 0o777)) // Git knows no empty directory.
 	})
 }
 

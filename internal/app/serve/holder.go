@@ -16,6 +16,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote/protocol"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 )
@@ -116,7 +117,7 @@ func (h *holder) finish() {
 	h.mu.Unlock()
 	h.working.Wait()
 	h.shut()
-	_ = os.RemoveAll(string(h.dir)) // What stays is swept later.
+	_ = disk.RemoveAll(string(h.dir)) // What stays is swept later.
 }
 
 // serve returns when the link has ended.

@@ -5,6 +5,7 @@ package mirror
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -80,7 +81,7 @@ func put(dir, name, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	fresh := fmt.Sprintf("%s.%d", path, os.Getpid())
+	fresh := path + "." + rand.Text()
 	if err := os.WriteFile(fresh, []byte(content), 0o600); err != nil {
 		return err
 	}

@@ -91,6 +91,11 @@ type State struct {
 	secrets []string // the objects that only those have
 }
 
+// Tips returns the objects from which all of its others can be reached.
+func (s State) Tips() []string {
+	return slices.DeleteFunc(slices.AppendSeq([]string{s.Tree, s.Head}, maps.Values(s.Trunks)), func(id string) bool { return id == "" })
+}
+
 var trunks = []string{"refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD", "refs/remotes/origin/main", "refs/remotes/origin/master"}
 
 // State records the checkout. ignored is as for a .gitignore, and names the ignored files to take too.
@@ -163,13 +168,13 @@ const maxOffer = 20_000
 // Unsent returns the objects of a state, with its history, that a store does not have.
 // lacks is its [Store.Lacks].
 func (s *Source) Unsent(ctx context.Context, state State, lacks func([]string) ([]string, error)) ([]string, error) {
-	tips := slices.AppendSeq([]string{state.Tree}, maps.Values(state.Trunks))
+	tips := state.Tips()
 	if state.Head != "" {
-		recent, err := s.git.Line(ctx, slices.Concat([]string{"rev-list", fmt.Sprint("--max-count=", recentCommits), state.Head}, tips[1:])...)
+		recent, err := s.git.Line(ctx, slices.Concat([]string{"rev-list", fmt.Sprint("--max-count=", recentCommits)}, tips[1:])...)
 		if err != nil {
 			return nil, err
 		}
-		tips = append(append(tips, state.Head), strings.Fields(recent)...)
+		tips = append(tips, strings.Fields(recent)...)
 	}
 	lacking, err := among(tips, lacks)
 	if err != nil || len(lacking) == 0 {

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
@@ -48,6 +46,16 @@ func (s *Store) Add(ctx context.Context, pack io.Reader) error {
 	return s.git.Stream(ctx, pack, io.Discard, "index-pack", "--stdin")
 }
 
+// Remember notes a state that it has whole.
+func (s *Store) Remember(state State) error {
+	return put(s.git.Dir(), "latest", strings.Join(state.Tips(), " "))
+}
+
+// Latest returns the tips of the state that it remembered last.
+func (s *Store) Latest() []string {
+	return strings.Fields(textOf(filepath.Join(s.git.Dir(), "latest")))
+}
+
 // Tidy joins the packs once there are enough to slow git down.
 func (s *Store) Tidy(ctx context.Context) (err error) {
 	const most = 200
@@ -82,7 +90,7 @@ func (c *Copy) IsEmpty() bool { return !c.hasIndex() }
 // Update makes to the copy's files the change from a tree, or with "" from none, and gives
 // it the rest of the state, with nothing staged. barred is as for [Apply].
 func (c *Copy) Update(ctx context.Context, from string, to State, barred func(path string) string) error {
-	if err := checkIDs(slices.AppendSeq([]string{to.Head}, maps.Values(to.Trunks))...); err != nil {
+	if err := checkIDs(to.Tips()...); err != nil {
 		return err
 	}
 	changes, writer := io.Pipe()

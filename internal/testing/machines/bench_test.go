@@ -38,7 +38,7 @@ func BenchmarkFarChild(b *testing.B) {
 			}
 			near.checkout().Git("add", ".")
 			near.checkout().Git("-c", "gc.auto=0", "commit", "--quiet", "-m", "Add files")
-			// The last connection is what ssh's ControlMaster keeps open.
+			// A warm child uses a connection that ssh's ControlMaster keeps open.
 			shared := strings.Replace(server.row("codex", "", ""), "box,", "-o, ControlMaster=no, -S, "+near.Dir+"/master, box,", 1)
 			master := near.Command(near.step(), "ssh", "-F", server.client, "-M", "-S", near.Dir+"/master", "box", "sh -c 'echo ready; exec cat'")
 			_, err := master.StdinPipe()
@@ -69,7 +69,7 @@ func BenchmarkFleet(b *testing.B) {
 	f := newFleet(b, "spawn", slowModel)
 	throughput := func(workers int) float64 {
 		return float64(each*workers) / timed(func() {
-			_, err := f.try(lines(each*workers), "map", "-p", "fleet", "--concurrency", fmt.Sprint(2*workers), "Describe {}")
+			_, err := f.try(lines(each*workers), "map", "-p", "fleet", "--concurrency", fmt.Sprint(workers+1), "Describe {}")
 			f.must(err)
 		}).Seconds()
 	}

@@ -101,6 +101,8 @@ type Opened struct {
 	Top string `json:"top"`
 	// Empty is set unless the copy still has the files of an earlier session.
 	Empty bool `json:"empty,omitempty"`
+	// Has are the tree and the commits that the project sent last, which often saves asking what it lacks.
+	Has []string `json:"has,omitempty"`
 }
 
 // Objects are git's, by id.
