@@ -115,18 +115,15 @@ func TestABadHelloIsRefusedWithItsCause(t *testing.T) {
 
 // The near side here is one that a ceiling does not trust.
 func TestALinkCannotLeadAChildsDirectoryOutOfItsCopy(t *testing.T) {
-	checkout := gittest.New(t, "a", "one\n")
-	checkout.Must(os.Symlink(t.TempDir(), checkout.Join("link")))
+	checkout := gittest.New(t, "anywhere/a", "one\n")
+	checkout.Must(os.Symlink(checkout.Join("anywhere"), checkout.Join("way")))
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	var running sync.WaitGroup
 	defer running.Wait()
 	provider := inProcess{remote.New(remote.Options{Command: []string{"sh"}, Provider: "spawn"}), serve.Options{Home: t.TempDir(), Env: env, Patience: time.Hour}, &running}
-	checkout.Must(os.Mkdir(checkout.Join("way"), 0o700))
 	session, err := provider.Open(t.Context(), seam.Spec{Workspace: checkout.Join("way"), Scratch: t.TempDir(), Env: env, Permission: seam.WorkspaceWrite})
 	checkout.Must(err)
 	defer func() { expect.NoError(t, session.Close()) }()
-	checkout.Must(os.Remove(checkout.Join("way")))
-	checkout.Must(os.Rename(checkout.Join("link"), checkout.Join("way")))
 	_, err = session.Turn(t.Context(), seam.Message{Text: "Go."}, func(seam.Event) {})
 	expect.Contains(t, fmt.Sprint(err), `cannot be given "way", as the child works there`)
 }

@@ -63,9 +63,10 @@ func BenchmarkFarChild(b *testing.B) {
 	}
 }
 
-// BenchmarkFleet maps over twelve items for each worker, which has one slot.
+// BenchmarkFleet maps over thirty items for each worker, which has one slot. With fewer, the last
+// round, in which some have nothing left to do, would count for too much.
 func BenchmarkFleet(b *testing.B) {
-	const each = 12
+	const each = 30
 	f := newFleet(b, "spawn", slowModel)
 	throughput := func(workers int) float64 {
 		return float64(each*workers) / timed(func() {
