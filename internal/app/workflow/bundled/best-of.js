@@ -4,7 +4,7 @@ export const meta = {
 };
 
 // args is the task, or {task, backends, judge, apply}. A backend may be named more than once.
-const { backend, permission, verify } = gateway.defaults;
+const { backend, permission, verify = "" } = gateway.defaults;
 const { task, backends = ["codex", "claude-code"], judge = backend, apply = false, ...unknown } = typeof args === "string" ? { task: args } : args ?? {};
 const lacks = [!task && "a task as its args", !verify && "a check (--verify)", permission === "read-only" && "--permission workspace-write"].filter(Boolean);
 if (lacks.length > 0) {

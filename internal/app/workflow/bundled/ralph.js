@@ -4,7 +4,7 @@ export const meta = {
 };
 
 // args is the task, or {task, maxRounds}.
-const { permission, verify } = gateway.defaults;
+const { permission, verify = "" } = gateway.defaults;
 const { task, maxRounds = 10, ...unknown } = typeof args === "string" ? { task: args } : args ?? {};
 const lacks = [!task && "a task as its args", !verify && "a check (--verify)", permission === "read-only" && "--permission workspace-write"].filter(Boolean);
 if (lacks.length > 0) {
