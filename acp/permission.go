@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )

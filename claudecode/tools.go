@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 

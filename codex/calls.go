@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/dsh-gateway/dsh-gateway/internal/adapter/preview"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 

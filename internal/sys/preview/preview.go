@@ -1,4 +1,4 @@
-// Package preview words the Diff of an Approval. It reads no file: a request that
+// Package preview words the Diff of an Approval, and takes one apart. It reads no file: a request that
 // is denied must not bring anything into the transcript that the runtime did not.
 package preview
 
