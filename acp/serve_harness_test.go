@@ -125,8 +125,10 @@ type editor struct {
 
 	input  io.WriteCloser
 	frames chan tree
-	quit   func() error
-	lastID int
+	// commands has the parameters of each list of them, which follows the answer that opens a session.
+	commands chan any
+	quit     func() error
+	lastID   int
 }
 
 func newEditor(t *testing.T, p *puppet) *editor {
@@ -142,9 +144,9 @@ func newEditor(t *testing.T, p *puppet) *editor {
 
 // connect starts a door with a Service of its own, as a new process would.
 func (e *editor) connect() {
-	service, err := seam.Open(seam.Options{Home: e.home, Env: []string{}})
+	service, err := seam.Open(seam.Options{Home: e.home, Env: []string{}, Commands: shout})
 	if err == nil {
-		err = service.Register(seam.Backend{Name: "puppet", Provider: e.puppet})
+		err = errors.Join(service.Register(seam.Backend{Name: "puppet", Provider: e.puppet}), service.Register(seam.Backend{Name: "understudy", Provider: e.puppet}))
 	}
 	if err != nil {
 		e.t.Fatal(err)
@@ -155,7 +157,7 @@ func (e *editor) connect() {
 	if e.wrap != nil {
 		stream = e.wrap(stream)
 	}
-	served, frames := make(chan error, 1), make(chan tree, 1000)
+	served, frames, commands := make(chan error, 1), make(chan tree, 1000), make(chan any, 1000)
 	go func() { served <- acp.Serve(context.Background(), service, stream, seam.Request{Provider: "puppet"}) }()
 	go func() {
 		defer close(frames)
@@ -164,11 +166,15 @@ func (e *editor) connect() {
 			if decoder.Decode(&frame) != nil {
 				return
 			}
-			frames <- frame
+			if at(frame, "params.update.sessionUpdate") == "available_commands_update" {
+				commands <- frame["params"]
+			} else {
+				frames <- frame
+			}
 		}
 	}()
 	quit := sync.OnceValue(func() error { return errors.Join(input.Close(), <-served, service.Close()) })
-	e.input, e.frames, e.quit = input, frames, quit
+	e.input, e.frames, e.commands, e.quit = input, frames, commands, quit
 	e.t.Cleanup(func() {
 		if err := quit(); err != nil {
 			e.t.Error(err)

@@ -41,7 +41,7 @@ func TestServeAnswersUnknownRequestsButNoNotification(t *testing.T) {
 func TestServeSpeaksVersionOneWhateverIsAsked(t *testing.T) {
 	e := newEditor(t, newPuppet(parrot))
 	for _, version := range []int{1, 2, 65535} {
-		e.expect(e.result("initialize", tree{"protocolVersion": version}), `{"protocolVersion":1,"agentInfo":{"name":"dsh-gateway"},"authMethods":[]}`)
+		e.expect(e.result("initialize", tree{"protocolVersion": version}), `{"protocolVersion":1,"agentInfo":{"name":"dsh-gateway"},"authMethods":[{"id":"login"}]}`)
 	}
 }
 

@@ -118,7 +118,7 @@ func TestServeEndsEachTurnTruthfully(t *testing.T) {
 func TestServeAnswersARejectedLoginWithAnError(t *testing.T) {
 	e := newEditor(t, newPuppet(func(scene) seam.Outcome { return seam.Failed(seam.FailureAuth, "Log in again.") }))
 	answer, _ := e.call("session/prompt", saying(e.session(), "Hello."))
-	e.expect(answer, `{"result":null,"error":{"code":-32603,"data":{"failure":"auth"}}}`)
+	e.expect(answer, `{"result":null,"error":{"code":-32000,"data":{"failure":"auth"}}}`)
 }
 
 func TestServeAnswersACancelLastAndLeavesNoCallRunning(t *testing.T) {

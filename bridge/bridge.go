@@ -58,7 +58,7 @@ func Open(options Options) (_ *Gateway, err error) {
 		return nil, err
 	}
 	g.Service, err = seam.Open(seam.Options{
-		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
+		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools, Commands: g.chatCommands,
 		Conduct: func(ctx context.Context, run *seam.Caller, pass *seam.Pass) (seam.Result, error) {
 			return g.engine().Conduct(ctx, run, pass)
 		},

@@ -65,9 +65,13 @@ func (c call) offered() offer {
 	return o
 }
 
+func (g *Gateway) childToolbox(child *seam.Caller, reach seam.Reach) *toolbox {
+	return &toolbox{gateway: g, offer: offer{dir: reach.Dir}, ofChild: true, locate: func(context.Context) (place, error) { return place{Caller: child}, nil }}
+}
+
 // childTools is the seam's factory for the tools of a child.
 func (g *Gateway) childTools(child *seam.Caller, reach seam.Reach) []seam.Tool {
-	box := &toolbox{gateway: g, offer: offer{dir: reach.Dir}, ofChild: true, locate: func(context.Context) (place, error) { return place{Caller: child}, nil }}
+	box := g.childToolbox(child, reach)
 	if !reach.Children {
 		return []seam.Tool{box.reportTool()}
 	}

@@ -12,8 +12,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-const progressInterval = time.Second
-
 type waitArguments struct {
 	AgentIDs []string `json:"agent_ids,omitempty" jsonschema_description:"Default: all running or unread."`
 	Any      bool     `json:"any,omitempty" jsonschema_description:"Return when the first ends."`
@@ -113,29 +111,4 @@ func (c call) wait(ctx context.Context, ids []string, options seam.WaitOptions) 
 		return c.Wait(ctx, ids, options)
 	}
 	return waited, err
-}
-
-func (c call) reportProgress(ctx context.Context, ids []string) {
-	ticker := time.NewTicker(progressInterval)
-	defer ticker.Stop()
-	for {
-		var lines []string
-		for _, id := range ids {
-			if child, err := c.Get(id); err == nil {
-				lines = append(lines, fmt.Sprintf("%s %s, %ds: %s", child.Provider, child.ID, child.DurationMs/1000, cmp.Or(child.Activity, string(child.State))))
-			}
-		}
-		c.report(strings.Join(lines, "; "))
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (c call) report(progress string) {
-	if c.progress != nil {
-		c.progress(progress)
-	}
 }

@@ -20,7 +20,7 @@ import type * as Tools from "@anthropic-ai/claude-agent-sdk/sdk-tools";
 export type Message = SDK.SDKMessage;
 export type Prompt = SDK.SDKUserMessage;
 export type Plan = { options: SDK.Options, server: SDK.McpSdkServerConfig, hooks: Record<SDK.HookEvent, SDK.HookJSONOutput> };
-export type Setup = { version: string, models: SDK.ModelInfo[], effective: SDK.Settings };
+export type Setup = { version: string, models: SDK.ModelInfo[], commands: SDK.SlashCommand[], effective: SDK.Settings };
 export type Usage = ReturnType<SDK.Query["usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET"]>;
 export type Question = Parameters<SDK.CanUseTool>[2] & { tool: string, input: unknown };
 export type Answer = SDK.PermissionResult;
@@ -50,7 +50,7 @@ func TestWhatIsUsedIsInTheTypings(t *testing.T) {
 	}
 	drift.Check(t, "messages", sdk.Field("Message"), source.Type("sdkMessage"), untyped(
 		"Type=command_lifecycle", "command_uuid", "State=queued", "State=started", "Subtype=model_fallback", "Message.Content.Name="+answerTool,
-		"rate_limit_info.unifiedWindows")...)
+		"rate_limit_info.unifiedWindows", "Message.Model=<synthetic>")...)
 	drift.Check(t, "error classes", sdk.Field("Message"), drift.As("error", source.FieldValues("run", "errorClass")))
 	drift.Check(t, "options", sdk.Field("Plan"), source.Type("plan"))
 	drift.Check(t, "effort", sdk.Field("Plan"), drift.As("options.effort", effortLevels))

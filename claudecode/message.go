@@ -31,7 +31,7 @@ type sdkMessage struct {
 
 	// Types assistant and user.
 	Message struct {
-		ID         string
+		ID, Model  string
 		Content    content
 		Usage      responseUsage
 		StopReason string `json:"stop_reason"`
@@ -61,6 +61,7 @@ type sdkMessage struct {
 	Reason        string                          `json:"decision_reason"`
 	OriginalModel string                          `json:"original_model"`
 	FallbackModel string                          `json:"fallback_model"`
+	CompactError  string                          `json:"compact_error"`
 	MCPServers    []struct{ Name, Status string } `json:"mcp_servers"`
 }
 

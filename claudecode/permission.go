@@ -7,8 +7,10 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/scope"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
@@ -180,13 +182,27 @@ func (q question) leavesSandbox() bool {
 // answer returns the SDK's PermissionResult.
 func (q question) answer(ctx context.Context, spec driver.Spec) object {
 	call := describeCall(q.Tool, q.Input, spec.Workspace)
-	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: call.Title, Reason: q.Reason, Diff: previewOf(call)}) {
+	if q.withinPermission(spec) || spec.Approve(ctx, driver.Approval{CallID: q.CallID, Tool: q.Tool, Action: call.Title, Reason: q.Reason, Diff: previewOf(call), Scope: q.scope()}) {
 		return q.allowance(spec)
 	}
 	if spec.Root {
 		return denial("Denied: this was not approved. Do not try another way; ask the user how to go on.")
 	}
 	return denial("Denied: this goes beyond your permission (" + string(spec.Permission) + "). Do not try another way; report it.")
+}
+
+// scope has no directory for a command, as Claude Code does not say where its shell stands.
+func (q question) scope() string {
+	var fields map[string]any // A map matches keys exactly, as Claude Code does.
+	_ = json.Unmarshal(q.Input, &fields)
+	command, _ := fields["command"].(string)
+	switch file, _ := fields["file_path"].(string); {
+	case q.Tool == shellTool:
+		return scope.Command(command, strconv.FormatBool(q.leavesSandbox()))
+	case (q.Tool == "Write" || q.Tool == "Edit") && filepath.IsAbs(file):
+		return scope.Edits(file)
+	}
+	return ""
 }
 
 // allowance takes an approved command out of the read-only sandbox, where it could do nothing.

@@ -80,8 +80,8 @@ func newPlan(spec driver.Spec, executable string) (*plan, error) {
 		SettingsDelivery: "initialize",
 		SettingSources:   []string{},
 		StrictMCPConfig:  spec.Permission != driver.FullAccess || spec.Filter.Allow != nil || len(spec.UserServers) > 0,
-		// Otherwise /name runs a command, and @path reads any file.
-		VerbatimPrompts:        true,
+		// Otherwise /name runs a command, and @path reads any file. A root's messages say so one by one.
+		VerbatimPrompts:        !spec.Root,
 		IncludePartialMessages: true,
 	}}
 	if err := p.setConversation(spec); err != nil {
@@ -181,9 +181,10 @@ func (p *plan) setSettings(spec driver.Spec, restrictions *rules.Set) error {
 
 // A setup is what Claude Code made of a plan.
 type setup struct {
-	Version string      `json:"version"`
-	Models  []modelInfo `json:"models"`
-	Applied struct {
+	Version  string        `json:"version"`
+	Models   []modelInfo   `json:"models"`
+	Commands []commandInfo `json:"commands"`
+	Applied  struct {
 		Model  string `json:"model"`
 		Effort string `json:"effort"`
 	} `json:"applied"`

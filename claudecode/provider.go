@@ -54,6 +54,7 @@ func (p provider) Describe(env []string) driver.Description {
 		},
 		Tools:       maps.Clone(builtinTools),
 		Credentials: credentials(env, user),
+		Login:       loginRemedy,
 		Unready:     cmp.Or(missing, unreadable),
 	}
 }

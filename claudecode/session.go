@@ -31,6 +31,7 @@ type session struct {
 	conn         *wire.Conn
 	tools        *tunnel
 	choices      driver.Choices
+	commands     []driver.SlashCommand
 	conversation driver.Conversation
 	user         userSettings
 	fenced       bool // As in its plan.
@@ -59,8 +60,8 @@ func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (dri
 }
 
 func (s *session) start(ctx context.Context, plan *plan) error {
-	server := mcpserve.NewServer(s.spec.Tools)
-	server.AddReceivingMiddleware(repeatingInitialize)
+	server := mcpserve.NewServer(s.reportingTools())
+	server.AddReceivingMiddleware(repeatingInitialize, namingCalls)
 	if _, err := server.Connect(context.WithoutCancel(ctx), s.tools, nil); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 	if err := plan.check(s.spec, got); err != nil {
 		return err
 	}
-	s.choices = got.choices()
+	s.choices, s.commands = got.choices(), got.commands(s.spec)
 	// Claude Code's totals carry over a resume and a fork.
 	var before struct {
 		Session struct {
@@ -98,6 +99,10 @@ func (s *session) start(ctx context.Context, plan *plan) error {
 // given. So a steer that comes too late to join the model's work, and gets a run
 // of its own, is still a part of this turn.
 func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
+	return s.run(ctx, message, false, emit)
+}
+
+func (s *session) run(ctx context.Context, message driver.Message, isCommand bool, emit func(driver.Event)) (driver.Outcome, error) {
 	if ctx.Err() != nil {
 		return driver.Outcome{StopReason: driver.Aborted}, nil
 	}
@@ -105,6 +110,9 @@ func (s *session) Turn(ctx context.Context, message driver.Message, emit func(dr
 	defer cancel()
 	t := newTurn(ctx, s.spec.Workspace, emit)
 	prompt := t.prompt(message)
+	if t.isCommand = isCommand; isCommand {
+		delete(prompt, verbatimKey)
+	}
 	s.setTurn(t)
 	defer s.setTurn(nil)
 
@@ -170,6 +178,9 @@ func (s *session) Steer(ctx context.Context, message driver.Message) error {
 	return s.conn.Notify(context.WithoutCancel(ctx), "prompt", prompt)
 }
 
+// verbatimKey marks a message in which Claude Code is to act on no /command and no @file.
+const verbatimKey = "client_composed"
+
 // prompt makes the turn wait for message, and returns it as an SDKUserMessage.
 func (t *turn) prompt(message driver.Message) object {
 	// A withdrawn message may be sent again, and Claude Code drops a repeated uuid.
@@ -182,7 +193,7 @@ func (t *turn) prompt(message driver.Message) object {
 	if strings.TrimSpace(message.Text) != "" {
 		blocks = append(blocks, object{"type": "text", "text": message.Text})
 	}
-	return object{"type": "user", "uuid": id, "parent_tool_use_id": nil, "message": object{"role": "user", "content": blocks}}
+	return object{"type": "user", "uuid": id, "parent_tool_use_id": nil, verbatimKey: true, "message": object{"role": "user", "content": blocks}}
 }
 
 func (s *session) Close() error {

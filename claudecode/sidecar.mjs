@@ -105,9 +105,9 @@ const methods = {
       },
     });
     query = /** @type {SDK.Query & Untyped} */ (started);
-    const { models, claude_code_version: version } = await query.initializationResult();
+    const { models, commands, claude_code_version: version } = await query.initializationResult();
     void relayMessages();
-    return { ...(await query.getSettings()), models, version };
+    return { ...(await query.getSettings()), models, commands, version };
   },
   /** @param {SDK.SDKUserMessage} message */
   prompt: (message) => prompts.write(message),

@@ -17,6 +17,7 @@ type turn struct {
 	ctx       context.Context // Ends with an interrupt, or with the turn.
 	workspace string
 	emit      func(driver.Event)
+	isCommand bool
 
 	unfinished map[string]*pending // By the uuid that Claude Code knows.
 	running    bool                // A run has begun, and its result is to come.
@@ -43,6 +44,8 @@ type run struct {
 	errorClass string
 	retryAt    time.Time
 	candidate  json.RawMessage
+
+	compactError string
 }
 
 func newTurn(ctx context.Context, workspace string, emit func(driver.Event)) *turn {
@@ -128,6 +131,9 @@ func (t *turn) onAssistant(m *sdkMessage) {
 		t.run.errorClass = m.Error
 		return
 	}
+	if t.isCommand && m.Message.Model == "<synthetic>" {
+		return // What a command prints is in its result. A compaction repeats what earlier ones printed.
+	}
 	t.reply.onWhole(m)
 	t.onToolCalls(m)
 }
@@ -186,6 +192,9 @@ func (t *turn) onSystem(m *sdkMessage) {
 		t.notice("Claude Code switched from the model %s to %s", m.OriginalModel, m.FallbackModel)
 	case "compact_boundary":
 		t.notice("Claude Code summarized the conversation to make room")
+	case "status":
+		t.run.compactError = cmp.Or(m.CompactError, t.run.compactError)
+		t.emit(driver.Event{Type: driver.EventProgress})
 	case "informational":
 		t.notice("%s", m.Content)
 	case "permission_denied":
@@ -194,7 +203,7 @@ func (t *turn) onSystem(m *sdkMessage) {
 			Reason: cmp.Or(m.Reason, "denied by Claude Code's settings"),
 		}})
 	case "task_progress":
-		t.emit(driver.Event{Type: driver.EventProgress, Text: cmp.Or(m.Summary, m.Description)})
+		t.emit(driver.Event{Type: driver.EventProgress, ID: m.ToolUseID, Text: cmp.Or(m.Summary, m.Description)})
 	default:
 		t.emit(driver.Event{Type: driver.EventProgress})
 	}
@@ -213,7 +222,9 @@ func (t *turn) onInit(m *sdkMessage) {
 }
 
 func (t *turn) onResult(m *sdkMessage) {
-	t.outcome = t.run.outcome(m)
+	if t.outcome = t.run.outcome(m); t.isCommand && m.TerminalReason == "" && !m.IsError {
+		t.outcome = t.endLocalCommand(m)
+	}
 	t.run, t.running = run{}, false
 	t.reply.end()
 }

@@ -62,6 +62,7 @@ func (p provider) Describe(env []string) driver.Description {
 		},
 		ReadsByShell: true,
 		Credentials:  credentials(env),
+		Login:        "Run `codex login` in a terminal, or set OPENAI_API_KEY.",
 		Unready:      unready,
 	}
 }

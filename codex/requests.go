@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/scope"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -16,12 +17,13 @@ const toolNamespace = "gateway"
 
 // A request has the fields of every request from Codex that is granted.
 type request struct {
-	ThreadID, TurnID, ItemID, Reason string
+	ThreadID, TurnID, ItemID, CallID, Reason string
 
 	Command, Cwd           string
 	CommandActions         []commandAction
 	NetworkApprovalContext struct{ Host string }
 	Permissions            json.RawMessage
+	AdditionalPermissions  json.RawMessage
 
 	Tool      string
 	Arguments json.RawMessage
@@ -39,7 +41,7 @@ func (s *session) requested(_ context.Context, method string, params json.RawMes
 		return object{"success": !result.IsError, "contentItems": []object{{"type": "inputText", "text": result.Text}}}, nil
 	case "item/commandExecution/requestApproval":
 		action := cmp.Or(commandTitle(r.Command, r.CommandActions), r.NetworkApprovalContext.Host)
-		allowed := s.approve(r, driver.Approval{Tool: toolShell, Action: action, Directory: r.Cwd})
+		allowed := s.approve(r, driver.Approval{Tool: toolShell, Action: action, Directory: r.Cwd, Scope: r.commandScope()})
 		return decision(allowed && s.leaveSandbox(r.ItemID) == nil), nil
 	case "item/fileChange/requestApproval":
 		return decision(s.approve(r, s.patchApproval(r.ItemID))), nil
@@ -54,6 +56,22 @@ func (s *session) requested(_ context.Context, method string, params json.RawMes
 		return object{"answers": object{}}, nil
 	}
 	return nil, wire.ErrUnknownMethod
+}
+
+func (r request) commandScope() string {
+	return scope.Command(r.Command, r.Cwd, r.NetworkApprovalContext.Host, string(r.AdditionalPermissions))
+}
+
+// editScope is empty for a patch that deletes or moves a file.
+func editScope(changes []change) string {
+	var files []string
+	for _, c := range changes {
+		if c.Kind.Type == "delete" || c.Kind.MovePath != "" {
+			return ""
+		}
+		files = append(files, c.Path)
+	}
+	return scope.Edits(files...)
 }
 
 func decision(allowed bool) object {
@@ -80,7 +98,8 @@ func (s *session) patchApproval(itemID string) driver.Approval {
 	if s.turn == nil || s.turn.calls[itemID] == nil {
 		return driver.Approval{Tool: toolPatch}
 	}
-	return driver.Approval{Tool: toolPatch, Action: s.turn.calls[itemID].Title, Diff: previewOf(s.turn.changes[itemID])}
+	changes := s.turn.changes[itemID]
+	return driver.Approval{Tool: toolPatch, Action: s.turn.calls[itemID].Title, Diff: previewOf(changes), Scope: editScope(changes)}
 }
 
 func (s *session) approve(r request, approval driver.Approval) bool {
@@ -99,7 +118,7 @@ func (s *session) callTool(r request) driver.ToolResult {
 		return driver.ToolResult{Text: "The tool " + r.Tool + " is no longer available.", IsError: true}
 	}
 	return s.spec.Tools[i].Call(t.ctx, r.Arguments, func(text string) {
-		t.emit(driver.Event{Type: driver.EventProgress, Text: text})
+		t.emit(driver.Event{Type: driver.EventProgress, ID: r.CallID, Text: text})
 	})
 }
 

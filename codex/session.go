@@ -44,26 +44,33 @@ type session struct {
 var errNoTurn = errors.New("no turn is running")
 
 func (s *session) Turn(ctx context.Context, message driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
+	return s.run(ctx, message.ID, emit, func(ctx context.Context) error {
+		params := s.input(message)
+		maps.Copy(params, s.permission)
+		if s.strict != nil {
+			params["outputSchema"] = s.strict
+		}
+		return s.conn.Call(ctx, "turn/start", params, nil)
+	})
+}
+
+// run follows the turn that start has Codex begin.
+func (s *session) run(ctx context.Context, messageID string, emit func(driver.Event), start func(context.Context) error) (driver.Outcome, error) {
 	if s.noLogin != "" {
-		emit(driver.Event{Type: driver.EventMessage, ID: message.ID})
+		emit(driver.Event{Type: driver.EventMessage, ID: messageID})
 		return driver.Failed(driver.FailureAuth, "%v", s.noLogin), nil
 	}
 	if s.spec.Resume != nil {
-		s.reverting.Do(func() { s.revertUnacknowledged(context.WithoutCancel(ctx), message.ID) })
+		s.reverting.Do(func() { s.revertUnacknowledged(context.WithoutCancel(ctx), messageID) })
 	}
 	if ctx.Err() != nil {
 		return driver.Outcome{StopReason: driver.Aborted}, nil
 	}
-	t := s.begin(ctx, message.ID, emit)
+	t := s.begin(ctx, messageID, emit)
 	defer s.finish(t)
 
-	params := s.input(message)
-	maps.Copy(params, s.permission)
-	if s.strict != nil {
-		params["outputSchema"] = s.strict
-	}
 	// Giving up on this call would leave a turn running that nobody can name.
-	if err := s.conn.Call(context.WithoutCancel(ctx), "turn/start", params, nil); err != nil {
+	if err := start(context.WithoutCancel(ctx)); err != nil {
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
 			return refusedTurn(refusal), nil
 		}

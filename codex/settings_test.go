@@ -188,7 +188,10 @@ func TestApprovals(t *testing.T) {
 			if len(asked) != 2 || len(calls) != 2 {
 				t.Fatalf("%d approvals and %d results, want 2 of each", len(asked), len(calls))
 			}
-			expect.Equal(t, "command", <-asked, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write.", Directory: b.Path("sub")})
+			command := <-asked
+			expect.Equal(t, "the command has a scope", command.Scope != "", true)
+			command.Scope = ""
+			expect.Equal(t, "command", command, seam.Approval{CallID: calls[0].ID, Tool: toolShell, Action: "touch ran", Reason: "To write.", Directory: b.Path("sub")})
 			expect.Equal(t, "patch", <-asked, seam.Approval{
 				CallID: calls[1].ID, Tool: toolPatch, Action: calls[1].Tool.Title,
 				Diff: "Move " + b.Path("README.md") + " to " + b.Path("moved") + "\n@@ -1 +1 @@\n-# Scratch project\n+# Moved\n" +

@@ -23,9 +23,12 @@ import "@deepseek-ai/dsh-agent";
 import "@deepseek-ai/dsh-agent-default-model";
 import "@deepseek-ai/dsh-agent-instructions";
 import "@deepseek-ai/dsh-attachment";
+import "@deepseek-ai/dsh-commands";
+import "@deepseek-ai/dsh-compaction";
 import "@deepseek-ai/dsh-fs";
 import "@deepseek-ai/dsh-jobs";
 import "@deepseek-ai/dsh-llm-retry";
+import "@deepseek-ai/dsh-skill";
 import "@deepseek-ai/dsh-user-approval";
 
 export type Expected = { context: Plugin.Context, execution: Plugin.Execution, event: Plugin.SessionEvent };

@@ -115,13 +115,13 @@ func (s *session) sessionEvent(t *turn, n notification) {
 		for _, result := range data.Message.Content {
 			t.endCall(s.callID(n.SessionID, result.ToolCallID), result.Content.text("text"), result.IsError)
 		}
-	case "assistant/message":
+	case "assistant/message", "compaction/summary":
 		if used := data.Usage; used != nil {
 			input := used.InputTokens + used.CacheReadTokens + used.CacheWriteTokens
 			event := driver.Event{Type: driver.EventUsage, Usage: &driver.Usage{
 				InputTokens: &input, CachedInputTokens: &used.CacheReadTokens, OutputTokens: &used.OutputTokens,
 			}}
-			if own && s.window > 0 {
+			if own && s.window > 0 && n.Event.Type == "assistant/message" {
 				event.Context = &driver.ContextUse{Used: input + used.OutputTokens, Size: s.window}
 			}
 			t.emit(event)

@@ -50,6 +50,7 @@ func (p pinnedProvider) Describe(env []string) driver.Description {
 		},
 		Tools:         maps.Clone(nativeTools),
 		Credentials:   credentials(env),
+		Login:         "Set " + keyVariable + ", or save a key on dsh's Models page.",
 		AddDirs:       true,
 		GatewayTools:  true,
 		MCPTransports: []string{"stdio", "http"},

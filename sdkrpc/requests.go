@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/scope"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -113,10 +114,14 @@ func (s *pinnedSession) approve(q question, action, reason string) bool {
 		if approval.Directory = field("workdir"); !filepath.IsAbs(approval.Directory) {
 			approval.Directory = filepath.Join(s.workspace, approval.Directory)
 		}
+		approval.Scope = scope.Command(field("command"), approval.Directory, field("sandbox_permissions"))
 	case "write":
 		approval.Diff = preview.Write(action, field("content"))
 	case "edit":
 		approval.Diff = preview.Replace(action, field("old_string"), field("new_string"), fields["replace_all"] == true)
+	}
+	if approval.Diff != "" && action == q.Target {
+		approval.Scope = scope.Edits(q.Target)
 	}
 	return s.spec.Approve(q.turn.ctx, approval)
 }
@@ -127,6 +132,6 @@ func (s *pinnedSession) runTool(q question) driver.ToolResult {
 		return driver.ToolResult{Text: "The call must name one of the gateway's tools, and its arguments must be a JSON object.", IsError: true}
 	}
 	return s.spec.Tools[i].Call(q.turn.ctx, q.call.Input, func(text string) {
-		q.turn.emit(driver.Event{Type: driver.EventProgress, Text: text})
+		q.turn.emit(driver.Event{Type: driver.EventProgress, ID: q.id, Text: text})
 	})
 }

@@ -33,6 +33,10 @@ type (
 	Choices = driver.Choices
 	// A Chooser is a Session that knows which models a person could switch to.
 	Chooser = driver.Chooser
+	// A SlashCommand is something that a person can ask of a chat by its name.
+	SlashCommand = driver.SlashCommand
+	// A Commander is a Session that has commands for a person, such as /compact.
+	Commander = driver.Commander
 	// A Code says why the seam refused a call.
 	Code = driver.Code
 	// ContextUse says how much of the model's window the conversation fills, in tokens.
@@ -205,6 +209,8 @@ type (
 type (
 	// A ChatChange changes the settings that it names.
 	ChatChange = owner.ChatChange
+	// A ChatCommand is a command that the gateway carries out itself, as a turn of a chat.
+	ChatCommand = owner.ChatCommand
 	// ChatOptions describe a chat.
 	ChatOptions = owner.ChatOptions
 	// ChatSettings are what a person may change between the turns of a chat.

@@ -71,6 +71,19 @@ func (c *Chat) Prompt(ctx context.Context, message Message, observe func(Event))
 	return c.held.Prompt(ctx, message, observe)
 }
 
+// RunCommand is Prompt for a message that names one of the Commands in the chat's
+// settings, as in "/compact". Prompt itself takes any text as words for the model.
+func (c *Chat) RunCommand(ctx context.Context, message Message, observe func(Event)) (Result, error) {
+	return c.held.RunCommand(ctx, message, observe)
+}
+
+// AllowAlike has the chat allow later requests with the same Scope without asking,
+// until it is closed, or its permission or provider changes. It does nothing for a request
+// with no Scope. It may be called while the request is being decided.
+func (c *Chat) AllowAlike(approval Approval) {
+	c.held.AllowAlike(approval)
+}
+
 // Settings returns the chat's settings, once no turn is running.
 func (c *Chat) Settings(ctx context.Context) (ChatSettings, error) {
 	return c.held.Settings(ctx)

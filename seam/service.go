@@ -28,6 +28,8 @@ type Options struct {
 	Settings func() (Settings, error)
 	// Tools makes the gateway's tools for a child. Nil gives children none.
 	Tools func(child *Caller, reach Reach) []Tool
+	// Commands makes the gateway's own commands for a chat, which delegate as its agent.
+	Commands func(agent *Caller, reach Reach) []ChatCommand
 	// Conduct runs a turn of a child whose Mode is Workflow, and delegates as run. Of what it
 	// returns, the outcome, the output and a workflow's own fields count. It fails if ctx cuts it short.
 	Conduct func(ctx context.Context, run *Caller, pass *Pass) (Result, error)
@@ -78,6 +80,11 @@ func Open(options Options) (*Service, error) {
 	s.desk.Trees.Recover()
 	if config.Desk = s.desk; options.Tools != nil {
 		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }
+	}
+	if options.Commands != nil {
+		config.Commands = func(agent policy.Caller, reach Reach) []ChatCommand {
+			return options.Commands(&Caller{s, agent}, reach)
+		}
 	}
 	if options.Conduct != nil {
 		config.Conduct = func(ctx context.Context, run policy.Caller, pass *Pass) (Result, error) {

@@ -68,8 +68,11 @@ type acpExchange struct {
 		SessionID, StopReason string
 		Sessions              []struct{ SessionID, Title string }
 		ConfigOptions         []acpOption
+		Commands              []string
+		AuthMethods           []struct{ ID, Description string }
 	}
 	Error struct {
+		Code    int
 		Message string
 		Data    struct{ Failure string }
 	}
@@ -83,7 +86,7 @@ type acpOption struct {
 
 type acpUpdate struct {
 	SessionUpdate, Title, Kind, Status string
-	Content, Locations                 json.RawMessage
+	Content, Locations, Options        json.RawMessage
 }
 
 // text joins the chunks of one kind.
@@ -152,6 +155,7 @@ type acpClient struct {
 	commands io.WriteCloser
 	answered int
 	session  string
+	greeting acpExchange
 }
 
 type acpParams = map[string]any
@@ -168,15 +172,20 @@ func (w *world) acpClient(door string) *acpClient {
 	commands, err := command.StdinPipe()
 	w.must(err)
 	c := &acpClient{process: w.launch(command), commands: commands}
-	c.call("initialize", acpParams{"protocolVersion": 1})
+	c.greeting = c.call("initialize", acpParams{"protocolVersion": 1})
 	return c
 }
 
 func (c *acpClient) send(method string, params acpParams, allow bool) {
+	c.sendAnswering(method, params, map[bool]string{true: "allow_once"}[allow])
+}
+
+// sendAnswering names the kind of option to choose in a request for permission. The empty one rejects.
+func (c *acpClient) sendAnswering(method string, params acpParams, answer string) {
 	if c.session != "" {
 		params["sessionId"] = c.session
 	}
-	c.w.must(json.NewEncoder(c.commands).Encode(acpParams{"method": method, "params": params, "allow": allow}))
+	c.w.must(json.NewEncoder(c.commands).Encode(acpParams{"method": method, "params": params, "answer": answer}))
 }
 
 func (c *acpClient) receive() acpExchange {
@@ -204,6 +213,12 @@ func acpPrompt(text string) acpParams {
 func (c *acpClient) prompt(text string, allow bool) acpExchange {
 	c.w.t.Helper()
 	c.send("session/prompt", acpPrompt(text), allow)
+	return c.receive()
+}
+
+func (c *acpClient) answering(text, answer string) acpExchange {
+	c.w.t.Helper()
+	c.sendAnswering("session/prompt", acpPrompt(text), answer)
 	return c.receive()
 }
 

@@ -1,7 +1,8 @@
 // A dsh plugin that holds one session for the gateway. It sends the SDK
 // protocol's notifications and adds what that protocol lacks: options, resume,
-// fork, steer, cancel, approvals and tools. Every decision is the gateway's.
+// fork, steer, cancel, approvals, commands and tools. Every decision is the gateway's.
 
+import { serveCommands } from "./commands.mjs";
 import { readSeed } from "./seed.mjs";
 
 /** @import { Peer } from "./peer.mjs" */
@@ -32,7 +33,7 @@ import { readSeed } from "./seed.mjs";
 export function gatewayPlugin(peer, differ) {
   return {
     name: "dsh-gateway",
-    inject: ["agents", "agentDefaultModel", "attachments", "fs", "jobs", "llm", "sessions", "systemPrompt", "tools"],
+    inject: ["agents", "agentDefaultModel", "attachments", "commands", "fs", "jobs", "llm", "sessions", "skills", "systemPrompt", "tools"],
     /** @param {Context} ctx */
     apply(ctx) {
       serveModels(ctx, peer);
@@ -91,6 +92,7 @@ function serveSession(ctx, peer) {
       // A saved session remembers its queue and its permission.
       agent.inbox.clear();
       agent.session.append("sandbox/mode", { mode: open.permission });
+      serveCommands(ctx, peer, agent);
     },
     async "session/prompt"(/** @type {Input} */ input) {
       agent.followup(await userMessage(ctx, input));

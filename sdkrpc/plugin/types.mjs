@@ -4,6 +4,8 @@
 /** @typedef {{id: string, header: {cwd: string}, append: (type: string, data: object) => void}} Session */
 /** @typedef {{type: string, data: {source?: {kind: string}}}} SessionEvent */
 /** @typedef {{id: string, role: "user", source: {kind: "user"}, content: object[]}} Message */
+/** @typedef {{name: string, description: string, input?: {hint: string}}} Command */
+/** @typedef {{name: string, description: string, invocation: {userInvocable: boolean}}} Skill */
 /** @typedef {{provider: string, model: string, reasoningEffort?: string, maxTokens?: number}} Route */
 
 /**
@@ -34,6 +36,8 @@
  * @property {Record<"create" | "resume", (options: object) => Promise<{agent: Agent}>>} agents
  * @property {{currentSelection: () => Omit<Route, "maxTokens">}} agentDefaultModel
  * @property {{saveImages: (images: {data: Uint8Array, mediaType: string}[]) => Promise<object[]>}} attachments
+ * @property {{list: (agent: Agent) => readonly Command[], execute: (agent: Agent, line: string, images: never[], signal: AbortSignal) => Promise<{result: object} | undefined>}} commands
+ * @property {{list: (options: {cwd: string, scope: object}) => Promise<Skill[]>}} skills
  * @property {{resolve: (path: string, options: {cwd: string}) => Promise<{targetKey: string}>}} fs
  * @property {{list: (owner: Agent) => {id: string}[], kill: (id: string, owner: Agent) => void}} jobs
  * @property {{listModels: (provider: string) => Promise<{id: string}[]>, resolveModelInfo: (provider: string, id: string) => Promise<object>}} llm

@@ -12,6 +12,8 @@ type Description struct {
 	// Credentials are the variables that hold the runtime's own login, as
 	// path.Match patterns. Other credentials never reach it.
 	Credentials []string
+	// Login tells a person how to log in to the runtime, in a sentence.
+	Login string `json:"-"`
 	// GatewayTools is set if sessions offer Spec.Tools to the model.
 	GatewayTools bool
 	// MCPTransports are those of "stdio" and "http" that Spec.MCPServers may use.

@@ -34,7 +34,8 @@ const (
 	// EventNotice is Text from the runtime or the gateway, not the model. The gateway's
 	// has a Verification as a check begins, and another as it ends.
 	EventNotice EventType = "notice"
-	// EventProgress is a sign of life. It is recorded only if it has Text.
+	// EventProgress is a sign of life. It is recorded only if it has Text. With
+	// the ID of a running tool call, that says how the call stands.
 	EventProgress EventType = "progress"
 	// EventSession reports the Conversation, whenever it is new or has changed.
 	EventSession EventType = "session"
@@ -137,4 +138,8 @@ type Approval struct {
 	// Diff shows a person what an edit would do. For each file, a line says whether it
 	// is written, edited, moved or deleted, and lines marked "-" and "+" follow.
 	Diff string `json:"diff,omitempty"`
+	// Scope is the same for two requests only if to allow one is to give the same power as
+	// to allow the other: to edit the same files, or to run the same command in the same
+	// way. It is empty if the provider cannot tell, and is not stored.
+	Scope string `json:"-"`
 }

@@ -94,6 +94,7 @@ type method func(d *door, ctx context.Context, s *session, params json.RawMessag
 
 var methods = map[string]method{
 	protocol.MethodInitialize:      ofDoor((*door).initialize),
+	protocol.MethodAuthenticate:    ofDoor((*door).authenticate),
 	protocol.MethodListSessions:    ofDoor((*door).list),
 	protocol.MethodNewSession:      ofDoor((*door).create),
 	protocol.MethodLoadSession:     ofSession((*session).load),
@@ -169,10 +170,13 @@ func (d *door) initialize(ctx context.Context, request protocol.InitializeReques
 	if can.Continuable {
 		capabilities.Session.List, capabilities.Session.Resume = present, present
 	}
+	if description.AddDirs {
+		capabilities.Session.AdditionalDirectories = present
+	}
 	return protocol.InitializeResponse{
 		ProtocolVersion:   protocol.Version,
 		AgentCapabilities: capabilities,
-		AuthMethods:       []protocol.AuthMethod{},
+		AuthMethods:       []protocol.AuthMethod{loginMethod(d.defaults.Provider, description)},
 		AgentInfo:         protocol.Implementation{Name: version.Name, Title: d.defaults.Provider + " through " + version.Name, Version: version.String()},
 		Meta: protocol.Meta{Gateway: protocol.GatewayMeta{
 			Provider: d.defaults.Provider, Permissions: append([]seam.Permission{}, can.Permissions...), Caveats: description.Caveats,

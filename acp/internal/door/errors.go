@@ -15,8 +15,7 @@ func invalid(format string, args ...any) error {
 	return seam.Errorf(seam.CodeInvalidRequest, format, args...)
 }
 
-// codes are those of the refusals that a client can mend. The code for "log in
-// first" is not among them: it sends an editor to methods that the door lacks.
+// codes are those of the refusals that a client can mend.
 var codes = map[seam.Code]int64{
 	seam.CodeInvalidRequest:        protocol.CodeInvalidParams,
 	seam.CodeUnsupportedCapability: protocol.CodeInvalidParams,
@@ -33,7 +32,11 @@ func onWire(err error) error {
 }
 
 func failedTurn(outcome seam.Outcome) error {
-	return wireError(protocol.CodeInternal, outcome.Diagnostic, protocol.ErrorData{Failure: outcome.Failure, RetryAt: outcome.RetryAt})
+	code := int64(protocol.CodeInternal)
+	if outcome.Failure == seam.FailureAuth {
+		code = protocol.CodeAuthRequired
+	}
+	return wireError(code, outcome.Diagnostic, protocol.ErrorData{Failure: outcome.Failure, RetryAt: outcome.RetryAt})
 }
 
 // wireError puts the message on one line, as clients show it.

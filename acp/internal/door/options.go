@@ -113,7 +113,7 @@ func (s *session) configure(ctx context.Context, id, value string) error {
 	}
 	settings, err := s.chat.Configure(ctx, changes[id])
 	if err == nil {
-		s.settings = settings
+		s.adopt(settings)
 	}
 	return err
 }

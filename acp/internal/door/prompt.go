@@ -33,7 +33,7 @@ func (s *session) turn(ctx context.Context, blocks []protocol.ContentBlock) (sea
 	}
 	defer s.sendTitle()
 	defer s.view.begin(s.send)()
-	return s.chat.Prompt(ctx, message, s.view.show)
+	return s.dispatch(ctx, message)
 }
 
 // sendTitle names the session in the client, once the seam has named it.
@@ -57,24 +57,4 @@ func usageOf(usage seam.Usage) *protocol.Usage {
 		counted.InputTokens = max(0, input-*cached)
 	}
 	return counted
-}
-
-// answers has no "always", which would be a second permission beside the seam's.
-var answers = []protocol.PermissionOption{
-	{ID: "allow", Name: "Allow", Kind: protocol.AllowOnce},
-	{ID: "reject", Name: "Reject", Kind: protocol.RejectOnce},
-}
-
-// approve asks the person. Anything but their yes is a no.
-func (s *session) approve(ctx context.Context, approval seam.Approval) bool {
-	call, decided, ok := s.view.asking(approval)
-	if !ok {
-		return false
-	}
-	var response protocol.PermissionResponse
-	request := protocol.PermissionRequest{SessionID: s.id, ToolCall: call, Options: answers}
-	err := s.door.conn.Call(ctx, protocol.MethodRequestPermission, request, &response)
-	allowed := err == nil && response.Outcome == protocol.PermissionOutcome{Outcome: protocol.OutcomeSelected, OptionID: answers[0].ID}
-	decided(allowed)
-	return allowed
 }

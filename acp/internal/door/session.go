@@ -5,8 +5,11 @@ import (
 	"errors"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"sync/atomic"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -22,6 +25,8 @@ type session struct {
 	view     view
 	settings seam.ChatSettings
 	titled   bool
+	// asker is the latest chat, for the runtime's goroutines.
+	asker atomic.Pointer[seam.Chat]
 }
 
 func (d *door) create(ctx context.Context, request protocol.SessionRequest) (protocol.SessionResponse, error) {
@@ -51,10 +56,10 @@ func (s *session) resume(ctx context.Context, request protocol.SessionRequest) (
 func (s *session) restore(ctx context.Context, request protocol.SessionRequest, send func(any)) (protocol.SessionResponse, error) {
 	response, err := s.open(ctx, request, func(options seam.ChatOptions) (*seam.Chat, error) {
 		if s.chat != nil && request.Cwd == s.opened.Cwd {
-			if reflect.DeepEqual(request.MCPServers, s.opened.MCPServers) {
+			if reflect.DeepEqual(request.MCPServers, s.opened.MCPServers) && slices.Equal(request.AdditionalDirectories, s.opened.AdditionalDirectories) {
 				return s.chat, nil
 			}
-			if err := s.close(); err != nil { // A runtime takes its servers only as it starts.
+			if err := s.close(); err != nil { // A runtime takes these only as it starts.
 				return nil, err
 			}
 		}
@@ -68,9 +73,18 @@ func (s *session) restore(ctx context.Context, request protocol.SessionRequest, 
 		if err != nil {
 			return response, errors.Join(err, s.close())
 		}
-		s.view.replay(event)
+		s.view.replay(s.withImages(event, send != nil))
 	}
 	return response, nil
+}
+
+// withImages fills in the pictures of a message, if they are to be shown. A transcript has only their types.
+func (s *session) withImages(event seam.Event, shown bool) seam.Event {
+	if len(event.Images) > 0 && shown {
+		message, _ := s.door.service.Person("").Message(s.id, event.ID) // The words are worth showing without them.
+		event.Images = message.Images
+	}
+	return event
 }
 
 func (s *session) open(ctx context.Context, request protocol.SessionRequest, start func(seam.ChatOptions) (*seam.Chat, error)) (response protocol.SessionResponse, _ error) {
@@ -79,24 +93,28 @@ func (s *session) open(ctx context.Context, request protocol.SessionRequest, sta
 		return response, invalid("cwd must be an absolute path, not %q", request.Cwd)
 	case request.SystemPrompt != nil:
 		return response, invalid("this agent takes no system prompt from its client; start it with --persona instead")
-	case len(request.AdditionalDirectories) > 0:
-		return response, invalid("this agent works in one directory; leave out additionalDirectories")
+	case slices.ContainsFunc(request.AdditionalDirectories, func(dir string) bool { return !filepath.IsAbs(dir) }):
+		return response, invalid("additionalDirectories must be absolute paths, not %q", request.AdditionalDirectories)
 	}
 	servers, err := serversOf(request.MCPServers)
 	if err != nil {
 		return response, err
 	}
-	options := seam.ChatOptions{Request: s.door.defaults, MCPServers: servers}
+	options := seam.ChatOptions{Request: s.door.defaults, MCPServers: servers, Dirs: request.AdditionalDirectories}
 	options.Request.Workspace, options.Request.Approve = request.Cwd, s.approve
 	chat, err := start(options)
 	if err != nil {
 		return response, err
 	}
 	s.chat, s.opened = chat, request
+	s.asker.Store(chat)
 	s.view.reset(request.Cwd, s.door.notices.Load())
 	if s.settings, err = chat.Settings(ctx); err != nil {
 		return response, errors.Join(err, s.close())
 	}
+	// A client takes no update for a session whose id it has yet to learn.
+	commands := protocol.Notification[any]{SessionID: chat.ID(), Update: s.commandsUpdate()}
+	wire.AfterReply(ctx, func() { s.door.conn.Stream(s.door.lifetime, protocol.MethodUpdate, commands) })
 	return protocol.SessionResponse{Modes: modesOf(s.settings), ConfigOptions: optionsOf(s.settings)}, nil
 }
 

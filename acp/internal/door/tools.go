@@ -54,15 +54,6 @@ func announced(call protocol.ToolCall) protocol.ToolCall {
 	return call
 }
 
-// particulars are what a person must know of a request beyond its title. The
-// diff goes as text, since the protocol's own cannot tell of a deletion or a move.
-func particulars(approval seam.Approval) (content []protocol.ToolContent) {
-	if approval.Directory != "" {
-		content = verbatim("In " + approval.Directory)
-	}
-	return slices.Concat(content, verbatim(approval.Diff), verbatim(approval.Reason))
-}
-
 // verbatim shows text as it is, although editors render it as Markdown.
 func verbatim(text string) []protocol.ToolContent {
 	if strings.TrimSpace(text) == "" {

@@ -31,6 +31,7 @@ type view struct {
 type openCall struct {
 	id        string
 	announced protocol.ToolCall
+	reported  bool // it shows progress
 }
 
 // reset prepares for a chat's first event.
@@ -56,12 +57,17 @@ func (v *view) begin(send func(update any)) (end func()) {
 // replay shows a stored event. Unlike a live client, the reader has seen neither
 // the person's messages nor how each turn ended.
 func (v *view) replay(event seam.Event) {
-	v.show(event)
+	if event.Type != seam.EventProgress { // Each call's result has replaced it.
+		v.show(event)
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {
 	case event.Type == seam.EventMessage && event.From == "person":
 		v.chunk(protocol.UpdateUserMessage, event.ID, event.Text)
+		for _, image := range event.Images {
+			v.update(protocol.Chunk{Kind: protocol.UpdateUserMessage, MessageID: event.ID, Content: protocol.Image(image.MediaType, image.Data)})
+		}
 	case event.Type == seam.EventResult && event.Result != nil:
 		v.endTurn()
 		if event.Result.StopReason == seam.Errored {
@@ -87,10 +93,7 @@ func (v *view) show(event seam.Event) {
 	case seam.EventToolResult:
 		v.toolResult(event)
 	case seam.EventProgress:
-		// Progress names no call, so it is shown only where there can be no doubt.
-		if len(v.calls) == 1 && event.Text != "" {
-			v.tool(v.calls[0].id, "", protocol.ToolCall{Content: verbatim(event.Text)})
-		}
+		v.progress(event)
 	case seam.EventPlan:
 		v.update(planOf(event.Plan))
 	case seam.EventUsage:
@@ -173,7 +176,7 @@ func (v *view) tool(id, status string, call protocol.ToolCall) protocol.ToolCall
 	kind, i := protocol.UpdateToolProgress, v.find(id)
 	if i < 0 {
 		kind, i, call = protocol.UpdateToolCall, len(v.calls), announced(call)
-		v.calls = append(v.calls, openCall{id, call})
+		v.calls = append(v.calls, openCall{id: id, announced: call})
 	}
 	call.ID, call.Status = v.calls[i].announced.ID, status
 	if status == protocol.StatusCompleted || status == protocol.StatusFailed {
@@ -183,9 +186,23 @@ func (v *view) tool(id, status string, call protocol.ToolCall) protocol.ToolCall
 	return call
 }
 
+// progress that names no call is shown only where there can be no doubt.
+func (v *view) progress(event seam.Event) {
+	if event.ID == "" && len(v.calls) == 1 {
+		event.ID = v.calls[0].id
+	}
+	if i := v.find(event.ID); i >= 0 && event.Text != "" {
+		v.calls[i].reported = true
+		v.tool(event.ID, "", protocol.ToolCall{Content: verbatim(event.Text)})
+	}
+}
+
 func (v *view) toolResult(event seam.Event) {
 	call := describe(event.Tool, v.workspace)
 	call.Content = append(call.Content, verbatim(event.Text)...)
+	if i := v.find(event.ID); i >= 0 && v.calls[i].reported && call.Content == nil {
+		call.Content = verbatim("Ended.") // Or the last progress would stay.
+	}
 	v.tool(event.ID, ended(event.Tool != nil && event.Tool.Failed), call)
 }
 

@@ -33,6 +33,7 @@ func TestWhatIsUsedIsInTheSchema(t *testing.T) {
 		"PermissionRequest": {"RequestPermissionRequest"}, "PermissionResponse": {"RequestPermissionResponse"},
 		"Notification": {"SessionNotification"}, "Head": {"SessionUpdate"},
 		"Chunk": {"ContentChunk"}, "ToolCall": {"ToolCallUpdate"}, "Plan": {"Plan"}, "UsageUpdate": {"UsageUpdate"}, "Notice": {"Notice"},
+		"CommandsUpdate": {"AvailableCommandsUpdate"}, "AuthenticateRequest": {"AuthenticateRequest"},
 		"ModeUpdate": {"CurrentModeUpdate"}, "ConfigUpdate": {"ConfigOptionUpdate"}, "InfoUpdate": {"SessionInfoUpdate"},
 	} {
 		// An update's kind is declared beside its definition, not in it.

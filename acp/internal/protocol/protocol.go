@@ -104,6 +104,8 @@ type SessionCapabilities struct {
 	Resume       Present `json:"resume,omitempty"`
 	Close        Present `json:"close,omitempty"`
 	SystemPrompt Present `json:"systemPrompt,omitempty"`
+
+	AdditionalDirectories Present `json:"additionalDirectories,omitempty"`
 }
 
 // An AuthMethod is a way to log in. Type "terminal" means running the agent's
@@ -114,4 +116,9 @@ type AuthMethod struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
 	Args        []string `json:"args,omitempty"`
+}
+
+// An AuthenticateRequest names an AuthMethod.
+type AuthenticateRequest struct {
+	MethodID string `json:"methodId"`
 }

@@ -18,17 +18,18 @@ type Head struct {
 
 // Kinds of update, with their types.
 const (
-	UpdateUserMessage  = "user_message_chunk"   // Chunk
-	UpdateAgentMessage = "agent_message_chunk"  // Chunk
-	UpdateAgentThought = "agent_thought_chunk"  // Chunk
-	UpdateToolCall     = "tool_call"            // ToolUpdate
-	UpdateToolProgress = "tool_call_update"     // ToolUpdate
-	UpdatePlan         = "plan"                 // Plan
-	UpdateUsage        = "usage_update"         // UsageUpdate
-	UpdateNotice       = "notice"               // Notice
-	UpdateMode         = "current_mode_update"  // ModeUpdate
-	UpdateConfig       = "config_option_update" // ConfigUpdate
-	UpdateSessionInfo  = "session_info_update"  // InfoUpdate
+	UpdateUserMessage  = "user_message_chunk"        // Chunk
+	UpdateAgentMessage = "agent_message_chunk"       // Chunk
+	UpdateAgentThought = "agent_thought_chunk"       // Chunk
+	UpdateToolCall     = "tool_call"                 // ToolUpdate
+	UpdateToolProgress = "tool_call_update"          // ToolUpdate
+	UpdatePlan         = "plan"                      // Plan
+	UpdateUsage        = "usage_update"              // UsageUpdate
+	UpdateNotice       = "notice"                    // Notice
+	UpdateMode         = "current_mode_update"       // ModeUpdate
+	UpdateConfig       = "config_option_update"      // ConfigUpdate
+	UpdateSessionInfo  = "session_info_update"       // InfoUpdate
+	UpdateCommands     = "available_commands_update" // CommandsUpdate
 )
 
 // A Chunk is a piece of a message or a thought.
@@ -141,4 +142,22 @@ type ConfigUpdate struct {
 type InfoUpdate struct {
 	Kind  string `json:"sessionUpdate"`
 	Title string `json:"title,omitempty"`
+}
+
+// A CommandsUpdate holds every command of the session.
+type CommandsUpdate struct {
+	Kind     string    `json:"sessionUpdate"`
+	Commands []Command `json:"availableCommands"`
+}
+
+// A Command is run by a prompt that starts with a slash and its Name.
+type Command struct {
+	Name        string        `json:"name"`
+	Description string        `json:"description"`
+	Input       *CommandInput `json:"input,omitempty"`
+}
+
+// A CommandInput is the text that may follow a command's name.
+type CommandInput struct {
+	Hint string `json:"hint"`
 }

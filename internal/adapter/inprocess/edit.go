@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/scope"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -95,7 +96,7 @@ func (u *use) change(ctx context.Context, path string, show func(target string) 
 	dir, forbidden := u.files.Writable(target)
 	if forbidden = cmp.Or(forbidden, barred); forbidden != "" {
 		approval := u.approval(target, forbidden)
-		approval.Diff = show(target)
+		approval.Diff, approval.Scope = show(target), scope.Edits(target)
 		if !u.spec.Approve(ctx, approval) {
 			return "", fmt.Errorf("denied: %s", forbidden)
 		}

@@ -79,7 +79,7 @@ func gatewayTool(given driver.Tool) tool {
 	return tool{
 		name: given.Name, description: given.Description, parameters: given.InputSchema, acts: !given.ReadOnly,
 		run: func(ctx context.Context, u *use) (string, error) {
-			result := given.Call(ctx, u.Input, nil)
+			result := given.Call(ctx, u.Input, func(text string) { u.emit(driver.Event{Type: driver.EventProgress, ID: u.id, Text: text}) })
 			u.Failed = result.IsError
 			return result.Text, nil
 		},

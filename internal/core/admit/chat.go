@@ -61,8 +61,8 @@ func (d *Desk) Chat(ctx context.Context, door, base string, request task.Request
 	}}, nil
 }
 
-// ResumeChat is Resume for one of door's chats. asked may name the provider and the
-// workspace, which must match, and a permission that the chat is narrowed to before
+// ResumeChat is Resume for one of door's chats. asked may name a provider that it
+// has been with, its workspace, and a permission that the chat is narrowed to before
 // its runtime is opened.
 func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Request) (*Admission, error) {
 	chat, err := d.Ledger.Find(id)
@@ -72,7 +72,8 @@ func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Reque
 	if chat.Parent != ChatRoot(door) {
 		return nil, driver.Errorf(driver.CodeNotFound, "there is no chat %q here; list the chats for their ids", id)
 	}
-	if dir, _ := workspace.Resolve("", asked.Workspace); asked.Workspace != "" && dir != chat.Workspace || cmp.Or(asked.Provider, chat.Provider) != chat.Provider {
+	known := cmp.Or(asked.Provider, chat.Provider) == chat.Provider || d.Ledger.HasBeenWith(chat.ID, asked.Provider)
+	if dir, _ := workspace.Resolve("", asked.Workspace); asked.Workspace != "" && dir != chat.Workspace || !known {
 		return nil, driver.Errorf(driver.CodeInvalidRequest, "chat %s is with %s in %s; open it there", id, chat.Provider, chat.Workspace)
 	}
 	a, err := d.Resume(ctx, chat)
@@ -84,4 +85,34 @@ func (d *Desk) ResumeChat(ctx context.Context, door, id string, asked task.Reque
 	}
 	a.Child.Descriptor = a.Plan.Descriptor
 	return a, nil
+}
+
+// HandOver plans a chat on another provider.
+func (d *Desk) HandOver(ctx context.Context, p *plan.Plan, provider string) (*plan.Plan, error) {
+	if _, err := d.Registry.Describe(ctx, provider); err != nil {
+		return nil, err
+	}
+	settings, err := d.Registry.Settings()
+	if err != nil {
+		return nil, err
+	}
+	next, err := p.HandedTo(settings, provider, d.Env)
+	if err != nil {
+		return nil, err
+	}
+	return next, d.addDirs(next)
+}
+
+// ChatDirs gives a chat's plan further directories, which are judged as added ones are.
+func (d *Desk) ChatDirs(p *plan.Plan, dirs []string) error {
+	if len(dirs) > 0 && !p.Description.AddDirs {
+		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q works in one directory; leave the others out, or choose another provider", p.Request.Provider)
+	}
+	trial := *p
+	trial.Request.AddDirs = dirs
+	if err := d.addDirs(&trial); err != nil {
+		return err
+	}
+	p.Dirs = trial.Request.AddDirs
+	return nil
 }

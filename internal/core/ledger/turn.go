@@ -40,6 +40,10 @@ func (j *Journal) BeginTurn(prompt *driver.Message) (turn *Turn, err error) {
 
 func beginPrompt(tx *store.Tx, chat *store.Child, prompt driver.Message) *Turn {
 	mail := slices.DeleteFunc(tx.Pending(chat.ID), func(m *store.Message) bool { return m.Kind == kindMessage })
+	return beginWith(tx, chat, prompt, mail)
+}
+
+func beginWith(tx *store.Tx, chat *store.Child, prompt driver.Message, mail []*store.Message) *Turn {
 	if chat.Label == "" {
 		chat.Label = text.OneLine(prompt.Text)
 		tx.Redescribe(chat)

@@ -51,7 +51,7 @@ func (o *Owner) activate(ctx context.Context, admitted *admit.Admission, errand 
 		return nil, task.Receipt{}, err
 	}
 	a.runner = runner.New(a.ctx, runner.Config{
-		Journal: a.journal, Trees: o.config.Trees, Env: o.config.Env, Tools: a.tools, Listen: a.listen,
+		Journal: a.journal, Trees: o.config.Trees, Env: o.config.Env, Tools: a.tools, Commands: a.commands, Listen: a.listen,
 		Marker: proc.Marker{Token: a.token, Child: a.child.ID, Home: o.config.Trees.Home.Path},
 	}, a.child, admitted.Plan)
 	go func() {
@@ -205,12 +205,27 @@ func (a *activation) caller() policy.Caller {
 }
 
 func (a *activation) tools(p *plan.Plan) []driver.Tool {
-	reach := Reach{Children: a.child.Depth < p.CapNow(p.Settings.MaxDepth), Parent: a.child.Mode == task.Continuable && !p.Scripted}
-	if a.owner.config.Tools == nil || reach == (Reach{}) {
+	if reach := a.reach(p); a.owner.config.Tools != nil && reach != (Reach{}) {
+		return a.owner.config.Tools(a.caller(), reach)
+	}
+	return nil
+}
+
+func (a *activation) commands(p *plan.Plan) []ChatCommand {
+	if a.owner.config.Commands == nil {
 		return nil
+	}
+	return a.owner.config.Commands(a.caller(), a.reach(p))
+}
+
+// reach is zero if the child can address nobody.
+func (a *activation) reach(p *plan.Plan) Reach {
+	reach := Reach{Children: a.child.Depth < p.CapNow(p.Settings.MaxDepth), Parent: a.child.Mode == task.Continuable && !p.Scripted}
+	if reach == (Reach{}) {
+		return reach
 	}
 	reach.Workflows = policy.Authority{Self: &a.child}.MayConduct() == nil
 	original, _ := a.owner.config.Trees.Original(a.child.Workspace) // The opening reports a failure.
 	reach.Dir = cmp.Or(original, a.child.Workspace)
-	return a.owner.config.Tools(a.caller(), reach)
+	return reach
 }

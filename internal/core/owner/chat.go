@@ -10,6 +10,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/runner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
@@ -20,11 +21,17 @@ import (
 type ChatOptions struct {
 	// Request has no prompt, mode or schema. A resumed chat keeps its own
 	// settings. It takes only Approve, and a Permission that is narrower than its
-	// own; a Provider and a Workspace must match.
+	// own; a Workspace must match, and a Provider be one that it has been with.
 	Request task.Request
 	// MCPServers are not stored, so give them again to resume.
 	MCPServers []driver.MCPServer
+	// Dirs are further directories of the person's project. The agent is told of them, and
+	// may write there under WorkspaceWrite. They are not stored either.
+	Dirs []string
 }
+
+// A ChatCommand is a command that the gateway carries out itself.
+type ChatCommand = runner.ChatCommand
 
 // A Chat is a person's hold on an agent of their own. It outlasts its activations: if
 // someone stops one, the next prompt makes another. It is safe for concurrent use.
@@ -35,6 +42,8 @@ type Chat struct {
 
 	busy  chan struct{}     // held for a prompt or a change
 	level driver.Permission // what it last ran at
+
+	allowed sync.Map // has the scopes that the person is not asked about again
 
 	mu     sync.Mutex
 	live   *activation
@@ -72,6 +81,15 @@ func (c *Chat) ID() string { return c.id }
 
 // Prompt runs one turn. observe may be nil.
 func (c *Chat) Prompt(ctx context.Context, message driver.Message, observe func(driver.Event)) (driver.Result, error) {
+	return c.turn(ctx, message, false, observe)
+}
+
+// RunCommand is Prompt for a message that names a command.
+func (c *Chat) RunCommand(ctx context.Context, message driver.Message, observe func(driver.Event)) (driver.Result, error) {
+	return c.turn(ctx, message, true, observe)
+}
+
+func (c *Chat) turn(ctx context.Context, message driver.Message, isCommand bool, observe func(driver.Event)) (driver.Result, error) {
 	message, err := task.Check(message)
 	if err != nil {
 		return driver.Result{}, err
@@ -81,6 +99,11 @@ func (c *Chat) Prompt(ctx context.Context, message driver.Message, observe func(
 	result, err := exclusively(ctx, c, "", func(r *runner.Runner) (driver.Result, error) {
 		if p := r.Plan(); len(message.Images) > 0 && !p.Capabilities.Images {
 			return driver.Result{}, driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support images; send the message without them", p.Request.Provider)
+		}
+		if isCommand {
+			if err := r.AsCommand(ctx, prompt); err != nil {
+				return driver.Result{}, err
+			}
 		}
 		return r.Turn(ctx, prompt)
 	})
@@ -184,15 +207,9 @@ func (c *Chat) activate(ctx context.Context, admitted *admit.Admission, isNew bo
 	if inside := o.config.Inside; inside != nil {
 		return nil, policy.MayActAsUser(inside.Child, "become a root", "delegate with the subagent tools that you were given")
 	}
-	for _, server := range c.options.MCPServers {
-		if transport := transportOf(server); !slices.Contains(p.Description.MCPTransports, transport) {
-			return nil, driver.Errorf(driver.CodeUnsupportedCapability, "provider %q cannot use the %s MCP server %q; turn that off for this agent", p.Request.Provider, transport, server.Name)
-		}
-	}
-	if err := o.config.Registry.Install(ctx, p.Backend, p.Description); err != nil {
+	if err := c.equip(ctx, p); err != nil {
 		return nil, err
 	}
-	p.Request.Approve, p.MCPServers = c.options.Request.Approve, c.options.MCPServers
 	a, _, err := o.activate(ctx, admitted, ledger.Chat(isNew), nil)
 	if errors.Is(err, ledger.ErrOvertaken) {
 		return nil, driver.Errorf(driver.CodeNotResumable, "chat %s is open elsewhere; close it there, or stop it by its id", c.id)
@@ -205,6 +222,20 @@ func (c *Chat) activate(ctx context.Context, admitted *admit.Admission, isNew bo
 		a.cancel(ledger.ErrStopped)
 	}
 	return a, nil
+}
+
+// equip adds to a plan what is not stored, and fetches its runtime.
+func (c *Chat) equip(ctx context.Context, p *plan.Plan) error {
+	for _, server := range c.options.MCPServers {
+		if transport := transportOf(server); !slices.Contains(p.Description.MCPTransports, transport) {
+			return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q cannot use the %s MCP server %q; turn that off for this agent", p.Request.Provider, transport, server.Name)
+		}
+	}
+	if err := c.owner.config.Registry.Install(ctx, p.Backend, p.Description); err != nil {
+		return err
+	}
+	p.Request.Approve, p.MCPServers = c.approver(), c.options.MCPServers
+	return c.owner.config.ChatDirs(p, c.options.Dirs)
 }
 
 func transportOf(server driver.MCPServer) string {

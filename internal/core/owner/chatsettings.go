@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/runner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -12,11 +13,14 @@ import (
 
 // ChatSettings are what a person may change between the turns of a chat.
 type ChatSettings struct {
+	Provider   string
 	Permission driver.Permission
 	// Permissions are the levels to choose from.
 	Permissions []driver.Permission
 	// Choices has no Models if the runtime does not list them.
 	driver.Choices
+	// Commands are those that the chat takes with these settings.
+	Commands []driver.SlashCommand
 }
 
 // A ChatChange changes the settings that it names.
@@ -26,6 +30,9 @@ type ChatChange struct {
 	// Effort goes back to the runtime's default if only the Model is named and
 	// does not take the present one.
 	Effort string
+	// Provider hands the chat to another runtime, which is retold the conversation with
+	// the next prompt. The permission stays. It cannot be combined with the others.
+	Provider string
 }
 
 // Settings returns the chat's settings, once no turn is running.
@@ -37,23 +44,47 @@ func (c *Chat) Settings(ctx context.Context) (ChatSettings, error) {
 func (c *Chat) Configure(ctx context.Context, change ChatChange) (ChatSettings, error) {
 	return exclusively(ctx, c, change.Permission, func(r *runner.Runner) (ChatSettings, error) {
 		settings := settingsOf(ctx, r)
-		if err := settings.offer(change); err != nil {
+		p, err := c.planFor(ctx, r.Plan(), settings, change)
+		if err != nil || p == nil {
 			return settings, err
 		}
-		after, changed := settings.apply(change, r.Plan().Descriptor)
-		if !changed {
-			return settings, nil
-		}
-		if err := c.reconfigure(ctx, r, after); err != nil {
+		if err := reconfigure(ctx, r, p); err != nil {
 			return settings, err
+		}
+		if p.Permission != settings.Permission || p.Request.Provider != settings.Provider {
+			c.allowed.Clear()
 		}
 		return settingsOf(ctx, r), nil
 	})
 }
 
+// planFor returns nil if the change is none.
+func (c *Chat) planFor(ctx context.Context, now *plan.Plan, settings ChatSettings, change ChatChange) (*plan.Plan, error) {
+	if provider := change.Provider; provider != "" && provider != settings.Provider {
+		if change != (ChatChange{Provider: provider}) {
+			return nil, driver.Errorf(driver.CodeInvalidRequest, "another provider has other settings to choose from; change the provider first")
+		}
+		next, err := c.owner.config.HandOver(ctx, now, provider)
+		if err != nil {
+			return nil, err
+		}
+		return next, c.equip(ctx, next)
+	}
+	if err := settings.offer(change); err != nil {
+		return nil, err
+	}
+	if after, changed := settings.apply(change, now.Descriptor); changed {
+		return now.Changed(after, c.owner.config.Env)
+	}
+	return nil, nil
+}
+
 func settingsOf(ctx context.Context, r *runner.Runner) ChatSettings {
 	p := r.Plan()
-	settings := ChatSettings{Permission: p.Permission, Permissions: p.Description.Capabilities.Permissions, Choices: r.Choices(ctx)}
+	settings := ChatSettings{
+		Provider: p.Request.Provider, Permission: p.Permission, Permissions: p.Description.Capabilities.Permissions,
+		Choices: r.Choices(ctx), Commands: r.Commands(ctx),
+	}
 	settings.Model, settings.Effort = cmp.Or(settings.Model, p.Request.Model), cmp.Or(settings.Effort, p.Request.Effort)
 	return settings
 }
@@ -88,11 +119,7 @@ func (s ChatSettings) apply(change ChatChange, d task.Descriptor) (_ task.Descri
 	return d, changed
 }
 
-func (c *Chat) reconfigure(ctx context.Context, r *runner.Runner, after task.Descriptor) error {
-	p, err := r.Plan().Changed(after, c.owner.config.Env)
-	if err != nil {
-		return err
-	}
+func reconfigure(ctx context.Context, r *runner.Runner, p *plan.Plan) error {
 	undo, err := r.Change(p)
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type Config struct {
 	Detach func() (io.ReadWriteCloser, error)
 	// Tools, unless nil, makes the gateway's tools for a child.
 	Tools func(child policy.Caller, reach Reach) []driver.Tool
+	// Commands, unless nil, makes the gateway's commands for a chat.
+	Commands func(agent policy.Caller, reach Reach) []ChatCommand
 	// Conduct, unless nil, runs a turn of a workflow.
 	Conduct func(ctx context.Context, run policy.Caller, pass *Pass) (driver.Result, error)
 }

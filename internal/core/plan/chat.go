@@ -41,6 +41,27 @@ func (p *Plan) Changed(d task.Descriptor, env []string) (*Plan, error) {
 	return &changed, nil
 }
 
+// HandedTo returns a chat's plan on another provider, at the same permission and with that
+// provider's own choice of model.
+func (p *Plan) HandedTo(settings Settings, provider string, env []string) (*Plan, error) {
+	request := p.AsRequested()
+	request.Provider, request.Model, request.ModelProvider, request.Effort, request.MaxOutputTokens = provider, "", "", "", 0
+	if p.Permission != driver.ProviderManaged {
+		request.Permission = p.Permission
+	}
+	next, err := Chat(settings, request, env)
+	if err != nil {
+		return nil, err
+	}
+	for _, side := range []*Plan{p, next} {
+		if !side.Capabilities.Continuable {
+			return nil, driver.Errorf(driver.CodeUnsupportedCapability, "provider %q cannot resume a conversation, so a chat cannot move to or from it; start a new chat", side.Request.Provider)
+		}
+	}
+	next.Cap, next.CapChosen, next.Request.Network, next.CallerDirs = p.Cap, p.CapChosen, p.Request.Network, p.CallerDirs
+	return next, nil
+}
+
 // Within returns a chat's plan narrowed to limit, or p itself if it is no wider. An
 // empty limit is none.
 func (p *Plan) Within(limit driver.Permission, env []string) (*Plan, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -45,9 +46,16 @@ func (p *Plan) Environment(env []string, gateway home.Dir) Environment {
 		Workspace: p.Request.Workspace, Top: p.Top(), Rule: p.closingRule(vars),
 	}
 	if p.Permission == driver.WorkspaceWrite {
-		given.AddDirs, given.Cache = p.Request.AddDirs, filepath.Join(gateway.BuildCaches(), p.cacheName(gateway))
+		given.AddDirs, given.Cache = p.addedDirs(), filepath.Join(gateway.BuildCaches(), p.cacheName(gateway))
 	}
 	return given
+}
+
+func (p *Plan) addedDirs() []string {
+	if len(p.Dirs) == 0 {
+		return p.Request.AddDirs
+	}
+	return sandbox.Outermost(slices.Concat(p.Request.AddDirs, p.Dirs))
 }
 
 // Top returns the top of the checkout or the copy that the child works in.
@@ -85,7 +93,7 @@ func (p *Plan) variables() environ.Policy {
 func (p *Plan) cacheName(gateway home.Dir) string {
 	sorted := func(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 	powers := text.JSON([]any{
-		cmp.Or(gateway.FarProject(p.Origin()), p.Origin()), p.Worktree != nil, sorted(p.Request.AddDirs), p.Request.Network, sorted(p.variables().Pass),
+		cmp.Or(gateway.FarProject(p.Origin()), p.Origin()), p.Worktree != nil, sorted(p.addedDirs()), p.Request.Network, sorted(p.variables().Pass),
 		p.Request.Provider, p.Description.Kind, p.Profile, sorted(p.Backend.DropEnv), slices.Sorted(maps.Keys(p.Backend.Env)),
 		sorted(p.Filter.Allow), p.Filter.Allow == nil, sorted(p.Filter.Deny), p.Reviewed,
 	})

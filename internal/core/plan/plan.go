@@ -27,6 +27,9 @@ type Plan struct {
 	// CallerDirs are the Spec's.
 	CallerDirs []string
 
+	// Dirs are a chat's further directories. Unlike AddDirs they are not stored.
+	Dirs []string
+
 	// These are for the first turn. Seed is nil but for a fork.
 	Seed      *fork.Seed
 	Fallbacks []*Plan

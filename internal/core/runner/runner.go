@@ -33,6 +33,8 @@ type Config struct {
 	Marker proc.Marker
 	// Tools returns the gateway's tools for a runtime that follows the plan.
 	Tools func(*plan.Plan) []driver.Tool
+	// Commands returns the gateway's own for a chat that follows the plan.
+	Commands func(*plan.Plan) []ChatCommand
 	// Listen begins to take orders from gateways that are started inside the child.
 	Listen func() (io.Closer, error)
 }
@@ -103,6 +105,10 @@ type Prompt struct {
 	Message driver.Message
 	// Observer may be nil.
 	Observer *Observer
+
+	// AsCommand sets these. own is nil for a command of the runtime's.
+	command bool
+	own     *ChatCommand
 }
 
 // Turn runs one turn on the open runtime, and records it. A child's turn has no
@@ -111,12 +117,7 @@ type Prompt struct {
 // failed, or a new child's runtime did not accept its first turn.
 func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error) {
 	journal := r.config.Journal
-	var message *driver.Message
-	var observer *Observer
-	if prompt != nil {
-		message, observer = &prompt.Message, prompt.Observer
-	}
-	taken, err := journal.BeginTurn(message)
+	taken, err := r.begin(prompt)
 	if err != nil || taken == nil {
 		return driver.Result{}, err
 	}
@@ -126,7 +127,7 @@ func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error
 		return journal.EndTurn(taken, failed, false)
 	}
 	report := r.withFallbacks(func() report {
-		return r.onAnyMachine(func() report { return r.attempt(ctx, taken, observer) })
+		return r.onAnyMachine(func() report { return r.attempt(ctx, taken, cmp.Or(prompt, &Prompt{})) })
 	})
 	if _, established := journal.Receipt(); !established {
 		return driver.Result{}, cmp.Or(report.failure, context.Cause(r.ctx), ledger.ErrStopped)
@@ -138,6 +139,20 @@ func (r *Runner) Turn(ctx context.Context, prompt *Prompt) (driver.Result, error
 		tree.Files = r.config.Trees.Survey(r.child.ID)
 	}
 	return journal.EndTurn(taken, report.Result, report.accepted)
+}
+
+func (r *Runner) begin(prompt *Prompt) (*ledger.Turn, error) {
+	switch journal := r.config.Journal; {
+	case prompt == nil:
+		return journal.BeginTurn(nil)
+	case prompt.command:
+		return journal.BeginCommand(prompt.Message)
+	default:
+		if err := r.retell(); err != nil {
+			return nil, err
+		}
+		return journal.BeginTurn(&prompt.Message)
+	}
 }
 
 // FailTurn records that the next turn could not begin.

@@ -29,7 +29,9 @@ func (r *Runner) Change(p *plan.Plan) (undo func() error, err error) {
 	}
 	// What the runtime once resolved must not outlast a choice.
 	before, chosen := r.Plan(), conversation
-	if asked := p.Request; conversation != nil && (asked.Model != before.Request.Model || asked.Effort != before.Request.Effort) {
+	if asked := p.Request; asked.Provider != before.Request.Provider {
+		chosen = nil // The next prompt retells it.
+	} else if conversation != nil && (asked.Model != before.Request.Model || asked.Effort != before.Request.Effort) {
 		chosen = new(*conversation)
 		chosen.Model, chosen.Effort = cmp.Or(asked.Model, chosen.Model), asked.Effort
 	}

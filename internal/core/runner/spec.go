@@ -115,7 +115,10 @@ func (r *Runner) tools() []driver.Tool {
 func (s *setup) instructions() string {
 	d, local := s.Descriptor, s.Description.Remote == nil
 	if d.Request.Mode == task.ChatMode {
-		return d.Request.Persona
+		if len(s.Dirs) == 0 {
+			return d.Request.Persona
+		}
+		return strings.TrimSpace(fmt.Sprintf("%s\n\nThe user's project also has these directories, where the same permission holds: %q.", d.Request.Persona, s.Dirs))
 	}
 	var told strings.Builder
 	if d.Request.Persona != "" {

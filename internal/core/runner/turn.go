@@ -32,6 +32,9 @@ type turn struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 
+	commandID string       // that of the message, if it is a command
+	own       *ChatCommand // nil unless that is the gateway's
+
 	// heldSince is when the provider's goroutine took mu, or nil.
 	heldSince atomic.Pointer[time.Time]
 
@@ -64,10 +67,10 @@ type report struct {
 }
 
 // attempt runs the message on the open runtime.
-func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Observer) report {
+func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, prompt *Prompt) report {
 	began := time.Now()
 	t := &turn{
-		setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: observer, form: r.form, recheck: taken.Recheck,
+		setup: r.setup, child: r.child.ID, journal: r.config.Journal, observer: prompt.Observer, own: prompt.own, form: r.form, recheck: taken.Recheck,
 		stream: environ.Stream{Masker: r.setup.secrets},
 	}
 	var handed []driver.Handover
@@ -75,8 +78,12 @@ func (r *Runner) attempt(asker context.Context, taken *ledger.Turn, observer *Ob
 		handed = seed.Handed
 	}
 	message := taken.Message
-	message.Text = r.setup.Seed.Preface() + r.setup.Preface + message.Text + t.reminder()
-	r.setup.Seed, r.setup.Preface = nil, ""
+	if prompt.command {
+		t.commandID = message.ID
+	} else {
+		message.Text = r.setup.Seed.Preface() + r.setup.Preface + message.Text + t.reminder()
+		r.setup.Seed, r.setup.Preface = nil, ""
+	}
 	t.ctx, t.cancel = r.interruptible(asker)
 	defer t.cancel(nil)
 	defer t.startDeadlines()()
@@ -130,8 +137,9 @@ func (r *Runner) exchange(t *turn, message driver.Message) (driver.Outcome, erro
 	}
 
 	open := r.runtime
+	play := t.playFor(open.session, message)
 	stopSteering := t.steer(open.session, accepted)
-	outcome, err := patiently(t.ctx, t.grace(), func() (driver.Outcome, error) { return open.session.Turn(t.ctx, message, t.emit) })
+	outcome, err := patiently(t.ctx, t.grace(), func() (driver.Outcome, error) { return play(t.ctx, message, t.emit) })
 	if err = cmp.Or(stopSteering(), err); err == nil {
 		open.used = true
 		if t.ctx.Err() == nil || outcome.StopReason == driver.Completed {

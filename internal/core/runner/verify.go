@@ -27,7 +27,7 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 	}
 	for {
 		outcome, err := r.answer(t, message)
-		if err != nil || outcome.StopReason != driver.Completed || t.Request.Verify == "" {
+		if err != nil || outcome.StopReason != driver.Completed || t.Request.Verify == "" || t.own != nil {
 			return outcome, last, err
 		}
 		done++

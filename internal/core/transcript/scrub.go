@@ -34,6 +34,7 @@ func Scrub(event driver.Event, secrets environ.Masker) driver.Event {
 	}
 	if event.Approval != nil {
 		approval := *event.Approval
+		approval.Scope = ""
 		for _, words := range []*string{&approval.Action, &approval.Reason, &approval.Directory, &approval.Diff} {
 			*words = text.Clip(mask(*words), fault.MaxDiagnostic)
 		}
