@@ -275,3 +275,20 @@ func TestEditorGetsClaudeCodesOwnCommands(t *testing.T) {
 	equal(w, "the answer to a second try", c.answering("/compact", "").said(), "Done.")
 	c.leave()
 }
+
+func TestEditorRunsABundledWorkflowWithTheSessionsCheck(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, cues{"Write yes.": func(r *scripted.Request) scripted.Reply {
+		if r.Contains("The task was:") {
+			return scripted.Answer(`{"summary":"Nothing is amiss.","findings":[]}`)
+		}
+		return relay(scripted.Shell("echo yes >yes.txt"))(r)
+	}})
+	c := w.acpClient(w.tappedDoor("-p dsh --verify 'test -f yes.txt'"))
+	c.open("session/new", acpParams{})
+	w.contains(c.answering("/workflow fix Write yes.", "").said(), "fix needs", "workspace-write")
+	c.call("session/set_mode", acpParams{"modeId": "workspace-write"})
+	said := c.answering(`/workflow fix {"task": "Write yes.", "apply": true}`, "").said()
+	equal(w, "the file, after "+said, output(w.Path("yes.txt")).String(), "yes\n")
+	c.leave()
+}
