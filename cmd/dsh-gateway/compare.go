@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -109,17 +111,26 @@ func isContinuable(request seam.Request) bool { return request.Mode == seam.Cont
 
 // startContenders makes the requests one-shot if too few slots are free, as those take none.
 func (a *app) startContenders(ctx context.Context, me *seam.Caller, requests []seam.Request) ([]seam.Receipt, error) {
-	receipts, err := me.StartAll(ctx, requests)
+	receipts, err := startTogether(ctx, me, requests)
 	if seam.CodeOf(err) != seam.CodeActivationLimit || !slices.ContainsFunc(requests, isContinuable) {
 		return receipts, err
 	}
 	for i := range requests {
 		requests[i].Mode = seam.OneShot
 	}
-	if receipts, err = me.StartAll(ctx, requests); err == nil {
+	if receipts, err = startTogether(ctx, me, requests); err == nil {
 		a.notef("maxActiveSubagents leaves too few slots, so these children are one-shot and take no more messages")
 	}
 	return receipts, err
+}
+
+// startTogether gives the children keys of the form compare/GROUP/N, by which the page shows them side by side.
+func startTogether(ctx context.Context, me *seam.Caller, requests []seam.Request) ([]seam.Receipt, error) {
+	group := rand.Uint64()
+	for i := range requests {
+		requests[i].Key = fmt.Sprintf("compare/%x/%d", group, i+1)
+	}
+	return me.StartAll(ctx, requests)
 }
 
 // waysOn says what can be done with the children afterwards.

@@ -51,6 +51,7 @@ func fieldsOf(child seam.Detail) (rows [][]string) {
 	add("model", strings.TrimSpace(cmp.Or(conversation.Model, request.Model)+" "+cmp.Or(conversation.Effort, request.Effort)))
 	add("mode", string(child.Mode))
 	add("parent", child.Parent)
+	add("machine", child.Machine)
 	add("started in", child.HostConversation)
 	add("forked from", request.Fork)
 	add("depth", fmt.Sprintf("%d of at most %d", child.Depth, child.MaxDepth))

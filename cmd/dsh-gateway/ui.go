@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -17,10 +18,10 @@ func (a *app) ui() *cobra.Command {
 	var noOpen bool
 	command := &cobra.Command{
 		Use:   "ui",
-		Short: "Watch and steer all children in a browser",
-		Long: `Serve a page on 127.0.0.1 that shows the children of every door and process, live, and lets
-you step in. Only the printed link gets in, so keep it to yourself. Children go on when
-this command ends.`,
+		Short: "Start, watch, steer and apply work in a browser",
+		Long: `Serve a page on 127.0.0.1 that shows the children of every door and process, live. In it you
+can start children and workflows, step in, and apply their changes. Only the printed link gets in,
+so keep it to yourself. Children go on when this command ends.`,
 		Example: "  dsh-gateway ui\n  dsh-gateway ui --no-open --port 7420",
 		Args:    cobra.NoArgs,
 	}
@@ -35,7 +36,7 @@ this command ends.`,
 		if err != nil {
 			return err
 		}
-		server, err := web.Listen(web.Options{Service: gateway.Service, Home: home, Profile: a.profile, Port: int(port)})
+		server, err := web.Listen(web.Options{Service: gateway.Service, Home: home, Profile: a.profile, Env: os.Environ(), Port: int(port)})
 		if err != nil {
 			return usage("%v; choose another --port, or leave it out", err)
 		}

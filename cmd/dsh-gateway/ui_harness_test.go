@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
@@ -34,13 +35,28 @@ type tab struct {
 	*browsertest.Page
 	w    *world
 	line *line
+	ui   *process
 }
 
 func (w *world) browse() tab {
 	w.t.Helper()
-	link, host := w.spawn("ui", "--no-open").link()
+	ui := w.spawn("ui", "--no-open")
+	link, host := ui.link()
 	line := w.lineTo(host)
-	return tab{browsertest.Open(w.t, w.World, link, line.Addr().String()), w, line}
+	return tab{browsertest.Open(w.t, w.World, link, line.Addr().String()), w, line, ui}
+}
+
+// script returns what some JavaScript gives in the page, as text.
+func (t tab) script(expression string) string {
+	t.w.t.Helper()
+	return t.Read("", "evaluate", "(async () => String(await ("+expression+")))()")
+}
+
+// enter goes to a control with the keyboard, and works it.
+func (t tab) enter(selector string) {
+	t.w.t.Helper()
+	t.TabTo(selector)
+	t.Press("Enter")
 }
 
 func (t tab) open(id string) {
@@ -78,10 +94,20 @@ func (t tab) view(name, scheme string, width int) {
 	t.w.t.Helper()
 	t.Do("", "emulateMedia", map[string]string{"colorScheme": scheme})
 	t.Do("", "setViewportSize", map[string]int{"width": width, "height": 1012})
-	equal(t.w, "the overflow of "+name, t.Read("", "evaluate", "String(document.documentElement.scrollWidth - innerWidth)"), "0")
+	equal(t.w, "what overflows in "+name, t.script(`[...document.querySelectorAll("html, .scroller, .top")].filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.tagName + e.className)`), "")
 	if *screenshots != "" {
 		t.Do("body", "hover", map[string]any{"position": map[string]int{"x": 1, "y": 1}})
 		t.Do("", "screenshot", map[string]string{"path": filepath.Join(*screenshots, name+".png")})
+	}
+}
+
+// views is view in both themes, wide and as on a phone.
+func (t tab) views(name string) {
+	t.w.t.Helper()
+	for _, width := range []int{360, 1280} {
+		for _, scheme := range []string{"dark", "light"} {
+			t.view(fmt.Sprint(name, "-", scheme, "-", width), scheme, width)
+		}
 	}
 }
 

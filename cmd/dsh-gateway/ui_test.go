@@ -42,7 +42,7 @@ func TestPageWatchesAndSteersCodex(t *testing.T) {
 	})
 	page := w.browse()
 	page.Sees(role("heading", "No children yet"))
-	page.view("empty", "light", 1440)
+	page.views("empty")
 
 	id := w.start("-p", "codex", "--label", "The survey", "Survey.")
 	page.open(id)
@@ -188,7 +188,7 @@ func TestPageSetsLimitsAndShowsRefusals(t *testing.T) {
 		equal(w, "the draft", page.Read(messageBox, "inputValue"), "Again.")
 	}
 
-	set("maxDepth", "Save", "-1", "INVALID_REQUEST")
+	set("maxDepth", "Save", "-1", "0 or more")
 	set("maxDepth", "Save", "0", "Saved.")
 	equal(w, "the file", file.String(), strings.Replace(config, "2", "0", 1))
 	tooDeep := w.spawn("run", "-p", "spawn", "Hello.")
@@ -214,8 +214,8 @@ func TestPageSetsLimitsAndShowsRefusals(t *testing.T) {
 	page.Sees(role("button", "Attach") + "[disabled]")
 	path, _ := w.picture()
 	page.Do(filePick, "setInputFiles", path) // As a paste or a drop would.
-	refused(seam.CodeUnsupportedCapability)
-	page.Sees(".composer img")
+	page.Sees(having(".composer .problem", "codex-acp takes no images"))
+	page.Lacks(".composer img")
 
 	page.Click(role("link", "Settings"))
 	page.Sees(role("columnheader", "codex-acp"))
@@ -242,15 +242,9 @@ func TestPageStopsAndArchivesATree(t *testing.T) {
 	page.shows(rowLabels, "Top", "Middle", "Leaf", "Sibling")
 
 	// The keyboard alone folds the tree, finds a child and opens it.
-	press := func(keys ...string) {
-		for _, key := range keys {
-			page.Do(":focus", "press", key)
-		}
-	}
-	page.Do("body", "press", "/")
-	press("ArrowDown", "ArrowLeft")
+	page.Press("/", "ArrowDown", "ArrowLeft")
 	page.shows(rowLabels, "Top")
-	press("ArrowRight", "ArrowDown", "Enter")
+	page.Press("ArrowRight", "ArrowDown", "Enter")
 	page.Sees(role("heading", "Middle"))
 
 	page.Push("Stop")
@@ -306,14 +300,15 @@ func TestPageShowsAgentsMarkupAsText(t *testing.T) {
 	page.shows(answers+" a", "Image: pixel", "manual")
 	page.shows(answers+" .reference", "one", "two", "three", "four", "five")
 
-	equal(w, "the length of a text of very many parts", page.Read("", "evaluate",
-		`import("./markdown.js").then(({markdown}) => String(markdown("\\!".repeat(49000)).textContent.length))`), "49000")
+	equal(w, "the length of a text of very many parts", page.script(`import("./markdown.js").then(async ({Markdown}, m = new Markdown(), text = "*a* ".repeat(24000)) =>
+		(await m.learn([text]), m.draw(text).querySelectorAll("em").length))`), "24000")
 
 	// No character of a file starts a header, or hides what follows it.
 	copies, _ := filepath.Glob(filepath.Join(w.GatewayHome, "worktrees", "*", "files", "project"))
 	w.must(os.WriteFile(filepath.Join(copies[0], "odd.txt"), []byte("one\rdiff --git two\u202e\r\n"), 0o600))
 	page.Click(role("link", "Changes"))
 	page.Sees(".files .diff")
+	page.Sees(having(".files", "odd.txt"))
 	page.shows(".files .title", "<b id=made>.html", "odd.txt")
 	page.shows(".files .added", "+"+markup, `+one\u{d}diff --git two\u{202e}`)
 	page.shows("#made, main img, main script")

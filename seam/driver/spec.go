@@ -127,6 +127,8 @@ type Conversation struct {
 	Effort string `json:"effort,omitempty"`
 	// Runtime is the runtime's name and version, as it reported them.
 	Runtime string `json:"runtime,omitempty"`
+	// Machine names the one that the runtime is on, if that is not this one.
+	Machine string `json:"machine,omitempty"`
 	// Reopen is the command that opens the conversation in the runtime's own
 	// client.
 	Reopen []string `json:"reopen,omitempty"`

@@ -98,7 +98,7 @@ func (s *session) report(emit func(driver.Event), far *driver.Conversation) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if far != nil {
-		s.conversation = driver.Conversation{ID: far.ID, Model: far.Model, Effort: far.Effort}
+		s.conversation = driver.Conversation{ID: far.ID, Model: far.Model, Effort: far.Effort, Machine: s.link.welcome.Machine}
 		s.conversation.Runtime = cmp.Or(far.Runtime, s.link.welcome.Provider.Kind) + " on " + s.link.welcome.Machine
 	}
 	s.state.Tree = s.copy.tree()

@@ -32,7 +32,7 @@ const (
 // the JSON Schema, and the loader enforces their enum and minimum.
 type Config struct {
 	MaxDepth           int                   `json:"maxDepth" jsonschema:"minimum=0" jsonschema_description:"How deep delegation may go. 0 forbids it."`
-	MaxActiveSubagents int                   `json:"maxActiveSubagents" jsonschema:"minimum=1" jsonschema_description:"How many continuable children of one tree may be live at once."`
+	MaxActiveSubagents int                   `json:"maxActiveSubagents" jsonschema:"minimum=1" jsonschema_description:"How many continuable children may be live at once for one caller, such as you in one directory or one host, counting their descendants."`
 	MaxProcesses       int                   `json:"maxProcesses" jsonschema:"minimum=1" jsonschema_description:"How many children may be live at once, in all."`
 	Wake               bool                  `json:"wake" jsonschema_description:"Wakes Claude Code or Codex when a background child has news. The default is true."`
 	OnSettle           []string              `json:"onSettle,omitempty" jsonschema_description:"A program and its arguments, to run whenever a child at the top of a tree has settled."`

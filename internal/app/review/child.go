@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -31,7 +31,7 @@ func ofPatch(ctx context.Context, changes seam.Changes, env []string) (Change, e
 	if len(changes.Files) > maxFiles {
 		return Change{}, tooMany(ctx, len(changes.Files))
 	}
-	diffs := byFile(changes.Patch)
+	diffs := git.ByFile(changes.Patch)
 	if len(diffs) != len(changes.Files) {
 		return Change{}, fmt.Errorf("the patch of child %s has %d files, where %d have changed", changes.ID, len(diffs), len(changes.Files))
 	}
@@ -55,17 +55,4 @@ func ofPatch(ctx context.Context, changes seam.Changes, env []string) (Change, e
 	}
 	c.settle()
 	return c, nil
-}
-
-// byFile cuts a patch into the diff of each file. One that becomes a link has its header twice.
-func byFile(patch string) (diffs []string) {
-	header, start, end := "", 0, 0
-	for line := range strings.Lines(patch) {
-		if header == "" || strings.HasPrefix(line, "diff --git ") && line != header {
-			header, start, diffs = line, end, append(diffs, "")
-		}
-		end += len(line)
-		diffs[len(diffs)-1] = patch[start:end]
-	}
-	return diffs
 }

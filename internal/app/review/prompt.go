@@ -53,15 +53,22 @@ func fit(edits []edit) {
 	}
 }
 
+// Recall knows a stored prompt and its parts by these words, so they stay as they are.
+const (
+	opening    = "Review the change from "
+	omission   = "\nThese files changed too, but are not shown below. "
+	beforeDiff = "\nThe rest of this message is the diff.\n\n"
+)
+
 // prompt puts the diff last, so that nothing in it can pass for the end of it.
 func (c Change) prompt(focus string) string {
 	var prompt strings.Builder
 	command := "git diff --text"
 	if c.Staged {
 		command += " --cached"
-		fmt.Fprintf(&prompt, "Review the change from %s to git's index. The files on disk may have later edits, so read one as it is staged with `git show :FILE`.\n", c.Base)
+		fmt.Fprintf(&prompt, opening+"%s to git's index. The files on disk may have later edits, so read one as it is staged with `git show :FILE`.\n", c.Base)
 	} else {
-		fmt.Fprintf(&prompt, "Review the change from %s to the files as they are now in your working directory.\n", c.Base)
+		fmt.Fprintf(&prompt, opening+"%s to the files as they are now in your working directory.\n", c.Base)
 	}
 	for _, dir := range slices.Sorted(maps.Keys(c.submodules)) {
 		fmt.Fprintf(&prompt, "%q is a submodule. For its files, run git inside it, where the change starts from %s.\n", dir, c.submodules[dir])
@@ -70,13 +77,13 @@ func (c Change) prompt(focus string) string {
 		fmt.Fprintf(&prompt, "\nThe author asks you to focus on this:\n%s\n", focus)
 	}
 	if c.Omitted != nil {
-		fmt.Fprintf(&prompt, "\nThese files changed too, but are not shown below. Read each with `%s %s -- FILE`; if that prints nothing the file is new, so read the file itself. "+
+		fmt.Fprintf(&prompt, omission+"Read each with `%s %s -- FILE`; if that prints nothing the file is new, so read the file itself. "+
 			"In your answer, list under \"covered\" those that you read, and those that need no review, such as logs, pictures and generated files. Any other counts as not reviewed.\n", command, c.Base)
 		for _, file := range c.Omitted {
 			fmt.Fprintf(&prompt, "- %q\n", file)
 		}
 	}
-	prompt.WriteString("\nThe rest of this message is the diff.\n\n")
+	prompt.WriteString(beforeDiff)
 	for _, e := range c.edits {
 		prompt.WriteString(e.diff)
 	}

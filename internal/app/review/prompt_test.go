@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 )
 
 func TestBulkNeverCrowdsOutTheWork(t *testing.T) {
@@ -38,14 +36,4 @@ func TestBulkNeverCrowdsOutTheWork(t *testing.T) {
 			t.Errorf("%s: the prompt has %d bytes of diff, and work is lost: %v", name, shown, lost)
 		}
 	}
-}
-
-func TestAPatchIsCutByFile(t *testing.T) {
-	diffs := []string{
-		"diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-diff --git a/x b/x\n+\rdiff --git a/y b/y\n",
-		"diff --git a/link b/link\ndeleted file mode 100644\ndiff --git a/link b/link\nnew file mode 120000\n",
-		"diff --git a/old b/new\nrename from old\nrename to new\n",
-	}
-	expect.Equal(t, "the diffs", byFile(strings.Join(diffs, "")), diffs)
-	expect.Equal(t, "the diffs of no patch", len(byFile("")), 0)
 }

@@ -47,7 +47,9 @@ func order(give func(context.Context, string) error) call {
 }
 
 func body[T any](r *http.Request) (value T, err error) {
-	if err := json.NewDecoder(r.Body).Decode(&value); err != nil {
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&value); err != nil {
 		return value, invalid("the request is not the expected JSON of at most %d MiB: %v", maxBody>>20, err)
 	}
 	return value, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/browsertest"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -158,6 +159,35 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	page.Sees(browsertest.With(".row", "Task 7 of"))
 	if got, want := page.Texts(".row .name .cell > span"), []string{"Task 4 of the crowd", "Task 7 of the crowd"}; !slices.Equal(got, want) {
 		t.Errorf("the filter leaves %q, want the match below its parent", got)
+	}
+}
+
+// add makes a new tree of one child, which changes the order of the workspaces too.
+func (c *crowd) add(id, workspace string, mode seam.Mode) {
+	expect.NoError(c.t, c.db.Update(context.Background(), func(tx *store.Tx) error {
+		child := *tx.All()[0]
+		child.ID, child.Workspace, child.Mode = id, workspace, string(mode)
+		tx.Insert(&child)
+		tx.Save(&child)
+		return nil
+	}))
+}
+
+func TestRowsStayUnderThePointer(t *testing.T) {
+	tier.All(t)
+	t.Parallel()
+	c := newCrowd(t, 400)
+	page := browsertest.Open(t, c.world, c.server.Link(), "")
+	page.Sees(browsertest.With(".totals", "401 children"))
+	page.Do("", "evaluate", `document.querySelector(".tree .scroller").scrollTop = 4000`)
+	page.Sees(browsertest.With(".row", "number-15"))
+	page.Do("", "mouse.move", 300, 400)
+	const under = `new Promise(requestAnimationFrame).then(() => document.elementFromPoint(300, 400).id)`
+	before := page.Read("", "evaluate", under)
+	for i, workspace := range []string{"/projects/new", "/projects/number-3", "/projects/number-15"} {
+		c.add(fmt.Sprint("aaaaaaaaaaa", i), workspace, seam.OneShot)
+		page.Sees(browsertest.With(".totals", fmt.Sprint(402+i, " children")))
+		expect.Equal(t, "the row under the pointer", page.Read("", "evaluate", under), before)
 	}
 }
 

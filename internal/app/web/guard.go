@@ -8,7 +8,10 @@ import (
 	"strings"
 )
 
-const cookieName = "dsh-gateway"
+const (
+	cookieName = "dsh-gateway"
+	useTheLink = "Open the link that dsh-gateway ui printed. Each run has its own."
+)
 
 // contentPolicy lets the page load only its own files, and turn no text into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
@@ -22,10 +25,12 @@ type guard struct {
 	// all of its ports, so only a path that they cannot guess keeps ours from
 	// other servers on 127.0.0.1.
 	prefix string
+	// child is the one that the link opens, if any.
+	child string
 }
 
-func newGuard(host string) guard {
-	return guard{host: strings.TrimSuffix(host, ":80"), token: rand.Text(), session: rand.Text(), prefix: "/" + strings.ToLower(rand.Text()[:16])}
+func newGuard(host, child string) guard {
+	return guard{host: strings.TrimSuffix(host, ":80"), token: rand.Text(), session: rand.Text(), prefix: "/" + strings.ToLower(rand.Text()[:16]), child: child}
 }
 
 func (g guard) origin() string { return "http://" + g.host }
@@ -53,8 +58,12 @@ func (g guard) protect(next http.Handler) http.Handler {
 			http.Error(w, "Only the page itself may ask this.", http.StatusForbidden)
 		case r.URL.Path == "/" && same(r.URL.Query().Get("token"), g.token):
 			g.admit(w)
+		case r.URL.Path == "/return.js":
+			http.ServeFileFS(w, r, embedded, "page/return.js")
+		case r.URL.Path == "/" && r.URL.RawQuery == "":
+			writePage(w, http.StatusUnauthorized, `<script src="return.js"></script>`+useTheLink)
 		case !slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return same(c.Value, g.session) }):
-			http.Error(w, "Open the link that dsh-gateway ui printed. Each run has its own.", http.StatusUnauthorized)
+			http.Error(w, useTheLink, http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -72,9 +81,14 @@ func (g guard) ownOrigin(r *http.Request) bool {
 // on with a navigation from another site, which carries no strict cookie.
 func (g guard) admit(w http.ResponseWriter) {
 	http.SetCookie(w, &http.Cookie{Name: cookieName, Value: g.session, Path: g.prefix + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode})
-	w.Header().Set("Refresh", "0; url="+g.prefix+"/")
+	w.Header().Set("Refresh", "0; url="+strings.TrimSuffix(g.prefix+"/#"+g.child, "#"))
+	writePage(w, http.StatusOK, "")
+}
+
+func writePage(w http.ResponseWriter, status int, markup string) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = w.Write([]byte(`<!doctype html><meta name="color-scheme" content="light dark"><title>dsh-gateway</title>`))
+	w.WriteHeader(status)
+	_, _ = w.Write([]byte(`<!doctype html><meta name="color-scheme" content="light dark"><title>dsh-gateway</title>` + markup))
 }
 
 func same(given, secret string) bool {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,7 +19,7 @@ import (
 func serve(t testing.TB, home string, env []string) *Server {
 	gateway, err := bridge.Open(bridge.Options{Home: home, Env: env})
 	expect.NoError(t, err)
-	server, err := Listen(Options{Service: gateway.Service, Home: home})
+	server, err := Listen(Options{Service: gateway.Service, Home: home, Env: env})
 	expect.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
@@ -100,7 +101,8 @@ func TestOnlyTheLinkGivesACookie(t *testing.T) {
 		{v.link.RawQuery, headers{"Host": "rebound.example:" + v.link.Port()}, 403},
 		{v.link.RawQuery, headers{"Origin": "https://foreign.example"}, 403},
 	} {
-		if got := ask(t, "GET", v.own["Origin"]+"/?"+test.query, "", test.with); got.status != test.status || got.header.Get("Set-Cookie") != "" {
+		if got := ask(t, "GET", v.own["Origin"]+"/?"+test.query, "", test.with); got.status != test.status || got.header.Get("Set-Cookie") != "" ||
+			strings.Contains(fmt.Sprint(got), strings.Trim(v.cookie.Path, "/")) {
 			t.Errorf("%+v: got %+v", test, got)
 		}
 	}
@@ -169,13 +171,19 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		want               string
 	}{
 		{"PUT", "settings/maxDepth", "-1", 400, "maxDepth"},
-		{"PUT", "settings/maxDepth", "1.5", 400, "not the expected JSON"},
+		{"PUT", "settings/maxDepth", "1.5", 400, "whole number"},
 		{"PUT", "settings/providers", "1", 400, "cannot be set this way"},
 		{"POST", "children/abcd/messages", "{", 400, "not the expected JSON"},
 		{"POST", "children/abcd/messages", `{"text": "Hello."}`, 404, "NOT_FOUND"},
 		{"POST", "children/abcd/messages", `{"text": "Look.", "images": [{"mediaType": "image/png", "data": "PHN2Zz4="}]}`, 400, "not a PNG"},
 		{"GET", "children/abcd/events?before=x", "", 400, "number of an event"},
 		{"GET", "children/abcd/messages/ef/images/0", "", 404, "not found"},
+		{"GET", "usage?days=0", "", 400, "from 1 to 366"},
+		{"GET", "choices?dir=/no/such", "", 400, "no directory /no/such"},
+		{"POST", "children", `{"provider": "spawn", "prompt": "Go.", "passEnv": ["*"]}`, 400, "unknown field"},
+		{"POST", "children", `{"provider": "spawn", "prompt": "Go.", "fork": "host"}`, 404, "NOT_FOUND"},
+		{"POST", "runs", `{"workflow": "../../script"}`, 400, "there is no workflow"},
+		{"POST", "children/abcd/apply", "[]", 400, "no file is chosen"},
 		{"GET", "spans?tree=abcd", "", 404, "NOT_FOUND"},
 	} {
 		if got := ask(t, test.method, v.page+"api/"+test.path, test.body, v.own); got.status != test.status || !strings.Contains(got.body, test.want) {

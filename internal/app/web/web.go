@@ -1,6 +1,6 @@
-// Package web is the door for a browser: a page that shows the delegation tree,
-// and lets a person step in. It applies no rule but who may come in. Its HTTP
-// API is the page's own, and changes with it.
+// Package web is the door for a browser: a page in which a person starts work,
+// watches it, steps in and applies it. It applies no rule but who may come in. Its
+// HTTP API is the page's own, and changes with it.
 package web
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -24,6 +25,8 @@ type Options struct {
 	Service *seam.Service
 	// Home and Profile are those that Service takes its settings from.
 	Home, Profile string
+	// Env is the user's environment.
+	Env []string
 	// Port is on 127.0.0.1. Zero takes a free one.
 	Port int
 }
@@ -34,6 +37,7 @@ type Server struct {
 	person   *seam.Caller
 	listener net.Listener
 	guard    guard
+	bookmark *bookmark
 	editing  sync.Mutex // held while config.yaml is rewritten
 }
 
@@ -43,7 +47,8 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{options: options, person: options.Service.Person("."), listener: listener, guard: newGuard(listener.Addr().String())}, nil
+	mark := &bookmark{file: filepath.Join(options.Home, "open-in-page")}
+	return &Server{options: options, person: options.Service.Person("."), listener: listener, guard: newGuard(listener.Addr().String(), mark.take()), bookmark: mark}, nil
 }
 
 // Link returns the only way in. It is a secret.
@@ -51,6 +56,7 @@ func (s *Server) Link() string { return s.guard.link() }
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
+	s.bookmark.serving = ctx
 	server := &http.Server{
 		Handler:           s.guard.protect(s.routes()),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -69,9 +75,20 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /", http.FileServerFS(page))
 	mux.Handle("GET /api/tree", stream(s.tree))
 	mux.Handle("GET /api/spans", call(s.spans))
+	mux.Handle("GET /api/search", call(s.search))
+	mux.Handle("GET /api/usage", call(s.usage))
+	mux.Handle("POST /api/markdown", call(format))
+	mux.Handle("GET /api/choices", call(s.choices))
+	mux.Handle("POST /api/children", call(s.start))
+	mux.Handle("POST /api/runs", call(s.startRun))
+	mux.Handle("POST /api/runs/{id}/resume", call(s.resumeRun))
 	mux.Handle("GET /api/children/{id}", stream(s.child))
+	mux.Handle("DELETE /api/children/{id}", call(s.discard))
 	mux.Handle("GET /api/children/{id}/events", call(s.earlierEvents))
 	mux.Handle("GET /api/children/{id}/changes", call(s.changes))
+	mux.Handle("POST /api/children/{id}/apply", call(s.apply))
+	mux.Handle("POST /api/children/{id}/reviews", call(s.startReview))
+	mux.Handle("GET /api/children/{id}/findings", call(s.findings))
 	mux.HandleFunc("GET /api/children/{id}/messages/{message}/images/{n}", s.image)
 	mux.Handle("POST /api/children/{id}/messages", call(s.send))
 	mux.Handle("DELETE /api/children/{id}/messages/{message}", call(s.withdraw))
@@ -81,6 +98,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("PUT /api/children/{id}/archived", call(s.archive))
 	mux.Handle("PUT /api/questions/{id}/allowed", call(s.decide))
 	mux.Handle("GET /api/providers", call(s.providers))
+	mux.Handle("POST /api/providers/{name}/probe", call(s.probe))
 	mux.Handle("GET /api/settings", call(s.settings))
 	mux.Handle("PUT /api/settings/{key}", call(s.setLimit))
 	return mux

@@ -95,6 +95,12 @@ func summarize(tx *store.Tx, row *store.Child) (Child, task.Descriptor) {
 	} else {
 		child.Host = policy.HostName(row.Root, row.RootDir)
 	}
+	if child.StopReason == driver.Errored {
+		child.Failure = latestResult(tx, row).Failure
+	}
+	if conversation := conversationOf(row); conversation != nil {
+		child.Machine = conversation.Machine
+	}
 	if row.Phase != store.Settled {
 		child.State, child.DurationMs = Running, row.SpentMs+max(0, nowMs()-row.SinceMs)
 	}

@@ -37,7 +37,7 @@ func claim(tx *store.Tx, child *store.Child, activation string, limits plan.Sett
 	case all >= limits.MaxProcesses:
 		return driver.Errorf(driver.CodeActivationLimit, "%d children are running, and maxProcesses is %d; wait for one to settle, or stop one", all, limits.MaxProcesses)
 	case child.Pool != "" && !isRun && inPool >= limits.MaxActiveSubagents:
-		return driver.Errorf(driver.CodeActivationLimit, "%d continuable children of this tree are live, and maxActiveSubagents is %d; wait for one to settle, or stop one",
+		return driver.Errorf(driver.CodeActivationLimit, "%d continuable children of the same caller are live, with their descendants, and maxActiveSubagents is %d; wait for one to settle, or stop one",
 			inPool, limits.MaxActiveSubagents)
 	}
 	if !child.Published {

@@ -32,7 +32,11 @@ type Child struct {
 	State State  `json:"state"`
 	// StopReason is that of its last ended turn, if it has had one.
 	StopReason driver.StopReason `json:"stopReason"`
-	Workspace  string            `json:"cwd"`
+	// Failure is the kind of error that this turn ended with, if it did.
+	Failure   driver.Failure `json:"failure,omitempty"`
+	Workspace string         `json:"cwd"`
+	// Machine is the one that it last worked on, if that is not this one.
+	Machine string `json:"machine,omitempty"`
 	// Origin is the directory that Workspace copies, if the child has a worktree.
 	Origin string `json:"origin,omitempty"`
 	// Host names the outside agent that started it, if one did.

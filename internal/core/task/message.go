@@ -57,8 +57,12 @@ const (
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-// Check returns the message with its images' true media types.
+// Check returns the message with its images' true media types. Images that come alone get a
+// few words, as some models refuse a blank text.
 func Check(m driver.Message) (driver.Message, error) {
+	if text.Blank(m.Text) && len(m.Images) > 0 {
+		m.Text = "See what is attached."
+	}
 	switch {
 	case text.Blank(m.Text):
 		return m, driver.Errorf(driver.CodeInvalidRequest, "the message is empty; say what the agent should do")

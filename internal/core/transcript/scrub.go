@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"encoding/json"
+	"io"
 	"math"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/excerpt"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -20,8 +22,10 @@ const maxToolText = 64 << 10
 func Scrub(event driver.Event, secrets environ.Masker) driver.Event {
 	mask := secrets.Replace
 	event.Time, event.Result, event.Images, event.Text = time.Now().UTC(), nil, nil, mask(event.Text)
-	if event.Type == driver.EventToolResult {
-		event.Text = text.Clip(event.Text, maxToolText)
+	if event.Type == driver.EventToolResult && len(event.Text) > maxToolText {
+		kept := excerpt.Writer{Limit: maxToolText}
+		_, _ = io.WriteString(&kept, event.Text) // It cannot fail.
+		event.Text = kept.String()
 	}
 	if event.Tool != nil {
 		tool := *event.Tool

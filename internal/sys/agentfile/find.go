@@ -64,7 +64,6 @@ func Find(name, kind, dir string, env []string) (*Agent, error) {
 		}
 		for _, path := range paths {
 			agent, err := s.read(path)
-			agent.Kind, agent.Name = s.kind, cmp.Or(agent.Name, strings.TrimSuffix(filepath.Base(path), s.extension))
 			switch {
 			case agent.Name == name && err != nil: // The next of its name could restrict less.
 				return nil, fmt.Errorf("the file of agent %q cannot be used: %w", name, err)
@@ -83,6 +82,23 @@ func Find(name, kind, dir string, env []string) (*Agent, error) {
 		}
 	}
 	return nil, notFound(name, names, unread)
+}
+
+// Names returns, in order, those by which Find gives an agent for work in dir.
+func Names(dir string, env []string) (names []string) {
+	for _, s := range shelves("", dir, env) {
+		paths, _ := s.files() // Find says what is wrong.
+		for _, path := range paths {
+			if agent, err := s.read(path); err == nil {
+				names = append(names, agent.Name)
+			}
+		}
+	}
+	for _, agent := range builtIn {
+		names = append(names, agent.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func notFound(name string, names []string, unread error) error {
@@ -170,6 +186,7 @@ func (s shelf) read(path string) (agent Agent, _ error) {
 	default:
 		agent, err = s.parse(lineEnds.Replace(string(text)))
 	}
+	agent.Kind, agent.Name = s.kind, cmp.Or(agent.Name, strings.TrimSuffix(filepath.Base(path), s.extension))
 	if err != nil {
 		return agent, fmt.Errorf("%s: %w", path, err)
 	}

@@ -64,7 +64,7 @@ func Open(t testing.TB, world *scratch.World, link, via string) *Page {
 	return p
 }
 
-// Do calls a method of the selector's locator or, with no selector, of the page.
+// Do calls a method of the selector's locator or, with no selector, of the page or a part of it, as in keyboard.press.
 func (p *Page) Do(selector, method string, args ...any) {
 	p.t.Helper()
 	p.call(nil, selector, method, args...)
@@ -129,4 +129,31 @@ func (p *Page) Read(selector, method string, args ...any) (text string) {
 	p.t.Helper()
 	p.call(&text, selector, method, args...)
 	return text
+}
+
+// Press presses each key, wherever the focus is.
+func (p *Page) Press(keys ...string) {
+	p.t.Helper()
+	for _, key := range keys {
+		p.Do("", "keyboard.press", key)
+	}
+}
+
+// Type types text, wherever the focus is.
+func (p *Page) Type(text string) {
+	p.t.Helper()
+	p.Do("", "keyboard.type", text)
+}
+
+// TabTo presses Tab until the selected element has the focus.
+func (p *Page) TabTo(selector string) {
+	p.t.Helper()
+	p.Sees(selector)
+	for range 80 {
+		if len(p.Texts(selector+` >> internal:and="css=:focus"`)) > 0 {
+			return
+		}
+		p.Press("Tab")
+	}
+	p.t.Fatalf("Tab does not lead to %s", selector)
 }

@@ -29,35 +29,36 @@ export async function call(method, path, body) {
   return answer;
 }
 
-const retryMs = 1000;
+/** The server speaks every three seconds, if only to send null. */
+const silenceMs = 10_000;
 
 /**
- * Keeps a stream open until signal ends it.
- * @param {() => string} path asked for at each connection, so that it can say where to go on
- * @param {{update: (update: any) => void, lost: (refusal?: Refusal) => void, signal?: AbortSignal}} reader
+ * Reads a stream until it closes, falls silent or is aborted.
+ * @param {string} path
+ * @param {(update: any) => void} hear
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Refusal | undefined>} why the server ended it, if it said
  */
-export function subscribe(path, reader) {
-  if (reader.signal?.aborted) {
-    return;
-  }
-  const socket = new WebSocket(new URL(`api/${path()}`, location.href).href.replace("http", "ws"));
-  const close = () => socket.close();
-  /** @type {Refusal | undefined} */
-  let refusal;
-  reader.signal?.addEventListener("abort", close);
-  socket.onmessage = ({ data }) => {
-    const update = JSON.parse(data);
-    if (update.error) {
-      refusal = new Refusal(update.error);
-    } else {
-      reader.update(update);
-    }
-  };
-  socket.onclose = () => {
-    reader.signal?.removeEventListener("abort", close);
-    reader.lost(refusal);
-    if (refusal?.code !== "NOT_FOUND") {
-      setTimeout(subscribe, retryMs, path, reader);
-    }
-  };
+export function listen(path, hear, signal) {
+  return new Promise((resolve) => {
+    const socket = new WebSocket(new URL(`api/${path}`, location.href).href.replace("http", "ws"));
+    /** @param {Refusal} [refusal] */
+    const end = (refusal) => {
+      clearTimeout(watchdog);
+      signal?.removeEventListener("abort", leave);
+      socket.onmessage = null;
+      socket.close();
+      resolve(refusal);
+    };
+    const leave = () => end();
+    let watchdog = setTimeout(leave, silenceMs);
+    signal?.addEventListener("abort", leave);
+    socket.onclose = leave;
+    socket.onmessage = ({ data }) => {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(leave, silenceMs);
+      const update = JSON.parse(data);
+      return update?.error ? end(new Refusal(update.error)) : hear(update);
+    };
+  });
 }

@@ -1,21 +1,41 @@
 // The pane for one child.
 
-import { subscribe } from "./api.js";
-import { changes } from "./changes.js";
+import { Changes } from "./changes.js";
 import { Composer } from "./composer.js";
+import { subscribe } from "./connection.js";
 import { Controls } from "./controls.js";
-import { emptyState, fill, h, icon, reconcile, ticking } from "./dom.js";
+import { emptyState, fill, h, icon, reconcile, redraw } from "./dom.js";
 import { facts } from "./facts.js";
-import { dotted, duration, spending, status } from "./format.js";
+import { heading } from "./heading.js";
 import { Pending } from "./pending.js";
 import { Problem } from "./problem.js";
+import { Findings } from "./reviews.js";
 import { linkTo } from "./route.js";
+import { Steps } from "./steps.js";
 import { Transcript } from "./transcript.js";
 
 /** @import { Forest } from "./forest.js" */
 /** @import { ChildUpdate, Detail } from "./types.js" */
 
-const tabs = { "": "Transcript", changes: "Changes", details: "Details" };
+/** @typedef {{node: HTMLElement, apply: (update: {detail: Detail}) => unknown}} Sheet */
+
+/** What each tab but the first shows. signal ends when it is left. @type {Record<string, (detail: Detail, forest: Forest, signal: AbortSignal) => Sheet>} */
+const sheets = {
+  changes: (...given) => new Changes(...given),
+  findings: () => new Findings(),
+  details: () => {
+    const node = h("div");
+    return { node, apply: ({ detail }) => redraw(node, [detail.usage, detail.conversation], () => facts(detail)) };
+  },
+};
+
+/** @param {Detail} detail @returns {[string, string][]} */
+function tabsOf({ mode, request }) {
+  if (mode === "workflow") {
+    return [["", "Steps"], ["details", "Details"]];
+  }
+  return [["", "Transcript"], request.outputSchema?.properties?.findings ? ["findings", "Findings"] : ["changes", "Changes"], ["details", "Details"]];
+}
 
 export class ChildPane {
   #forest;
@@ -23,10 +43,13 @@ export class ChildPane {
   #tab = "";
   /** @type {Detail | undefined} */
   #detail;
+  /** The first tab, which is kept up while another is shown. @type {Transcript | Steps | undefined} */
+  #first;
+  /** @type {{tab: string, sheet: Sheet, leaving: AbortController} | undefined} */
+  #other;
   #heading = h("div", "heading");
-  #tabs;
-  #transcript;
-  #sheet = h("div", { class: "scroller", tabindex: 0 });
+  #tabs = h("nav", { class: "tabs", "aria-label": "Views of the child" });
+  #sheet = h("div", { class: "scroller", tabindex: 0 }, emptyState("Loading…"));
 
   /** @param {string} id @param {Forest} forest */
   constructor(id, forest) {
@@ -35,48 +58,52 @@ export class ChildPane {
     const { signal } = this.#closing;
     const [problem, outage] = [new Problem(), new Problem()];
     const controls = new Controls(id, forest, problem);
-    const transcript = (this.#transcript = new Transcript(id, forest));
     const pending = new Pending(id, forest);
-    const composer = new Composer(id, () => transcript.follow());
+    const composer = new Composer(id, () => this.#first instanceof Transcript && this.#first.follow(), signal);
     const close = h("a", { class: "button quiet", href: linkTo(""), "aria-label": "Close", title: "Close (Esc)" }, icon("close"));
-    this.#tabs = Object.entries(tabs).map(([tab, name]) => h("a", { href: linkTo(id, tab) }, name));
-    this.node = h("section", { class: "child", "aria-label": "Child" },
-      h("header", {}, this.#heading, close),
-      h("div", "tabbar", h("nav", { class: "tabs", "aria-label": "Views of the child" }, ...this.#tabs), controls.node),
-      problem.node, outage.node, transcript.node, this.#sheet, pending.node, composer.node);
+    this.node = h("section", { class: "child", "aria-label": "Child", tabindex: -1 },
+      h("header", {}, this.#heading, close), h("div", "tabbar", this.#tabs, controls.node),
+      problem.node, outage.node, this.#sheet, pending.node, composer.node);
 
-    const update = () => {
-      this.#drawHeading();
-      controls.update();
+    const update = (/** @type {ChildUpdate} */ news) => {
+      const { detail } = news;
+      if (detail.id !== id) {
+        location.replace(linkTo(detail.id, this.#tab));
+        return;
+      }
+      this.#detail = detail;
+      if (!this.#first) {
+        this.#first = detail.mode === "workflow" ? new Steps(id, forest, signal) : new Transcript(id, forest);
+        this.#sheet.before(this.#first.node);
+      }
+      outage.show();
+      pending.apply(news);
+      composer.apply(detail);
+      this.#first.apply(news);
+      this.#drawTab();
     };
-    update();
-    forest.addEventListener("change", update, { signal });
-    subscribe(() => `children/${id}?after=${transcript.last}`, {
-      signal,
-      update: (/** @type {ChildUpdate} */ news) => {
-        this.#detail = news.detail;
-        outage.show();
-        pending.apply(news);
-        composer.apply(news.detail);
-        transcript.apply(news);
-        this.#drawSheet();
-      },
-      lost: (refusal) => {
-        outage.show(refusal);
-        if (refusal?.code === "NOT_FOUND") {
-          fill(this.node, emptyState("No such child", h("p", {}, `${id} may have been pruned. `, h("a", { href: linkTo("") }, "Back to the tree"))));
-        }
-      },
-    });
+    let isFollowing = false;
+    const drawFromForest = () => {
+      const child = forest.children.get(id);
+      reconcile(this.#heading, child ? [child] : [], { key: () => id, version: () => child, create: () => h("div"), draw: (node, now) => fill(node, ...heading(now, forest)) });
+      controls.update();
+      // A transcript names other children, so it waits for its tree.
+      if (!isFollowing && (child || forest.complete)) {
+        isFollowing = true;
+        subscribe(() => `children/${id}?after=${this.#first?.last ?? 0}`, {
+          signal, update,
+          refused: (refusal) => (refusal.code === "GATEWAY_FAILED" ? outage.show(refusal) : this.#showGone(refusal.message)),
+        });
+      }
+    };
+    drawFromForest();
+    forest.addEventListener("change", drawFromForest, { signal });
   }
 
   /** @param {string} tab */
   show(tab) {
-    this.#tab = Object.hasOwn(tabs, tab) ? tab : "";
-    Object.keys(tabs).forEach((each, i) => (this.#tabs[i].ariaCurrent = String(each === this.#tab)));
-    this.#transcript.node.hidden = this.#tab !== "";
-    this.#sheet.hidden = this.#tab === "";
-    this.#drawSheet();
+    this.#tab = Object.hasOwn(sheets, tab) ? tab : "";
+    this.#drawTab();
   }
 
   close() {
@@ -84,33 +111,31 @@ export class ChildPane {
     this.node.remove();
   }
 
-  #drawHeading() {
-    const lineage = this.#forest.lineage(this.id);
-    reconcile(this.#heading, lineage.slice(-1), {
-      key: (child) => child.id,
-      version: (child) => child,
-      create: () => h("div"),
-      draw: (node, child) => {
-        const { icon: sign, text } = status(child);
-        fill(node,
-          child.parent && h("nav", { class: "lineage", "aria-label": "Ancestors" }, ...lineage.slice(0, -1).map(({ id, label }) => h("a", { href: linkTo(id) }, label || id))),
-          h("h1", { title: child.label }, child.label || child.id),
-          h("p", {},
-            h("span", `pill tone-${sign}`, icon(sign), dotted(text, text === "settled" && child.stopReason, child.archived && "archived")),
-            h("code", {}, child.id),
-            h("span", {}, `${dotted(child.provider, child.mode, `depth ${child.depth}`, spending(child.usage))} · `, ticking(() => duration(this.#forest.elapsed(child))))));
-      },
-    });
+  /** @param {string} cause */
+  #showGone(cause) {
+    this.#closing.abort();
+    fill(this.node, emptyState("No such child", h("p", {}, cause), h("a", { href: linkTo("") }, "Back to the tree")));
   }
 
-  #drawSheet() {
-    const details = this.#tab === "details";
-    reconcile(this.#sheet, this.#tab && this.#detail ? [this.#detail] : [], {
-      key: () => this.#tab,
-      // Reading a worktree runs git, so that is done only as the state changes.
-      version: (detail) => JSON.stringify([detail.state, detail.unreachable, detail.updated, details && [detail.usage, detail.conversation]]),
-      create: () => h("div", "sheet"),
-      draw: (node, detail) => fill(node, ...(details ? facts(detail) : changes(detail))),
+  #drawTab() {
+    const [detail, tab] = [this.#detail, this.#tab];
+    if (!detail || !this.#first) {
+      return;
+    }
+    reconcile(this.#tabs, tabsOf(detail), {
+      key: ([part]) => part,
+      version: () => tab,
+      create: ([part, name]) => h("a", { href: linkTo(this.id, part) }, name),
+      draw: (node, [part]) => (node.ariaCurrent = String(part === tab)),
     });
+    this.#first.node.hidden = tab !== "";
+    this.#sheet.hidden = tab === "";
+    if (this.#other?.tab !== tab) {
+      this.#other?.leaving.abort();
+      const leaving = new AbortController();
+      this.#other = tab ? { tab, leaving, sheet: sheets[tab](detail, this.#forest, AbortSignal.any([leaving.signal, this.#closing.signal])) } : undefined;
+      fill(this.#sheet, this.#other && h("div", "sheet", this.#other.sheet.node));
+    }
+    this.#other?.sheet.apply({ detail });
   }
 }

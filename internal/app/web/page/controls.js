@@ -1,9 +1,11 @@
-// Interrupt, stop and archive.
+// What can be done to a child as a whole.
 
 import { call, Refusal } from "./api.js";
-import { h, icon } from "./dom.js";
-import { isLive } from "./forest.js";
-import { count, status } from "./format.js";
+import { agreed } from "./dialog.js";
+import { h } from "./dom.js";
+import { groupOf, isLive } from "./forest.js";
+import { count } from "./format.js";
+import { linkTo } from "./route.js";
 
 /** @import { Forest } from "./forest.js" */
 /** @import { Problem } from "./problem.js" */
@@ -19,6 +21,8 @@ export class Controls {
     this.#id = id;
     this.#forest = forest;
     this.#buttons = {
+      compare: h("a", { class: "button" }, "Side by side"),
+      fork: h("a", { class: "button", href: linkTo("fork", id), title: "Go on from here in another child, on any provider" }, "Fork"),
       interrupt: problem.button("Interrupt", () => call("POST", `children/${id}/interrupt`), { title: "End its turn. It and its descendants stay." }),
       stop: problem.button("Stop", () => this.#stop(), { class: "danger", title: "End it and everything below it." }),
       archive: problem.button("Archive", () => this.#archive(), { title: "Put this tree away. Nothing is deleted." }),
@@ -30,8 +34,11 @@ export class Controls {
 
   update() {
     const child = this.#forest.children.get(this.#id);
-    const { interrupt, stop, archive, restore } = this.#buttons;
-    interrupt.hidden = !child || !isLive(child);
+    const { compare, fork, interrupt, stop, archive, restore } = this.#buttons;
+    const group = child && groupOf(child);
+    Object.assign(compare, { hidden: !group, href: linkTo("compare", group) });
+    fork.hidden = !child || child.mode === "workflow";
+    interrupt.hidden = !child || !isLive(child) || child.mode === "workflow";
     stop.hidden = !this.#live().length;
     archive.hidden = child?.parent !== "" || Boolean(child.archived);
     restore.hidden = child?.parent !== "" || !child.archived;
@@ -43,7 +50,7 @@ export class Controls {
 
   async #stop() {
     const live = this.#live();
-    if (live.every((child) => child.id === this.#id) || (await agreed("Stop this subtree?", live, "Stop them"))) {
+    if (live.every((child) => child.id === this.#id) || (await mayStop("Stop this subtree?", live, "Stop them"))) {
       await call("POST", `children/${this.#id}/stop`);
     }
   }
@@ -56,7 +63,7 @@ export class Controls {
       if (!(error instanceof Refusal && error.code === "CONFLICT" && this.#live().length)) {
         throw error;
       }
-      if (await agreed("Stop this tree first?", this.#live(), "Stop and archive")) {
+      if (await mayStop("Stop this tree first?", this.#live(), "Stop and archive")) {
         await call("POST", `children/${this.#id}/stop`);
         await archive();
       }
@@ -64,22 +71,6 @@ export class Controls {
   }
 }
 
-/** Asks before live children are stopped. @param {string} title @param {Child[]} live @param {string} action @returns {Promise<boolean>} */
-function agreed(title, live, action) {
-  return new Promise((resolve) => {
-    const close = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === action);
-    };
-    /** @type {HTMLDialogElement} */
-    const dialog = h("dialog", { close, "aria-label": title },
-      h("h2", {}, title),
-      h("p", "muted", `${count(live.length, "child is", "children are")} still live. A continuable one can be resumed afterwards.`),
-      h("ul", {}, ...live.map((child) => h("li", {}, icon(status(child).icon), h("span", "title", child.label || child.id), h("span", "muted", child.provider)))),
-      h("footer", {},
-        h("button", { autofocus: true, click: () => dialog.close() }, "Cancel"),
-        h("button", { class: "danger", click: () => dialog.close(action) }, action)));
-    document.body.append(dialog);
-    dialog.showModal();
-  });
-}
+/** @param {string} title @param {Child[]} children @param {string} action */
+const mayStop = (title, children, action) =>
+  agreed({ title, children, action, explanation: `${count(children.length, "child is", "children are")} still live. A continuable one, or a run, can be resumed afterwards.` });

@@ -4,13 +4,23 @@
 import { foldable, h } from "./dom.js";
 import { count, revealed } from "./format.js";
 
-/** @import { Diff } from "./types.js" */
+/** @import { Content } from "./dom.js" */
+/** @import { Diff, Finding } from "./types.js" */
 
 const linesAtOnce = 1000;
 
-/** @param {Diff} diff @param {boolean} open */
-export function fileDiff(diff, open) {
-  return foldable([h("code", "title", diff.path), diffStat([diff])], () => [diffLines(diff.hunks)], open);
+/** The files of a change up to this length start unfolded. */
+const shortChange = 100_000;
+
+/** @param {Diff[]} diffs */
+export const isShort = (diffs) => diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < shortChange;
+
+/** @param {Diff} diff @param {{open: boolean, findings: Finding[], tag?: Content}} how */
+export function fileDiff(diff, { open, findings, tag }) {
+  return foldable(
+    [h("code", "title", revealed(diff.path)), findings.length > 0 && h("span", "tag tone-asking", count(findings.length, "finding")), tag, diffStat([diff])],
+    () => [diffLines(diff.hunks, findings)],
+    open);
 }
 
 /** @param {Diff[]} diffs */
@@ -19,42 +29,48 @@ export function diffStat(diffs) {
   return h("span", "stat", h("span", "tone-good", `+${total(/(^|\n)\+/g)}`), " ", h("span", "tone-bad", `−${total(/(^|\n)-/g)}`));
 }
 
+/** @param {Finding} finding */
+export function findingNote({ severity, provider, file, line, reason }) {
+  return h("aside", `finding ${severity}`,
+    h("header", {}, h("strong", {}, severity), h("code", {}, revealed(line ? `${file}:${line}` : file)), h("span", "muted", provider)),
+    h("p", {}, revealed(reason)));
+}
+
 /** @param {string} hunks */
-export function diffLines(hunks) {
-  const lines = hunks.replace(/\n$/, "").split("\n");
+function numbered(hunks) {
   let [before, after] = [0, 0];
-  const draw = (/** @type {string} */ line) => {
-    const start = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+  return hunks.replace(/\n$/, "").split("\n").map((text) => {
+    const start = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
     if (start) {
       [before, after] = [Number(start[1]), Number(start[2])];
     }
-    const kind = { "+": "added", "-": "removed", " ": "same" }[line[0]] ?? "note";
-    return h("div", {
-      class: kind,
-      "data-before": (kind === "same" || kind === "removed") && before++,
-      "data-after": (kind === "same" || kind === "added") && after++,
-    }, h("span", {}, revealed(line.replace(/\r$/, ""))));
-  };
+    const kind = { "+": "added", "-": "removed", " ": "same" }[text[0]] ?? "note";
+    return { text, kind, before: (kind === "same" || kind === "removed") && before++, after: (kind === "same" || kind === "added") && after++ };
+  });
+}
+
+/** A finding stands below its line, or at the top if the hunks do not have that. @param {string} hunks @param {Finding[]} findings */
+export function diffLines(hunks, findings = []) {
+  const lines = numbered(hunks);
+  const unplaced = findings.filter((finding) => !lines.some((line) => line.after === finding.line));
+  // Line ends are worth a mark only where they differ.
+  const endsDiffer = lines.some(({ text, kind }) => kind !== "note" && !text.endsWith("\r"));
+  const draw = (/** @type {typeof lines[0]} */ { text, kind, before, after }) => [
+    h("div", { class: kind, "data-before": before, "data-after": after },
+      h("span", {}, revealed(text.replace(/\r$/, "")), endsDiffer && text.endsWith("\r") && h("small", "line-end", "CRLF"))),
+    ...findings.filter((finding) => finding.line === after).map(findingNote),
+  ];
   const showMore = () => {
-    more.before(...lines.splice(0, linesAtOnce).map(draw));
+    more.before(...lines.splice(0, linesAtOnce).flatMap(draw));
     more.textContent = `Show more of the last ${count(lines.length, "line")}`;
     if (!lines.length) {
       more.remove();
     }
   };
   const more = h("button", { click: showMore });
-  const node = h("div", "diff", more);
-  showMore();
+  const node = h("div", "diff", ...unplaced.map(findingNote), more);
+  do {
+    showMore();
+  } while (findings.some((finding) => lines.some((line) => line.after === finding.line)));
   return node;
-}
-
-/** Splits what git diff prints. A file with no hunks gets its header's facts instead. @param {string} patch @returns {Diff[]} */
-export function splitPatch(patch) {
-  return patch.split(/(?<=^|\n)diff --git /).slice(1).map((part) => {
-    const start = part.search(/(?<=\n)(@@ |GIT binary patch)/);
-    const [names, ...facts] = part.slice(0, start < 0 ? undefined : start).trimEnd().split("\n");
-    const path = /\nrename to ([^\n]*)/.exec(part)?.[1] ?? names.slice(Math.ceil(names.length / 2)).replace(/^("?)b\//, "$1");
-    const rest = start < 0 ? [] : [part.startsWith("@@", start) ? part.slice(start) : "binary file"];
-    return { path, hunks: [...facts.filter((fact) => !/^(index|---|\+\+\+) /.test(fact)), ...rest].join("\n") };
-  });
 }

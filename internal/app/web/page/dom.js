@@ -68,6 +68,23 @@ export function reconcile(parent, items, { key, version, create, draw }) {
   }
 }
 
+/** @type {WeakMap<Element, string>} */
+const shown = new WeakMap();
+
+/**
+ * Fills node again only if what it shows has changed.
+ * @param {Element} node
+ * @param {unknown} facts compared as JSON
+ * @param {() => Content[]} draw
+ */
+export function redraw(node, facts, draw) {
+  const now = JSON.stringify([facts]);
+  if (shown.get(node) !== now) {
+    shown.set(node, now);
+    fill(node, ...draw());
+  }
+}
+
 /** @type {WeakMap<Element, () => string>} */
 const clocks = new WeakMap();
 
@@ -106,6 +123,7 @@ export const emptyState = (title, ...advice) => h("div", "empty", h("h2", {}, ti
 
 const ring = "M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 0 0 0-12.5";
 const icons = {
+  bell: "M4 11V7a4 4 0 0 1 8 0v4l1 1.5H3zM7 14.25h2",
   chevron: "M6 4l4 4-4 4",
   close: "M4 4l8 8M12 4l-8 8",
   folder: "M2 3.5h4l1.5 2H14v7H2z",
@@ -116,6 +134,7 @@ const icons = {
   good: `${ring}M5.25 8.25l2 2 3.5-4`,
   bad: `${ring}M5.75 5.75l4.5 4.5M10.25 5.75l-4.5 4.5`,
   cut: `${ring}M5.5 8h5`,
+  reused: "M2.5 8a5.5 5.5 0 1 0 1.6-3.9M2.5 2v3h3",
   idle: ring,
 };
 

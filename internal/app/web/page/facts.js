@@ -16,6 +16,7 @@ export function facts(detail) {
   return [
     ...group("Runtime", {
       Provider: detail.provider,
+      Machine: detail.machine,
       Version: conversation?.runtime,
       Model: dotted(conversation?.model ?? request.model ?? "the runtime's default", request.modelProvider),
       Effort: conversation?.effort ?? request.effort,

@@ -1,5 +1,6 @@
 // Every child that the gateway knows, and the rows that the tree shows of them.
 
+import { now } from "./connection.js";
 import { status } from "./format.js";
 
 /** @import { Child, Update } from "./types.js" */
@@ -11,9 +12,10 @@ import { status } from "./format.js";
  * @property {number} level 0 for a workspace
  * @property {number} size how many children it has directly below it
  * @property {Child} [child]
+ * @property {string} [match] what a search has found in its prompts or answers
  * @property {boolean} [context] it is shown only for what is below it
  *
- * @typedef {{text: string, view: string, folded: Set<string>}} Filter
+ * @typedef {{text: string, view: string, folded: Set<string>, found: Record<string, string>}} Filter found has the matches of a search, by id
  */
 
 /** @param {Child} child */
@@ -40,9 +42,16 @@ export class Forest extends EventTarget {
   #below = new Map();
   /** @type {WeakMap<Child, number>} */
   #received = new WeakMap();
+  /** The checkout that each worktree copies, by its directory. @type {Map<string, string>} */
+  #origins = new Map();
+  /** Told of each child in an update, once the list is complete. @type {(before: Child | undefined, child: Child) => void} */
+  onNews = () => {};
 
   /** @param {Update} update */
   apply({ whole, children }) {
+    if (this.complete) {
+      children.forEach((child) => this.onNews(this.children.get(child.id), child));
+    }
     if (whole) {
       this.complete = true;
       this.children.clear();
@@ -52,8 +61,13 @@ export class Forest extends EventTarget {
       this.#below.set(child.parent, (this.#below.get(child.parent) ?? new Map()).set(child.id, child));
       this.children.set(child.id, child);
       if (isLive(child)) {
-        this.#received.set(child, performance.now());
+        this.#received.set(child, Date.now());
       }
+      if (child.origin) {
+        this.#origins.set(child.cwd, child.origin);
+      }
+      // One that only visits a worktree, as a reviewer does, belongs with its checkout too.
+      child.origin ??= this.#origins.get(child.cwd);
     }
     this.dispatchEvent(new Event("change"));
   }
@@ -100,18 +114,22 @@ export class Forest extends EventTarget {
 
   /** Returns how long the child has been live, up to now. @param {Child} child */
   elapsed(child) {
-    const now = performance.now();
-    return child.durationMs + now - (this.#received.get(child) ?? now);
+    return child.durationMs + Math.max(0, now() - (this.#received.get(child) ?? Infinity));
+  }
+
+  /** Returns the children of one compare, in the order in which they were named. @param {string} group */
+  contenders(group) {
+    return [...this.children.values()].filter((child) => groupOf(child) === group).sort((a, b) => String(a.key).localeCompare(String(b.key), "en", { numeric: true }));
   }
 
   /** Lists the newest workspace and tree first. A match brings its ancestors along. @param {Filter} filter */
-  rows({ text, view, folded }) {
+  rows({ text, view, folded, found }) {
     const words = text.toLowerCase().split(/\s+/).filter(Boolean);
     // This runs at every update, over every child, so it only appends.
     /** @type {(rows: Row[], child: Child, above: string, level: number) => number} how many it listed of the child: 0 or 1 */
     const list = (rows, child, above, level) => {
-      const matches = views[view](child) && (!words.length || hasAll(searchable(child), words));
-      const row = { key: child.id, above, level, size: 0, child, context: !matches };
+      const matches = views[view](child) && (!words.length || child.id in found || hasAll(searchable(child), words));
+      const row = { key: child.id, above, level, size: 0, child, context: !matches, match: found[child.id] };
       const end = rows.push(row);
       for (const each of this.below(child.id)) {
         row.size += list(rows, each, child.id, level + 1);
@@ -143,8 +161,11 @@ export class Forest extends EventTarget {
 const hasAll = (text, words) => words.every((word) => text.includes(word));
 
 /** @param {Child} child */
-const workspaceOf = (child) => child.origin ?? child.cwd;
+export const workspaceOf = (child) => child.origin ?? child.cwd;
+
+/** Returns the name of the compare that started the child, if one did. @param {Child} child */
+export const groupOf = (child) => /^compare\/(\w+)\//.exec(child.key ?? "")?.[1];
 
 /** @param {Child} child */
 const searchable = (child) =>
-  `${child.label} ${child.id} ${child.provider} ${child.mode} ${status(child).text} ${child.stopReason} ${workspaceOf(child)}`.toLowerCase();
+  `${child.label} ${child.id} ${child.provider} ${child.mode} ${status(child).text} ${child.stopReason} ${child.failure ?? ""} ${child.machine ?? ""} ${workspaceOf(child)}`.toLowerCase();

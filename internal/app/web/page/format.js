@@ -24,7 +24,7 @@ export function ago(time) {
 
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 /** @param {string | number} time */
 export const clock = (time) => timeOfDay.format(new Date(time));
@@ -41,6 +41,12 @@ export const cost = ({ costUSD }) => (costUSD === null ? "" : `$${costUSD.toFixe
 
 /** @param {Usage} usage */
 export const spending = (usage) => dotted(tokens(usage) && `${tokens(usage)} tokens`, cost(usage));
+
+/** @param {Usage[]} all @returns {Usage} */
+export function total(all) {
+  const sum = (/** @type {keyof Usage} */ key) => all.reduce((known, usage) => (usage[key] === null ? known : (known ?? 0) + usage[key]), /** @type {number | null} */ (null));
+  return { inputTokens: sum("inputTokens"), cachedInputTokens: sum("cachedInputTokens"), outputTokens: sum("outputTokens"), costUSD: sum("costUSD") };
+}
 
 /** @param {number} n @param {string} one */
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;

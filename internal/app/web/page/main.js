@@ -1,47 +1,64 @@
 // Puts the page together, and opens what the address names.
 
-import { subscribe } from "./api.js";
 import { ChildPane } from "./child.js";
+import { comparePage } from "./compare.js";
+import { banner, watchTree } from "./connection.js";
 import { fill, h, icon } from "./dom.js";
+import { keepFocus } from "./focus.js";
 import { Forest, isLive } from "./forest.js";
 import { count, dotted } from "./format.js";
-import { go, linkTo, route, settingsLink } from "./route.js";
+import { notifier } from "./notify.js";
+import { go, linkTo, route } from "./route.js";
 import { settingsPage } from "./settings.js";
+import { startPage } from "./start.js";
 import { Timeline } from "./timeline.js";
 import { Tree } from "./tree.js";
+import { usagePage } from "./usage.js";
 
 const forest = new Forest();
 const timeline = new Timeline(forest);
 const tree = new Tree(forest, (key) => timeline.show(key));
 
-const [childrenTab, settingsTab] = [h("a", { href: linkTo("") }, "Children"), h("a", { href: settingsLink }, "Settings")];
+/** The pages that take the tree's place. signal ends when one is left. @type {Record<string, (part: string, signal: AbortSignal) => HTMLElement>} */
+const pages = {
+  start: (kind, signal) => startPage({ isRun: kind === "workflow", forest, signal }),
+  fork: (source, signal) => startPage({ source, forest, signal }),
+  compare: (group, signal) => comparePage(group, forest, signal),
+  usage: (_, signal) => usagePage(forest, signal),
+  settings: settingsPage,
+};
+const tabs = Object.entries({ "": "Children", start: "Start", usage: "Usage", settings: "Settings" })
+  .map(([page, name]) => ({ page, node: h("a", { href: linkTo(page) }, name) }));
 const asking = h("a", { class: "pill tone-asking", hidden: true });
 const totals = h("span", "totals muted");
-const outage = h("div", { class: "problem", role: "alert" });
-const overview = h("main", "overview", h("section", { class: "list", "aria-label": "Tree" }, tree.node, timeline.node));
+const list = h("section", { class: "list", "aria-label": "Tree" }, tree.node, timeline.node);
+const overview = h("main", "overview", list);
 
 /** @type {ChildPane | undefined} */
 let pane;
-/** @type {HTMLElement | undefined} */
-let settings;
+/** @type {{node: HTMLElement, leaving: AbortController} | undefined} */
+let other;
 
 function navigate() {
-  const place = route();
-  if (pane?.id !== place.id) {
+  const { id, page, part } = route();
+  if (pane?.id !== id) {
     pane?.close();
-    // A transcript names other children, so it waits for its tree.
-    pane = place.id && (forest.complete || forest.children.has(place.id)) ? new ChildPane(place.id, forest) : undefined;
+    pane = id ? new ChildPane(id, forest) : undefined;
     overview.append(...(pane ? [pane.node] : []));
   }
-  pane?.show(place.tab);
-  if (place.settings !== Boolean(settings)) {
-    settings?.remove();
-    settings = place.settings ? document.body.appendChild(settingsPage()) : undefined;
+  pane?.show(part);
+  other?.leaving.abort();
+  other?.node.remove();
+  other = undefined;
+  if (Object.hasOwn(pages, page)) {
+    const leaving = new AbortController();
+    other = { leaving, node: document.body.appendChild(pages[page](part, leaving.signal)) };
+    other.node.tabIndex = -1;
+    other.node.focus();
   }
-  overview.hidden = place.settings;
-  childrenTab.ariaCurrent = String(!place.settings);
-  settingsTab.ariaCurrent = String(place.settings);
-  tree.select(place.id);
+  overview.hidden = Boolean(other);
+  tabs.forEach((tab) => (tab.node.ariaCurrent = String(tab.page === page)));
+  tree.select(id);
 }
 
 function summarize() {
@@ -55,42 +72,68 @@ function summarize() {
   document.title = askers.length ? `(${askers.length}) dsh-gateway` : "dsh-gateway";
 }
 
+/** Closes what is open. The change of address would come too late for a key that follows at once. */
+function leave() {
+  go("");
+  navigate();
+}
+
+/** In a narrow window a child hides the tree, so the next one takes its place. @param {number} rows */
+function step(rows) {
+  if (list.checkVisibility()) {
+    tree.focus();
+    tree.step(rows);
+  } else if (pane) {
+    go(tree.neighbour(rows));
+    navigate();
+  }
+}
+
+/** @type {Record<string, () => void>} */
+const shortcuts = {
+  "/": () => {
+    if (!list.checkVisibility()) {
+      leave();
+    }
+    tree.search.select();
+    tree.search.focus();
+  },
+  Escape: () => {
+    leave();
+    tree.focus();
+  },
+  j: () => step(1),
+  k: () => step(-1),
+  n: () => go("start"),
+};
+
 /** @param {KeyboardEvent} event */
-function shortcut(event) {
-  if (event.target instanceof Element && event.target.closest("textarea, input:not([type=radio]), dialog")) {
+function press(event) {
+  const { key, target } = event;
+  if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !(target instanceof Element) || target.closest("dialog")) {
     return;
   }
-  if (event.key === "/") {
-    event.preventDefault();
-    tree.search.focus();
-  } else if (event.key === "Escape") {
-    go("");
-    navigate();
-    tree.focus();
+  if (!target.matches("textarea, select, input:not([type=radio], [type=checkbox])")) {
+    if (Object.hasOwn(shortcuts, key)) {
+      event.preventDefault();
+      shortcuts[key]();
+    }
+  } else if (key === "Escape") {
+    // The first only leaves the field, where it may have been meant for something else.
+    /** @type {HTMLElement | null} */ (target.closest("[tabindex]"))?.focus({ preventScroll: true });
   }
 }
 
 fill(document.body,
   h("header", "top",
     h("span", "brand", h("img", { src: "icon.svg", alt: "" }), h("span", {}, "dsh-gateway")),
-    h("nav", { class: "tabs", "aria-label": "Pages" }, childrenTab, settingsTab), asking, totals),
-  outage, overview);
+    h("nav", { class: "tabs", "aria-label": "Pages" }, ...tabs.map((tab) => tab.node)), asking, totals, notifier(forest)),
+  banner, overview);
+localStorage.setItem("page", location.pathname);
 forest.addEventListener("change", summarize);
 addEventListener("hashchange", navigate);
-addEventListener("keydown", shortcut);
-
-subscribe(() => "tree", {
-  update(update) {
-    fill(outage);
-    // After a lost connection, the list that it has is better than a preview.
-    if (update.preview && forest.complete) {
-      return;
-    }
-    const loading = !forest.complete;
-    forest.apply(update);
-    if (loading) {
-      navigate();
-    }
-  },
-  lost: (refusal) => fill(outage, refusal?.message ?? "The connection is lost; trying again. If dsh-gateway ui has ended, run it and open its new link. Children go on."),
-});
+addEventListener("keydown", press);
+keepFocus(() => (other ?? pane ? (other ?? pane)?.node.focus() : tree.focus()));
+navigate();
+// After a lost connection, the list that it has is better than a preview.
+watchTree((update) => (update.preview && forest.complete) || forest.apply(update));

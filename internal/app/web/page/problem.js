@@ -8,7 +8,9 @@ export class Problem {
 
   /** @param {unknown} [error] nothing clears it */
   show(error) {
-    fill(this.node, error instanceof Refusal && h("code", {}, error.code), error instanceof Error && error.message);
+    // That code adds nothing to the words.
+    const code = error instanceof Refusal && error.code !== "INVALID_REQUEST" && error.code;
+    fill(this.node, code && h("code", {}, code), error instanceof Error && error.message);
     return this.node;
   }
 

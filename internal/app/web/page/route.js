@@ -1,16 +1,15 @@
 // The address says what is open, so that a reload and the back button work.
 
-export const settingsLink = "#settings";
+/** @param {string} place a child's id, a page's name, or empty for the tree alone @param {string} part a tab, or what the page is about */
+export const linkTo = (place, part = "") => `#${place}${part && `/${part}`}`;
 
-/** @param {string} id a child's, or empty for the tree alone */
-export const linkTo = (id, tab = "") => `#${id}${tab && `/${tab}`}`;
-
-/** @param {string} id */
-export function go(id) {
-  location.hash = linkTo(id);
+/** @param {string} place */
+export function go(place, part = "") {
+  location.hash = linkTo(place, part);
 }
 
+/** No page's name could be a child's id. */
 export function route() {
-  const [, id = "", tab = ""] = /^#([0-9a-f]+)(?:\/(\w+))?$/.exec(location.hash) ?? [];
-  return { settings: location.hash === settingsLink, id, tab };
+  const [, id = "", page = "", part = ""] = /^#(?:([0-9a-f]+)|([a-z]+))(?:\/(\w+))?$/.exec(location.hash) ?? [];
+  return { id, page, part };
 }

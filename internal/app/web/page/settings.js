@@ -24,12 +24,14 @@ export function settingsPage() {
 function limitForm(limit, profile) {
   const { key } = limit;
   const problem = new Problem();
-  const input = h("input", { id: key, type: "number", required: true });
+  const input = h("input", { id: key, type: "number", required: true, input: () => forget() });
   const state = h("small", { role: "status" });
   const override = h("p", "override");
+  const saved = h("span");
+  const forget = () => fill(saved);
 
   /** @param {Limit} now */
-  const show = ({ written, value, bundle }, saved = "") => {
+  const show = ({ written, value, bundle }) => {
     input.value = String(written ?? limit.default);
     restore.disabled = written === null;
     fill(state, saved, written === null ? "This is the default." : `The default is ${limit.default}.`);
@@ -37,9 +39,11 @@ function limitForm(limit, profile) {
   };
   /** @param {number | null} value */
   const write = async (value) => {
+    forget();
     /** @type {Settings} */
     const settings = await call("PUT", `settings/${key}`, value);
-    show(settings.limits.find((each) => each.key === key) ?? limit, "Saved. ");
+    show(settings.limits.find((each) => each.key === key) ?? limit);
+    fill(saved, "Saved. ");
   };
   const restore = problem.button("Restore default", () => write(null));
   const submit = (/** @type {Event} */ event) => {

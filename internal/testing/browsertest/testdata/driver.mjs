@@ -28,7 +28,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   const call = JSON.parse(line);
   const reply = {};
   try {
-    const value = await (call.selector ? page.locator(call.selector) : page)[call.method](...(call.args ?? []));
+    const [method, part] = call.method.split(".").reverse();
+    const value = await (call.selector ? page.locator(call.selector) : part ? page[part] : page)[method](...(call.args ?? []));
     reply.value = call.wanted ? value : null;
   } catch (error) {
     faults.push(error.message, `The page shows:\n${await page.locator("body").innerText()}`);
