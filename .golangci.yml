@@ -22,7 +22,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^cmd/dsh-gateway/
+        path-except: ^cli/
 formatters:
   enable:
     - gofmt

@@ -15,7 +15,7 @@ func TestGuideShowsTheCode(t *testing.T) {
 		return strings.ReplaceAll(string(text), "\r\n", "\n")
 	}
 	guide := read("../../docs/guides/add-a-backend.md")
-	for _, file := range []string{"provider.go", "provider_test.go"} {
+	for _, file := range []string{"provider.go", "provider_test.go", "main.go"} {
 		code := read(file)
 		if !strings.Contains(guide, "```go\n"+code+"```\n") {
 			t.Errorf("docs/guides/add-a-backend.md does not show %s as it is now; copy the file into its code block", file)

@@ -23,7 +23,7 @@ type provider struct{}
 func (provider) Describe([]string) driver.Description {
 	return driver.Description{
 		Kind:         "minimal",
-		Capabilities: driver.Capabilities{Persona: true, Model: true, DepthLimit: true, Fork: true},
+		Capabilities: driver.Capabilities{Persona: true, Model: true, DepthLimit: true, Fork: true, Continuable: true},
 		Credentials:  []string{"DEEPSEEK_API_KEY"},
 	}
 }
@@ -39,6 +39,9 @@ func (provider) Open(_ context.Context, spec driver.Spec) (driver.Session, error
 		system += "\n\n" + string(rules)
 	}
 	s.history = []message{{Role: "system", Content: system}}
+	if spec.Resume != nil {
+		return s, json.Unmarshal(spec.Resume.State, &s.history)
+	}
 	return s, nil
 }
 
@@ -52,6 +55,8 @@ func (*session) Close() error { return nil }
 
 func (s *session) Turn(ctx context.Context, input driver.Message, emit func(driver.Event)) (driver.Outcome, error) {
 	s.history = append(s.history, message{Role: "user", Content: input.Text})
+	s.save(emit)
+	defer s.save(emit)
 	emit(driver.Event{Type: driver.EventMessage, ID: input.ID})
 	for {
 		reply, outcome := s.ask(ctx, emit)
@@ -66,6 +71,12 @@ func (s *session) Turn(ctx context.Context, input driver.Message, emit func(driv
 			s.history = append(s.history, message{Role: "tool", CallID: c.ID, Content: s.perform(ctx, c, emit)})
 		}
 	}
+}
+
+// save has the seam store what a resume needs. A runtime that keeps its own history would give only an ID.
+func (s *session) save(emit func(driver.Event)) {
+	state, _ := json.Marshal(s.history) // It has only strings.
+	emit(driver.Event{Type: driver.EventSession, Conversation: &driver.Conversation{State: state}})
 }
 
 // perform runs a tool call, and returns what the model is told of it.

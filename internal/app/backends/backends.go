@@ -72,6 +72,8 @@ func New(name string, row config.Provider, place Place) seam.Backend {
 			options.Executable = row.Command[0]
 		}
 		backend.Provider = claudecode.New(options)
+	default:
+		backend.Provider = row.Added()
 	}
 	return backend
 }

@@ -69,6 +69,9 @@ type Provider struct {
 	Provider  string   `json:"provider,omitempty" jsonschema_description:"The name of the provider on the far machine."`
 	SendFiles []string `json:"sendFiles,omitempty" jsonschema_description:"Ignored files to send to the far machine too, as patterns of a .gitignore."`
 
+	// Options are for a kind that [AddKind] has added.
+	Options map[string]string `json:"options,omitempty" jsonschema_description:"The settings of a kind that a Go program has added to the gateway."`
+
 	InProcessOptions
 	// Endpoints are what a row of the kind spawn or fork can reach.
 	Endpoints inprocess.Endpoints `json:"-"`
@@ -151,6 +154,10 @@ func (Duration) JSONSchema() *jsonschema.Schema {
 func Schema() ([]byte, error) {
 	reflector := jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, RequiredFromJSONSchemaTags: true}
 	schema := reflector.Reflect(&Config{})
+	kind, _ := schema.Definitions["Provider"].Properties.Get("kind")
+	for _, name := range addedKinds() {
+		kind.Enum = append(kind.Enum, name)
+	}
 	schema.Title = "dsh-gateway configuration"
 	return json.MarshalIndent(schema, "", "  ")
 }

@@ -130,7 +130,7 @@ func (d *decoder) decodeEntry(key *token.Token, value ast.Node, target reflect.V
 		if !ok {
 			return d.errorf(key, "unknown key %q%s", path, suggest(key.Value, slices.Sorted(maps.Keys(fields))))
 		}
-		return d.decode(value, target.FieldByIndex(field.Index), path, field.Tag.Get("jsonschema"))
+		return d.decode(value, target.FieldByIndex(field.Index), path, rulesOf(field))
 	}
 	if target.IsNil() {
 		target.Set(reflect.MakeMap(target.Type()))
@@ -183,12 +183,16 @@ func (d *decoder) setScalar(node ast.Node, target reflect.Value, rules string) (
 		}
 		target.SetInt(int64(number))
 	default:
-		if choices := strings.Split(strings.ReplaceAll(rules, "enum=", ""), ","); rules != "" && !slices.Contains(choices, text) {
+		if choices := choicesOf(rules); rules != "" && !slices.Contains(choices, text) {
 			return fmt.Sprintf("must be one of %s, not %q", strings.Join(choices, ", "), text)
 		}
 		target.SetString(text)
 	}
 	return ""
+}
+
+func choicesOf(rules string) []string {
+	return strings.Split(strings.ReplaceAll(rules, "enum=", ""), ",")
 }
 
 // suggest ends a message about an unknown name with the nearest known one.

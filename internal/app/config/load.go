@@ -35,21 +35,15 @@ func loadOver(home, profile string, env []string, project *ProjectFile) (*Config
 	limits := seam.DefaultSettings()
 	c := &Config{
 		MaxDepth: limits.MaxDepth, MaxActiveSubagents: limits.MaxActiveSubagents, MaxProcesses: limits.MaxProcesses, Wake: true,
-		Providers: map[string]Provider{
-			KindCodex: {Kind: KindCodex}, KindClaudeCode: {Kind: KindClaudeCode}, "dsh": {Kind: KindDshSDK},
-			KindSpawn: {Kind: KindSpawn}, KindFork: {Kind: KindFork},
-		},
-		Tools:  map[string]Tool{},
-		places: map[string]string{},
-		home:   home, profile: profile, env: env,
+		Providers: builtInRows(),
+		Tools:     map[string]Tool{},
+		places:    map[string]string{},
+		home:      home, profile: profile, env: env,
 	}
 	maps.Copy(c.places, project.places)
 	for name, tool := range project.Tools {
 		tool.Shared = true
 		c.Tools[name] = tool
-	}
-	for _, preset := range []string{"opencode", "gemini", "codex-acp", "claude-agent-acp"} {
-		c.Providers[preset] = Provider{Kind: KindACP, Preset: preset}
 	}
 	main := filepath.Join(home, FileName)
 	if text, err := textfile.ReadFile(main, maxFileSize); err == nil {
@@ -127,6 +121,10 @@ func (c *Config) settleProviders(home string, env []string) error {
 			return c.Errorf(key, "provider and sendFiles are for the kind remote; remove them")
 		case !row.InProcess() && row.InProcessOptions != InProcessOptions{}:
 			return c.Errorf(key, "baseURL, apiKeyEnv, shell, maxSteps, autoReview and reviewerModel are for the kinds spawn and fork; remove them")
+		case added[row.Kind] == nil && row.Options != nil:
+			return c.Errorf(key+".options", "options are for a kind that a program has added to the gateway, and %s is built in; remove them", row.Kind)
+		case added[row.Kind] != nil && row.Command != nil:
+			return c.Errorf(key+".command", "the kind %s is given only its options; remove the command", row.Kind)
 		case row.Kind == KindClaudeCode && len(row.Command) > 1:
 			return c.Errorf(key+".command", "the Claude Agent SDK takes a program without arguments; put them in a script")
 		}

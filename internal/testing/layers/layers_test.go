@@ -17,11 +17,12 @@ import (
 // "everywhere". A trailing * matches any rest of a path. Tests may import anything.
 var layers = []struct{ packages, mayImport string }{
 	{"internal/testing/*", "*"},
-	{"examples/*", "seam"},
+	{"examples/*", "cli"},
 
 	// Above the seam.
 	{"cmd/dsh-fleet", "internal/adapter/remote/protocol"},
-	{"cmd/*", "bridge conformance acp sdkrpc internal/app/* internal/adapter/runtimes internal/adapter/conversations " + theSeam},
+	{"cmd/dsh-gateway", "cli"},
+	{"cli", "bridge conformance acp sdkrpc internal/app/* internal/adapter/runtimes internal/adapter/conversations " + theSeam},
 	{"bridge", "internal/app/backends internal/app/config internal/app/display internal/app/review internal/app/wake internal/app/workflow* internal/adapter/* " + theSeam},
 	{"internal/app/backends", "internal/app/config internal/sim/scratch acp sdkrpc codex claudecode internal/adapter/* " + theSeam},
 	{"internal/app/report", "conformance internal/app/display " + theSeam},

@@ -21,7 +21,7 @@ import (
 func TestReleasedJSON(t *testing.T) {
 	all := source(t)
 	lines := shape("review: ", all["internal/app/review"].Types.Scope().Lookup("Report").Type()) // It prints itself.
-	command := all["cmd/dsh-gateway"]
+	command := all["cli"]
 	for _, file := range command.Syntax {
 		name := strings.TrimSuffix(filepath.Base(command.Fset.File(file.Pos()).Name()), ".go")
 		for node := range ast.Preorder(file) {

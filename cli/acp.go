@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/acp"
+)
+
+func (a *app) acp() *cobra.Command {
+	var flags requestFlags
+	return a.chatDoor(&cobra.Command{
+		Use:   "acp -p PROVIDER",
+		Short: "Serve a provider to Zed or another editor, over the Agent Client Protocol",
+		Long: `Serve a provider as an ACP agent, on standard input and output. The options are defaults
+for each new session, whose permission, model and effort can be changed in the editor.`,
+		Example: "  dsh-gateway acp -p dsh --permission workspace-write",
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(cobra.NoArgs(cmd, args), flags.requireProvider())
+		},
+	}, &flags, acp.Serve)
+}

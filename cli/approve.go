@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func (a *app) approvals() *cobra.Command {
+	return &cobra.Command{
+		Use:     "approvals",
+		Short:   "List the requests that wait for you",
+		Long:    "List what children that were started with --approvals ask want to do beyond their permission.",
+		Example: "  dsh-gateway approvals",
+		Args:    cobra.NoArgs,
+		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
+			questions, err := me.Questions()
+			if err != nil {
+				return err
+			}
+			return a.report(questions, func() error {
+				if len(questions) == 0 {
+					a.notef("No request is waiting.")
+				}
+				return display.Questions(stdout, questions)
+			})
+		}),
+	}
+}
+
+func (a *app) approve() *cobra.Command {
+	return a.decide("approve", "Let a child go beyond its permission, once", true)
+}
+
+func (a *app) deny() *cobra.Command {
+	return a.decide("deny", "Turn down a child's request", false)
+}
+
+func (a *app) decide(name, short string, allow bool) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " REQUEST", Short: short, Long: short + ".\nREQUEST is the id that approvals lists, not the child's.",
+		Example: "  dsh-gateway " + name + " 9c1e",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
+			if allow {
+				if err := policy.MayApprove(enclosingAgent()); err != nil {
+					return err
+				}
+			}
+			question, err := me.Decide(args[0], allow)
+			if err != nil {
+				return err
+			}
+			return a.report(question, func() error {
+				a.notef("%s: %s", question.Child, display.Verdict(question.Approval))
+				return nil
+			})
+		}),
+	}
+}

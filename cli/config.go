@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/goccy/go-yaml"
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+)
+
+func (a *app) config() *cobra.Command {
+	command := &cobra.Command{
+		Use: "config", Short: "Show the settings in force, or their schema",
+		Example: "  dsh-gateway config show",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usage("say config show or config schema") },
+	}
+	command.AddCommand(&cobra.Command{
+		Use:     "show",
+		Short:   "Check the configuration, and print the settings in force",
+		Example: "  dsh-gateway config show --profile ci",
+		Args:    cobra.NoArgs,
+		RunE: a.withGateway(owned, func(_ context.Context, gateway *bridge.Gateway, _ []string) error {
+			// This checks the rows against their providers.
+			if _, err := gateway.Providers(); err != nil {
+				return err
+			}
+			return a.showConfig()
+		}),
+	}, &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of config.yaml",
+		Example: "  dsh-gateway config schema > config.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			schema, err := config.Schema()
+			if err != nil {
+				return err
+			}
+			return printText(string(schema))
+		},
+	})
+	return command
+}
+
+func (a *app) showConfig() error {
+	home, err := a.homeDir()
+	if err != nil {
+		return err
+	}
+	effective, err := config.Load(home, a.profile, os.Environ())
+	if err != nil {
+		return err
+	}
+	effective, ignored, err := effective.In(".")
+	if err != nil {
+		return err
+	}
+	if ignored != "" {
+		a.notef("%s", ignored)
+	}
+	for _, provider := range effective.Providers {
+		for name, value := range provider.Env {
+			if environ.IsCredential(name, value) {
+				provider.Env[name] = environ.Mask
+			}
+		}
+	}
+	return a.report(effective, func() error {
+		text, err := json.Marshal(effective)
+		if err == nil {
+			text, err = yaml.JSONToYAML(text)
+		}
+		if err != nil {
+			return err
+		}
+		return printText(string(text))
+	})
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/app/demo"
+)
+
+func (a *app) demo() *cobra.Command {
+	var ui, noOpen bool
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch Claude Code and Codex delegate to each other, with no account",
+		Long: `Install the real Claude Code and Codex, and have each delegate to the other through the
+gateway, which then wakes a host for its background child, and runs a workflow on both. The model
+is a script, so no account is needed and nothing is spent. Your own settings and logins are not touched.`,
+		Example: "  dsh-gateway demo\n  dsh-gateway demo --ui",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if noOpen && !ui {
+				return usage("--no-open is for the page; add --ui")
+			}
+			root, err := a.runtimesDir()
+			if err != nil {
+				return err
+			}
+			if !ui {
+				return demo.Run(cmd.Context(), root, stdout)
+			}
+			tidy := func() {}
+			defer func() { tidy() }()
+			return demo.Show(cmd.Context(), root, stdout, func(link string) {
+				if !noOpen {
+					tidy = a.openBrowser(cmd.Context(), link)
+				}
+			})
+		},
+	}
+	command.Flags().BoolVar(&ui, "ui", false, "show the demo's tree in a browser, until Ctrl-C")
+	command.Flags().BoolVar(&noOpen, "no-open", false, "with --ui, only print the link")
+	return command
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/hosts"
+)
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor [PROVIDER...]",
+		Short: "Check each provider's version, login and sandbox, with no model call",
+		Long: `Start each provider as a child would be started, and report its version, the login that will
+be billed and its sandbox. With no argument, also check what setup has registered, and whether each
+host can be woken. It installs nothing and asks no model. The status is 1 if something that you
+have, or named, has a problem.`,
+		Example: "  dsh-gateway doctor\n  dsh-gateway doctor codex --json",
+		RunE: a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, names []string) error {
+			d, err := a.newDoctor(gateway)
+			if err != nil {
+				return err
+			}
+			found := health{Hosts: []doctor.Report{}}
+			if found.Providers, err = d.Examine(ctx, names...); err != nil {
+				return err
+			}
+			setup, err := a.newSetup(d)
+			if err != nil {
+				return err
+			}
+			for _, host := range hosts.All {
+				if len(names) == 0 && host.Found(d.Env) {
+					found.Hosts = append(found.Hosts, setup.Check(ctx, host, found.Providers))
+				}
+			}
+			if err := a.report(found, found.print); err != nil {
+				return err
+			}
+			return found.status()
+		}),
+	}
+}
+
+func (a *app) newDoctor(gateway *bridge.Gateway) (doctor.Doctor, error) {
+	home, err := a.homeDir()
+	if err != nil {
+		return doctor.Doctor{}, err
+	}
+	env := os.Environ()
+	c, err := config.Load(home, a.profile, env)
+	if err != nil {
+		return doctor.Doctor{}, err
+	}
+	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home), Profile: a.profile, Wake: c.Wake, OnSettle: c.OnSettle}, nil
+}
+
+// health is what doctor reports, and what setup ends with.
+type health struct {
+	Providers []doctor.Report `json:"providers"`
+	Hosts     []doctor.Report `json:"hosts"`
+}
+
+func (h health) status() error {
+	if doctor.Healthy(h.Providers) && doctor.Healthy(h.Hosts) {
+		return nil
+	}
+	return exitFailed
+}
+
+func (h health) print() error {
+	var rows [][]string
+	add := func(kind string, reports []doctor.Report) {
+		for _, report := range reports {
+			if report.Status == doctor.Absent {
+				rows = append(rows, []string{kind + report.Name, string(report.Status), display.Line(report.Checks[0].Detail)})
+				continue
+			}
+			rows = append(rows, []string{kind + report.Name, string(report.Status), ""})
+			for _, check := range report.Checks {
+				rows = append(rows, []string{"  " + check.Name, string(check.Status), display.Line(check.Detail)})
+			}
+		}
+	}
+	add("", h.Providers)
+	add("host ", h.Hosts)
+	return display.Table(stdout, rows)
+}

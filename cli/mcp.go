@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+)
+
+func (a *app) mcp() *cobra.Command {
+	var flags requestFlags
+	var options bridge.MCPOptions
+	command := &cobra.Command{
+		Use:   "mcp [-p PROVIDER]",
+		Short: "Serve the delegation tools to Claude Code, Codex or another MCP host",
+		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
+delegation tool is "subagent"; otherwise there is one for each tool row. The other options
+are defaults for every delegation. "dsh-gateway setup" registers this command in a host.
+
+With --compat codex it stands in for "codex mcp-server", which Codex 0.154 removed.`,
+		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex
+  codex mcp add gateway -- dsh-gateway mcp -p claude-code
+  claude mcp add codex -- dsh-gateway mcp --compat codex`,
+		Args: cobra.NoArgs,
+	}
+	flags.addTo(command)
+	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `how long a call may block before it says "still running"`)
+	command.Flags().StringVar(&options.Compat, "compat", "", "serve the tools of another `server` instead: codex")
+	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) (err error) {
+		if options.WaitLimit <= 0 {
+			return usage("--wait-limit must be above zero, and below the host's own timeout")
+		}
+		if options.Compat != "" && command.Flags().Changed("wait-limit") {
+			return usage("with --compat a call blocks until its answer; drop --wait-limit, and bound a turn with --timeout")
+		}
+		if options.Defaults, err = flags.defaults(); err != nil {
+			return err
+		}
+		options.Row, options.Adjust = flags.row, a.adjustRows(gateway, &flags, options.Compat)
+		return gateway.ServeMCP(ctx, stdio(), options)
+	})
+	return command
+}

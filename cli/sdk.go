@@ -1,0 +1,18 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/sdkrpc"
+)
+
+func (a *app) sdk() *cobra.Command {
+	return a.chatDoor(&cobra.Command{
+		Use:   "sdk [-p PROVIDER]",
+		Short: "Serve the providers to dsh or its SDK client",
+		Long: `Serve the dsh SDK protocol, on standard input and output. The client names the provider
+when it initializes. The options are defaults for each session.`,
+		Example: "  dsh-gateway sdk -p codex",
+		Args:    cobra.NoArgs,
+	}, new(requestFlags), sdkrpc.Serve)
+}

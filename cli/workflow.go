@@ -1,0 +1,266 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
+	"github.com/dsh-gateway/dsh-gateway/seam"
+)
+
+func (a *app) workflow() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "workflow",
+		Short: "Run a script of many agents, and resume it without paying twice",
+		Long: `Run a workflow script of dsh or Claude Code on any mix of agents. A run has an id like a
+child's, so ls, show, logs, wait and stop take it.`,
+		Example: "  dsh-gateway workflow ls\n  dsh-gateway workflow run audit.js -p codex",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(a.workflowRun(), a.workflowResume(), a.workflowLs(), workflowTypes())
+	return command
+}
+
+// withEngine is withGateway for a command that starts or resumes runs, which outlive it.
+func (a *app) withEngine(action func(context.Context, *bridge.Gateway, workflow.Engine, []string) error) func(*cobra.Command, []string) error {
+	return a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
+		home, err := a.homeDir()
+		if err != nil {
+			return err
+		}
+		return action(ctx, gateway, workflow.Engine{Service: gateway.Service, Env: os.Environ(), Home: home}, args)
+	})
+}
+
+// jobFlags are the options of a run that a resume can change.
+type jobFlags struct {
+	command     *cobra.Command
+	args        string
+	concurrency int
+	routes      []string
+	detach      bool
+}
+
+func (f *jobFlags) addTo(command *cobra.Command) {
+	f.command = command
+	flags := command.Flags()
+	flags.StringVar(&f.args, "args", "", "the script's args, as `JSON`, or as @FILE")
+	flags.IntVar(&f.concurrency, "concurrency", 0, concurrencyHelp)
+	flags.StringArrayVar(&f.routes, "route", nil, "`PATTERN=PROVIDER` runs the agents whose label or phase matches there; may be repeated")
+	flags.BoolVar(&f.detach, "detach", false, "print the run's id, and leave it running")
+}
+
+const (
+	concurrencyHelp = "how many `agents` may run at once (default one for each GiB of memory, up to four a core and 16)"
+	rerunCutHelp    = "run again what was cut short while it could write to the workspace"
+)
+
+// change returns what puts the given options into a job.
+func (f *jobFlags) change() (func(*workflow.Job), error) {
+	var routes []workflow.Route
+	for _, text := range f.routes {
+		route, err := workflow.ParseRoute(text)
+		if err != nil {
+			return nil, err
+		}
+		routes = append(routes, route)
+	}
+	args := json.RawMessage(f.args)
+	if path, isFile := strings.CutPrefix(f.args, "@"); isFile {
+		var err error
+		if args, err = textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput); err != nil {
+			return nil, usage("--args: %v", err)
+		}
+	}
+	return func(job *workflow.Job) {
+		if f.command.Flags().Changed("args") {
+			job.Args = args
+		}
+		if routes != nil {
+			job.Routes = routes
+		}
+		job.Concurrency = cmp.Or(f.concurrency, job.Concurrency)
+	}, nil
+}
+
+func (a *app) workflowRun() *cobra.Command {
+	var flags requestFlags
+	var options jobFlags
+	command := &cobra.Command{
+		Use:   "run FILE|NAME [TEXT]",
+		Short: "Run a script, and print what it returns",
+		Long: `Run a script, and print what it returns. TEXT becomes its args, as a string. The options of a
+delegation are its agents' defaults, and their ceiling. Without -p they run on the product that the
+script was written for. Ctrl-C stops the run; it outlives this command otherwise.`,
+		Example: `  dsh-gateway workflow run fix --permission workspace-write --verify "go test ./..." "Fix TestRetry"
+  dsh-gateway workflow run audit.js -p codex --args '{"dir": "src"}' --route 'review*=claude-code'`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	options.addTo(command)
+	flags.addToRun(command)
+	flags.addKey()
+	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {
+		request, err := a.runDefaults(gateway, &flags)
+		if err != nil {
+			return err
+		}
+		change, err := options.change()
+		if err != nil {
+			return err
+		}
+		job, err := jobNamed(ctx, engine, gateway.Person(cmp.Or(request.Workspace, ".")).Workspace(), args[0])
+		if err != nil {
+			return err
+		}
+		if change(&job); len(args) > 1 && job.Args != nil {
+			return usage("TEXT and --args both give the script's args; leave one out")
+		} else if len(args) > 1 {
+			job.Args, _ = json.Marshal(args[1]) // A string cannot fail.
+		}
+		me := gateway.Person(".")
+		run, err := engine.Start(ctx, me, request, job)
+		if err != nil {
+			return err
+		}
+		noteReuse(me, run.Receipt)
+		noteStart(run.Receipt)
+		return a.attend(ctx, me, run, options.detach)
+	})
+	return command
+}
+
+// addToRun is addTo for a command that starts a run, which refuses a fork.
+func (f *requestFlags) addToRun(command *cobra.Command) {
+	f.addTo(command)
+	_ = command.Flags().MarkHidden("fork") // The flag is there.
+}
+
+func limitsOf(r seam.Request) seam.Limits {
+	return seam.Limits{BudgetTokens: r.BudgetTokens, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, WaitForQuota: r.WaitForQuota, Fallback: r.Fallback}
+}
+
+// runDefaults returns the options of a run's agents.
+func (a *app) runDefaults(gateway *bridge.Gateway, f *requestFlags) (seam.Request, error) {
+	request, err := f.withRow(gateway)
+	if err != nil {
+		return request, err
+	}
+	return request, cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
+}
+
+// jobNamed takes what has a slash for a file, and what has an extension if there is such a file.
+func jobNamed(ctx context.Context, engine workflow.Engine, dir, name string) (workflow.Job, error) {
+	_, missing := os.Stat(name)
+	if strings.Contains(name, "/") || filepath.Ext(name) != "" && missing == nil {
+		return workflow.File(environ.ExpandTilde(os.Environ(), name))
+	}
+	return engine.Named(ctx, dir, strings.TrimSuffix(name, ".js"))
+}
+
+func (a *app) workflowResume() *cobra.Command {
+	var options jobFlags
+	var edited string
+	var rerunCut bool
+	var limits requestFlags
+	command := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Go on with a run, and reuse the agents that have finished",
+		Long: `Go on with a run after a crash, a failure or an edit. It reuses every finished agent whose request
+is the same, and takes up those that still run. A run that is going well is only followed.`,
+		Example: "  dsh-gateway workflow resume 3f2a\n  dsh-gateway workflow resume 3f2a --script audit.js",
+		Args:    cobra.ExactArgs(1),
+	}
+	command.Flags().StringVar(&edited, "script", "", "go on with the script in this `file`, or of this name")
+	command.Flags().BoolVar(&rerunCut, "rerun-cut", false, rerunCutHelp)
+	options.addTo(command)
+	limits.addTo(new(cobra.Command))
+	for _, name := range []string{"budget-tokens", "timeout", "approval-timeout", "wait-for-quota", "fallback"} {
+		command.Flags().AddFlag(limits.command.Flags().Lookup(name))
+	}
+	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {
+		me := gateway.Person(".")
+		change, err := options.change()
+		if err != nil {
+			return err
+		}
+		child, err := me.Get(args[0])
+		var edit workflow.Job
+		if err == nil && command.Flags().Changed("script") {
+			edit, err = jobNamed(ctx, engine, child.Workspace, edited)
+		}
+		for _, provider := range limits.request.Fallback {
+			if err == nil {
+				_, err = gateway.Describe(ctx, provider)
+			}
+		}
+		if changed := limitsOf(limits.request); err == nil && !reflect.ValueOf(changed).IsZero() {
+			err = me.SetLimits(child.ID, changed)
+		}
+		if err != nil {
+			return err
+		}
+		run, err := engine.Resume(ctx, me, child.ID, func(job *workflow.Job) {
+			if change(job); edit.Script.Name != "" {
+				job.Script, job.Path = edit.Script, edit.Path
+			}
+			job.RerunCut = rerunCut
+		})
+		if err != nil {
+			return err
+		}
+		if now, err := workflow.File(run.Job.Path); err == nil && now.Script != run.Job.Script {
+			warnf("%s has changed, and the run goes on with the script as it was; to use the file, add --script %s", run.Job.Path, display.ShellWords(run.Job.Path))
+		}
+		return a.attend(ctx, me, run, options.detach)
+	})
+	return command
+}
+
+func (a *app) workflowLs() *cobra.Command {
+	return &cobra.Command{
+		Use:   "ls",
+		Short: "List the scripts that can be run by name",
+		Long: `List the scripts in .claude/workflows of this checkout and of your home directory, in workflows of the
+gateway's home, and the bundled ones. "dsh-gateway ls" lists runs.`,
+		Example: "  dsh-gateway workflow ls",
+		Args:    cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, _ []string) error {
+			scripts, err := engine.List(ctx, gateway.Person(".").Workspace())
+			if err != nil {
+				return err
+			}
+			return a.report(scripts, func() error {
+				rows := [][]string{{"NAME", "FROM", "DESCRIPTION"}}
+				for _, s := range scripts {
+					if s.Problem != "" {
+						s.Description = "Cannot be run: " + s.Problem
+					}
+					rows = append(rows, []string{display.Line(s.Name), s.Origin, display.Line(s.Description)})
+				}
+				return display.Table(stdout, rows)
+			})
+		}),
+	}
+}
+
+func workflowTypes() *cobra.Command {
+	return &cobra.Command{
+		Use:     "types",
+		Short:   "Print TypeScript declarations of a script's globals",
+		Example: "  dsh-gateway workflow types > .claude/workflows/workflow.d.ts",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return printText(workflow.Declarations) },
+	}
+}
