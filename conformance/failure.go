@@ -15,7 +15,7 @@ var (
 var failureChecks = []check{
 	{name: "failure-auth", group: coreGroup, run: checkFailure(wrongKey, seam.FailureAuth),
 		why: "Some runtimes present a rejected login as the model's answer."},
-	{name: "failure-rate-limit", group: coreGroup, run: checkFailure(rateLimited, seam.FailureRateLimit),
+	{name: "failure-rate-limit", group: coreGroup, run: func(t *trial) { checkFailure(t.rateLimit(), seam.FailureRateLimit)(t) },
 		why: "A rate limit is not an answer, and must not be waited out in silence."},
 	{name: "failure-server", group: coreGroup, run: checkFailure(scripted.Fail(http.StatusInternalServerError, "It broke."), seam.FailureModel),
 		why: "A fault of the model's server is not an answer."},
@@ -33,6 +33,14 @@ var failureChecks = []check{
 		why: "An answer that was cut off must not pass for a whole one."},
 	{name: "refusal", group: capabilityGroup, caveat: seam.CaveatEndings, run: checkRefusal,
 		why: "A model that declines has neither answered nor broken."},
+}
+
+// rateLimit names a time for the gateway's own agent, which would otherwise wait for a minute.
+func (t *trial) rateLimit() scripted.Reply {
+	if t.declared.InProcess {
+		return scripted.RateLimit(0)
+	}
+	return rateLimited
 }
 
 func checkFailure(reply scripted.Reply, want seam.Failure) func(*trial) {
@@ -63,7 +71,7 @@ func (t *trial) classified(run run, reply scripted.Reply, want seam.Failure) {
 // checkFailureClass shows what is behind a provider's caveat about its classes.
 func checkFailureClass(t *trial) {
 	t.classified(t.run(seam.Request{}, wrongKey), wrongKey, seam.FailureAuth)
-	t.classified(t.run(seam.Request{}, rateLimited), rateLimited, seam.FailureRateLimit)
+	t.classified(t.run(seam.Request{}, t.rateLimit()), t.rateLimit(), seam.FailureRateLimit)
 	t.classified(t.run(seam.Request{}, scripted.Overflow()), scripted.Overflow(), seam.FailureContext)
 }
 

@@ -79,6 +79,9 @@ type Event struct {
 	Result       *Result       `json:"result,omitempty"`
 	Step         *Step         `json:"step,omitempty"`
 	Quota        []QuotaWindow `json:"-"`
+	// Memo is what an InProcess provider needs to rebuild its conversation, in a form that
+	// only it reads. It comes back in Spec.History, where a notice is kept only if it has one.
+	Memo json.RawMessage `json:"memo,omitempty"`
 }
 
 // A ToolCall describes a use of a tool by the child.

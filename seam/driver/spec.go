@@ -17,8 +17,8 @@ type Spec struct {
 	// Open fails, the seam opens again without Fork and retells the history.
 	Fork *Conversation
 	// History is what an InProcess provider's model has seen so far: whole
-	// messages, thoughts, tool calls and their results. A turn that was cut may
-	// have left a call with no result.
+	// messages, thoughts, tool calls and their results, and notices with a Memo. A turn
+	// that was cut may have left a call with no result.
 	History []Event
 	// Persist asks the runtime to save the conversation for a later Resume.
 	Persist bool

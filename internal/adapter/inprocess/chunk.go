@@ -33,7 +33,7 @@ func (u *usage) event() driver.Event {
 type delta struct {
 	Content textOrParts
 	Refusal string
-	// DeepSeek and llama.cpp use the one name, Ollama and vLLM the other.
+	// DeepSeek and llama.cpp use the one name, Groq, Cerebras, Ollama and vLLM the other.
 	Thought   string `json:"reasoning_content"`
 	Reasoning string
 	Calls     []callPiece `json:"tool_calls"`
@@ -46,6 +46,7 @@ type callPiece struct {
 		Name      string
 		Arguments textOrJSON
 	}
+	Extra *json.RawMessage `json:"extra_content"`
 }
 
 // textOrParts is a string, or the text in a list of parts.

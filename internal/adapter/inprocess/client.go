@@ -50,16 +50,18 @@ type object = map[string]any
 type message struct {
 	Role string `json:"role"`
 	// Content is a string, or a list of parts.
-	Content any        `json:"content"`
-	Thought *string    `json:"reasoning_content,omitempty"`
-	Calls   []toolCall `json:"tool_calls,omitempty"`
-	CallID  string     `json:"tool_call_id,omitempty"`
+	Content   any        `json:"content"`
+	Thought   *string    `json:"reasoning_content,omitempty"`
+	Reasoning string     `json:"reasoning,omitempty"`
+	Calls     []toolCall `json:"tool_calls,omitempty"`
+	CallID    string     `json:"tool_call_id,omitempty"`
 }
 
 type toolCall struct {
-	ID       string   `json:"id"`
-	Type     string   `json:"type"`
-	Function function `json:"function"`
+	ID       string          `json:"id"`
+	Type     string          `json:"type"`
+	Function function        `json:"function"`
+	Extra    json.RawMessage `json:"extra_content,omitempty"`
 }
 
 type function struct {
@@ -73,6 +75,8 @@ type question struct {
 	maxTokens     int
 	messages      []message
 	tools         []tool
+	// taken, unless nil, is called before the first event of each try at a response.
+	taken func()
 }
 
 func (c *client) body(q question) ([]byte, error) {
@@ -108,25 +112,31 @@ func encode(value any) ([]byte, error) {
 }
 
 // ask streams a response to emit. It tries again after a passing fault, unless
-// some of the response has been shown.
+// some of the answer has been shown.
 func (c *client) ask(ctx context.Context, q question, emit func(driver.Event)) (*reply, driver.Outcome) {
 	body, err := c.body(q)
 	if err != nil {
 		return &reply{}, driver.Failed(driver.FailureModel, "The request cannot be encoded: %v", err)
 	}
-	waits := newPoliteBackOff()
+	waits, thought := newPoliteBackOff(), false
 	r, err := backoff.RetryNotifyWithData(func() (*reply, error) {
-		r := &reply{emit: emit}
-		switch f := c.try(ctx, body, r); {
-		case f == nil:
+		r := &reply{emit: emit, taken: q.taken}
+		f := c.try(ctx, body, r)
+		if f == nil {
 			return r, nil
-		case !f.passing() || r.shown() || ctx.Err() != nil:
-			return r, backoff.Permanent(f)
-		default:
-			waits.retryAfter = f.retryAfter
-			return r, f
 		}
+		if !r.begun {
+			r.refusal = f
+		}
+		if !f.passing() || r.text.Len() > 0 || ctx.Err() != nil {
+			return r, backoff.Permanent(f)
+		}
+		waits.latest, thought = f, r.thought.Len() > 0
+		return r, f
 	}, backoff.WithContext(waits, ctx), func(_ error, wait time.Duration) {
+		if thought {
+			emit(memo{Retracted: true}.notice("The response broke off, so its thoughts are left out of the conversation."))
+		}
 		emit(driver.Event{Type: driver.EventProgress, Text: "The model's server failed; trying again in " + wait.Round(time.Second/10).String() + "."})
 	})
 	if f, failed := errors.AsType[*fault](err); failed {

@@ -19,6 +19,8 @@ type fault struct {
 	status        int
 	code, message string
 	retryAfter    time.Duration
+	// timed is set if the server said when to come back.
+	timed bool
 }
 
 func (f *fault) Error() string { return f.message }
@@ -29,16 +31,19 @@ func rejection(response *http.Response) *fault {
 	f.status = response.StatusCode
 	after := response.Header.Get("Retry-After")
 	if wait, err := time.ParseDuration(after + "s"); err == nil {
-		f.retryAfter = wait
+		f.retryAfter, f.timed = wait, true
 	} else if at, err := http.ParseTime(after); err == nil {
-		f.retryAfter = time.Until(at)
+		f.retryAfter, f.timed = time.Until(at), true
 	}
 	return f
 }
 
-// faultIn reads an error as the servers write it: an object or a text, by itself
-// or under "error". Anything else but a web page is its own message.
+// faultIn reads an error as the servers write it: an object or a text, by itself,
+// under "error" or in a list. Anything else but a web page is its own message.
 func faultIn(body []byte) *fault {
+	if list := []json.RawMessage(nil); json.Unmarshal(body, &list) == nil && len(list) == 1 && list[0][0] == '{' {
+		body = list[0]
+	}
 	var report struct {
 		Error         *json.RawMessage
 		Code          textOrJSON
@@ -61,13 +66,13 @@ func faultIn(body []byte) *fault {
 	return f
 }
 
-var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long`)
+var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window)|prompt is too long|maximum prompt length|input token count.*exceeds|reduce the length of the messages`)
 
 func (f *fault) class() driver.Failure {
 	switch {
 	case f.status == http.StatusUnauthorized, f.status == http.StatusForbidden:
 		return driver.FailureAuth
-	case f.status == http.StatusTooManyRequests, f.status == http.StatusPaymentRequired:
+	case f.status == http.StatusTooManyRequests, f.status == http.StatusPaymentRequired, f.code == "rate_limit_exceeded":
 		return driver.FailureRateLimit
 	case f.status == http.StatusRequestEntityTooLarge, overflow.MatchString(f.code + " " + f.message):
 		return driver.FailureContext
@@ -77,10 +82,15 @@ func (f *fault) class() driver.Failure {
 
 // passing reports whether the same request might succeed soon.
 func (f *fault) passing() bool {
-	if f.class() == driver.FailureContext || f.code == "insufficient_quota" {
+	if f.class() == driver.FailureContext || f.code == "insufficient_quota" || f.code == "usage_limit_reached" {
 		return false
 	}
 	return f.status == 0 || f.status == http.StatusRequestTimeout || f.status == http.StatusTooManyRequests || f.status >= http.StatusInternalServerError
+}
+
+// busy reports whether the server is loading or crowded, and has not said for how long.
+func (f *fault) busy() bool {
+	return !f.timed && (f.status == http.StatusTooManyRequests || f.status == http.StatusServiceUnavailable)
 }
 
 func (f *fault) outcome(r route) driver.Outcome {

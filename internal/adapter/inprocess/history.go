@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -25,29 +24,75 @@ type history struct {
 
 // A step is a message to the model, or one response with the results of its calls.
 type step struct {
+	// id is that of a message. A response has none, and nor has a summary.
+	id            string
 	fromModel     bool
 	text, thought string
 	images        []driver.Image
 	calls         []*call
+	// asReasoning is as in a memo, and unseen says that the step's pictures are left out.
+	asReasoning, unseen bool
 }
 
 type call struct {
 	id, name  string
 	arguments json.RawMessage
+	extra     json.RawMessage
 	result    *string
 	images    []driver.Image
+}
+
+func (c *call) answer() string { return *cmp.Or(c.result, new(noResult)) }
+
+// pictures returns those that are sent with the step.
+func (s *step) pictures() []driver.Image {
+	if s.unseen {
+		return nil
+	}
+	images := slices.Clone(s.images)
+	for _, c := range s.calls {
+		images = append(images, c.images...)
+	}
+	return images
+}
+
+// size stands for what the step takes of a window, in bytes of text.
+func (s *step) size() int { return s.textSize() + len(s.thought) + len(s.pictures())*pictureSize }
+
+func (s *step) textSize() int {
+	size := len(s.text)
+	for _, c := range s.calls {
+		size += len(c.arguments) + len(c.answer())
+	}
+	return size
+}
+
+// unanswered returns the messages at the end of the history.
+func (h *history) unanswered() []*step {
+	first := len(h.steps)
+	for first > 0 && h.steps[first-1].id != "" {
+		first--
+	}
+	return h.steps[first:]
 }
 
 func (h *history) add(event driver.Event) {
 	switch event.Type {
 	case driver.EventMessage:
-		h.steps = append(h.steps, &step{text: event.Text, images: event.Images})
+		h.steps = append(h.steps, &step{id: event.ID, text: event.Text, images: event.Images})
 	case driver.EventThought:
-		h.response(false).thought += event.Text
+		if event.Text != "" {
+			s := h.response(false)
+			s.thought, s.asReasoning = s.thought+event.Text, memoOf(event).AsReasoning
+		}
 	case driver.EventText:
-		h.response(false).text += event.Text
+		if event.Text != "" {
+			h.response(false).text += event.Text
+		}
+	case driver.EventNotice:
+		h.amend(memoOf(event))
 	case driver.EventToolCall:
-		h.addCall(event.ID, cmp.Or(event.Tool, &driver.ToolCall{}))
+		h.addCall(event.ID, cmp.Or(event.Tool, &driver.ToolCall{}), memoOf(event).Extra)
 	case driver.EventToolResult:
 		if c := h.calls[event.ID]; c != nil {
 			c.result, c.images = &event.Text, event.Images
@@ -68,8 +113,8 @@ func (h *history) response(forCall bool) *step {
 }
 
 // addCall makes a call fit to send, though another product may have recorded it.
-func (h *history) addCall(id string, tool *driver.ToolCall) {
-	c := &call{id: h.unusedID(id), name: functionName(tool.Name), arguments: json.RawMessage("{}")}
+func (h *history) addCall(id string, tool *driver.ToolCall, extra json.RawMessage) {
+	c := &call{id: h.unusedID(id), name: functionName(tool.Name), arguments: json.RawMessage("{}"), extra: extra}
 	var compact bytes.Buffer
 	if json.Compact(&compact, tool.Input) == nil && compact.Bytes()[0] == '{' {
 		c.arguments = compact.Bytes()
@@ -98,48 +143,4 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 func functionName(name string) string {
 	name = notInName.ReplaceAllString(cmp.Or(name, "tool"), "_")
 	return name[:min(len(name), 64)]
-}
-
-// messages returns the conversation as a server wants it: each call is followed
-// by its result. Thoughts go back too. DeepSeek rejects a conversation with tools
-// that leaves them out, so with everyThought even an empty one is sent.
-func (h *history) messages(system string, everyThought bool) []message {
-	messages := []message{{Role: "system", Content: system}}
-	for _, s := range h.steps {
-		if !s.fromModel {
-			messages = append(messages, userMessage(s.text, s.images))
-		} else if s.text != "" || len(s.calls) > 0 {
-			messages = append(messages, s.messages(everyThought)...)
-		}
-	}
-	return messages
-}
-
-func (s *step) messages(everyThought bool) []message {
-	messages := []message{{Role: "assistant", Content: s.text}}
-	if s.thought != "" || everyThought {
-		messages[0].Thought = &s.thought
-	}
-	var images []driver.Image
-	for _, c := range s.calls {
-		messages[0].Calls = append(messages[0].Calls, toolCall{ID: c.id, Type: "function", Function: function{c.name, string(c.arguments)}})
-		messages = append(messages, message{Role: "tool", CallID: c.id, Content: *cmp.Or(c.result, new(noResult))})
-		images = append(images, c.images...)
-	}
-	if images != nil { // A tool's message can hold only text.
-		messages = append(messages, userMessage("The pictures from those calls:", images))
-	}
-	return messages
-}
-
-func userMessage(text string, images []driver.Image) message {
-	if len(images) == 0 {
-		return message{Role: "user", Content: text}
-	}
-	parts := []object{{"type": "text", "text": text}}
-	for _, image := range images {
-		url := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
-		parts = append(parts, object{"type": "image_url", "image_url": object{"url": url}})
-	}
-	return message{Role: "user", Content: parts}
 }

@@ -25,13 +25,15 @@ func TestRetries(t *testing.T) {
 		least           time.Duration
 		failure         seam.Failure
 	}{
-		"a passing fault":   {scripted.Fail(503, "Busy."), 2, 3, 0, ""},
-		"a lasting fault":   {scripted.Fail(503, "Busy."), 99, 1 + maxRetries, 0, seam.FailureModel},
-		"a short wait":      {scripted.RateLimit(1), 1, 2, time.Second, ""},
-		"a long wait":       {scripted.RateLimit(3600), 1, 1, 0, seam.FailureRateLimit},
-		"an empty balance":  {scripted.Fail(402, "Pay."), 1, 1, 0, seam.FailureRateLimit},
-		"a cut before text": {scripted.Reply{Ending: scripted.Disconnected}, 1, 2, 0, ""},
-		"a cut after text":  {scripted.Reply{Text: "Half", Ending: scripted.Disconnected}, 1, 1, 0, seam.FailureModel},
+		"a passing fault":          {scripted.Fail(503, "Busy."), 2, 3, 0, ""},
+		"a lasting fault":          {scripted.Fail(500, "It broke."), 99, 1 + maxRetries, 0, seam.FailureModel},
+		"a short wait":             {scripted.RateLimit(1), 1, 2, time.Second, ""},
+		"a long wait":              {scripted.RateLimit(3600), 1, 1, 0, seam.FailureRateLimit},
+		"an empty balance":         {scripted.Fail(402, "Pay."), 1, 1, 0, seam.FailureRateLimit},
+		"an empty quota":           {scripted.Reply{Status: 429, Code: "insufficient_quota"}, 1, 1, 0, seam.FailureRateLimit},
+		"too many tokens a minute": {scripted.Reply{Status: 413, Code: "rate_limit_exceeded", Text: "Request too large."}, 1, 1, 0, seam.FailureRateLimit},
+		"a cut before text":        {scripted.Reply{Ending: scripted.Disconnected}, 1, 2, 0, ""},
+		"a cut after text":         {scripted.Reply{Text: "Half", Ending: scripted.Disconnected}, 1, 1, 0, seam.FailureModel},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -103,7 +105,7 @@ func TestAnyTranscriptMakesAWellFormedConversation(t *testing.T) {
 		}
 		var owed []toolCall
 		seen := map[string]bool{}
-		for _, m := range append(h.messages("", false), message{}) {
+		for _, m := range append(h.messages("", manner{}), message{}) {
 			if len(owed) == 0 && m.Role != "tool" {
 				owed = m.Calls
 				continue
@@ -193,6 +195,7 @@ func TestServersDialects(t *testing.T) {
 		{404, `{"error":"model not found"}`, "404: model not found"},
 		{400, `{"error":{"code":400,"message":"the request exceeds the available context size"}}`, "error context"},
 		{400, `{"message":"This model's maximum context length is 8 tokens"}`, "error context"},
+		{400, `[{"error":{"code":400,"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}]`, "error context [] The endpoint  answered 400: The input"},
 		{401, `<html>`, "401: Unauthorized (it was sent no key"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -209,6 +212,10 @@ func TestServersDialects(t *testing.T) {
 			}
 		})
 		server.Close()
-		expect.Contains(t, fmt.Sprintf("%s%s %s %v %s", seen, outcome.StopReason, outcome.Failure, reply.toolCalls(), outcome.Diagnostic), c.want)
+		var calls []string
+		for _, c := range reply.toolCalls() {
+			calls = append(calls, fmt.Sprintf("{%s  %v}", c.ID, c.Function))
+		}
+		expect.Contains(t, fmt.Sprintf("%s%s %s %v %s", seen, outcome.StopReason, outcome.Failure, calls, outcome.Diagnostic), c.want)
 	}
 }

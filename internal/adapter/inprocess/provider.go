@@ -14,7 +14,8 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-const defaultMaxSteps = 200
+// defaultMaxSteps leaves room for a long job, and still ends a model that goes in circles.
+const defaultMaxSteps = 1000
 
 // Options configure a provider. The zero value is spawn on DeepSeek.
 type Options struct {
@@ -25,7 +26,7 @@ type Options struct {
 	Endpoint string
 	// Shell defaults to ShellSandbox below full access, and to ShellLocal at it.
 	Shell Shell
-	// MaxSteps bounds the model requests of one turn.
+	// MaxSteps bounds the model's responses in one turn.
 	MaxSteps int
 	// ReviewerModel defaults to the child's own.
 	ReviewerModel string

@@ -24,12 +24,20 @@ type reply struct {
 	calls         []*partialCall
 	refused       bool
 	finish        string
+	used          *usage
+	thoughtMemo   json.RawMessage
+	// taken is the question's, and begun is set once the model has been heard from.
+	taken func()
+	begun bool
+	// refusal is the fault, if the request failed before that.
+	refusal *fault
 }
 
 type partialCall struct {
 	index     int
 	id, name  string
 	arguments strings.Builder
+	extra     json.RawMessage
 }
 
 func (r *reply) listen(response *http.Response) *fault {
@@ -42,20 +50,17 @@ func (r *reply) listen(response *http.Response) *fault {
 		return f
 	}
 	stream := ssestream.NewStream[chunk](ssestream.NewDecoder(response), nil).WithEventsMode()
-	var (
-		used     *usage
-		reported *json.RawMessage
-	)
+	var reported *json.RawMessage
 	for reported == nil && stream.Next() {
 		c := stream.Current()
 		for _, choice := range c.Choices {
 			r.add(choice.Delta)
 			r.finish = cmp.Or(choice.Finish, r.finish)
 		}
-		used, reported = cmp.Or(c.Usage, used), c.Error // Some servers send a running total.
+		r.used, reported = cmp.Or(c.Usage, r.used), c.Error // Some servers send a running total.
 	}
-	if used != nil {
-		r.emit(used.event())
+	if r.used != nil {
+		r.emit(r.used.event())
 	}
 	if reported != nil {
 		return faultIn(*reported)
@@ -66,21 +71,37 @@ func (r *reply) listen(response *http.Response) *fault {
 	case "insufficient_system_resource", "error", "abort":
 		return &fault{message: "it gave up on the response: " + r.finish}
 	}
+	r.begin() // It may be blank.
 	return nil
+}
+
+func (r *reply) begin() {
+	if !r.begun && r.taken != nil {
+		r.taken()
+	}
+	r.begun = true
 }
 
 func (r *reply) add(d delta) {
 	if thought := cmp.Or(d.Thought, d.Reasoning); thought != "" {
+		if r.begin(); r.thought.Len() == 0 {
+			r.thoughtMemo = memo{AsReasoning: d.Thought == ""}.encoded()
+		}
 		r.thought.WriteString(thought)
-		r.emit(driver.Event{Type: driver.EventThought, Text: thought})
+		r.emit(driver.Event{Type: driver.EventThought, Text: thought, Memo: r.thoughtMemo})
 	}
 	if text := string(d.Content) + d.Refusal; text != "" {
+		r.begin()
 		r.text.WriteString(text)
 		r.emit(driver.Event{Type: driver.EventText, Text: text})
 	}
 	r.refused = r.refused || d.Refusal != ""
 	for _, piece := range d.Calls {
+		r.begin()
 		c := r.callFor(piece)
+		if piece.Extra != nil {
+			c.extra = *piece.Extra
+		}
 		c.name = cmp.Or(c.name, piece.Function.Name)
 		c.arguments.WriteString(string(piece.Function.Arguments))
 		r.emit(driver.Event{Type: driver.EventProgress})
@@ -111,11 +132,21 @@ func (c *partialCall) goesOnWith(piece callPiece) bool {
 	return !opens || !json.Valid([]byte(c.arguments.String()))
 }
 
-func (r *reply) shown() bool { return r.text.Len()+r.thought.Len() > 0 }
+// leastOutputLimit is what a server is taken to allow one response, in tokens, if it is given no limit.
+const leastOutputLimit = 2048
+
+// crowdedOut reports whether the response was cut off well short of its limit, which may be
+// 0 for none. A server that reaches the end of the window says no more than "length".
+func (r *reply) crowdedOut(limit int) bool {
+	if r.finish != "length" || r.used == nil || r.used.Input == nil || r.used.Output == nil {
+		return false
+	}
+	return *r.used.Input >= leastWindow && *r.used.Output < int64(cmp.Or(limit, leastOutputLimit))*9/10
+}
 
 func (r *reply) toolCalls() (calls []toolCall) {
 	for _, c := range r.calls {
-		calls = append(calls, toolCall{ID: c.id, Function: function{c.name, strings.TrimSpace(c.arguments.String())}})
+		calls = append(calls, toolCall{ID: c.id, Function: function{c.name, strings.TrimSpace(c.arguments.String())}, Extra: c.extra})
 	}
 	return calls
 }

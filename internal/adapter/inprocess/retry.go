@@ -8,29 +8,38 @@ import (
 
 const (
 	maxRetries = 3
-	// firstBackoff doubles with each retry, and each wait varies by a quarter.
+	// firstBackoff doubles with each retry up to maxBackoff, and each wait varies by a quarter.
 	firstBackoff = 200 * time.Millisecond
-	// maxRetryAfter is the longest that a server may ask for and be waited on.
-	maxRetryAfter = time.Minute
+	maxBackoff   = 8 * time.Second
+	// patience is how long a busy server is waited for in all, if it does not say when
+	// to come back, and the longest Retry-After that is waited out.
+	patience = time.Minute
 )
 
 // A politeBackOff waits at least as long as the server's Retry-After.
 type politeBackOff struct {
 	backoff.BackOff
-	// retryAfter is that of the latest fault.
-	retryAfter time.Duration
+	latest  *fault
+	retries int
+	// waited leaves out the requests themselves, so a slow one loses no retry.
+	waited time.Duration
 }
 
 func newPoliteBackOff() *politeBackOff {
-	doubling := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2), backoff.WithRandomizationFactor(0.25),
-		backoff.WithMaxElapsedTime(0)) // A slow request loses no retry.
-	return &politeBackOff{BackOff: backoff.WithMaxRetries(doubling, maxRetries)}
+	return &politeBackOff{BackOff: backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstBackoff), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(maxBackoff), backoff.WithRandomizationFactor(0.25), backoff.WithMaxElapsedTime(0))}
 }
 
 func (b *politeBackOff) NextBackOff() time.Duration {
-	wait := b.BackOff.NextBackOff()
-	if wait == backoff.Stop || b.retryAfter > maxRetryAfter {
+	spent := b.waited >= patience
+	if !b.latest.busy() {
+		b.retries++
+		spent = b.retries > maxRetries
+	}
+	if spent || b.latest.retryAfter > patience {
 		return backoff.Stop
 	}
-	return max(wait, b.retryAfter)
+	wait := max(b.BackOff.NextBackOff(), b.latest.retryAfter)
+	b.waited += wait
+	return wait
 }

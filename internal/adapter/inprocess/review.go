@@ -53,14 +53,9 @@ func (u *use) objection(ctx context.Context) string {
 	if err != nil {
 		return "the call could not be put to the reviewer."
 	}
-	reply, outcome := u.client.ask(ctx, question{
+	reply, outcome := u.aside(ctx, question{
 		model:    cmp.Or(u.options.ReviewerModel, u.model),
 		messages: []message{{Role: "system", Content: reviewerPrompt}, {Role: "user", Content: string(asked)}},
-	}, func(event driver.Event) {
-		if event.Type != driver.EventUsage { // Its words are not the child's.
-			event = driver.Event{Type: driver.EventProgress}
-		}
-		u.emit(event)
 	})
 	if outcome.StopReason != driver.Completed {
 		return "the reviewer failed. " + cmp.Or(outcome.Diagnostic, "It ended as "+string(outcome.StopReason)+".")

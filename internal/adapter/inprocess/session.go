@@ -37,6 +37,9 @@ type session struct {
 	servers []server
 	capture *capture.Capture // nil without a schema
 	history history
+	manner  manner
+	// toldOfCount is set once the turn has warned of a low count of tokens.
+	toldOfCount bool
 	// untold are the events that wait for the first turn.
 	untold []driver.Event
 
@@ -95,6 +98,7 @@ func (s *session) chooseModel() error {
 		return driver.Errorf(driver.CodeInvalidRequest, "the endpoint %s has no default model; ask for a model, or give its row one", route.name)
 	}
 	s.client = newClient(route, s.spec.Trace)
+	s.manner.everyThought = s.client.isDeepSeek(s.model)
 	conversation := &driver.Conversation{Model: s.model, Effort: s.spec.Effort, Runtime: version.Name + " " + version.String()}
 	conversation.State, err = json.Marshal(resumeState{route.name})
 	s.untold = append(s.untold, driver.Event{Type: driver.EventSession, Conversation: conversation})

@@ -128,9 +128,8 @@ func (t turn) announce(c toolCall) *use {
 			u.Paths = []string{absolute(t.spec.Workspace, about.Path)}
 		}
 	}
-	event := driver.Event{Type: driver.EventToolCall, ID: u.id, Tool: new(u.ToolCall)}
-	t.history.add(event)
-	t.emit(event)
+	event := driver.Event{Type: driver.EventToolCall, ID: u.id, Tool: new(u.ToolCall), Memo: memo{Extra: c.Extra}.encoded()}
+	t.note(event)
 	return u
 }
 

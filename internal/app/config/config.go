@@ -82,7 +82,7 @@ type InProcessOptions struct {
 	BaseURL       string          `json:"baseURL,omitempty" jsonschema_description:"The address of a server that speaks Chat Completions, up to /chat/completions."`
 	APIKeyEnv     string          `json:"apiKeyEnv,omitempty" jsonschema_description:"The variable that holds the key for baseURL. Without it, no key is sent."`
 	Shell         inprocess.Shell `json:"shell,omitempty" jsonschema:"enum=local,enum=sandbox" jsonschema_description:"Where commands run. The default is sandbox below full access."`
-	MaxSteps      int             `json:"maxSteps,omitempty" jsonschema:"minimum=1" jsonschema_description:"The most model requests in one turn. The default is 200."`
+	MaxSteps      int             `json:"maxSteps,omitempty" jsonschema:"minimum=1" jsonschema_description:"The most responses of the model in one turn. The default is 1000."`
 	AutoReview    bool            `json:"autoReview,omitempty" jsonschema_description:"Has a reviewer model vet each call that acts."`
 	ReviewerModel string          `json:"reviewerModel,omitempty" jsonschema_description:"The reviewer's model, on the child's endpoint. The default is the child's own."`
 }

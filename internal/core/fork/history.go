@@ -39,7 +39,7 @@ func Recall(events iter.Seq[driver.Event]) (h History) {
 			h.events = append(h.events, event)
 		case event.Type == driver.EventResult && event.Result != nil:
 			h.events = append(h.events, endingOf(*event.Result)...)
-		case slices.Contains([]driver.EventType{driver.EventText, driver.EventThought, driver.EventToolCall, driver.EventToolResult}, event.Type):
+		case event.Memo != nil, slices.Contains([]driver.EventType{driver.EventText, driver.EventThought, driver.EventToolCall, driver.EventToolResult}, event.Type):
 			h.events = append(h.events, event)
 		}
 	}
@@ -73,6 +73,7 @@ func (p Past) Remembered() []driver.Event {
 	return withoutNotices(own)
 }
 
+// withoutNotices keeps only those by which a provider has amended its conversation.
 func withoutNotices(events []driver.Event) []driver.Event {
-	return slices.DeleteFunc(slices.Clone(events), func(e driver.Event) bool { return e.Type == driver.EventNotice })
+	return slices.DeleteFunc(slices.Clone(events), func(e driver.Event) bool { return e.Type == driver.EventNotice && e.Memo == nil })
 }

@@ -27,6 +27,9 @@ func Scrub(event driver.Event, secrets environ.Masker) driver.Event {
 		_, _ = io.WriteString(&kept, event.Text) // It cannot fail.
 		event.Text = kept.String()
 	}
+	if event.Memo != nil {
+		event.Memo = maskJSON(event.Memo, secrets)
+	}
 	if event.Tool != nil {
 		tool := *event.Tool
 		tool.Title, tool.Input = mask(tool.Title), maskJSON(tool.Input, secrets)

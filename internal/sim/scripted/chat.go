@@ -32,10 +32,17 @@ type chatMessage struct {
 		Text     string
 		ImageURL struct{ URL string } `json:"image_url"`
 	}]
+	Thought    *string `json:"reasoning_content"`
+	Reasoning  *string
 	ToolCallID string `json:"tool_call_id"`
 	ToolCalls  []struct {
 		ID       string
 		Function struct{ Name, Arguments string }
+		Extra    *struct {
+			Google struct {
+				Signature string `json:"thought_signature"`
+			}
+		} `json:"extra_content"`
 	} `json:"tool_calls"`
 }
 
@@ -74,6 +81,13 @@ func (chat) respond(out *stream, r *Request, reply Reply) {
 		calls = append(calls, object{"index": i, "id": out.id("call"), "type": "function", "function": object{"name": name, "arguments": encode(arguments)}})
 		finish = "tool_calls"
 	}
+	if reply.Signature != "" && calls != nil {
+		calls[0]["extra_content"] = object{"google": object{"thought_signature": reply.Signature}}
+	}
+	thought := "reasoning_content"
+	if reply.AsReasoning {
+		thought = "reasoning"
+	}
 	finish = cmp.Or(map[Ending]string{Truncated: "length", Refused: "content_filter"}[reply.Ending], finish)
 	usage := object{
 		"prompt_tokens": reply.Usage.Input, "completion_tokens": reply.Usage.Output, "total_tokens": reply.Usage.Input + reply.Usage.Output,
@@ -86,7 +100,7 @@ func (chat) respond(out *stream, r *Request, reply Reply) {
 	}
 	if !r.streamed {
 		if out.goesOn(reply) {
-			message := object{"role": "assistant", "content": reply.Text, "reasoning_content": reply.Thought, "tool_calls": calls}
+			message := object{"role": "assistant", "content": reply.Text, thought: reply.Thought, "tool_calls": calls}
 			out.whole(http.StatusOK, completion(object{"message": message, "finish_reason": finish}, usage))
 		}
 		return
@@ -97,7 +111,7 @@ func (chat) respond(out *stream, r *Request, reply Reply) {
 	}
 	delta("role", "assistant")
 	for _, piece := range pieces(reply.Thought) {
-		delta("reasoning_content", piece)
+		delta(thought, piece)
 	}
 	for _, piece := range pieces(reply.Text) {
 		delta("content", piece)
