@@ -6,7 +6,7 @@ import { views } from "./forest.js";
 import { ago, cost, count, dotted, duration, status, tokens } from "./format.js";
 import { paced } from "./pace.js";
 import { Problem } from "./problem.js";
-import { go } from "./route.js";
+import { go, linkTo } from "./route.js";
 
 /** @import { Filter, Forest, Row } from "./forest.js" */
 
@@ -141,7 +141,7 @@ export class Tree {
     }
     if (!this.#forest.children.size) {
       return emptyState("No children yet",
-        h("p", {}, "They appear here as they start, from a shell, an MCP host or an editor."),
+        h("p", {}, h("a", { href: linkTo("start") }, "Start one here"), ". Those of a shell, an MCP host or an editor appear too."),
         h("pre", {}, 'dsh-gateway start -p codex "Explain this repository"'));
     }
     if (this.#filter.text.trim() !== this.#searched) {
