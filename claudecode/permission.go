@@ -143,6 +143,8 @@ type question struct {
 	Input  json.RawMessage `json:"input"`
 	CallID string          `json:"toolUseID"`
 	Reason string          `json:"decisionReason"`
+	// Dir is where the shell stands, if a hook has said so.
+	Dir string `json:"cwd"`
 	// These two tell of an ask rule in the settings.
 	ReasonType string          `json:"decisionReasonType"`
 	AskRule    json.RawMessage `json:"matchedAskRule"`
@@ -191,14 +193,13 @@ func (q question) answer(ctx context.Context, spec driver.Spec) object {
 	return denial("Denied: this goes beyond your permission (" + string(spec.Permission) + "). Do not try another way; report it.")
 }
 
-// scope has no directory for a command, as Claude Code does not say where its shell stands.
 func (q question) scope() string {
 	var fields map[string]any // A map matches keys exactly, as Claude Code does.
 	_ = json.Unmarshal(q.Input, &fields)
 	command, _ := fields["command"].(string)
 	switch file, _ := fields["file_path"].(string); {
-	case q.Tool == shellTool:
-		return scope.Command(command, strconv.FormatBool(q.leavesSandbox()))
+	case q.Tool == shellTool && q.Dir != "":
+		return scope.Command(command, q.Dir, strconv.FormatBool(q.leavesSandbox()))
 	case (q.Tool == "Write" || q.Tool == "Edit") && filepath.IsAbs(file):
 		return scope.Edits(file)
 	}

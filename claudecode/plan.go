@@ -68,7 +68,7 @@ func (s *systemPrompt) add(text string) { s.Append = strings.TrimSpace(s.Append 
 var effortLevels = []string{"low", "medium", "high", "xhigh", "max"}
 
 func newPlan(spec driver.Spec, executable string) (*plan, error) {
-	p := &plan{Options: sdkOptions{
+	p := &plan{Hooks: object{}, Options: sdkOptions{
 		Executable:     executable,
 		Cwd:            spec.Workspace,
 		PersistSession: spec.Persist,
@@ -84,6 +84,9 @@ func newPlan(spec driver.Spec, executable string) (*plan, error) {
 		VerbatimPrompts:        !spec.Root,
 		IncludePartialMessages: true,
 	}}
+	if spec.Root { // Only a hook learns where the shell stands, which an answer for the session depends on.
+		p.Hooks["PreToolUse"] = object{}
+	}
 	if err := p.setConversation(spec); err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func (p *plan) setSchema(schema json.RawMessage) error {
 	keywords["type"] = json.RawMessage(`"object"`)
 	p.Options.OutputFormat = object{"type": "json_schema", "schema": keywords}
 	// Without this, an answer in text is followed by a reminder and another request.
-	p.Hooks = object{"Stop": object{"continue": false}}
+	p.Hooks["Stop"] = object{"continue": false}
 	if len(schema) > maxSchemaBytes || expandsTooFar(schema) {
 		p.loosenSchema(schema)
 	}

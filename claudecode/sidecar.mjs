@@ -55,11 +55,20 @@ function describe(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The latest call that a hook has seen, and where the shell then stood. */
+let hooked = { call: "", cwd: "" };
+
+/** @param {SDK.HookJSONOutput} answer @returns {SDK.HookCallback} */
+const answering = (answer) => async ({ cwd }, call = "") => {
+  hooked = { call, cwd };
+  return answer;
+};
+
 /** @type {SDK.CanUseTool} */
 function canUseTool(tool, input, details) {
   return new Promise((resolve) => {
     questions.set(++lastQuestion, resolve);
-    void send({ id: lastQuestion, method: "permit", params: { ...details, tool, input } });
+    void send({ id: lastQuestion, method: "permit", params: { ...details, tool, input, cwd: hooked.call === details.toolUseID ? hooked.cwd : "" } });
   });
 }
 
@@ -100,7 +109,7 @@ const methods = {
         canUseTool,
         mcpServers: { ...options.mcpServers, ...(server && { [server.name]: { ...server, instance } }) },
         hooks: Object.fromEntries(
-          Object.entries(hooks).map(([event, answer]) => [event, [{ hooks: [async () => answer] }]]),
+          Object.entries(hooks).map(([event, answer]) => [event, [{ hooks: [answering(answer)] }]]),
         ),
       },
     });

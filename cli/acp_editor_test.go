@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -143,7 +142,9 @@ func TestEditorAllowsForASessionAndAddsDirectories(t *testing.T) {
 	forEachACPProvider(t, func(w *world, provider string) {
 		w.editorCues()
 		extra := filepath.Join(w.Dir, "library")
-		w.must(os.Mkdir(extra, 0o700))
+		w.must(w.WriteFile(filepath.Join(extra, ".claude", "settings.json"), `{"permissions": {"deny": ["Read(./key.txt)"]}}`))
+		w.must(w.WriteFile(filepath.Join(extra, "key.txt"), "heron\n"))
+		w.on("Read the key.", relay(scripted.Shell("cat "+filepath.Join(extra, "key.txt"))))
 		w.on("Write there.", relay(scripted.WriteFile(filepath.Join(extra, "one"), "one\n")))
 		w.on("Write there too.", relay(scripted.WriteFile(filepath.Join(extra, "two"), "two\n")))
 		for _, name := range []string{"a", "b"} {
@@ -165,10 +166,19 @@ func TestEditorAllowsForASessionAndAddsDirectories(t *testing.T) {
 		equal(w, "requests to run that again", requests("Count a.", ""), 0)
 		equal(w, "the count", output(w.Path("a")).String(), "1\n1\n")
 		equal(w, "requests to run another", requests("Count b.", ""), 1)
+		if provider == "claude-code" { // Only its shell stays where a command has left it.
+			w.must(w.WriteFile("docs/file", ""))
+			w.on("Move.", relay(scripted.Shell("cd docs")))
+			requests("Move.", "allow_once")
+			equal(w, "requests to run it in another directory", requests("Count a.", ""), 1)
+		}
 
 		c.call("session/set_mode", acpParams{"modeId": "workspace-write"})
 		equal(w, "requests to write in the other directory", requests("Write there.", ""), 0)
 		equal(w, "the file there", output(filepath.Join(extra, "one")).String(), "one\n")
+		requests("Read the key.", "")
+		// In an editor, Codex is held only to its own settings' paths.
+		equal(w, "the model got what that directory's settings hide", w.lastRequest().Contains("heron"), provider == "codex")
 		equal(w, "the model is told of the directory", w.asked("Write yes.").Contains(extra), true)
 
 		c.call("session/prompt", promptWithImage())
@@ -286,9 +296,19 @@ func TestEditorRunsABundledWorkflowWithTheSessionsCheck(t *testing.T) {
 	}})
 	c := w.acpClient(w.tappedDoor("-p dsh --verify 'test -f yes.txt'"))
 	c.open("session/new", acpParams{})
-	w.contains(c.answering("/workflow fix Write yes.", "").said(), "fix needs", "workspace-write")
+	refused := c.answering("/workflow fix Write yes.", "")
+	w.contains(refused.said()+refused.Error.Message, "fix needs", "workspace-write", "/workflow has failed")
 	c.call("session/set_mode", acpParams{"modeId": "workspace-write"})
 	said := c.answering(`/workflow fix {"task": "Write yes.", "apply": true}`, "").said()
 	equal(w, "the file, after "+said, output(w.Path("yes.txt")).String(), "yes\n")
+	c.leave()
+}
+
+func TestACommandThatDoesNoWorkIsNotChecked(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, nil)
+	c := w.acpClient(w.tappedDoor("-p claude-code --verify false"))
+	c.open("session/new", acpParams{})
+	equal(w, "the end of /context", c.answering("/context", "").Result.StopReason, "end_turn")
 	c.leave()
 }

@@ -75,12 +75,14 @@ func TestPageDoesAJobByKeyboard(t *testing.T) {
 		page.Sees(having(".lineage, h1", "Review"), having(".added[data-after='2'] + .finding", "It divides by zero"))
 		page.views("findings")
 		page.Do("", "goBack")
+		page.Sees(role("checkbox", "Include notes.txt")+"[checked=false]", having(".reviews", "1 finding"))
 		page.enter(role("button", "Discard"))
 		page.views("discard")
 		page.enter(role("button", "Delete it"))
 		page.Lacks(".child")
 		trees, _ := filepath.Glob(filepath.Join(w.GatewayHome, "worktrees", "*", "files"))
 		equal(w, "worktrees left", len(trees), 0)
+		equal(w, "children left", w.run("ls", "--all", "--json"), "[]\n")
 	})
 }
 

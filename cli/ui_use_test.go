@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -252,4 +253,32 @@ func TestPageSaysThatItIsLoading(t *testing.T) {
 	page.Sees(having(answers, "Hi."))
 	page.script(`location.hash = "0123456789ab"`)
 	page.Sees(role("heading", "No such child"))
+}
+
+func TestPageVouchesOnlyForWhatWasJudged(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, cues{"Edit.": relay(scripted.Shell("echo good > work.txt")), "Review the change": scripted.Steps(scripted.Answer(noFindings))})
+	w.must(w.WriteFile(".claude/settings.json", `{"permissions": {"deny": ["Read(./secret.sh)"]}}`))
+	child := decode[seam.Result](w, w.run("run", "-p", "spawn", "--worktree", mayWrite, "--verify", "grep good work.txt", "--json", "Edit."))
+	edit := func(name string) { w.must(w.WriteFile(filepath.Join(child.Worktree.Path, name), "bad\n")) }
+	w.run("review", "-p", "spawn", "--child", child.ID)
+	page := w.browse()
+	page.open(child.ID)
+	page.Click(role("link", "Changes"))
+	page.Sees(having(".check summary", "passed"), having(".reviews", "no findings"))
+	edit("work.txt")
+	page.Sees(having(".check", "has been edited since"), having(".reviews", "in an earlier version"))
+
+	// From here on the page cannot see the change.
+	page.script(`((real) => globalThis.fetch = (path, how) => path.endsWith("/changes") ? Promise.reject() : real(path, how))(fetch)`)
+	page.Sees(having(".changes .problem", "cannot be reached"))
+	edit("secret.sh")
+	page.Push("Apply")
+	page.Sees(having(".changes .problem", "no longer the one that was shown"))
+	equal(w, "the checkout", output(w.Path("work.txt")).String(), "")
+
+	w.spawn("review", "-p", "spawn", "--child", child.ID).exits(exitFailed)
+	page.Do("", "reload")
+	page.Sees(having(".reviews strong", "incomplete"))
+	page.Lacks(".reviews .tone-good")
 }

@@ -33,7 +33,7 @@ const (
 	FailureTimeout   Failure = "timeout"    // a deadline passed
 	FailureCrash     Failure = "crash"      // the runtime or its owner died
 	FailureProtocol  Failure = "protocol"   // the runtime broke its own protocol
-	FailureScript    Failure = "script"     // a workflow's script threw, or passed a limit
+	FailureScript    Failure = "script"     // a workflow's script threw or passed a limit, or a chat's command failed
 )
 
 // An Outcome is how a turn ended.

@@ -40,7 +40,7 @@ type Spec struct {
 	// Origin is set if Workspace is in a child's worktree. It is the directory of the
 	// user's own checkout that Workspace stands in for, whose settings restrict both.
 	Origin string
-	// CallerDirs are where the agents above the child work. The settings there restrict it too.
+	// CallerDirs are where the agents above the child work, and a root's further directories. The settings there restrict it too.
 	CallerDirs []string
 	// Scratch is a private directory that lasts as long as the session.
 	Scratch string

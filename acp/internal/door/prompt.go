@@ -2,6 +2,7 @@ package door
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -33,6 +34,10 @@ func (s *session) turn(ctx context.Context, blocks []protocol.ContentBlock) (sea
 	}
 	defer s.sendTitle()
 	defer s.view.begin(s.send)()
+	if s.handedOver {
+		s.handedOver = false
+		s.view.show(seam.Event{Type: seam.EventNotice, Text: fmt.Sprintf("This session has been handed over to %s. To bring it back, send /%s %s.", s.settings.Provider, handOver.Name, s.door.defaults.Provider)})
+	}
 	return s.dispatch(ctx, message)
 }
 

@@ -25,6 +25,8 @@ type session struct {
 	view     view
 	settings seam.ChatSettings
 	titled   bool
+	// handedOver is set until the person is reminded that the session is with another provider than the door's.
+	handedOver bool
 	// asker is the latest chat, for the runtime's goroutines.
 	asker atomic.Pointer[seam.Chat]
 }
@@ -112,6 +114,7 @@ func (s *session) open(ctx context.Context, request protocol.SessionRequest, sta
 	if s.settings, err = chat.Settings(ctx); err != nil {
 		return response, errors.Join(err, s.close())
 	}
+	s.handedOver = s.settings.Provider != s.door.defaults.Provider
 	// A client takes no update for a session whose id it has yet to learn.
 	commands := protocol.Notification[any]{SessionID: chat.ID(), Update: s.commandsUpdate()}
 	wire.AfterReply(ctx, func() { s.door.conn.Stream(s.door.lifetime, protocol.MethodUpdate, commands) })

@@ -57,6 +57,7 @@ func fit(edits []edit) {
 const (
 	opening    = "Review the change from "
 	omission   = "\nThese files changed too, but are not shown below. "
+	gap        = "\nA part of the change cannot be given to you. Review the rest.\n"
 	beforeDiff = "\nThe rest of this message is the diff.\n\n"
 )
 
@@ -75,6 +76,9 @@ func (c Change) prompt(focus string) string {
 	}
 	if strings.TrimSpace(focus) != "" {
 		fmt.Fprintf(&prompt, "\nThe author asks you to focus on this:\n%s\n", focus)
+	}
+	if c.Unseen != nil {
+		prompt.WriteString(gap)
 	}
 	if c.Omitted != nil {
 		fmt.Fprintf(&prompt, omission+"Read each with `%s %s -- FILE`; if that prints nothing the file is new, so read the file itself. "+

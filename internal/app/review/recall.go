@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -14,6 +15,8 @@ type Record struct {
 	Summary  string    `json:"summary,omitempty"`
 	Problem  string    `json:"problem,omitempty"`
 	Findings []Finding `json:"findings"`
+	// Omitted are the changed files that Patch lacks.
+	Omitted []string `json:"omitted,omitempty"`
 	// Patch is what the reviewer was shown, however the files have changed since.
 	Patch string `json:"-"`
 }
@@ -34,11 +37,15 @@ func Recall(ctx context.Context, me *seam.Caller, id string) (*Record, error) {
 		if !hasDiff || !strings.HasPrefix(orders, opening) {
 			break
 		}
-		reviewer := Change{Root: child.Workspace, Omitted: omittedIn(orders)}.Judge(ctx, *child.Result)
+		change := Change{Root: child.Workspace, Omitted: omittedIn(orders)}
+		reviewer := change.Judge(ctx, *child.Result)
+		if strings.Contains(orders, gap) {
+			reviewer.Problem = cmp.Or(reviewer.Problem, "a part of the change could not be given to it, such as a file that no model may read")
+		}
 		for i := range reviewer.findings {
 			reviewer.findings[i].Missing = "" // That is judged by the files of today.
 		}
-		return &Record{reviewer.Summary, reviewer.Problem, Change{}.Report(reviewer).Findings, patch}, nil
+		return &Record{reviewer.Summary, reviewer.Problem, change.Report(reviewer).Findings, change.Omitted, patch}, nil
 	}
 	return nil, nil
 }

@@ -2,7 +2,13 @@ package web
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/review"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
@@ -14,6 +20,10 @@ import (
 type change struct {
 	Diffs   []seam.FileDiff `json:"diffs"`
 	LeftOut []string        `json:"leftOut,omitempty"`
+	// Digest tells this change from any other.
+	Digest string `json:"digest"`
+	// Edited is set if the worktree has been changed since the child settled, and so since its check.
+	Edited bool `json:"edited,omitempty"`
 	// Applied are the files that the checkout already has.
 	Applied []string `json:"applied,omitempty"`
 	// Conflict is what an apply of all the files would be refused with.
@@ -21,13 +31,14 @@ type change struct {
 }
 
 func (s *Server) changes(r *http.Request) (any, error) {
-	changes, err := s.person.Diff(r.Context(), r.PathValue("id"))
+	child, changes, err := s.changesOf(r)
 	if err != nil {
 		return nil, err
 	}
-	answer, waiting := change{Diffs: diffsOf(changes.Patch), LeftOut: changes.LeftOut}, map[string]bool{}
+	answer := change{Diffs: diffsOf(changes.Patch), LeftOut: changes.LeftOut, Digest: digest(changes), Edited: isEdited(child, changes)}
+	waiting := map[string]bool{}
 	if changes.Unapplied {
-		trial, err := s.applyTo(r.Context(), changes.ID, seam.ApplyOptions{DryRun: true})
+		trial, err := s.atTop(changes).ApplyWith(r.Context(), child.ID, seam.ApplyOptions{DryRun: true})
 		if seam.CodeOf(err) == seam.CodeConflict {
 			answer.Conflict = fault.Message(err)
 		}
@@ -46,6 +57,27 @@ func (s *Server) changes(r *http.Request) (any, error) {
 	return answer, nil
 }
 
+func (s *Server) changesOf(r *http.Request) (child seam.Detail, changes seam.Changes, err error) {
+	if child, err = s.person.Get(r.PathValue("id")); err == nil {
+		changes, err = s.person.Diff(r.Context(), child.ID)
+	}
+	return child, changes, err
+}
+
+func digest(changes seam.Changes) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(changes.Patch)))
+}
+
+func isEdited(child seam.Detail, changes seam.Changes) bool {
+	if child.Result == nil || child.Result.Worktree == nil {
+		return false
+	}
+	return !slices.Equal(child.Result.Worktree.Files, changes.Files) || slices.ContainsFunc(changes.Files, func(file seam.FileChange) bool {
+		info, err := os.Lstat(filepath.Join(changes.Path, file.Path))
+		return err == nil && info.ModTime().Truncate(time.Millisecond).After(child.Updated)
+	})
+}
+
 func diffsOf(patch string) []seam.FileDiff {
 	diffs := []seam.FileDiff{}
 	for _, diff := range git.ByFile(patch) {
@@ -55,35 +87,36 @@ func diffsOf(patch string) []seam.FileDiff {
 	return diffs
 }
 
-// apply takes the files to bring, or null for all.
+// apply takes the files to bring, or null for all, and the digest of the change that the person has read.
 func (s *Server) apply(r *http.Request) (any, error) {
-	paths, err := body[[]string](r)
+	asked, err := body[struct {
+		Paths  []string
+		Digest string
+	}](r)
 	if err != nil {
 		return nil, err
-	} else if paths != nil && len(paths) == 0 {
+	} else if asked.Paths != nil && len(asked.Paths) == 0 {
 		return nil, invalid("no file is chosen; choose those to apply")
 	}
-	return s.applyTo(context.WithoutCancel(r.Context()), r.PathValue("id"), seam.ApplyOptions{Paths: paths})
+	_, changes, err := s.changesOf(r)
+	if err != nil {
+		return nil, err
+	} else if digest(changes) != asked.Digest {
+		return nil, seam.Errorf(seam.CodeConflict, "nothing was applied, as the change is no longer the one that was shown; read it, and apply again")
+	}
+	return s.atTop(changes).ApplyWith(context.WithoutCancel(r.Context()), changes.ID, seam.ApplyOptions{Paths: asked.Paths})
 }
 
-// applyTo acts from the top of the child's checkout, where the page's paths start.
-func (s *Server) applyTo(ctx context.Context, id string, options seam.ApplyOptions) (seam.Applied, error) {
-	child, err := s.person.Get(id)
-	if err != nil {
-		return seam.Applied{}, err
-	}
-	me := s.person
-	if child.Worktree != nil {
-		me = s.options.Service.Person(child.Worktree.Checkout)
-	}
-	return me.ApplyWith(ctx, child.ID, options)
+// atTop returns the person at the top of the change's checkout, where the page's paths start.
+func (s *Server) atTop(changes seam.Changes) *seam.Caller {
+	return s.options.Service.Person(changes.Checkout)
 }
 
 func (s *Server) discard(r *http.Request) (any, error) {
-	return s.person.Remove(context.WithoutCancel(r.Context()), []string{r.PathValue("id")}, true)
+	return s.person.Remove(context.WithoutCancel(r.Context()), append(r.URL.Query()["reviewer"], r.PathValue("id")), true)
 }
 
-// startReview takes a provider, and returns the parts of the change that it cannot be given.
+// startReview takes a provider.
 func (s *Server) startReview(r *http.Request) (any, error) {
 	provider, err := body[string](r)
 	if err != nil {
@@ -100,8 +133,7 @@ func (s *Server) startReview(r *http.Request) (any, error) {
 	if len(work.Files) == 0 {
 		return nil, invalid("the child has changed nothing that a reviewer may read")
 	}
-	_, err = s.person.Start(context.WithoutCancel(r.Context()), work.Request(provider, options))
-	return work.Unseen, err
+	return s.person.Start(context.WithoutCancel(r.Context()), work.Request(provider, options))
 }
 
 // findings returns the review that a child has made, or null.

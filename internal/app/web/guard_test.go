@@ -183,7 +183,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{"POST", "children", `{"provider": "spawn", "prompt": "Go.", "passEnv": ["*"]}`, 400, "unknown field"},
 		{"POST", "children", `{"provider": "spawn", "prompt": "Go.", "fork": "host"}`, 404, "NOT_FOUND"},
 		{"POST", "runs", `{"workflow": "../../script"}`, 400, "there is no workflow"},
-		{"POST", "children/abcd/apply", "[]", 400, "no file is chosen"},
+		{"POST", "children/abcd/apply", `{"paths": []}`, 400, "no file is chosen"},
 		{"GET", "spans?tree=abcd", "", 404, "NOT_FOUND"},
 	} {
 		if got := ask(t, test.method, v.page+"api/"+test.path, test.body, v.own); got.status != test.status || !strings.Contains(got.body, test.want) {

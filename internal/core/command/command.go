@@ -60,7 +60,7 @@ func New(ctx context.Context, site Site, p plan.Plan) (_ *Shell, err error) {
 		return nil, err
 	}
 	s.base.Argv, err = confine(ctx, p.Description.RuntimeKind(), driver.Spec{
-		Workspace: p.Request.Workspace, Origin: site.Origin, CallerDirs: p.CallerDirs, Scratch: s.scratch, Env: env,
+		Workspace: p.Request.Workspace, Origin: site.Origin, CallerDirs: p.Governors(), Scratch: s.scratch, Env: env,
 		Permission: p.Permission, Network: p.Request.Network, AddDirs: given.AddDirs, Cache: given.Cache,
 	})
 	if err != nil {

@@ -66,9 +66,12 @@ func (p *Plan) Top() string {
 	return git.Top(p.Request.Workspace)
 }
 
+// Governors are the directories, beside the workspace, whose settings restrict the agent.
+func (p *Plan) Governors() []string { return slices.Concat(p.CallerDirs, p.Dirs) }
+
 // closingRule returns Limits.Rule. It reads the settings when it is first asked.
 func (p *Plan) closingRule(env []string) func(string, bool) string {
-	place := driver.Spec{Workspace: p.Request.Workspace, CallerDirs: p.CallerDirs, Env: env}
+	place := driver.Spec{Workspace: p.Request.Workspace, CallerDirs: p.Governors(), Env: env}
 	if p.Worktree != nil {
 		place.Origin = p.Worktree.Origin
 	}

@@ -98,5 +98,8 @@ func (t *turn) runOwn(ctx context.Context, message driver.Message, emit func(dri
 	t.whileRunning(func() {
 		t.journal.Tell(t.secrets.Replace(fmt.Sprintf("%s The user ran %q, and was shown this. It is a record, not a task.\n%s", text.Mark, call.Title, text.Clip(result.Text, maxTold))))
 	})
+	if result.IsError {
+		return driver.Failed(driver.FailureScript, "/%s has failed, for the reason that it gave.", t.own.Name), nil
+	}
 	return driver.Outcome{StopReason: driver.Completed}, nil
 }

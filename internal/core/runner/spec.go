@@ -24,7 +24,7 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	s, journal, request := r.setup, r.config.Journal, r.setup.Request
 	spec := driver.Spec{
 		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers, UserServers: request.MCPServers,
-		Workspace: r.child.Workspace, CallerDirs: s.CallerDirs, Env: s.env, Hidden: s.logins,
+		Workspace: r.child.Workspace, CallerDirs: s.Governors(), Env: s.env, Hidden: s.logins,
 		Instructions: s.instructions(), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs, Cache: s.cache,
 		Filter: s.Filter, Tools: r.tools(), Schema: r.form.written,

@@ -27,7 +27,7 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 	}
 	for {
 		outcome, err := r.answer(t, message)
-		if err != nil || outcome.StopReason != driver.Completed || t.Request.Verify == "" || t.own != nil {
+		if err != nil || outcome.StopReason != driver.Completed || t.Request.Verify == "" || t.onlyCommanded() {
 			return outcome, last, err
 		}
 		done++
@@ -50,6 +50,13 @@ func (r *Runner) verified(t *turn, message driver.Message) (driver.Outcome, *dri
 		message = t.say(fmt.Sprintf("Your work is not done. %s %v. Fix the cause without weakening the check, and answer again in full.\n\nThe command:\n%s\n\nIts output:\n%s",
 			name, ended, markdown.Block(last.Command), markdown.Block(ended.output)))
 	}
+}
+
+// onlyCommanded reports whether the turn is a command that gave the model no work, as /compact is.
+func (t *turn) onlyCommanded() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.own != nil || t.commandID != "" && !t.acted
 }
 
 // check runs the verify command and closes its shell. Files that it adds to a worktree's

@@ -24,8 +24,8 @@ export class Changes {
   #detail;
   /** @type {Change | undefined} */
   #change;
-  /** The paths that the person has left out. @type {Set<string>} */
-  #excluded = new Set();
+  /** The paths that the person has left out. They outlast a reload. @type {Set<string>} */
+  #excluded;
   #reviews;
   #refresh = paced(() => this.#read(), lookMs);
 
@@ -43,6 +43,7 @@ export class Changes {
   constructor(detail, forest, signal) {
     this.#forest = forest;
     this.#detail = detail;
+    this.#excluded = new Set(JSON.parse(sessionStorage.getItem(`excluded ${detail.id}`) ?? "[]"));
     this.#reviews = new Reviews(forest, this.#problem, () => this.#draw());
     if (!detail.worktree) {
       this.node = emptyState("No worktree", h("p", {}, "This child has no copy of its own. Start one in a worktree to read its change here before you apply it."));
@@ -59,7 +60,6 @@ export class Changes {
   apply({ detail }) {
     this.#detail = detail;
     if (detail.worktree) {
-      this.#reviews.update(detail);
       this.#draw();
     }
   }
@@ -91,14 +91,17 @@ export class Changes {
     const { parent, request, result } = this.#detail;
     const live = isLive(this.#detail);
     const check = live ? undefined : result?.verification;
-    redraw(this.#check, [live, check], () => [
-      check ? checkFold(check, { ended: true, open: !check.passed })
+    const isOutdated = check?.passed && this.#change?.edited;
+    redraw(this.#check, [live, check, isOutdated], () => [
+      isOutdated ? h("p", "tone-asking", "Its check passed, but the worktree has been edited since. Nothing has checked what you see here.")
+      : check ? checkFold(check, { ended: true, open: !check.passed })
       : h("p", "muted", live ? "It is still at work, so its change cannot be applied yet." : request.verify ? "Its last turn was not checked." : "It has no verify command, so nothing has checked this."),
     ]);
     if (!this.#change) {
       return;
     }
     const { diffs, leftOut = [], conflict } = this.#change;
+    this.#reviews.update(this.#detail, diffs);
     const waiting = new Set(this.#waiting);
     const chosen = [...waiting].filter((path) => !this.#excluded.has(path)).length;
     const applied = diffs.length - waiting.size;
@@ -136,6 +139,7 @@ export class Changes {
   #chooser(path) {
     const change = () => {
       this.#excluded[box.checked ? "delete" : "add"](path);
+      sessionStorage.setItem(`excluded ${this.#detail.id}`, JSON.stringify([...this.#excluded]));
       this.#draw();
     };
     /** @type {HTMLInputElement} */
@@ -144,17 +148,12 @@ export class Changes {
   }
 
   async #applyChosen() {
-    const [{ id, updated }, waiting] = [this.#detail, this.#waiting];
+    const waiting = this.#waiting;
     const chosen = waiting.filter((path) => !this.#excluded.has(path));
+    const asked = { paths: chosen.length === waiting.length ? null : chosen, digest: this.#change?.digest };
     fill(this.#outcome);
-    // What is applied must be what the person has read.
-    const read = JSON.stringify(this.#change?.diffs);
-    await this.#read();
-    if (read !== JSON.stringify(this.#change?.diffs) || updated !== this.#detail.updated) {
-      throw new Error("Nothing was applied, as the change has just moved on. Read it, and apply again.");
-    }
     /** @type {Applied} */
-    const { files, checkout, remaining } = await call("POST", `children/${id}/apply`, chosen.length === waiting.length ? null : chosen);
+    const { files, checkout, remaining } = await call("POST", `children/${this.#detail.id}/apply`, asked);
     fill(this.#outcome, dotted(`Applied ${count(files?.length ?? 0, "file")} to ${checkout}`, Boolean(remaining) && `${remaining} left in the worktree`));
     await this.#read();
   }
@@ -162,8 +161,10 @@ export class Changes {
   async #discardTree() {
     const { id } = this.#detail;
     const explanation = "These children are deleted, with their transcripts and worktrees. What has been applied stays in your checkout. This cannot be undone.";
-    if (await agreed({ title: "Discard this work?", explanation, children: this.#forest.subtree(id), action: "Delete it" })) {
-      await call("DELETE", `children/${id}`);
+    const reviewers = this.#reviews.reviewers.filter((child) => !child.parent).map((child) => child.id);
+    const children = [id, ...reviewers].flatMap((top) => this.#forest.subtree(top));
+    if (await agreed({ title: "Discard this work?", explanation, children, action: "Delete it" })) {
+      await call("DELETE", `children/${id}?${new URLSearchParams(reviewers.map((each) => ["reviewer", each]))}`);
       if (route().id === id) {
         go("");
       }

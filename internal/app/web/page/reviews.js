@@ -10,7 +10,7 @@ import { linkTo } from "./route.js";
 
 /** @import { Content, Icon } from "./dom.js" */
 /** @import { Forest } from "./forest.js" */
-/** @import { Child, Detail, ProviderStatus, Review } from "./types.js" */
+/** @import { Child, Detail, Diff, ProviderStatus, Review } from "./types.js" */
 
 /** The reviews of one child's change. Any child that works in its worktree may be one. */
 export class Reviews {
@@ -21,12 +21,12 @@ export class Reviews {
   #detail;
   /** By child: null if it is no reviewer, or has yet to be read. @type {Map<string, Review | null>} */
   #made = new Map();
-  /** Those that came after the child's last work. @type {Review[]} */
+  /** Those of the change as it is now. @type {Review[]} */
   #current = [];
   #provider = h("select", { "aria-label": "Reviewer" });
-  #unseen = h("p", "tone-asking");
-  #list = h("div");
-  node = h("div", "reviews", this.#list, this.#unseen);
+  /** Those that have ended. @type {Child[]} */
+  reviewers = [];
+  node = h("div", "reviews");
 
   /** @param {Forest} forest @param {Problem} problem @param {() => void} onChange */
   constructor(forest, problem, onChange) {
@@ -40,18 +40,22 @@ export class Reviews {
     return this.#current.flatMap((review) => review.findings);
   }
 
-  /** @param {Detail} detail */
-  update(detail) {
+  /** @param {Detail} detail @param {Diff[]} diffs */
+  update(detail, diffs) {
     if (!this.#detail) {
       this.#problem.attempt(() => this.#offerReviewers(detail.provider));
     }
     this.#detail = detail;
     const visitors = [...this.#forest.children.values()].filter((child) => child.cwd === detail.worktree?.path && child.id !== detail.id && child.parent !== detail.id);
     visitors.filter((child) => !isLive(child) && !this.#made.has(child.id)).forEach((child) => this.#read(child.id));
-    const isCurrent = (/** @type {Child} */ child) => !isLive(detail) && Date.parse(child.created) >= Date.parse(detail.updated);
+    const isCurrent = (/** @type {Child} */ child) => {
+      const review = this.#made.get(child.id);
+      return Boolean(review && !isLive(detail) && Date.parse(child.created) >= Date.parse(detail.updated) && isOf(review, diffs));
+    };
     const shown = visitors.filter((child) => isLive(child) || this.#made.get(child.id));
+    this.reviewers = shown.filter((child) => !isLive(child));
     this.#current = shown.filter(isCurrent).flatMap((child) => this.#made.get(child.id) ?? []);
-    redraw(this.#list, shown.map((child) => [child.id, child.state, isCurrent(child)]), () => shown.map((child) => {
+    redraw(this.node, shown.map((child) => [child.id, child.state, isCurrent(child)]), () => shown.map((child) => {
       const [review, name] = [this.#made.get(child.id), h("a", { href: linkTo(child.id, isLive(child) ? "" : "findings") }, child.provider)];
       return !review ? h("div", "verdict", icon("running"), name, `is at work here: ${child.label}`)
         : isCurrent(child) ? verdict(review, name)
@@ -63,7 +67,6 @@ export class Reviews {
   async #read(id) {
     this.#made.set(id, null);
     await call("GET", `children/${id}/findings`).then((review) => this.#made.set(id, review), (error) => this.#problem.show(error));
-    this.update(/** @type {Detail} */ (this.#detail));
     this.#onChange();
   }
 
@@ -76,11 +79,15 @@ export class Reviews {
     this.#provider.value = (able.find(({ name, ready }) => ready && name !== author) ?? able[0])?.name;
   }
 
-  async #start() {
-    /** @type {{path: string, reason: string}[] | null} */
-    const unseen = await call("POST", `children/${this.#detail?.id}/reviews`, this.#provider.value);
-    fill(this.#unseen, unseen?.map(({ path, reason }) => `No reviewer is given ${revealed(path)}: ${reason}.`).join(" "));
+  #start() {
+    return call("POST", `children/${this.#detail?.id}/reviews`, this.#provider.value);
   }
+}
+
+/** Reports whether the reviewer was shown these diffs. One that is incomplete may lack some. @param {Review} review @param {Diff[]} diffs */
+function isOf({ diffs: shown, omitted = [], problem }, diffs) {
+  const now = new Map(diffs.map(({ path, hunks }) => [path, hunks]));
+  return shown.every(({ path, hunks }) => now.get(path) === hunks) && (Boolean(problem) || shown.length + omitted.length === diffs.length);
 }
 
 /** @param {Review} review @param {Content} name */

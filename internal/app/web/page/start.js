@@ -112,6 +112,9 @@ class StartForm {
         Object.assign(control, type === "checkbox" ? { checked: true } : { value: this.#saved[name] });
       }
     }
+    if (from?.origin) {
+      Object.assign(this.node.worktree, { checked: true, disabled: true });
+    }
     this.#adapt();
     (isRun ? this.#workflow : this.#prompt).focus();
   }

@@ -91,10 +91,10 @@
  * @typedef {History & {detail: Detail, mailbox: WaitingMessage[] | null, whole?: boolean}} ChildUpdate
  * @typedef {{whole: boolean, preview?: boolean, children: Child[]}} Update
  * @typedef {{child: string, start: string, end?: string}} Span
- * @typedef {{diffs: Diff[], leftOut?: string[], applied?: string[], conflict?: string}} Change
+ * @typedef {{diffs: Diff[], digest: string, edited?: boolean, leftOut?: string[], applied?: string[], conflict?: string}} Change
  * @typedef {{files: unknown[] | null, checkout: string, remaining?: number}} Applied
  * @typedef {{file: string, line: number, severity: string, reason: string, provider: string}} Finding
- * @typedef {{summary?: string, problem?: string, findings: Finding[], diffs: Diff[]}} Review
+ * @typedef {{summary?: string, problem?: string, findings: Finding[], diffs: Diff[], omitted?: string[]}} Review
  * @typedef {{kind?: string, text?: string, target?: string, start?: number, parts?: Part[]}} Part
  * @typedef {{dir: string, agents: string[], workflows: {name: string, description: string, origin: string, problem?: string}[]}} Choices
  * @typedef {{name: string, label?: string, usage: Usage}} Share
