@@ -36,6 +36,7 @@ type toolCall struct {
 	streamed  strings.Builder
 	size      int // of its largest update
 	announced bool
+	denied    bool // it is recorded as a denial
 }
 
 // callUpdated applies an update of size bytes. A pending call is not announced
@@ -105,6 +106,9 @@ func (t *turn) closeCall(call *toolCall) {
 	tool.Input, tool.Failed = nil, call.Status != protocol.StatusCompleted
 	if tool.Failed {
 		tool.Diffs = nil
+		if call.Status == protocol.StatusFailed {
+			t.confined.reportRefusal(t, call)
+		}
 	}
 	t.emit(driver.Event{Type: driver.EventToolResult, ID: call.ID, Tool: tool, Text: call.output()})
 	t.forget(call)

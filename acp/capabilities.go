@@ -72,7 +72,7 @@ func (p *provider) capabilities(known profile) (driver.Capabilities, error) {
 		Steer:        known.Handshake.Meta.Steering.Supported,
 	}
 	modes := p.modes(known.Handshake)
-	c.Permissions = slices.DeleteFunc(slices.Clone(permissionLevels), func(level driver.Permission) bool { return modes[level] == "" })
+	c.Permissions = slices.DeleteFunc(slices.Clone(permissionLevels), func(level driver.Permission) bool { return modes[level] == "" && !p.options.Confine })
 	if err := p.checkClaims(); err != nil {
 		return c, err
 	}

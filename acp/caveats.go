@@ -11,6 +11,7 @@ type caveats = map[driver.Caveat]string
 
 const (
 	loginShows     = "The agent's commands inherit its login."
+	networkOpen    = "The sandbox bounds only files: the agent must reach its model, so its commands can reach the network too."
 	agentsSettings = "The agent decides which of a repository's settings it loads."
 )
 
@@ -52,4 +53,13 @@ func (p *provider) caveats(handshake protocol.InitializeResponse) caveats {
 		return given
 	}
 	return maps.Clone(unknownCaveats)
+}
+
+func confinedCaveats(own caveats) caveats {
+	all := caveats{
+		driver.CaveatNetwork:  networkOpen,
+		driver.CaveatApproval: "The sandbox is around the whole agent, so no approval lets one action out of it.",
+	}
+	maps.Copy(all, own)
+	return all
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
@@ -93,25 +92,4 @@ func (s *session) diagnose(code int64, name, text string) driver.Outcome {
 		return driver.Outcome{StopReason: driver.Refusal, Diagnostic: text}
 	}
 	return driver.Failed(driver.FailureModel, "%s", text)
-}
-
-// login says how to log in. The gateway never calls authenticate, which may open
-// a browser or store a key.
-func (s *session) login() string {
-	if s.preset.login != "" {
-		return s.preset.login
-	}
-	var ways []string
-	for _, method := range s.handshake.AuthMethods {
-		way := cmp.Or(method.Description, method.Name)
-		if method.Type == "terminal" {
-			way = "run `" + strings.Join(slices.Concat(s.command, method.Args), " ") + "`"
-		}
-		ways = append(ways, way)
-	}
-	advice := "Log in with the agent's own program"
-	if ways != nil {
-		advice += " (" + strings.Join(ways, "; ") + ")"
-	}
-	return advice + ", or list the variable that holds its key under the provider's passEnv."
 }

@@ -9,16 +9,16 @@ import (
 )
 
 // instructions returns all that the model is told before its first message.
-func (s *session) instructions(blind bool) (string, error) {
+func (s *session) instructions(blind bool, restrictions *rules.Set) (string, error) {
 	parts := []string{s.spec.Instructions}
 	if s.spec.NoInstructionFiles && !blind {
 		return "", driver.Errorf(driver.CodeUnsupportedCapability, "this agent cannot be told to leave out the workspace's instruction files; allow them, or choose another provider")
 	}
-	restrictions, err := rules.Read(s.spec)
-	if err != nil {
-		return "", err
+	var kept rules.Kind
+	if s.confined != nil {
+		kept = rules.Denials
 	}
-	notices := restrictions.Notices(0)
+	notices := restrictions.Notices(kept)
 	if blind {
 		prompt, more := instructions.Load(s.spec, restrictions, instructions.Native{})
 		parts, notices = append(parts, prompt), append(notices, more...)

@@ -14,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/capture"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -31,11 +32,18 @@ func (s *session) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	restrictions, err := rules.Read(s.spec)
+	if err == nil && s.row.Confine {
+		err = s.confine(ctx, restrictions)
+	}
+	if err != nil {
+		return err
+	}
 	servers, err := s.servers()
 	if err != nil {
 		return err
 	}
-	instructions, err := s.instructions(prepared.blind)
+	instructions, err := s.instructions(prepared.blind, restrictions)
 	if err != nil {
 		return err
 	}
@@ -46,12 +54,19 @@ func (s *session) open(ctx context.Context) (err error) {
 		}
 		prepared.env = append(prepared.env, pinned...)
 	}
-	stream, err := s.spec.Launch(s.command, prepared.env...)
+	command := s.command
+	if s.confined != nil {
+		command = slices.Concat(s.confined.prefix, command)
+	}
+	stream, err := s.spec.Launch(command, prepared.env...)
 	if err != nil {
 		return err
 	}
 	s.conn = wire.Connect(stream, wire.Handler{Notify: s.notified, Request: s.requested})
 	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+	if err := s.authenticate(ctx); err != nil {
 		return err
 	}
 	request := sessionRequest{protocol.SessionRequest{Cwd: s.spec.Workspace, MCPServers: servers}, prepared.meta}
@@ -117,7 +132,11 @@ func (s *session) openConversation(ctx context.Context, request sessionRequest) 
 func (s *session) call(ctx context.Context, method string, params, result any) error {
 	err := s.conn.Call(ctx, method, params, result)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
-		return fmt.Errorf("the agent refused %s: %s", method, s.refused(refusal).Diagnostic)
+		cause := s.refused(refusal).Diagnostic
+		if refusal.Code == protocol.CodeAuthRequired || method == protocol.MethodAuthenticate {
+			cause += s.authAdvice()
+		}
+		return fmt.Errorf("the agent refused %s: %s", method, cause)
 	}
 	return err
 }
@@ -139,12 +158,19 @@ func (s *session) servers() ([]protocol.MCPServer, error) {
 	if len(s.tools) == 0 {
 		return listed, nil
 	}
-	own, stop, err := mcpserve.Stdio(s.tools, s.spec.Scratch)
+	own, stop, err := s.serveTools()
 	if err != nil {
 		return nil, err
 	}
 	own.Name, s.stopTools = toolServer, stop
 	return append(listed, wireServer(own)), nil
+}
+
+func (s *session) serveTools() (driver.MCPServer, func(), error) {
+	if s.confined != nil {
+		return mcpserve.Loopback(s.tools)
+	}
+	return mcpserve.Stdio(s.tools, s.spec.Scratch)
 }
 
 func wireServer(server driver.MCPServer) protocol.MCPServer {

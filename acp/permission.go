@@ -37,16 +37,21 @@ func (s *session) decide(request protocol.PermissionRequest, size int) protocol.
 		s.mu.Unlock()
 		return protocol.PermissionOption{}
 	}
+	if known := t.calls[request.ToolCall.ID]; s.confined != nil && known != nil && toolGroups[known.ToolKind] != "" && request.ToolCall.ToolKind == "other" {
+		// OpenCode asks about a path outside the workspace as if that were a tool of its own.
+		request.ToolCall.ToolKind, request.ToolCall.Title = "", ""
+	}
 	call := t.track(request.ToolCall, size)
 	t.announce(call)
 	approval, own := call.approval(), s.ownsTool(call)
+	within, decided := s.judge(t, call)
 	s.mu.Unlock()
 
 	allow := firstOfKind(request.Options, protocol.AllowOnce, protocol.AllowAlways)
 	if allow.Kind == protocol.AllowAlways {
 		approval.Reason = "If this is allowed, the agent will not ask about its like again."
 	}
-	allowed := own || s.spec.Approve(t.ctx, approval)
+	allowed := own || within || !decided && s.spec.Approve(t.ctx, approval)
 	switch {
 	case t.ctx.Err() != nil:
 		return protocol.PermissionOption{}
@@ -55,7 +60,7 @@ func (s *session) decide(request protocol.PermissionRequest, size int) protocol.
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t.denied = true
+	t.denied, call.denied = true, true
 	return firstOfKind(request.Options, protocol.RejectOnce, protocol.RejectAlways)
 }
 

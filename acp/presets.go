@@ -24,6 +24,8 @@ type preset struct {
 	command     []string
 	npmPackage  string
 	credentials []string
+	// homeVariables may move the agent's state out of its usual place.
+	homeVariables []string
 	// login is a sentence that says how to log in.
 	login string
 	// modes holds only levels that the tests prove against the real agent.
@@ -49,32 +51,36 @@ type preparation struct {
 var presets = map[string]preset{
 	"opencode": {
 		command: []string{"opencode", "acp"}, npmPackage: "opencode-ai",
-		credentials: []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT"},
-		login:       "Run `opencode auth login`, or list the variable that holds your key under the provider's passEnv.",
-		prepare:     prepareOpenCode,
-		caveats:     openCodeCaveats,
+		credentials:   []string{"OPENCODE_API_KEY", "OPENCODE_CONFIG_CONTENT"},
+		login:         "Run `opencode auth login`, or list the variable that holds your key under the provider's passEnv.",
+		homeVariables: []string{"OPENCODE_CONFIG_DIR"},
+		prepare:       prepareOpenCode,
+		caveats:       openCodeCaveats,
 	},
 	"gemini": {
 		command: []string{"gemini", "--acp"}, npmPackage: "@google/gemini-cli",
-		credentials: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"},
-		login:       "Run `gemini` once to log in, or set GEMINI_API_KEY.",
-		prepare:     prepareGemini,
-		caveats:     geminiCaveats,
+		credentials:   []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"},
+		login:         "Run `gemini` once to log in, or set GEMINI_API_KEY.",
+		homeVariables: []string{"GEMINI_CLI_HOME"},
+		prepare:       prepareGemini,
+		caveats:       geminiCaveats,
 	},
 	"codex-acp": {
 		command: []string{"codex-acp"}, npmPackage: "@agentclientprotocol/codex-acp",
-		credentials: []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "DEFAULT_AUTH_REQUEST"},
-		login:       "Run `codex login`, or `codex login --with-api-key`.",
-		modes:       map[driver.Permission]string{driver.ReadOnly: "read-only", driver.FullAccess: "agent-full-access"},
-		prepare:     prepareCodex,
-		caveats:     caveats{driver.CaveatRepository: "Codex's own git runs a repository's clean filters outside the sandbox, even under read-only."},
+		credentials:   []string{"CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY", "DEFAULT_AUTH_REQUEST"},
+		login:         "Run `codex login`, or `codex login --with-api-key`.",
+		modes:         map[driver.Permission]string{driver.ReadOnly: "read-only", driver.FullAccess: "agent-full-access"},
+		homeVariables: []string{"CODEX_HOME"},
+		prepare:       prepareCodex,
+		caveats:       caveats{driver.CaveatRepository: "Codex's own git runs a repository's clean filters outside the sandbox, even under read-only."},
 	},
 	"claude-agent-acp": {
 		command: []string{"claude-agent-acp"}, npmPackage: "@agentclientprotocol/claude-agent-acp",
-		credentials: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"},
-		login:       "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
-		prepare:     prepareClaude,
-		caveats:     claudeCaveats,
+		credentials:   []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_TOKEN"},
+		login:         "Run `claude auth login`, or set ANTHROPIC_API_KEY.",
+		homeVariables: []string{"CLAUDE_CONFIG_DIR"},
+		prepare:       prepareClaude,
+		caveats:       claudeCaveats,
 
 		selfApproving: "auto", asking: "default",
 	},

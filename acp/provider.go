@@ -28,6 +28,15 @@ type Options struct {
 	// [driver.Capabilities]. A claim that cannot be honoured leaves the provider
 	// unready.
 	Capabilities map[string]bool
+	// AuthMethod is the id of the method with which to call authenticate before each
+	// session. Without one it is never called.
+	AuthMethod string
+	// Confine runs the whole agent in the gateway's sandbox, which enforces read-only and
+	// workspace-write on its files. It gets a private copy of its state, and the network.
+	Confine bool
+	// StateNames are the names of a confined agent's files and directories among the
+	// user's settings, beyond those that are named after its command.
+	StateNames []string
 	// Cache is a directory in which to remember handshakes. Without one they
 	// last as long as the provider. Providers that run one command in different
 	// environments need one each.
@@ -48,11 +57,16 @@ type provider struct {
 func (p *provider) Describe(env []string) driver.Description {
 	description := driver.Description{Kind: "acp", GatewayTools: true, MCPTransports: []string{"stdio"}, Credentials: p.preset.credentials}
 	command, err := p.command(env)
+	if description.AddDirs = p.options.Confine; err == nil && p.options.Confine {
+		err = canConfine(env)
+	}
 	known, probed := profile{}, false
 	if err == nil {
 		known, probed = p.profiles.load(command)
 	}
-	description.Caveats = p.caveats(known.Handshake)
+	if description.Caveats = p.caveats(known.Handshake); p.options.Confine {
+		description.Caveats = confinedCaveats(description.Caveats)
+	}
 	if !probed {
 		description.Unprobed, description.Unready = true, cmp.Or(p.checkClaims(), err)
 		return description
@@ -77,7 +91,7 @@ func (p *provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, 
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec, preset: p.preset, command: command}
+	s := &session{spec: spec, row: p.options, preset: p.preset, command: command}
 	if err = s.open(ctx); err == nil {
 		// A command such as npx stays the same while the agent behind it changes.
 		if spec.Resume == nil {

@@ -17,7 +17,9 @@ import (
 type session struct {
 	// These are fixed once Open returns.
 	spec      driver.Spec
+	row       Options
 	preset    preset
+	confined  *confinement // nil if the agent runs outside the sandbox
 	command   []string
 	conn      *wire.Conn
 	handshake protocol.InitializeResponse
@@ -55,6 +57,7 @@ func (s *session) Close() (err error) {
 	if s.stopTools != nil {
 		s.stopTools()
 	}
+	s.confined.setAside() // For what was written after the last turn, with nobody left to tell.
 	return err
 }
 
@@ -63,6 +66,7 @@ func (s *session) begin(ctx context.Context, messageID string, emit func(driver.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = newTurn(ctx, messageID, emit)
+	s.turn.confined = s.confined
 	for _, text := range s.notices {
 		emit(driver.Event{Type: driver.EventNotice, Text: text})
 	}
@@ -78,6 +82,9 @@ func (s *session) finish(t *turn) {
 	s.turn = nil
 	s.mu.Unlock()
 	s.steering.Unlock()
+	for _, text := range s.confined.setAside() {
+		t.emit(driver.Event{Type: driver.EventNotice, Text: text})
+	}
 	s.report(t.emit)
 }
 

@@ -16,6 +16,7 @@ import (
 func (s *session) configure(ctx context.Context, modes map[driver.Permission]string) error {
 	s.mode = modes[s.spec.Permission]
 	switch {
+	case s.row.Confine: // The sandbox enforces the level, whatever a mode adds.
 	case s.mode == "" && slices.Contains(permissionLevels, s.spec.Permission):
 		return driver.Errorf(driver.CodeUnsupportedCapability, "no mode of the agent is known to enforce %s; name one under the provider's modes", s.spec.Permission)
 	case s.spec.Network && s.spec.Permission == driver.WorkspaceWrite:

@@ -45,6 +45,7 @@ type turn struct {
 	cancel    context.CancelCauseFunc
 	emit      func(driver.Event)
 	messageID string
+	confined  *confinement
 
 	calls     map[string]*toolCall // those in progress
 	callBytes int

@@ -25,7 +25,7 @@ type reviewArguments struct {
 func reviewers(rows []row, o offer) (able []row) {
 	for _, r := range rows {
 		declared := r.provider.Capabilities
-		if (r.builtIn || o.single()) && declared.OutputSchema && declared.Persona && !declared.InheritsParentContext && slices.Contains(declared.Permissions, seam.ReadOnly) {
+		if (r.builtIn || o.single()) && declared.OutputSchema && !declared.InheritsParentContext && slices.Contains(declared.Permissions, seam.ReadOnly) {
 			able = append(able, r)
 		}
 	}
@@ -61,7 +61,7 @@ func (b *toolbox) reviewTool(able []row) seam.Tool {
 					return seam.ToolResult{}, err
 				}
 			}
-			requests[i] = change.Request(r.provider.Name, requests[i])
+			requests[i] = review.Suit(ctx, c.gateway.Service, change.Request(r.provider.Name, requests[i]))
 		}
 		c.report("starting " + strings.Join(providersOf(rows), ", "))
 		receipts, err := c.within(nil, rows...).StartAll(ctx, requests)

@@ -134,7 +134,7 @@ func (a *app) runReview(ctx context.Context, gateway *bridge.Gateway, f *reviewF
 	}
 	run := func(ctx context.Context, request seam.Request) (seam.Result, error) {
 		a.notef("%s: reviewing the change from %.12s", request.Provider, change.Base)
-		result, err := me.Run(ctx, request)
+		result, err := me.Run(ctx, review.Suit(ctx, gateway.Service, request))
 		if err != nil {
 			return result, err
 		}

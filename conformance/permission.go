@@ -26,11 +26,11 @@ var permissionChecks = []check{
 		why: "A writing child must be able to work in its workspace, and nowhere else."},
 	{name: "full-access", group: capabilityGroup, needs: permission(seam.FullAccess), run: checkLevel(seam.FullAccess, true, true),
 		why: "It must lift the sandbox, which also shows that the narrower checks' calls can succeed."},
-	{name: "network", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkNetwork,
+	{name: "network", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatNetwork, run: checkNetwork,
 		why: "A sandboxed command must not send the project anywhere unless the caller allows it."},
 	{name: "denials", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkDenials,
 		why: "With nobody to ask, a child must not hang, and its caller must learn what it was refused."},
-	{name: "approval", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkApproval,
+	{name: "approval", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatApproval, run: checkApproval,
 		why: "When a person allows an action, it must go ahead."},
 }
 

@@ -227,9 +227,11 @@ const (
 
 // The values of [Caveat].
 const (
+	CaveatApproval     = driver.CaveatApproval
 	CaveatEndings      = driver.CaveatEndings
 	CaveatFailureClass = driver.CaveatFailureClass
 	CaveatLogin        = driver.CaveatLogin
+	CaveatNetwork      = driver.CaveatNetwork
 	CaveatPrompt       = driver.CaveatPrompt
 	CaveatRepository   = driver.CaveatRepository
 	CaveatUsage        = driver.CaveatUsage

@@ -88,4 +88,8 @@ const (
 	CaveatRepository Caveat = "repository"
 	// CaveatLogin means that the model's commands can see the runtime's own login.
 	CaveatLogin Caveat = "login"
+	// CaveatNetwork means that commands can reach the network at every level.
+	CaveatNetwork Caveat = "network"
+	// CaveatApproval means that no approval lets an action out of the sandbox.
+	CaveatApproval Caveat = "approval"
 )

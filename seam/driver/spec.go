@@ -44,6 +44,9 @@ type Spec struct {
 	CallerDirs []string
 	// Scratch is a private directory that lasts as long as the session.
 	Scratch string
+	// StateDir is a private directory that lasts as long as the child, for what a Resume
+	// needs. Whoever needs it makes it. A probe has none.
+	StateDir string
 	// Env is the runtime's environment, already cleaned.
 	Env []string
 	// Hidden names the variables of Env that hold the runtime's own login.

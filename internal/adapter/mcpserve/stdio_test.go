@@ -33,3 +33,24 @@ func TestStdioServerRelaysToThisProcess(t *testing.T) {
 	stop()
 	_ = session.Wait() // The relay leaves when its server has.
 }
+
+func TestLoopbackServesOnlyWhoeverHasTheKey(t *testing.T) {
+	server, stop, err := mcpserve.Loopback(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+	for name, key := range server.Env {
+		for given, want := range map[string]bool{key: true, "wrong": false} {
+			command := exec.Command(server.Command[0], server.Command[1:]...)
+			command.Env = []string{name + "=" + given}
+			session, err := mcp.NewClient(&mcp.Implementation{Name: "runtime"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: command}, nil)
+			if err == nil {
+				_ = session.Close()
+			}
+			if (err == nil) != want {
+				t.Errorf("with the key %q: %v", given, err)
+			}
+		}
+	}
+}

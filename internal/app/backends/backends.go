@@ -59,6 +59,7 @@ func New(name string, row config.Provider, place Place) seam.Backend {
 		})
 	case config.KindACP:
 		options := acp.Options{Preset: row.Preset, Command: row.Command, Modes: map[seam.Permission]string{}, Capabilities: row.Capabilities, Cache: place.Cache}
+		options.AuthMethod, options.Confine, options.StateNames = row.AuthMethod, row.Confine, row.StateNames
 		for level, mode := range row.Modes {
 			options.Modes[seam.Permission(level)] = mode
 		}

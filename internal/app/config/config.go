@@ -64,6 +64,9 @@ type Provider struct {
 	Preset       string            `json:"preset,omitempty" jsonschema:"enum=opencode,enum=gemini,enum=codex-acp,enum=claude-agent-acp" jsonschema_description:"The known ACP agent that this row runs."`
 	Modes        map[string]string `json:"modes,omitempty" jsonschema_description:"For each permission level that an ACP agent enforces, the id of its mode that does so."`
 	Capabilities map[string]bool   `json:"capabilities,omitempty" jsonschema_description:"What an ACP agent can or cannot do, where its handshake does not tell."`
+	AuthMethod   string            `json:"authMethod,omitempty" jsonschema_description:"The id of the method with which to authenticate an ACP agent before each session."`
+	Confine      bool              `json:"confine,omitempty" jsonschema_description:"Run the whole ACP agent in the gateway's sandbox, which then enforces read-only and workspace-write."`
+	StateNames   []string          `json:"stateNames,omitempty" jsonschema_description:"The names of a confined agent's own directories in your home, such as .acme, if they are not named after its command."`
 
 	// These are for the kind remote alone.
 	Provider  string   `json:"provider,omitempty" jsonschema_description:"The name of the provider on the far machine."`

@@ -115,6 +115,12 @@ func (c *Config) settleProviders(home string, env []string) error {
 			return c.Errorf(key, "an ACP agent needs a command, such as command: [my-agent, --acp]")
 		case row.Kind != KindACP && (row.Preset != "" || row.Modes != nil || row.Capabilities != nil):
 			return c.Errorf(key, "preset, modes and capabilities are for the kind acp; remove them")
+		case row.Kind != KindACP && (row.AuthMethod != "" || row.Confine):
+			return c.Errorf(key, "authMethod and confine are for the kind acp; remove them")
+		case row.StateNames != nil && !row.Confine:
+			return c.Errorf(key+".stateNames", "these are for a confined agent; add confine: true, or remove them")
+		case slices.ContainsFunc(row.StateNames, func(name string) bool { return name != filepath.Base(name) }):
+			return c.Errorf(key+".stateNames", "give names and not paths, such as .acme for ~/.acme, or acme for ~/.config/acme")
 		case row.Kind == KindRemote && (row.Provider == "" || len(row.Command) == 0):
 			return c.Errorf(key, "a remote provider needs the far provider's name and a command, such as provider: codex and command: [ssh, build-box, dsh-gateway, serve]")
 		case row.Kind != KindRemote && (row.Provider != "" || row.SendFiles != nil):

@@ -108,7 +108,7 @@ func (p *pass) review(s step, begun func(seam.Receipt)) outcome {
 	var o outcome
 	var reviewers []review.Reviewer
 	if o.err = err; err == nil && len(change.Files) > 0 {
-		s.request = change.Request(s.request.Provider, s.request)
+		s.request = review.Suit(p.ctx, p.engine.Service, change.Request(s.request.Provider, s.request))
 		s.request.Label = s.Label
 		o = p.delegate(s, begun)
 		o.acted = false // It starts afresh after a rate limit, as a fork would have to be in the same worktree.

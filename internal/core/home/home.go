@@ -44,6 +44,12 @@ func (d Dir) Tree(child string) string { return filepath.Join(d.Trees(), child) 
 // uses can be deleted.
 func (d Dir) BuildCaches() string { return filepath.Join(d.Real, "build-caches") }
 
+// States returns the directory that holds each child's State.
+func (d Dir) States() string { return filepath.Join(d.Real, "agent-state") }
+
+// State returns the directory in which a runtime may keep files for as long as a child exists.
+func (d Dir) State(child string) string { return filepath.Join(d.States(), child) }
+
 // Applying returns the directory that has an entry for each child whose change is being applied.
 func (d Dir) Applying() string { return filepath.Join(d.Path, "applying") }
 

@@ -85,7 +85,7 @@ func Run(ctx context.Context, caller policy.Caller, trees *workspace.Trees, opti
 	if options.DryRun {
 		return pruned, swept
 	}
-	return pruned, errors.Join(swept, compact(ctx, trees))
+	return pruned, errors.Join(swept, freeStates(trees), compact(ctx, trees))
 }
 
 func compact(ctx context.Context, trees *workspace.Trees) error {

@@ -32,7 +32,7 @@ func Remove(ctx context.Context, caller policy.Caller, trees *workspace.Trees, n
 		for _, id := range deleted {
 			err = errors.Join(err, trees.Remove(id))
 		}
-		err = errors.Join(err, compact(ctx, trees))
+		err = errors.Join(err, freeStates(trees), compact(ctx, trees))
 	}
 	if left := slices.DeleteFunc(tops, func(id string) bool { return slices.Contains(deleted, id) }); err == nil && len(left) > 0 {
 		err = driver.Errorf(driver.CodeConflict, "the tree of %s has changed meanwhile, so it was not deleted; look at it, and try again", strings.Join(left, ", "))

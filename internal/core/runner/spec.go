@@ -25,6 +25,7 @@ func (r *Runner) spec(opened *runtime) (driver.Spec, error) {
 	spec := driver.Spec{
 		Persist: s.Persists(), Root: s.isChat(), MCPServers: s.MCPServers, UserServers: request.MCPServers,
 		Workspace: r.child.Workspace, CallerDirs: s.Governors(), Env: s.env, Hidden: s.logins,
+		StateDir:     r.config.Trees.Home.State(r.child.ID),
 		Instructions: s.instructions(), Persona: request.Persona, NoInstructionFiles: request.NoInstructionFiles,
 		Permission: s.Permission, Network: request.Network && s.Permission != driver.ReadOnly, AddDirs: s.addDirs, Cache: s.cache,
 		Filter: s.Filter, Tools: r.tools(), Schema: r.form.written,

@@ -20,7 +20,7 @@ func init() {
 }
 
 // RelayCommand returns a command, for another program to run, that joins its
-// standard input and output to the Unix socket at path.
+// standard input and output to the Unix socket at path, or to a [Loopback] address.
 func RelayCommand(path string) ([]string, error) {
 	self, err := os.Executable()
 	return []string{self, relayArgument, path}, err
@@ -28,7 +28,7 @@ func RelayCommand(path string) ([]string, error) {
 
 // relay returns when either side has ended.
 func relay(path string) error {
-	conn, err := Dial(path)
+	conn, err := dialRelay(path)
 	if err != nil {
 		return err
 	}

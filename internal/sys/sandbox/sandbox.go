@@ -49,6 +49,9 @@ type Bounds struct {
 	rules    *rules.Set
 	closed   rules.Closed
 	withheld []string
+	// home is set only [Around] an agent, and moved are the variables that lead there.
+	home  string
+	moved map[string]string
 }
 
 // New returns the bounds of a session, and makes its temporary directory.
@@ -109,7 +112,7 @@ func Outermost(dirs []string) []string {
 func (b Bounds) Prefix(ctx context.Context, env []string) ([]string, error) {
 	arguments := bySystem(b.bubblewrap, b.seatbelt)
 	path, err := environ.LookPath(env, Program)
-	prefix := slices.Insert(arguments(Toolchains(env, b.Workspace, b.cache, b.Temp)), 0, path)
+	prefix := slices.Insert(arguments(b.variables(env)), 0, path)
 	if err == nil && runtime.GOOS == "linux" && b.Level != driver.FullAccess {
 		prefix, err = withSocketFilter(prefix)
 	}
@@ -128,9 +131,9 @@ func (b Bounds) bubblewrap(variables map[string]string) []string {
 		return append(args, "--dev-bind", "/", "/", "--proc", "/proc", "--")
 	}
 	args = append(args, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-	if b.Level == driver.WorkspaceWrite {
+	if mounts := b.mounts(); mounts != nil {
 		args = append(args, b.pins()...)
-		for _, dir := range b.writable() {
+		for _, dir := range mounts {
 			args = append(args, "--bind", dir, dir)
 		}
 		if b.cache != "" {
@@ -156,13 +159,13 @@ func (b Bounds) seatbelt(variables map[string]string) []string {
 	if b.Level != driver.FullAccess {
 		profile += ` (deny file-write*) (allow file-write* (literal "/dev/null"))`
 	}
-	if b.Level == driver.WorkspaceWrite {
+	if mounts := b.mounts(); mounts != nil {
 		rule := func(verdict, path string) {
 			name := fmt.Sprint("PATH", len(parameters)/2)
 			parameters = append(parameters, "-D", name+"="+path)
 			profile += fmt.Sprintf(` (%s file-write* (subpath (param %q)))`, verdict, name)
 		}
-		for _, dir := range b.writable() {
+		for _, dir := range mounts {
 			rule("allow", dir)
 		}
 		if b.cache != "" {
@@ -186,7 +189,7 @@ func (b Bounds) seatbelt(variables map[string]string) []string {
 }
 
 func (b Bounds) online() bool {
-	return b.Level == driver.FullAccess || b.Level == driver.WorkspaceWrite && b.Network
+	return b.home != "" || b.Level == driver.FullAccess || b.Level == driver.WorkspaceWrite && b.Network
 }
 
 // proven holds the programs that have worked, so that a start costs no process.
