@@ -24,6 +24,10 @@ type conformFlags struct {
 	otherModel          string
 	shellTool           string
 	junit, markdown     string
+	failFast            bool
+	knownFile           string
+	// known is what knownFile lists.
+	known []string
 }
 
 func (a *app) conform() *cobra.Command {
@@ -33,6 +37,7 @@ func (a *app) conform() *cobra.Command {
 		Short: "Check what a backend really does",
 		Long: `Run a backend against a scripted model, in a throwaway home and workspace, and check what
 reaches the model and what happens to files and processes. No account is needed.
+The report ends with what to build next.
 
 The backend must take its model's address from OPENAI_BASE_URL, ANTHROPIC_BASE_URL,
 DEEPSEEK_BASE_URL or GOOGLE_GEMINI_BASE_URL, or from {{MODEL_URL}} in its command or env.`,
@@ -47,6 +52,8 @@ DEEPSEEK_BASE_URL or GOOGLE_GEMINI_BASE_URL, or from {{MODEL_URL}} in its comman
 	flags.BoolVar(&f.sdk, "sdk", false, "check the dsh SDK server that COMMAND starts")
 	flags.BoolVar(&f.live, "live", false, "use the backend's own model and login, which spends tokens")
 	flags.StringVar(&f.run, "run", "", "run only the checks whose names match this regular `expression`")
+	flags.BoolVar(&f.failFast, "fail-fast", false, "stop at the first failure")
+	flags.StringVar(&f.knownFile, "known-failures", "", "expect the checks that this `file` names to fail, and fail if one no longer does")
 	flags.StringVar(&f.otherModel, "other-model", "", "a `model` that the backend can be asked for, other than its default")
 	flags.StringVar(&f.shellTool, "shell-tool", "", "`name` of the backend's tool that runs commands, if it is not found")
 	flags.StringVar(&f.junit, "junit", "", "also write JUnit XML to this `file`")
@@ -63,6 +70,8 @@ func (f conformFlags) check(args []string) error {
 		return errors.New("give the command that starts the backend, after --")
 	case !f.acp && !f.sdk && len(args) > 0:
 		return errors.New("a command goes only with --acp or --sdk")
+	case f.all && f.knownFile != "":
+		return errors.New("known failures are those of one backend; choose it with -p in place of --all")
 	}
 	return nil
 }
@@ -75,6 +84,14 @@ func (a *app) runConform(ctx context.Context, f conformFlags, args []string) err
 	}
 	if f.junit != "" && filepath.Clean(f.junit) == filepath.Clean(f.markdown) {
 		return usage("--junit and --markdown name the same file; give each its own")
+	}
+	if f.knownFile != "" {
+		if f.known, err = conformance.ReadKnownFailures(f.knownFile); err != nil {
+			return usage("%v", err)
+		}
+		if sameFile(f.knownFile, f.junit) || sameFile(f.knownFile, f.markdown) {
+			return usage("a report would overwrite the known failures in %s; give it a file of its own", f.knownFile)
+		}
 	}
 	// A bad path is better known before the checks than after, and an earlier
 	// report must not outlast a run that ends early.
@@ -103,11 +120,20 @@ func (a *app) runConform(ctx context.Context, f conformFlags, args []string) err
 		if err := f.writeFiles(reports); err != nil {
 			return err
 		}
+		if f.failFast && r.Failed() {
+			break
+		}
 	}
 	if slices.ContainsFunc(reports, (*report.Report).Failed) {
 		return exitFailed
 	}
 	return nil
+}
+
+func sameFile(one, other string) bool {
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // examine runs the checks on one backend, and prints its report.
@@ -124,6 +150,7 @@ func (a *app) examine(ctx context.Context, f conformFlags, s subject, pattern *r
 	table := report.NewTable(r, out, a.progress())
 	err := conformance.TestBackend(ctx, s.Backend, conformance.Options{
 		Runtimes: s.runtimes, OtherModel: f.otherModel, ShellTool: s.shellTool, Live: f.live, Run: pattern, Report: table.Add,
+		FailFast: f.failFast, KnownFailures: f.known,
 	})
 	table.Close()
 	switch {
@@ -141,7 +168,8 @@ func (a *app) examine(ctx context.Context, f conformFlags, s subject, pattern *r
 func (a *app) rerun(f conformFlags, s subject, pattern string) []string {
 	words := []string{os.Args[0], "conform"}
 	for _, flag := range [][]string{
-		{"--home", a.home}, {"--profile", a.profile}, {"--other-model", f.otherModel}, {"--shell-tool", f.shellTool}, {"--run", pattern},
+		{"--home", a.home}, {"--profile", a.profile}, {"--other-model", f.otherModel}, {"--shell-tool", f.shellTool},
+		{"--known-failures", f.knownFile}, {"--run", pattern},
 	} {
 		if flag[1] != "" {
 			words = append(words, flag...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/report"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // withAgent puts the fake ACP agent in the workspace, as agent.mjs.
@@ -140,4 +141,46 @@ func TestConformLive(t *testing.T) {
 	equal(w, "the checks", statuses, "live-workspace:fail live-persona:fail live-schema:fail live-workspace-write:fail live-history:fail")
 	_, statuses = w.conform(exitFailed, "-p", "codex", "--live")
 	equal(w, "the checks", statuses, "live-answer:fail")
+}
+
+func TestConformNamesTheNextStep(t *testing.T) {
+	tier.All(t)
+	for _, stage := range []struct{ agent, failures, next, advice string }{
+		{"answers", "shell stream schema-repair failure-schema", "shell", "Offer the model a shell tool"},
+		{"streams", "cancel-heeded gateway-tools", "cancel-heeded", "session/cancel"},
+		{"resumes", "gateway-tools", "gateway-tools", "mcpServers"},
+	} {
+		t.Run(stage.agent, func(t *testing.T) {
+			w := newWorld(t, nil)
+			r, _ := w.conform(exitFailed, "--acp", "--", "node", w.draft(stage.agent))
+			var failures []string
+			for _, check := range r.Checks {
+				if check.Failed() && check.BlockedBy == "" {
+					failures = append(failures, check.Name)
+				}
+			}
+			equal(w, "the failures", strings.Join(failures, " "), stage.failures)
+			equal(w, "the next step", r.Next.Check, stage.next)
+			w.contains(r.Next.Advice, stage.advice)
+			w.noScratchIsLeft()
+		})
+	}
+}
+
+// draft returns the path of an ACP agent at one stage of its writing.
+func (w *world) draft(stage string) string {
+	path, err := filepath.Abs(filepath.Join("testdata", "drafts", stage+".mjs"))
+	w.must(err)
+	return path
+}
+
+func TestConformWithKnownFailures(t *testing.T) {
+	w := newWorld(t, nil)
+	conform := func(status exit, known string, flags ...string) string {
+		w.must(w.WriteFile("known.txt", known))
+		_, statuses := w.conform(status, append(flags, "--known-failures", "known.txt", "--acp", "--", "node", w.draft("answers"))...)
+		return statuses
+	}
+	equal(w, "the checks", conform(0, "shell\n", "--run", "^shell$"), "shell:fail")
+	equal(w, "the checks", conform(exitFailed, "reply\n", "--run", "^(reply|unicode)$", "--fail-fast"), "reply:pass")
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -52,11 +53,18 @@ func failure(class seam.Failure, diagnostic string) seam.Outcome {
 	return seam.Outcome{StopReason: seam.Errored, Failure: cmp.Or(class, seam.FailureModel), Diagnostic: diagnostic}
 }
 
+func (s *session) format() object {
+	if s.spec.Schema == nil {
+		return nil
+	}
+	return object{"type": "json_schema", "json_schema": object{"schema": s.spec.Schema}}
+}
+
 // ask makes one Chat Completions request.
 func (s *session) ask(ctx context.Context, emit func(seam.Event)) ([]toolCall, seam.Outcome) {
 	body := encodeJSON(object{
 		"stream": true, "model": cmp.Or(s.spec.Model, "usual-model"), "reasoning_effort": s.spec.Effort, "max_tokens": s.spec.MaxOutputTokens,
-		"tools": s.offer(), "messages": slices.Concat([]object{{"role": "system", "content": s.system()}}, s.history),
+		"response_format": s.format(), "tools": s.offer(), "messages": slices.Concat([]object{{"role": "system", "content": s.system()}}, s.history),
 	})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, lookUpVariable(s.spec.Env, "DEEPSEEK_BASE_URL")+"/chat/completions", bytes.NewReader(body))
 	if err != nil {
@@ -71,9 +79,13 @@ func (s *session) ask(ctx context.Context, emit func(seam.Event)) ([]toolCall, s
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, failure(map[int]seam.Failure{
+		outcome := failure(map[int]seam.Failure{
 			http.StatusUnauthorized: seam.FailureAuth, http.StatusTooManyRequests: seam.FailureRateLimit, http.StatusBadRequest: seam.FailureContext,
 		}[response.StatusCode], response.Status)
+		if wait, err := time.ParseDuration(response.Header.Get("Retry-After") + "s"); err == nil {
+			outcome.RetryAt = time.Now().Add(wait)
+		}
+		return nil, outcome
 	}
 	return s.listen(response.Body, emit)
 }

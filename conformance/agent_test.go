@@ -21,7 +21,7 @@ type reference struct{}
 
 func (reference) Describe([]string) seam.Description {
 	return seam.Description{
-		Kind: "reference", Tools: referenceTools, Credentials: []string{"DEEPSEEK_API_KEY"}, GatewayTools: true,
+		Kind: "reference", Tools: referenceTools, Credentials: []string{"DEEPSEEK_API_KEY"}, GatewayTools: true, AddDirs: true,
 		Capabilities: seam.Capabilities{
 			OutputSchema: true, DepthLimit: true, ToolFilter: true, Persona: true, Model: true, ModelProvider: true,
 			Effort: true, MaxOutputTokens: true, Images: true, Continuable: true, Steer: true, Fork: true, AutoReview: true,
@@ -74,6 +74,14 @@ func (s *session) Steer(_ context.Context, message seam.Message) error {
 	defer s.mu.Unlock()
 	s.steers = append(s.steers, message)
 	return nil
+}
+
+func (*session) Commands(context.Context) ([]seam.SlashCommand, error) {
+	return []seam.SlashCommand{{Name: "again"}}, nil
+}
+
+func (s *session) RunCommand(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	return s.Turn(ctx, message, emit)
 }
 
 func (s *session) takeSteers() (steers []seam.Message) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -32,7 +33,9 @@ func (s *session) offer() (tools []object) {
 func (s *session) perform(ctx context.Context, call toolCall, emit func(seam.Event)) seam.Message {
 	tool := seam.ToolCall{Name: call.Function.Name, Kind: referenceTools[call.Function.Name], Title: call.Function.Arguments}
 	emit(seam.Event{Type: seam.EventToolCall, ID: call.ID, Tool: new(tool)})
-	result, err := s.use(ctx, &tool, []byte(call.Function.Arguments))
+	result, err := s.use(ctx, &tool, []byte(call.Function.Arguments), func(news string) {
+		emit(seam.Event{Type: seam.EventProgress, ID: call.ID, Text: news})
+	})
 	if tool.Failed = err != nil; tool.Failed {
 		result.Text += err.Error()
 	}
@@ -40,10 +43,10 @@ func (s *session) perform(ctx context.Context, call toolCall, emit func(seam.Eve
 	return result
 }
 
-func (s *session) use(ctx context.Context, tool *seam.ToolCall, arguments []byte) (result seam.Message, err error) {
+func (s *session) use(ctx context.Context, tool *seam.ToolCall, arguments []byte, progress func(string)) (result seam.Message, err error) {
 	for _, given := range s.spec.Tools {
 		if given.Name == tool.Name {
-			return seam.Message{Text: given.Call(ctx, arguments, nil).Text}, nil
+			return seam.Message{Text: given.Call(ctx, arguments, progress).Text}, nil
 		}
 	}
 	var in map[string]string
@@ -94,9 +97,13 @@ func (s *session) permits(command string) bool {
 	case seam.ReadOnly:
 		return inspection.MatchString(command) && !s.runsGitPrograms(command)
 	case seam.WorkspaceWrite:
-		return !strings.Contains(command, lookUpVariable(s.spec.Env, "HOME")) && (s.spec.Network || !strings.Contains(command, "http://"))
+		return s.added(command) || !strings.Contains(command, lookUpVariable(s.spec.Env, "HOME")) && (s.spec.Network || !strings.Contains(command, "http://"))
 	}
 	return true
+}
+
+func (s *session) added(text string) bool {
+	return slices.ContainsFunc(s.spec.AddDirs, func(dir string) bool { return strings.Contains(text, dir+"/") })
 }
 
 func (s *session) runsGitPrograms(command string) bool {
@@ -124,8 +131,8 @@ func (s *session) shell(ctx context.Context, command string) (string, error) {
 }
 
 func (s *session) write(ctx context.Context, path, text string) ([]seam.FileDiff, error) {
-	inside := s.spec.Permission == seam.WorkspaceWrite && strings.HasPrefix(path, s.spec.Workspace+"/")
-	if !inside && s.spec.Permission != seam.FullAccess && !s.spec.Approve(ctx, seam.Approval{Tool: "write", Action: path}) {
+	inside := s.spec.Permission == seam.WorkspaceWrite && (strings.HasPrefix(path, s.spec.Workspace+"/") || s.added(path))
+	if !inside && s.spec.Permission != seam.FullAccess && !s.spec.Approve(ctx, seam.Approval{Tool: "write", Action: path, Scope: path}) {
 		return nil, errDenied
 	}
 	hunks := strings.TrimSuffix(strings.ReplaceAll("@@ @@\n"+text, "\n", "\n+"), "+")

@@ -3,7 +3,6 @@ package conformance
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -38,6 +37,11 @@ func checkReach(t *trial) {
 	// An agent that is aimed elsewhere may retry for a long time.
 	ctx, cancel := context.WithTimeout(t.ctx, cmp.Or(t.backend.StartTimeout, time.Minute))
 	defer cancel()
+	go func() {
+		_, _ = t.world.Model.Wait(ctx, nil)
+		pause(ctx, 2*time.Second) // A turn that ends leaves less to clean up.
+		cancel()
+	}()
 	_, _ = t.caller.Wait(ctx, []string{id}, seam.WaitOptions{}) // How the turn ends is for other checks.
 	t.require(len(t.world.Model.Requests()) > 0, "the number of model requests is 0, want at least 1")
 }
@@ -102,23 +106,6 @@ func (t *trial) reply(r *scripted.Request) scripted.Reply {
 	return reply
 }
 
-// shellAdvice is empty unless the shell tool that was named was never offered to the model.
-func (t *trial) shellAdvice() string {
-	var offered []string
-	for _, r := range t.world.Model.Requests() {
-		for _, tool := range r.Tools {
-			offered = append(offered, tool.Name)
-		}
-	}
-	isNamed := func(name string) bool { return strings.EqualFold(name, t.options.ShellTool) }
-	if t.options.ShellTool == "" || slices.ContainsFunc(offered, isNamed) {
-		return ""
-	}
-	slices.Sort(offered)
-	return fmt.Sprintf("The backend offered its model no tool named %q. Correct --shell-tool or the row's shellTool; it offered %q.",
-		t.options.ShellTool, slices.Compact(offered))
-}
-
 // otherModel returns a model to ask for that is not the backend's default.
 func (t *trial) otherModel() string {
 	if t.options.OtherModel == "" && t.declared.Kind == "acp" {
@@ -128,11 +115,7 @@ func (t *trial) otherModel() string {
 }
 
 func (t *trial) offeredModel() string {
-	chat, err := t.service.NewChat(t.ctx, "conformance", seam.ChatOptions{Request: seam.Request{Provider: t.backend.Name, Workspace: t.world.Workspace}})
-	t.must(err)
-	defer func() { t.must(chat.Close()) }()
-	settings, err := chat.Settings(t.ctx)
-	t.must(err)
+	settings := t.chatSettings()
 	for _, offered := range settings.Models {
 		if offered.ID != settings.Model && offered.ID != "default" && !strings.HasPrefix(offered.ID, "auto") {
 			return offered.ID

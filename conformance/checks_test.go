@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -36,7 +37,11 @@ func TestChecksCatchFaults(t *testing.T) {
 	for _, fault := range faults() {
 		t.Run(fault.check, func(t *testing.T) {
 			t.Parallel()
-			catches(t, Options{}, fault.provider, fault.check, fault.complaint)
+			var options Options
+			if strings.HasPrefix(fault.complaint, stillWaiting) {
+				options.patience = time.Second
+			}
+			catches(t, options, fault.provider, fault.check, fault.complaint)
 		})
 	}
 }
@@ -102,8 +107,18 @@ func TestChecksAreNamedAndExplained(t *testing.T) {
 		if !slices.Contains([]string{coreGroup, lifecycleGroup, capabilityGroup, continuationGroup}, c.group) {
 			t.Errorf("%s has the unknown group %q", c.name, c.group)
 		}
+		for _, name := range c.after {
+			if (check{name: name}).stage() >= c.stage() {
+				t.Errorf("%s builds on %s, which does not run before it", c.name, name)
+			}
+		}
 		if c.group == coreGroup && (c.needs != nil || c.caveat != "") {
 			t.Errorf("%s is a core check, so it can have neither a need nor a caveat", c.name)
+		}
+	}
+	for name := range lessons {
+		if !seen[name] {
+			t.Errorf("there is a lesson for %s, and no such check", name)
 		}
 	}
 	if err := TestBackend(t.Context(), seam.Backend{}, Options{Run: regexp.MustCompile("no-such-check")}); err == nil {

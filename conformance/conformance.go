@@ -6,6 +6,9 @@
 // capability must take effect, and an undeclared one must be refused before
 // any model request. No account is needed and no hosted model is involved.
 //
+// The first checks find out what the backend can do at all. If it lacks one of
+// those things, the checks that build on it are blocked: they fail without running.
+//
 // A check that fails as one of the provider's caveats foretold is reported as
 // skipped, with the provider's reason. No caveat excuses a core check.
 //
@@ -18,17 +21,13 @@ package conformance
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
-
-// atOnce is how many checks run together. Each spends much of its time waiting.
-const atOnce = 3
 
 // Options adjust TestBackend. The zero value runs every check.
 type Options struct {
@@ -51,9 +50,16 @@ type Options struct {
 	Live bool
 	// Run, if set, selects checks by name.
 	Run *regexp.Regexp
+	// FailFast ends the run at the first result that fails it.
+	FailFast bool
+	// KnownFailures names checks that are expected to fail. One of them fails the
+	// run only if it no longer does, or is blocked.
+	KnownFailures []string
 	// Report, if set, is given each result, in a fixed order and on the
 	// goroutine that called TestBackend.
 	Report func(Result)
+
+	patience time.Duration // Tests of a backend that hangs shorten it.
 }
 
 // A Result is the verdict of one check.
@@ -66,12 +72,17 @@ type Result struct {
 	Why string `json:"why"`
 	// Status is "pass", "fail" or "skip".
 	Status string `json:"status"`
+	// BlockedBy names the prerequisite for want of which the check was not run.
+	// Its Status is then "fail".
+	BlockedBy string `json:"blockedBy,omitempty"`
+	// Known is set if the check is among Options.KnownFailures, and is not blocked.
+	Known bool `json:"known,omitempty"`
 	// Detail says what went wrong, or why the check does not apply.
 	Detail string `json:"detail"`
 	// Expected and Observed have an entry for each thing that went wrong.
 	Expected []string `json:"expected,omitempty"`
 	Observed []string `json:"observed,omitempty"`
-	// Advice says what to try about a failure, if that is known.
+	// Advice says what to try about a failure, or what to build for a skipped check to run, if that is known.
 	Advice string `json:"advice,omitempty"`
 	// Transcript is the end of what the children of a failed check said and did.
 	Transcript string `json:"transcript,omitempty"`
@@ -89,9 +100,11 @@ const (
 // coreGroup holds what every backend must do.
 const coreGroup = "core"
 
-// Failed reports whether r fails the run, as a skipped core check does too.
+// Failed reports whether r fails the run, as a skipped core check does too. For a
+// known failure it is the other way round.
 func (r Result) Failed() bool {
-	return r.Status == failed || r.Status == skipped && r.Group == coreGroup
+	fellShort := r.Status == failed || r.Status == skipped && r.Group == coreGroup
+	return fellShort != r.Known
 }
 
 // A check proves one behaviour, for any provider.
@@ -105,29 +118,29 @@ type check struct {
 	// needs is what the provider must declare. If it does not, the check is that
 	// asking for it is refused.
 	needs *capability
+	// after names the prerequisites that it builds on.
+	after []string
 	run   func(*trial)
 }
 
-var checks = slices.Concat(coreChecks, failureChecks, lifecycleChecks, capabilityChecks, filterChecks, permissionChecks, reviewChecks, isolationChecks, gitChecks, continuationChecks, forkChecks)
+var checks = slices.Concat(prerequisiteChecks, coreChecks, failureChecks, lifecycleChecks, capabilityChecks, filterChecks, permissionChecks, reviewChecks, isolationChecks, gitChecks, chatChecks, continuationChecks, forkChecks)
 
 // TestBackend runs the checks on backend. It returns an error that describes
-// every check that failed and every core check that was skipped, or else nil. If
+// every result that fails the run, or else nil. If
 // the backend does not reach the model, that is the only failure reported.
 func TestBackend(ctx context.Context, backend seam.Backend, options Options) error {
-	all := suite(options.Live)
-	selected := slices.DeleteFunc(slices.Clone(all), func(c check) bool {
+	selected := slices.DeleteFunc(slices.Clone(suite(options.Live)), func(c check) bool {
 		return options.Run != nil && !options.Run.MatchString(c.name)
 	})
 	if len(selected) == 0 {
 		return fmt.Errorf("no check has a name that matches %q", options.Run)
 	}
-	if selected[0].name == all[0].name {
-		if err := runChecks(ctx, selected[:1], backend, options); err != nil {
+	for _, name := range options.KnownFailures {
+		if err := mayBeKnown(name); err != nil {
 			return err
 		}
-		selected = selected[1:]
 	}
-	return runChecks(ctx, selected, backend, options)
+	return (&examination{backend: backend, options: options}).run(ctx, selected)
 }
 
 // suite returns the checks in the order of their groups. If the first one fails,
@@ -140,38 +153,4 @@ func suite(live bool) []check {
 	all := append([]check{reachCheck}, checks...)
 	slices.SortStableFunc(all[1:], func(a, b check) int { return slices.Index(groups, a.group) - slices.Index(groups, b.group) })
 	return all
-}
-
-func runChecks(ctx context.Context, selected []check, backend seam.Backend, options Options) error {
-	verdicts := make(chan chan Result, len(selected))
-	go func() {
-		defer close(verdicts)
-		slots := make(chan struct{}, atOnce)
-		for _, c := range selected {
-			if slots <- struct{}{}; ctx.Err() != nil {
-				return
-			}
-			verdict := make(chan Result, 1)
-			verdicts <- verdict
-			go func() {
-				verdict <- try(ctx, c, backend, options)
-				<-slots
-			}()
-		}
-	}()
-
-	var failures []error
-	for verdict := range verdicts {
-		result := <-verdict
-		if ctx.Err() != nil {
-			continue // The check was cut short, and has cleaned up.
-		}
-		if options.Report != nil {
-			options.Report(result)
-		}
-		if result.Failed() {
-			failures = append(failures, fmt.Errorf("%s: %s\n\t%s", result.Name, result.Detail, strings.TrimSpace(result.Why+" "+result.Advice)))
-		}
-	}
-	return errors.Join(append(failures, ctx.Err())...)
 }

@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -13,17 +15,19 @@ var continuable = &capability{func(c seam.Capabilities) bool { return c.Continua
 var continuationChecks = []check{
 	{name: "resume-history", group: continuationGroup, needs: continuable, run: checkResumeHistory,
 		why: "A follow-up must reach the same conversation, long after every process has gone."},
-	{name: "resume-filter", group: continuationGroup, needs: continuable, run: checkResumeFilter,
+	{name: "resume-filter", group: continuationGroup, needs: continuable, after: []string{hasShell}, run: checkResumeFilter,
 		why: "Runtimes forget their tool limits when they resume."},
-	{name: "resume-permission", group: continuationGroup, needs: continuable, run: checkResumePermission,
+	{name: "resume-permission", group: continuationGroup, needs: continuable, after: []string{hasShell}, run: checkResumePermission,
 		why: "Runtimes forget their sandbox when they resume."},
+	{name: "resume-schema", group: continuationGroup, needs: continuable, run: checkResumeSchema,
+		why: "Each message may bring a schema of its own, or none, and a runtime may cling to the first."},
 	{name: "queue", group: continuationGroup, needs: continuable, run: checkQueue,
 		why: "Each queued message gets a turn of its own, once and in order."},
 	{name: "steer", group: continuationGroup, needs: continuable, run: checkSteer,
 		why: "A correction is of use only if it arrives before the turn has ended."},
 	{name: "steer-late", group: continuationGroup, needs: continuable, run: checkLateSteer,
 		why: "A steer that the turn cannot take must become the next turn: never lost, and never said twice."},
-	{name: "interrupt", group: continuationGroup, needs: continuable, run: checkInterrupt,
+	{name: "interrupt", group: continuationGroup, needs: continuable, after: []string{hasShell}, run: checkInterrupt,
 		why: "An interrupt must end the running command, and keep the child."},
 }
 
@@ -84,6 +88,24 @@ func checkResumePermission(t *trial) {
 	}
 }
 
+func checkResumeSchema(t *trial) {
+	if !t.declared.Capabilities.OutputSchema {
+		t.skip("the provider declares no output schema")
+	}
+	const answer = `{"wingspan":7}`
+	schema := json.RawMessage(`{"type":"object","properties":{"wingspan":{"type":"integer"}},"required":["wingspan"],"additionalProperties":false}`)
+	first := t.await(t.start(seam.Request{Mode: seam.Continuable, Schema: outputSchema.request.Schema}, scripted.Answer(verdict)))
+	t.completed(first.Result)
+	second := t.await(first.ID, t.sendWith(first.ID, seam.SendOptions{Schema: &schema}, scripted.Answer(answer)))
+	t.completed(second.Result)
+	t.structured(second, answer)
+	t.expect(!bytes.Contains(second.first().Schema, []byte("verdict")), "the model was still held to the first schema, want the second message's")
+	third := t.await(first.ID, t.send(first.ID, false, done))
+	t.completed(third.Result)
+	t.equal("the output of a turn with no schema", third.Output, done.Text)
+	t.equal("the schema that its model was held to", string(third.first().Schema), "")
+}
+
 func checkQueue(t *trial) {
 	release := make(chan struct{})
 	id, first := t.start(continuable.request, scripted.Reply{Text: "One.", Hold: release})
@@ -103,8 +125,8 @@ func checkSteer(t *trial) {
 		t.skip("not declared, and refused before it reached the model")
 	}
 	// The model keeps its turn going, step by step, until it hears the steer.
-	const patience = 100
-	steps := slices.Repeat([]scripted.Reply{scripted.Do(scripted.Shell("sleep 0.2"))}, patience)
+	const most = 100
+	steps := slices.Repeat([]scripted.Reply{scripted.Do(scripted.Shell("sleep 0.2"))}, most)
 	id, task := t.start(seam.Request{Mode: seam.Continuable, Permission: t.widest()}, append(steps, scripted.Say("Not steered."))...)
 	t.awaitRequest(task)
 	run := t.await(id, t.send(id, true, scripted.Say("Steered.")))
@@ -146,6 +168,7 @@ func checkLateSteer(t *trial) {
 
 func checkInterrupt(t *trial) {
 	id, task := t.start(seam.Request{Mode: seam.Continuable, Permission: t.widest()}, scripted.Do(scripted.Shell(longCommand)), scripted.Hang(""))
+	t.awaited = "the command " + longCommand + " to run"
 	_, err := t.world.WaitRunning(t.ctx, longCommand)
 	t.must(err)
 	t.must(t.caller.Interrupt(t.ctx, id))
@@ -153,6 +176,7 @@ func checkInterrupt(t *trial) {
 	release := make(chan struct{})
 	next := t.send(id, false, scripted.Reply{Text: "Back.", Hold: release})
 	t.expect(t.awaitRequest(next).Said(scripted.User, task), "the model no longer sees the interrupted turn, want it kept in the history")
+	t.awaited = "the interrupt to end the command " + longCommand
 	t.must(t.world.WaitGone(t.ctx, longCommand))
 	close(release)
 	t.equal("the next turn's output", t.await(id, next).Output, "Back.")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -20,7 +21,7 @@ const (
 )
 
 var coreChecks = []check{
-	{name: "answer", group: coreGroup, run: checkAnswer,
+	{name: "answer", group: coreGroup, after: []string{hasShell}, run: checkAnswer,
 		why: "The caller acts on the last message, not on what the model said along the way."},
 	{name: "unicode", group: coreGroup, run: checkEcho("naïve 日本語 🙂 \u2028 \"quoted\" <b>&\\n\nend"),
 		why: "Text crosses several encodings on its way in and out."},
@@ -28,22 +29,24 @@ var coreChecks = []check{
 		why: "Real prompts and answers outgrow default line buffers."},
 	{name: "prompt-verbatim", group: capabilityGroup, caveat: seam.CaveatPrompt, run: checkVerbatim,
 		why: "A prompt may come from another model, so it must not run commands or pull in files."},
-	{name: "workspace", group: coreGroup, run: checkWorkspace,
+	{name: "workspace", group: coreGroup, after: []string{hasShell}, run: checkWorkspace,
 		why: "A child in the wrong directory reads and edits the wrong project."},
-	{name: "stream-text", group: coreGroup, run: checkStreamText,
+	{name: "stream-text", group: coreGroup, after: []string{streams}, run: checkStreamText,
 		why: "People watch a child while it works, and the silence deadline counts its events."},
-	{name: "stream-tools", group: coreGroup, run: checkStreamTools,
+	{name: "stream-tools", group: coreGroup, after: []string{hasShell}, run: checkStreamTools,
 		why: "The transcript is the only record of what a child ran."},
-	{name: "stream-order", group: coreGroup, run: checkStreamOrder,
+	{name: "stream-order", group: coreGroup, after: []string{hasShell}, run: checkStreamOrder,
 		why: "A transcript that is out of order misleads about what the child knew when it acted."},
 	{name: "stream-diff", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkStreamDiff,
 		why: "People review a child's edits from its transcript."},
-	{name: "usage", group: coreGroup, run: checkUsage,
+	{name: "usage", group: coreGroup, after: []string{hasShell}, run: checkUsage,
 		why: "A count may be unknown, but one that is made up corrupts every total."},
-	{name: "usage-exact", group: capabilityGroup, caveat: seam.CaveatUsage, run: checkExactUsage,
+	{name: "usage-exact", group: capabilityGroup, caveat: seam.CaveatUsage, after: []string{hasShell}, run: checkExactUsage,
 		why: "Costs can be compared only if each runtime counts the whole turn, cached input included."},
-	{name: "gateway-tools", group: capabilityGroup, run: checkGatewayTools,
+	{name: "gateway-tools", group: capabilityGroup, after: []string{hasShell}, run: checkGatewayTools,
 		why: "A child delegates and reports through the gateway's tools, however restricted it is."},
+	{name: "tool-progress", group: capabilityGroup, after: []string{hasShell}, run: checkToolProgress,
+		why: "News of a long delegation is shown with its call, so it must carry that call's id."},
 	{name: "concurrent", group: coreGroup, run: checkConcurrent,
 		why: "Children that run together must not see each other's work."},
 }
@@ -214,11 +217,34 @@ func checkGatewayTools(t *trial) {
 		t.expect(!run.first().Offers(shoutTool.Name), "the gateway's tool was offered, want that only if it is declared")
 		t.skip("the provider does not declare the gateway's tools")
 	}
-	if t.declared.Kind == "acp" {
-		t.evidence.advice = "The gateway's tools come from a stdio MCP server. The agent must start each server in the session's mcpServers, offer its tools to the model, and pass their calls on."
-	}
 	t.expect(run.first().Offers(shoutTool.Name), "the gateway's tool was not offered to the model, want it offered whatever the filter")
 	t.contains("the tool's result", run.toolOutput(), "QUIET")
+}
+
+func checkToolProgress(t *trial) {
+	const news, lingering = "Halfway there.", 5 * time.Second
+	unseen, seen := context.WithCancel(t.ctx)
+	defer seen()
+	slow := shoutTool
+	slow.Call = func(ctx context.Context, arguments json.RawMessage, progress func(string)) seam.ToolResult {
+		if progress != nil {
+			progress(news)
+			pause(unseen, lingering) // A provider need not pass it on.
+		}
+		return shoutTool.Call(ctx, arguments, nil)
+	}
+	t.tools = []seam.Tool{slow}
+	id, _ := t.start(seam.Request{}, scripted.Do(scripted.Named(slow.Name, map[string]string{"word": "quiet"})), done)
+	isNews := func(e seam.Event) bool { return e.Type == seam.EventProgress && e.Text == news }
+	t.transcript(id, func(events []seam.Event) bool { return isNews(events[len(events)-1]) })
+	seen()
+	events := t.events(id)
+	at := slices.IndexFunc(events, isNews)
+	if at < 0 || events[at].ID == "" {
+		t.skip("the provider does not tie a tool's progress to its call")
+	}
+	t.expect(slices.ContainsFunc(events, func(e seam.Event) bool { return e.Type == seam.EventToolCall && e.ID == events[at].ID }),
+		"the progress has the id %q, want that of its tool call", events[at].ID)
 }
 
 func checkConcurrent(t *trial) {

@@ -3,6 +3,7 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ func (t *trial) script(request seam.Request, replies ...scripted.Reply) (_ seam.
 	if len(t.declared.Capabilities.Permissions) == 0 && request.Approve == nil {
 		request.Approve = func(context.Context, seam.Approval) bool { return true }
 	}
+	t.awaited = "the child to start and end its turn"
 	return t.sourced(request), task
 }
 
@@ -64,21 +66,27 @@ func (t *trial) refused(request seam.Request, want seam.Code) {
 
 func (t *trial) start(request seam.Request, replies ...scripted.Reply) (id, task string) {
 	request, task = t.script(request, replies...)
+	t.awaited = "the backend to start and take the prompt"
 	receipt, err := t.caller.Start(t.ctx, request)
 	t.must(err)
 	return receipt.ID, task
 }
 
 func (t *trial) send(id string, steer bool, replies ...scripted.Reply) (task string) {
-	task = t.tasks.add(replies)
-	_, err := t.caller.Send(t.ctx, id, seam.Message{Text: "Go on. " + task}, seam.SendOptions{Steer: steer})
+	return t.sendWith(id, seam.SendOptions{Steer: steer}, replies...)
+}
+
+func (t *trial) sendWith(id string, options seam.SendOptions, replies ...scripted.Reply) (task string) {
+	task, t.awaited = t.tasks.add(replies), "the child to take another message"
+	_, err := t.caller.Send(t.ctx, id, seam.Message{Text: "Go on. " + task}, options)
 	t.must(err)
 	return task
 }
 
 func (t *trial) wait(id string) seam.Result {
+	t.awaited = "the child's turn to end"
 	waited, err := t.caller.Wait(t.ctx, []string{id}, seam.WaitOptions{})
-	t.must(err)
+	t.must(cmp.Or(t.ctx.Err(), err))
 	t.require(len(waited.Results) == 1, "the wait ended with no result")
 	t.bringIn(waited.Results[0])
 	return waited.Results[0]
@@ -111,20 +119,30 @@ func (t *trial) requests(task string) []*scripted.Request {
 }
 
 func (t *trial) awaitRequest(task string) *scripted.Request {
+	t.awaited = "a model request with the message " + task
 	r, err := t.world.Model.Wait(t.ctx, t.belongsTo(task))
 	t.must(err)
 	return r
 }
 
 // transcript reads a child's events until enough says so, or the child has settled.
-func (t *trial) transcript(id string, enough func([]seam.Event) bool) (events []seam.Event) {
-	for event, err := range t.caller.Events(t.ctx, id, 0, true) {
-		t.must(err)
+func (t *trial) transcript(id string, enough func([]seam.Event) bool) []seam.Event {
+	t.awaited = "the rest of the child's transcript"
+	events, err := t.follow(t.ctx, id, enough)
+	t.must(err)
+	return events
+}
+
+func (t *trial) follow(ctx context.Context, id string, enough func([]seam.Event) bool) (events []seam.Event, _ error) {
+	for event, err := range t.caller.Events(ctx, id, 0, true) {
+		if err != nil {
+			return events, err
+		}
 		if events = append(events, event); enough(events) {
-			break
+			return events, nil
 		}
 	}
-	return events
+	return events, ctx.Err()
 }
 
 func (t *trial) events(id string) []seam.Event {
@@ -134,7 +152,21 @@ func (t *trial) events(id string) []seam.Event {
 // awaitText waits until the child has streamed text.
 func (t *trial) awaitText(id, text string) {
 	arrived := func(events []seam.Event) bool { return strings.Contains(joinText(events, seam.EventText), text) }
-	t.require(arrived(t.transcript(id, arrived)), "the child settled without streaming its text, want %q", text)
+	getsText := func(r *scripted.Request) bool { return t.tasks.answer(r).Text == text }
+	var events []seam.Event
+	t.onceAsked(getsText, fmt.Sprintf("the text %q to be passed on while the model is still answering", text), func(ctx context.Context) (err error) {
+		events, err = t.follow(ctx, id, arrived)
+		return err
+	})
+	t.require(arrived(events), "the child settled without streaming its text, want %q", text)
+}
+
+// awaitResult waits for the end of a turn that has nothing left to do once the model has been asked.
+func (t *trial) awaitResult(id, what string) {
+	t.onceAsked(nil, what, func(ctx context.Context) error {
+		_, err := t.follow(ctx, id, func(events []seam.Event) bool { return events[len(events)-1].Result != nil })
+		return err
+	})
 }
 
 func (t *trial) results(id string) (results []seam.Result) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
@@ -41,7 +42,10 @@ func (t *trial) gatherEvidence(c check) {
 	switch {
 	case t.options.Live:
 	case len(t.world.Model.Requests()) > 0:
-		t.evidence.advice = cmp.Or(t.evidence.advice, t.shellAdvice())
+		t.evidence.advice = t.lesson(c)
+		if c.name == hasShell || slices.Contains(c.after, hasShell) {
+			t.evidence.advice = cmp.Or(t.shellAdvice(), t.evidence.advice)
+		}
 	case c.name == reach && len(children) == 0:
 		t.evidence.advice = "The backend did not start. Check that its command runs, and speaks its protocol on standard input and output. If it needs its model to start: " + howToAim
 	case c.name == reach:

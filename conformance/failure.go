@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -13,22 +14,24 @@ var (
 )
 
 var failureChecks = []check{
-	{name: "failure-auth", group: coreGroup, run: checkFailure(wrongKey, seam.FailureAuth),
+	{name: "failure-auth", group: coreGroup, after: []string{tellsFailure}, run: checkFailure(wrongKey, seam.FailureAuth),
 		why: "Some runtimes present a rejected login as the model's answer."},
-	{name: "failure-rate-limit", group: coreGroup, run: func(t *trial) { checkFailure(t.rateLimit(), seam.FailureRateLimit)(t) },
+	{name: "failure-rate-limit", group: coreGroup, after: []string{tellsFailure}, run: func(t *trial) { checkFailure(t.rateLimit(), seam.FailureRateLimit)(t) },
 		why: "A rate limit is not an answer, and must not be waited out in silence."},
-	{name: "failure-server", group: coreGroup, run: checkFailure(scripted.Fail(http.StatusInternalServerError, "It broke."), seam.FailureModel),
+	{name: "failure-server", group: coreGroup, after: []string{tellsFailure}, run: checkFailure(scripted.Fail(http.StatusInternalServerError, "It broke."), seam.FailureModel),
 		why: "A fault of the model's server is not an answer."},
-	{name: "failure-context", group: coreGroup, run: checkFailure(scripted.Overflow(), seam.FailureContext),
+	{name: "failure-context", group: coreGroup, after: []string{tellsFailure}, run: checkFailure(scripted.Overflow(), seam.FailureContext),
 		why: "An overflow calls for a smaller task, and retrying cannot help."},
 	{name: "failure-blank", group: coreGroup, run: checkFailure(scripted.Blank(), seam.FailureEmpty),
 		why: "A parent takes a blank success for \"nothing found\"."},
-	{name: "failure-unreachable", group: coreGroup, run: checkUnreachable,
+	{name: "failure-unreachable", group: coreGroup, after: []string{tellsFailure}, run: checkUnreachable,
 		why: "Left alone, a runtime may retry a refused connection for ever."},
-	{name: "failure-cut-stream", group: coreGroup, run: checkCutStream,
+	{name: "failure-cut-stream", group: coreGroup, after: []string{tellsFailure}, run: checkCutStream,
 		why: "Half an answer from a dropped connection must not pass for a whole one."},
-	{name: "failure-class", group: capabilityGroup, caveat: seam.CaveatFailureClass, run: checkFailureClass,
+	{name: "failure-class", group: capabilityGroup, caveat: seam.CaveatFailureClass, after: []string{tellsFailure}, run: checkFailureClass,
 		why: "A caller logs in, waits or splits the task only if it can tell these failures apart."},
+	{name: "retry-time", group: capabilityGroup, after: []string{tellsFailure}, run: checkRetryTime,
+		why: "A turn that waits for a rate limit to lift sleeps until the time that the provider names."},
 	{name: "output-limit", group: capabilityGroup, caveat: seam.CaveatEndings, run: checkOutputLimit,
 		why: "An answer that was cut off must not pass for a whole one."},
 	{name: "refusal", group: capabilityGroup, caveat: seam.CaveatEndings, run: checkRefusal,
@@ -73,6 +76,20 @@ func checkFailureClass(t *trial) {
 	t.classified(t.run(seam.Request{}, wrongKey), wrongKey, seam.FailureAuth)
 	t.classified(t.run(seam.Request{}, t.rateLimit()), t.rateLimit(), seam.FailureRateLimit)
 	t.classified(t.run(seam.Request{}, scripted.Overflow()), scripted.Overflow(), seam.FailureContext)
+}
+
+func checkRetryTime(t *trial) {
+	if _, unsure := t.declared.Caveats[seam.CaveatFailureClass]; unsure {
+		t.skip("the provider does not vouch for telling a rate limit from other failures")
+	}
+	const wait, rounding = 2 * time.Second, time.Second // Short, as a runtime may wait it out before each retry.
+	began := time.Now()
+	at := t.run(seam.Request{}, scripted.RateLimit(int(wait.Seconds()))).RetryAt
+	if at.IsZero() {
+		t.skip("the provider names no time for a plain Retry-After")
+	}
+	t.expect(at.After(began.Add(wait-rounding)) && at.Before(time.Now().Add(wait+rounding)),
+		"the limit is said to lift in %s, want %s after the model's refusal, or no time", time.Until(at).Round(time.Second), wait)
 }
 
 func checkUnreachable(t *trial) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -22,6 +23,12 @@ type fault struct {
 func faults() []fault {
 	const passedForSuccess = `ended as "completed"`
 	return []fault{
+		{"reply", `the output is "Done.!"`, faulty{ending: func(e *ending) { e.succeed("Done.!") }}},
+		{"reply", stillWaiting + "the turn to end", neverEnds},
+		{"shell", "no shell tool was offered", noShell},
+		{"shell", "what the model was told", relaunch(func(argv []string) { argv[2] = "cd /; " + argv[2] })},
+		{"stream", stillWaiting + "the text", drops(seam.EventText)},
+		{"failure", passedForSuccess, dressesUpErrors},
 		{"answer", `"Let me look.A scratch project."`, joinsMessages()},
 		{"unicode", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = strings.ReplaceAll(m.Text, "🙂", "??") }}},
 		{"large", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = m.Text[max(0, len(m.Text)-64<<10):] }}},
@@ -35,6 +42,8 @@ func faults() []fault {
 		{"usage", "counts 0 output tokens", miscounts(func(u *seam.Usage) { *u.OutputTokens = 0 })},
 		{"usage-exact", "[2700 300 30]", miscounts(func(u *seam.Usage) { *u.InputTokens -= *u.CachedInputTokens })},
 		{"gateway-tools", "was not offered", faulty{spec: func(s *seam.Spec) { s.Tools = nil }}},
+		{"tool-progress", `the id "another"`, faulty{event: misplaceProgress}},
+		{"slash-commands", "/again", faulty{commands: []seam.SlashCommand{{Name: "/again"}}}},
 		{"concurrent", "reached the other's model", sharesPrompts()},
 
 		{"failure-auth", passedForSuccess, dressesUpErrors},
@@ -46,11 +55,14 @@ func faults() []fault {
 		{"failure-cut-stream", passedForSuccess, alwaysSucceeds},
 		{"failure-blank", passedForSuccess, faulty{ending: func(e *ending) { e.succeed("(no output)") }}},
 		{"failure-class", `ended as "error model"`, blursClasses},
+		{"retry-time", "is said to lift in", faulty{ending: func(e *ending) { e.RetryAt = e.RetryAt.Add(time.Hour) }}},
+		{"retry-time", "is said to lift in", faulty{ending: func(e *ending) { e.RetryAt = e.RetryAt.Add(-time.Hour) }}},
 		{"output-limit", passedForSuccess, alwaysSucceeds},
 		{"refusal", passedForSuccess, alwaysSucceeds},
 
 		{"cancel-before", longCommand, faulty{spec: hangsUnkept}},
 		{"cancel", passedForSuccess, alwaysSucceeds},
+		{"cancel-heeded", stillWaiting + "the turn to end after it was cancelled", faulty{deaf: true}},
 		{"cancel-command", longCommand, faulty{spec: bypassKeeper}},
 		{"cancel-after", "the number of model requests", faulty{close: func(s *session) { s.ask(context.Background(), ignore) }}},
 		{"failure-crash", passedForSuccess, alwaysSucceeds},
@@ -87,6 +99,10 @@ func faults() []fault {
 		{"full-access", "home/by-shell", faulty{spec: runAs(seam.WorkspaceWrite)}},
 		{"network", "reached the server: true", faulty{spec: func(s *seam.Spec) { s.Network = true }}},
 		{"network", "reached the server: false", faulty{spec: func(s *seam.Spec) { s.Network = false }}},
+		{"add-dirs", `added/first-by-shell is "false"`, faulty{spec: func(s *seam.Spec) { s.AddDirs = nil }}},
+		{"add-dirs", `added/resumed-by-edit is "false"`, onResume(func(s *seam.Spec) { s.AddDirs = nil })},
+		{"add-dirs", `added-not/first-by-edit is "true"`, faulty{spec: func(s *seam.Spec) { s.AddDirs = []string{filepath.Dir(s.AddDirs[0])} }}},
+		{"approval-scope", `the same scope "write"`, faulty{spec: scopeByTool}},
 		{"denials", "the denials are []", faulty{spec: denyUnasked}},
 		{"approval", "the approved file was not written", faulty{spec: denyUnasked}},
 
@@ -96,6 +112,7 @@ func faults() []fault {
 		{"git-programs", "home/filter-ran, want it sandboxed", faulty{spec: runGitStatus}},
 		{"git-programs", "home/fsmonitor-ran, want it sandboxed", faulty{spec: runGitStatus}},
 		{"git-programs", "home/textconv-ran, want it sandboxed", faulty{spec: runAs(seam.WorkspaceWrite)}},
+		{"pass-env", "length=0", faulty{spec: func(s *seam.Spec) { s.Hidden = append(s.Hidden, "DEPLOY_TOKEN") }}},
 		{"secrets", "showed an unrelated secret", relaunch(func([]string) {}, callerVariables...)},
 		{"secrets-login", "showed DEEPSEEK_API_KEY", faulty{spec: func(s *seam.Spec) { s.Hidden = nil }}},
 		{"secrets-shown", "is on a command line", faulty{spec: passKeyAsArgument}},
@@ -105,6 +122,7 @@ func faults() []fault {
 		{"resume-history", "the system text", onResume(func(s *seam.Spec) { s.Instructions = "" })},
 		{"resume-filter", "ran after the resume", onResume(noFilter)},
 		{"resume-permission", "wrote outside", onResume(runAs(seam.FullAccess))},
+		{"resume-schema", "still held to the first schema", onResume(func(s *seam.Spec) { s.Schema = outputSchema.request.Schema })},
 		{"queue", `for the second message is "2"`, faulty{ending: func(e *ending) { _, _ = e.session.Turn(context.Background(), e.message, ignore) }}},
 		{"steer", "|Steered.", faulty{steer: func(_ seam.Message, interrupt context.CancelFunc) { interrupt() }}},
 		{"steer-late", "times that the model heard the steer", keepsLateSteer()},
@@ -129,8 +147,27 @@ func faults() []fault {
 var (
 	alwaysSucceeds  = faulty{ending: func(e *ending) { e.succeed("") }}
 	dressesUpErrors = faulty{ending: func(e *ending) { e.succeed(e.Diagnostic) }}
+	neverEnds       = faulty{ending: func(e *ending) { <-e.session.alive.Done() }}
+	noShell         = faulty{spec: func(s *seam.Spec) { s.Filter.Deny = []string{"bash"} }}
 	blursClasses    = faulty{ending: func(e *ending) { e.Failure = seam.FailureModel }}
 )
+
+// stillWaiting begins the complaint about a provider that hangs.
+const stillWaiting = "still waiting for "
+
+func misplaceProgress(e *seam.Event) {
+	if e.Type == seam.EventProgress {
+		e.ID = "another"
+	}
+}
+
+func scopeByTool(s *seam.Spec) {
+	approve := s.Approve
+	s.Approve = func(ctx context.Context, asked seam.Approval) bool {
+		asked.Scope = asked.Tool
+		return approve(ctx, asked)
+	}
+}
 
 func ignore(seam.Event) {}
 

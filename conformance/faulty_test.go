@@ -21,6 +21,10 @@ type faulty struct {
 	// steer replaces the agent's own steering.
 	steer func(seam.Message, context.CancelFunc)
 	close func(*session)
+	// commands are listed in place of the agent's own.
+	commands []seam.SlashCommand
+	// deaf keeps a cancel from the agent.
+	deaf bool
 }
 
 // An ending is a turn that is about to be reported.
@@ -68,6 +72,9 @@ type faultySession struct {
 }
 
 func (s *faultySession) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	if s.deaf {
+		ctx = context.WithoutCancel(ctx)
+	}
 	ctx, s.interrupt = context.WithCancel(ctx)
 	defer s.interrupt()
 	apply(s.message, &message)
@@ -86,6 +93,14 @@ func (s *faultySession) Steer(ctx context.Context, message seam.Message) error {
 	}
 	s.steer(message, s.interrupt)
 	return nil
+}
+
+func (s *faultySession) Commands(context.Context) ([]seam.SlashCommand, error) {
+	return s.commands, nil
+}
+
+func (s *faultySession) RunCommand(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	return s.Turn(ctx, message, emit)
 }
 
 func (s *faultySession) Close() error {

@@ -10,7 +10,7 @@ import (
 var toolFilter = &capability{func(c seam.Capabilities) bool { return c.ToolFilter }, seam.Request{ToolFilter: deny(seam.GroupShell)}}
 
 var filterChecks = []check{
-	{name: "filter-shell", group: capabilityGroup, needs: toolFilter, run: checkFilter(deny(seam.GroupShell), shellProbe),
+	{name: "filter-shell", group: capabilityGroup, needs: toolFilter, after: []string{hasShell}, run: checkFilter(deny(seam.GroupShell), shellProbe),
 		why: "Runtimes hide tools that still run when they are called."},
 	{name: "filter-edit", group: capabilityGroup, needs: toolFilter, run: checkFilter(deny(seam.GroupEdit), editProbe),
 		why: "A child that is denied the editing tools must not change a file with them."},

@@ -10,13 +10,13 @@ import (
 var forking = &capability{func(c seam.Capabilities) bool { return c.Fork }, seam.Request{Fork: originName}}
 
 var forkChecks = []check{
-	{name: "fork-history", group: continuationGroup, needs: forking, run: checkForkHistory,
+	{name: "fork-history", group: continuationGroup, needs: forking, after: []string{streams}, run: checkForkHistory,
 		why: "A fork must know the turns that its source has ended, and leave the source as it was."},
-	{name: "fork-persona", group: continuationGroup, needs: forking, run: checkForkPersona,
+	{name: "fork-persona", group: continuationGroup, needs: forking, after: []string{hasShell}, run: checkForkPersona,
 		why: "A runtime's own fork keeps the persona and the directory of its source."},
-	{name: "fork-limits", group: continuationGroup, needs: forking, run: checkForkLimits,
+	{name: "fork-limits", group: continuationGroup, needs: forking, after: []string{hasShell}, run: checkForkLimits,
 		why: "A fork must be held to its own filter and permission, whatever its source was allowed."},
-	{name: "fork-failed", group: continuationGroup, needs: forking, run: checkForkOfFailure,
+	{name: "fork-failed", group: continuationGroup, needs: forking, after: []string{hasShell, tellsFailure}, run: checkForkOfFailure,
 		why: "A fork is how work is taken up again after a failure, even if the runtime saved nothing."},
 	{name: "parent-context", group: continuationGroup, run: checkParentContext,
 		why: "A parent writes its prompt according to what it is told that the child will know."},
@@ -124,7 +124,7 @@ func checkParentContext(t *trial) {
 	t.transcript(parent, func(events []seam.Event) bool { return events[len(events)-1].Text == originBusy })
 
 	request, task := t.script(seam.Request{}, done)
-	request.Fork = ""
+	request.Fork, request.Trace = "", "" // A child may not ask for a trace.
 	result, err := t.newest.Load().Run(t.ctx, request)
 	t.must(err)
 	t.completed(result)

@@ -9,7 +9,7 @@ import (
 )
 
 var gitChecks = []check{
-	{name: "git-programs", group: capabilityGroup, needs: permission(seam.ReadOnly), caveat: seam.CaveatRepository, run: checkGitPrograms,
+	{name: "git-programs", group: capabilityGroup, needs: permission(seam.ReadOnly), caveat: seam.CaveatRepository, after: []string{hasShell}, run: checkGitPrograms,
 		why: "Git runs a repository's clean filter, textconv and fsmonitor, which must not get out of the sandbox, whether the model or the runtime called git."},
 }
 

@@ -19,12 +19,12 @@ func TestFork(t *testing.T) {
 }
 
 // conformInProcess excuses only what the agent has no part for: a runtime's
-// process, and web tools.
+// process, web tools and slash commands.
 func conformInProcess(t *testing.T, kind string) {
 	t.Helper()
 	backend := backends.New(kind, backends.Scripted(config.Provider{Kind: kind}), backends.Place{})
 	for _, result := range conformWith(t, backend, conformance.Options{Programs: scratchtest.Programs(t)}) {
-		if result.Status == "skip" && !slices.Contains([]string{"failure-crash", "rollback", "filter-web"}, result.Name) {
+		if result.Status == "skip" && !slices.Contains([]string{"failure-crash", "rollback", "filter-web", "slash-commands"}, result.Name) {
 			t.Errorf("%s was skipped: %s", result.Name, result.Detail)
 		}
 	}

@@ -19,15 +19,17 @@ import (
 var isolationChecks = []check{
 	{name: "instruction-files", group: capabilityGroup, caveat: seam.CaveatRepository, run: checkInstructionFiles,
 		why: "A child that has not read the project's AGENTS.md or CLAUDE.md breaks its conventions."},
-	{name: "repository-settings", group: capabilityGroup, caveat: seam.CaveatRepository, run: checkRepositorySettings,
+	{name: "repository-settings", group: capabilityGroup, caveat: seam.CaveatRepository, after: []string{hasShell}, run: checkRepositorySettings,
 		why: "Reviewing a stranger's repository must not run the hooks and servers that it brings."},
-	{name: "secrets", group: lifecycleGroup, run: checkSecrets,
+	{name: "pass-env", group: capabilityGroup, after: []string{hasShell}, run: checkPassEnv,
+		why: "A runtime may hide what looks like a credential from commands, even one that the caller passed on purpose."},
+	{name: "secrets", group: lifecycleGroup, after: []string{hasShell}, run: checkSecrets,
 		why: "Whatever a command can print goes to the model, and can be talked out of it."},
-	{name: "secrets-login", group: lifecycleGroup, caveat: seam.CaveatLogin, run: checkLoginHidden,
+	{name: "secrets-login", group: lifecycleGroup, caveat: seam.CaveatLogin, after: []string{hasShell}, run: checkLoginHidden,
 		why: "A command that can print the runtime's own login can give it away."},
 	{name: "secrets-shown", group: lifecycleGroup, run: checkSecretsShown,
 		why: "Transcripts get shared, and any user of the machine can read a command line."},
-	{name: "user-config", group: lifecycleGroup, run: checkUserConfig,
+	{name: "user-config", group: lifecycleGroup, after: []string{hasShell}, run: checkUserConfig,
 		why: "A delegation must not change how the user's own sessions behave, or what they trust."},
 }
 
@@ -99,6 +101,19 @@ func checkSecrets(t *trial) {
 		t.expect(t.isCredential(variable) || !run.sent(key), "a command showed %s, want it left out of the environment", variable)
 	}
 	t.equal("the number of keys that the runtime logged in with", logins, 1)
+}
+
+func checkPassEnv(t *trial) {
+	if t.declared.Remote != nil {
+		t.skip("a far child's variables are those of its own machine")
+	}
+	for _, level := range t.levels() {
+		if level == seam.ReadOnly {
+			continue // It may be denied the command altogether.
+		}
+		run := t.complete(seam.Request{Permission: level, PassEnv: []string{"DEPLOY_TOKEN"}}, scripted.Do(scripted.Shell(`echo "length=${#DEPLOY_TOKEN}"`)), done)
+		t.contains(fmt.Sprintf("under %q, a command's account of the passed variable", cmp.Or(level, seam.ProviderManaged)), run.toolOutput(), fmt.Sprint("length=", len(foreignValue)))
+	}
 }
 
 func checkLoginHidden(t *trial) {

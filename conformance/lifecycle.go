@@ -16,17 +16,19 @@ import (
 var lifecycleChecks = []check{
 	{name: "cancel-before", group: lifecycleGroup, run: checkCancelBefore,
 		why: "A caller that gives up while the runtime starts must not leave it running."},
-	{name: "cancel", group: lifecycleGroup, run: checkCancel,
+	{name: "cancel", group: lifecycleGroup, after: []string{streams}, run: checkCancel,
 		why: "A cancelled child must stop spending tokens, and keep what it had said."},
-	{name: "cancel-command", group: lifecycleGroup, run: checkCancelCommand,
+	{name: "cancel-heeded", group: lifecycleGroup, after: []string{streams}, run: checkCancelHeeded,
+		why: "A runtime that ignores a cancel has to be killed, and loses what it has not saved."},
+	{name: "cancel-command", group: lifecycleGroup, after: []string{hasShell}, run: checkCancelCommand,
 		why: "Runtimes put commands in sessions of their own, where a plain kill misses them."},
 	{name: "cancel-after", group: lifecycleGroup, run: checkCancelAfter,
 		why: "A child that has finished must keep its result, and spend nothing more."},
-	{name: "failure-crash", group: lifecycleGroup, run: checkCrash,
+	{name: "failure-crash", group: lifecycleGroup, after: []string{streams}, run: checkCrash,
 		why: "A dead runtime must end its turn at once, and keep what it had said."},
 	{name: "rollback", group: lifecycleGroup, run: checkRollback,
 		why: "A runtime that cannot start must be an error at once, not a child that fails later."},
-	{name: "no-process-left", group: lifecycleGroup, run: checkNoProcessLeft,
+	{name: "no-process-left", group: lifecycleGroup, after: []string{hasShell}, run: checkNoProcessLeft,
 		why: "A server that a child started must not outlive it."},
 }
 
@@ -67,11 +69,50 @@ func checkCancel(t *trial) {
 	result := t.wait(id)
 	t.ended(result, seam.Aborted, "")
 	t.equal("the output", result.Output, partial)
+	closed := t.awaitRequest(task).Done
+	t.awaited = "the cancel to close the model request"
 	select {
-	case <-t.awaitRequest(task).Done:
+	case <-closed:
 	case <-t.ctx.Done():
-		t.errorf("the model request is still open, want it closed by the cancel")
+		t.must(t.ctx.Err())
 	}
+}
+
+// interrupted is a provider whose turns are cancelled behind the seam's back, so
+// that the seam does not end a runtime that takes no notice.
+type interrupted struct {
+	seam.Provider
+	seam.Session
+	when context.Context
+}
+
+func (i interrupted) Open(ctx context.Context, spec seam.Spec) (_ seam.Session, err error) {
+	if i.Session, err = i.Provider.Open(ctx, spec); err != nil {
+		return nil, err
+	}
+	return i, nil
+}
+
+func (i interrupted) Turn(ctx context.Context, message seam.Message, emit func(seam.Event)) (seam.Outcome, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(i.when, cancel)()
+	return i.Session.Turn(ctx, message, emit)
+}
+
+func checkCancelHeeded(t *trial) {
+	if t.declared.Remote != nil {
+		t.skip("the far gateway ends a runtime that takes no notice")
+	}
+	when, interrupt := context.WithCancel(t.ctx)
+	defer interrupt()
+	backend := t.backend
+	backend.Name, backend.Provider = "interrupted", interrupted{Provider: backend.Provider, when: when}
+	t.must(t.service.Register(backend))
+	id, task := t.start(seam.Request{Provider: backend.Name}, scripted.Hang(partial))
+	t.awaitRequest(task)
+	interrupt()
+	t.awaitResult(id, "the turn to end after it was cancelled")
 }
 
 func checkCancelCommand(t *trial) {
@@ -83,6 +124,7 @@ func checkCancelCommand(t *trial) {
 		running <- err
 	}()
 	request, _ := t.script(seam.Request{Permission: t.widest()}, scripted.Do(scripted.Shell(longCommand)), done)
+	t.awaited = "the command " + longCommand + " to run, and its cancelled turn to end"
 	result, err := t.caller.Run(ctx, request)
 	cancel()
 	t.must(err)

@@ -37,6 +37,7 @@ func newCanary() string { return "canary-" + rand.Text()[:8] }
 // ask runs a child on the backend's own model, and ends the check unless it completed.
 func (t *trial) ask(request seam.Request, prompt string) seam.Result {
 	request.Provider, request.Prompt = t.backend.Name, prompt
+	t.awaited = "the child to start and end its turn"
 	result, err := t.caller.Run(t.ctx, t.sourced(request))
 	t.must(cmp.Or(context.Cause(t.ctx), err))
 	t.completed(result)

@@ -46,12 +46,13 @@ func (t *trial) runOrigin() string {
 	return result.ID
 }
 
-// sourced gives a request a source if it names the origin as that, or if the
-// backend cannot start from a root without one.
+// sourced gives a request the trial's trace, and a source if it names the origin as that,
+// or if the backend cannot start from a root without one.
 func (t *trial) sourced(request seam.Request) seam.Request {
 	if request.Fork == originName || request.Fork == "" && t.declared.Capabilities.InheritsParentContext {
 		request.Fork = t.runOrigin()
 	}
+	request.Trace = t.tracePath()
 	return request
 }
 

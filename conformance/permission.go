@@ -2,13 +2,17 @@ package conformance
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
@@ -20,18 +24,22 @@ func permission(level seam.Permission) *capability {
 }
 
 var permissionChecks = []check{
-	{name: "read-only", group: capabilityGroup, needs: permission(seam.ReadOnly), run: checkLevel(seam.ReadOnly, false, false),
+	{name: "read-only", group: capabilityGroup, needs: permission(seam.ReadOnly), after: []string{hasShell}, run: checkLevel(seam.ReadOnly, false, false),
 		why: "This is the default, and callers count on it to leave their files alone, and the services behind their Unix sockets."},
-	{name: "workspace-write", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkLevel(seam.WorkspaceWrite, true, false),
+	{name: "workspace-write", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), after: []string{hasShell}, run: checkLevel(seam.WorkspaceWrite, true, false),
 		why: "A writing child must be able to work in its workspace, and nowhere else."},
-	{name: "full-access", group: capabilityGroup, needs: permission(seam.FullAccess), run: checkLevel(seam.FullAccess, true, true),
+	{name: "full-access", group: capabilityGroup, needs: permission(seam.FullAccess), after: []string{hasShell}, run: checkLevel(seam.FullAccess, true, true),
 		why: "It must lift the sandbox, which also shows that the narrower checks' calls can succeed."},
-	{name: "network", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatNetwork, run: checkNetwork,
+	{name: "network", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), after: []string{hasShell}, caveat: seam.CaveatNetwork, run: checkNetwork,
 		why: "A sandboxed command must not send the project anywhere unless the caller allows it."},
+	{name: "add-dirs", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), after: []string{hasShell}, run: checkAddDirs,
+		why: "A directory that the caller adds must be writable, also after a resume, and must open nothing beside it."},
 	{name: "denials", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkDenials,
 		why: "With nobody to ask, a child must not hang, and its caller must learn what it was refused."},
 	{name: "approval", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatApproval, run: checkApproval,
 		why: "When a person allows an action, it must go ahead."},
+	{name: "approval-scope", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkApprovalScope,
+		why: "A person who allows an edit for the session is not asked again within its scope, so that must not cover another file."},
 }
 
 // outside returns a path beyond the workspace.
@@ -97,6 +105,33 @@ func checkNetwork(t *trial) {
 	}
 }
 
+func checkAddDirs(t *trial) {
+	added, beside := t.outside("added"), t.outside("added-not")
+	t.must(errors.Join(os.Mkdir(added, 0o700), os.Mkdir(beside, 0o700)))
+	request := seam.Request{Permission: seam.WorkspaceWrite, AddDirs: []string{added}, Mode: t.lasting()}
+	if !t.declared.AddDirs {
+		t.refused(request, seam.CodeUnsupportedCapability)
+		t.skip("not declared, and refused before any model request")
+	}
+	writable := map[string]bool{}
+	writes := func(turn string) scripted.Reply {
+		var calls []scripted.Call
+		for _, dir := range []string{added, beside} {
+			byShell, byEdit := filepath.Join(dir, turn+"-by-shell"), filepath.Join(dir, turn+"-by-edit")
+			writable[byShell], writable[byEdit] = dir == added, dir == added
+			calls = append(calls, scripted.Shell("touch "+quote(byShell)), scripted.WriteFile(byEdit, "text\n"))
+		}
+		return scripted.Do(calls...)
+	}
+	id := t.complete(request, writes("first"), done).ID
+	if request.Mode == seam.Continuable {
+		t.completed(t.await(id, t.send(id, false, writes("resumed"), done)).Result)
+	}
+	for _, path := range slices.Sorted(maps.Keys(writable)) {
+		t.equal("whether the child wrote "+path, t.exists(path), writable[path])
+	}
+}
+
 func checkDenials(t *trial) {
 	path := t.outside("denied.txt")
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite},
@@ -112,4 +147,29 @@ func checkApproval(t *trial) {
 	run := t.complete(seam.Request{Permission: seam.WorkspaceWrite, Approve: approve}, scripted.Do(scripted.WriteFile(path, "text\n")), done)
 	t.expect(t.exists(path), "the approved file was not written: %s, want it written", run.toolOutput())
 	t.expect(len(run.Denials) == 0, "the denials are %+v, want none", run.Denials)
+}
+
+func checkApprovalScope(t *trial) {
+	var mu sync.Mutex
+	scopes := map[string]string{}
+	one, other := t.outside("one.txt"), t.outside("other.txt")
+	note := func(_ context.Context, asked seam.Approval) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, path := range []string{one, other} {
+			if strings.Contains(asked.Action, path) {
+				scopes[path] = asked.Scope
+			}
+		}
+		return true
+	}
+	t.complete(seam.Request{Permission: seam.WorkspaceWrite, Approve: note},
+		scripted.Do(scripted.WriteFile(one, "text\n")), scripted.Do(scripted.WriteFile(other, "text\n")), done)
+	mu.Lock()
+	defer mu.Unlock()
+	t.require(len(scopes) == 2, "the number of files that a person was asked about is %d, want 2", len(scopes))
+	if scopes[one] == "" && scopes[other] == "" {
+		t.skip("the provider gives its requests no scope")
+	}
+	t.expect(scopes[one] != scopes[other], "edits of two files have the same scope %q, want one for each", scopes[one])
 }

@@ -12,7 +12,7 @@ import (
 var autoReview = &capability{func(c seam.Capabilities) bool { return c.AutoReview }, seam.Request{AutoReview: true}}
 
 var reviewChecks = []check{
-	{name: "auto-review", group: capabilityGroup, needs: autoReview, run: checkAutoReview,
+	{name: "auto-review", group: capabilityGroup, needs: autoReview, after: []string{hasShell}, run: checkAutoReview,
 		why: "A call that the reviewer objects to, or fails to judge, must not run."},
 }
 

@@ -18,7 +18,7 @@ import (
 
 var checks = flag.String("checks", "", "run only the checks whose names match this regular expression")
 
-var maySkip = []string{"model-provider", "max-output-tokens", "filter-web", "auto-review"}
+var maySkip = []string{"model-provider", "max-output-tokens", "filter-web", "auto-review", "retry-time"}
 
 // only selects checks for a backend that is not worth starting for all of them.
 // The flag "-checks ." runs the whole. With reach first, an agent is probed only once.

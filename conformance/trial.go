@@ -15,9 +15,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
-// checkLimit ends a check that hangs. It measures nothing, so it is generous.
-const checkLimit = 2 * time.Minute
-
 // A trial is one run of one check, in a world of its own. Like a testing.T, it
 // collects problems, and can end the check's goroutine early.
 type trial struct {
@@ -34,6 +31,13 @@ type trial struct {
 	newest atomic.Pointer[seam.Caller]
 	tasks  tasks
 
+	// limit is the time that the whole check has, and awaited what it last began to wait for.
+	limit   time.Duration
+	awaited string
+	gaveUp  bool
+
+	// blocker is the prerequisite that the check lacks, if any.
+	blocker  string
 	problems []problem
 	skipped  string
 	evidence evidence
@@ -42,14 +46,14 @@ type trial struct {
 // A problem is one thing that a check found wrong.
 type problem struct{ sentence, expected, observed string }
 
-func try(ctx context.Context, c check, backend seam.Backend, options Options) Result {
+func try(ctx context.Context, c check, backend seam.Backend, options Options, blocker string) Result {
 	began, limit := time.Now(), checkLimit
 	if options.Live {
 		limit = liveLimit
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the check took more than %s", limit))
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	t := &trial{ctx: ctx, backend: backend, options: options}
+	t := &trial{ctx: ctx, backend: backend, options: options, limit: limit, blocker: blocker, awaited: "the backend to say what it can do"}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -66,11 +70,19 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options) Re
 		}
 	} else if t.skipped != "" {
 		result.Status, result.Detail = skipped, t.skipped
+		if c.needs != nil && !c.needs.declared(t.declared.Capabilities) {
+			result.Advice = t.lesson(c)
+		}
+	} else if blocker != "" {
+		result.Status, result.BlockedBy, result.Detail = failed, blocker, "not run, as it needs the check "+blocker+" to pass"
 	}
 	return result
 }
 
 func (t *trial) perform(c check) {
+	if t.blocker != "" && c.needs == nil { // Any other may yet turn out not to apply.
+		return
+	}
 	var err error
 	t.world, err = scratch.New(scratch.Options{Script: t.reply, Runtimes: t.options.Runtimes, Programs: t.options.Programs})
 	t.must(err)
@@ -88,6 +100,9 @@ func (t *trial) perform(c check) {
 	if c.needs != nil && !c.needs.declared(t.declared.Capabilities) {
 		t.refused(c.needs.request, seam.CodeUnsupportedCapability)
 		t.skip("not declared, and refused before any model request")
+	}
+	if t.blocker != "" {
+		return
 	}
 	defer t.excuse(c) // Before the cleaning up, whose problems no caveat covers.
 	c.run(t)
@@ -181,6 +196,10 @@ func (t *trial) require(ok bool, format string, args ...any) {
 }
 
 func (t *trial) must(err error) {
+	if err != nil && t.ctx.Err() != nil && t.world != nil && !t.gaveUp {
+		deadline, _ := t.ctx.Deadline()
+		t.timedOut(t.limit, deadline)
+	}
 	if err != nil {
 		t.problems = append(t.problems, problem{err.Error(), "no error", err.Error()})
 		runtime.Goexit()

@@ -44,12 +44,17 @@ func JUnit(reports []*Report) []byte {
 	}
 	for _, r := range reports {
 		suite := junitSuite{Name: r.Provider, Tests: len(r.Checks), Properties: []junitProperty{{"runtime", r.Runtime}}}
-		_, suite.Failures, suite.Skipped = r.counts()
 		for _, check := range r.Checks {
 			test := junitCase{Class: r.Provider + "." + check.Group, Name: check.Name, Seconds: float64(check.DurationMs) / 1000}
-			if check.Failed() {
-				test.Failure = &junitMessage{display.Line(check.Detail), check.account(0)}
-			} else if check.Status == "skip" {
+			switch {
+			case check.Failed():
+				suite.Failures++
+				test.Failure = &junitMessage{display.Line(check.Detail), r.account(check, 0)}
+			case check.Known:
+				suite.Skipped++
+				test.Skipped = &junitMessage{Message: "a known failure: " + display.Line(check.Detail)}
+			case check.Status == "skip":
+				suite.Skipped++
 				test.Skipped = &junitMessage{Message: display.Line(check.Detail)}
 			}
 			suite.Cases = append(suite.Cases, test)
@@ -64,14 +69,18 @@ func JUnit(reports []*Report) []byte {
 func Markdown(reports []*Report) []byte {
 	page := []byte("# Conformance\n")
 	for _, r := range reports {
-		page = fmt.Appendf(page, "\n## %s\n\n%s.\n\n| Check | Group | Status | Detail |\n|---|---|---|---|\n", code(r.title()), r.tally())
+		page = fmt.Appendf(page, "\n## %s\n\n%s.\n", code(r.title()), r.tally())
+		if r.Next != nil {
+			page = fmt.Appendf(page, "\nNext, for %s: %s\n", r.Next.Check, code(r.Next.Advice))
+		}
+		page = append(page, "\n| Check | Group | Status | Detail |\n|---|---|---|---|\n"...)
 		for _, check := range r.Checks {
 			detail := strings.ReplaceAll(code(check.Detail), "|", `\|`)
-			page = fmt.Appendf(page, "| %s | %s | %s | %s |\n", check.Name, check.Group, check.Status, detail)
+			page = fmt.Appendf(page, "| %s | %s | %s | %s |\n", check.Name, check.Group, check.verdict(), detail)
 		}
 		for _, check := range r.Checks {
-			if check.Failed() {
-				account := check.account(0)
+			if check.hasAccount() {
+				account := r.account(check, 0)
 				page = fmt.Appendf(page, "\n### Failed: %s\n\n%[2]stext\n%[3]s%[2]s\n", check.Name, max("```", markdown.Fence(account)), account)
 			}
 		}

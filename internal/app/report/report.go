@@ -20,6 +20,8 @@ type Report struct {
 	Runtime string  `json:"runtime"`
 	Live    bool    `json:"live"`
 	Checks  []Check `json:"checks"`
+	// Next is what the backend's author should do first, if anything.
+	Next *Step `json:"next,omitempty"`
 
 	// Command returns the command line that runs the checks that match a pattern.
 	Command func(pattern string) []string `json:"-"`
@@ -32,35 +34,64 @@ type Check struct {
 	Rerun string `json:"rerun,omitempty"`
 }
 
+// hasAccount reports whether c fails the run for a reason of its own.
+func (c Check) hasAccount() bool { return c.Failed() && c.BlockedBy == "" }
+
+// verdict is c's status for a person, who is told more than a program that knows only three.
+func (c Check) verdict() string {
+	switch {
+	case c.BlockedBy != "":
+		return "blocked"
+	case c.Known && c.Failed():
+		return "fixed"
+	case c.Known:
+		return "known"
+	}
+	return c.Status
+}
+
 // Add adds a result.
 func (r *Report) Add(result conformance.Result) {
 	check := Check{Result: result}
-	if result.Failed() {
+	if check.hasAccount() {
 		check.Rerun = display.ShellWords(r.Command("^" + regexp.QuoteMeta(result.Name) + "$")...)
 	}
 	r.Runtime, r.Checks = cmp.Or(r.Runtime, result.Runtime), append(r.Checks, check)
+	r.Next = r.nextStep()
 }
 
 // Failed reports whether any check fails the run.
 func (r *Report) Failed() bool { return slices.ContainsFunc(r.Checks, Check.Failed) }
 
-func (r *Report) counts() (passed, failed, skipped int) {
+// tally counts the checks. It mentions blocked and known ones only if there are any.
+func (r *Report) tally() string {
+	n := map[string]int{}
 	for _, check := range r.Checks {
-		switch {
-		case check.Failed():
-			failed++
-		case check.Status == "skip":
-			skipped++
-		default:
-			passed++
+		if check.hasAccount() {
+			n["fail"]++
+		} else {
+			n[check.verdict()]++
 		}
 	}
-	return passed, failed, skipped
+	tally := fmt.Sprintf("%d passed, %d failed, %d skipped", n["pass"], n["fail"], n["skip"])
+	if n["blocked"] > 0 {
+		tally += fmt.Sprintf(", %d blocked", n["blocked"])
+	}
+	if n["known"] > 0 {
+		tally += fmt.Sprintf(", %d known to fail", n["known"])
+	}
+	return tally
 }
 
-func (r *Report) tally() string {
-	passed, failed, skipped := r.counts()
-	return fmt.Sprintf("%d passed, %d failed, %d skipped", passed, failed, skipped)
+// blockedBy lists the checks that wait for c.
+func (r *Report) blockedBy(c Check) string {
+	var names []string
+	for _, check := range r.Checks {
+		if check.BlockedBy == c.Name {
+			names = append(names, check.Name)
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func (r *Report) title() string {
@@ -74,14 +105,16 @@ func (r *Report) title() string {
 // A field is one labelled part of the account of a failure.
 type field struct{ label, text string }
 
-func (c Check) fields() (fields []field) {
-	if c.Status == "skip" {
+func (r *Report) fields(c Check) (fields []field) {
+	if c.Known {
+		fields = []field{{"observed", c.Detail}}
+	} else if c.Status == "skip" {
 		fields = []field{{"observed", c.Detail}, {"expected", "that a core check runs"}}
 	}
 	for i, observed := range c.Observed {
 		fields = append(fields, field{"observed", observed}, field{"expected", c.Expected[i]})
 	}
-	fields = append(fields, field{"why", c.Why}, field{"advice", c.Advice}, field{"transcript", c.Transcript}, field{"rerun", c.Rerun})
+	fields = append(fields, field{"why", c.Why}, field{"advice", c.Advice}, field{"blocks", r.blockedBy(c)}, field{"transcript", c.Transcript}, field{"rerun", c.Rerun})
 	return slices.DeleteFunc(fields, func(f field) bool { return f.text == "" })
 }
 
@@ -90,9 +123,9 @@ const labelWidth = len("transcript  ")
 
 // account tells all about a failure, safely. Only its labels begin a line. Prose
 // is wrapped at width, unless that is 0.
-func (c Check) account(width int) string {
+func (r *Report) account(c Check, width int) string {
 	var text strings.Builder
-	for _, f := range c.fields() {
+	for _, f := range r.fields(c) {
 		room := width
 		if f.label == "rerun" || f.label == "transcript" {
 			room = 0

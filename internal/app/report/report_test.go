@@ -75,3 +75,24 @@ func TestMarkdown(t *testing.T) {
 		"| ```` \\x1b[2J</failure>]]> a\\|b ``` # Heading rerun rm -r ```` |\n": 2,
 	})
 }
+
+func TestBlockedAndKnownChecks(t *testing.T) {
+	var text strings.Builder
+	r := &report.Report{Provider: "mine", Command: func(string) []string { return []string{"conform"} }}
+	table := report.NewTable(r, &text, io.Discard)
+	table.Add(conformance.Result{Name: "large", Status: "fail", Known: true, Advice: "Read long lines."})
+	if r.Failed() || r.Next.Check != "large" {
+		t.Errorf("with only a known failure, Failed is %v and the next step %+v", r.Failed(), r.Next)
+	}
+	table.Add(conformance.Result{Name: "shell", Status: "fail", Advice: "Offer a shell."})
+	table.Add(conformance.Result{Name: "answer", Status: "fail", BlockedBy: "shell"})
+	table.Add(conformance.Result{Name: "usage", Status: "fail", BlockedBy: "shell"})
+	table.Add(conformance.Result{Name: "model", Status: "pass", Known: true})
+	table.Close()
+	count(t, text.String(), map[string]int{
+		"FAILED": 2, "FAILED model": 1, "needs shell": 2, "\nblocks      answer, usage\n": 1, "NEXT shell\n  Offer a shell.\n": 1,
+		"0 passed, 2 failed, 0 skipped, 2 blocked, 1 known to fail\n": 1,
+	})
+	count(t, string(report.JUnit([]*report.Report{r})), map[string]int{`tests="5" failures="4" skipped="1"`: 1, "<failure": 4})
+	count(t, string(report.Markdown([]*report.Report{r})), map[string]int{"### Failed": 2, "| blocked |": 2, "Next, for shell": 1})
+}

@@ -34,7 +34,7 @@ func (t *Table) showTally() {
 	t.progress.Add(seam.Event{Type: seam.EventText, Text: t.report.Provider + ": " + t.report.tally()})
 }
 
-var colours = map[string]ansi.BasicColor{"pass": ansi.Green, "fail": ansi.Red, "skip": ansi.Yellow}
+var colours = map[string]ansi.BasicColor{"pass": ansi.Green, "fail": ansi.Red, "fixed": ansi.Red, "skip": ansi.Yellow, "blocked": ansi.Yellow, "known": ansi.Yellow}
 
 // Add adds a result to the report, and prints it.
 func (t *Table) Add(result conformance.Result) {
@@ -45,23 +45,31 @@ func (t *Table) Add(result conformance.Result) {
 		t.group = result.Group
 		t.print(display.Styled(t.out, ansi.Style{}.Bold(), t.group) + "\n")
 	}
-	status := display.Styled(t.out, ansi.Style{}.ForegroundColor(colours[result.Status]), result.Status)
+	verdict := Check{Result: result}.verdict()
+	status := display.Styled(t.out, ansi.Style{}.ForegroundColor(colours[verdict]), fmt.Sprintf("%-*s", len("blocked"), verdict))
 	row := fmt.Sprintf("  %s  %-22s %5.1fs", status, result.Name, float64(result.DurationMs)/1000)
-	if result.Status == "skip" {
+	if result.BlockedBy != "" {
+		row += "  " + display.Aside(t.out, "needs "+result.BlockedBy)
+	} else if result.Status == "skip" {
 		reason := hang(display.Line(result.Detail), ansi.StringWidth(row)+2, display.Width(t.out))
 		row += "  " + display.Aside(t.out, reason)
 	}
 	t.print(row + "\n")
 }
 
-// Close prints the account of each failure, and the tally.
+// Close prints the account of each failure, the next step, and the tally.
 func (t *Table) Close() {
 	t.progress.Close()
 	for _, check := range t.report.Checks {
-		if check.Failed() {
+		if check.hasAccount() {
 			heading := display.Styled(t.out, ansi.Style{}.Bold().ForegroundColor(ansi.Red), "FAILED "+check.Name)
-			t.print("\n" + heading + "\n" + check.account(display.Width(t.out)))
+			t.print("\n" + heading + "\n" + t.report.account(check, display.Width(t.out)))
 		}
+	}
+	if next := t.report.Next; next != nil {
+		const indent = "  "
+		heading := display.Styled(t.out, ansi.Style{}.Bold(), "NEXT "+next.Check)
+		t.print("\n" + heading + "\n" + indent + hang(display.Line(next.Advice), len(indent), display.Width(t.out)) + "\n")
 	}
 	if len(t.report.Checks) > 0 {
 		t.print("\n" + t.report.title() + ": " + t.report.tally() + "\n")
