@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/preview"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -22,8 +23,8 @@ func (s puppetSession) RunCommand(ctx context.Context, message seam.Message, emi
 }
 
 // shout is a command of the gateway's. Told to "hang", it waits for a cancel.
-func shout(*seam.Caller, seam.Reach) []seam.ChatCommand {
-	return []seam.ChatCommand{{
+func shout(*seam.Caller, seam.Reach) []inner.ChatCommand {
+	return []inner.ChatCommand{{
 		SlashCommand: seam.SlashCommand{Name: "shout", Description: "Shouts", Hint: "words"},
 		Run: func(ctx context.Context, _ seam.Request, input string, progress func(string)) seam.ToolResult {
 			if progress("breathing in"); input == "hang" {

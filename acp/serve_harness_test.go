@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/acp"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/acptest"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -144,7 +145,9 @@ func newEditor(t *testing.T, p *puppet) *editor {
 
 // connect starts a door with a Service of its own, as a new process would.
 func (e *editor) connect() {
-	service, err := seam.Open(seam.Options{Home: e.home, Env: []string{}, Commands: shout})
+	options := seam.Options{Home: e.home, Env: []string{}}
+	inner.Of(&options).Commands = shout
+	service, err := seam.Open(options)
 	if err == nil {
 		err = errors.Join(service.Register(seam.Backend{Name: "puppet", Provider: e.puppet}), service.Register(seam.Backend{Name: "understudy", Provider: e.puppet}))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -16,7 +17,7 @@ const questionPoll = 500 * time.Millisecond
 // returns sooner if one could not be decided so, and the model must be told. Nil ids are all.
 func (c call) raiseQuestions(ctx context.Context, ids []string) {
 	for ctx.Err() == nil {
-		matters, _ := c.Outstanding() // The wait reports that.
+		matters, _ := inner.Of(c).Outstanding() // The wait reports that.
 		for _, m := range matters {
 			awaited := ids == nil || slices.ContainsFunc(ids, func(id string) bool { return strings.HasPrefix(m.Child, id) })
 			if m.Kind != "question" || !awaited || !c.setRaised(m.ID, true) {

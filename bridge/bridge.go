@@ -18,6 +18,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/backends"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -57,17 +58,18 @@ func Open(options Options) (_ *Gateway, err error) {
 	if g.home, err = proc.Home(options.Home, options.Env); err != nil {
 		return nil, err
 	}
-	g.Service, err = seam.Open(seam.Options{
-		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools, Commands: g.chatCommands,
-		Conduct: func(ctx context.Context, run *seam.Caller, pass *seam.Pass) (seam.Result, error) {
-			return g.engine().Conduct(ctx, run, pass)
-		},
+	service := seam.Options{
+		Home: g.home, Env: options.Env, Progress: options.Progress, Detach: options.Detach, Tools: g.childTools,
 		Settings: func() (seam.Settings, error) {
 			_, settings, err := g.load()
 			return settings, err
 		},
-	})
-	if err != nil {
+	}
+	inner.Of(&service).Commands = g.chatCommands
+	inner.Of(&service).Conduct = func(ctx context.Context, run *seam.Caller, pass *inner.Pass) (seam.Result, error) {
+		return g.engine().Conduct(ctx, run, pass)
+	}
+	if g.Service, err = seam.Open(service); err != nil {
 		return nil, err
 	}
 	return g, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/markdown"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/slash"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -16,9 +17,9 @@ import (
 
 // chatCommands is the seam's factory for the commands of a chat. Each is a person's way to
 // call one of the tools for models, as the chat's agent and so within its permission.
-func (g *Gateway) chatCommands(agent *seam.Caller, reach seam.Reach) (commands []seam.ChatCommand) {
+func (g *Gateway) chatCommands(agent *seam.Caller, reach seam.Reach) (commands []inner.ChatCommand) {
 	add := func(command seam.SlashCommand, run func(*toolbox, context.Context, seam.Request, string, func(string)) seam.ToolResult) {
-		commands = append(commands, seam.ChatCommand{SlashCommand: command, Run: func(ctx context.Context, chat seam.Request, input string, progress func(string)) seam.ToolResult {
+		commands = append(commands, inner.ChatCommand{SlashCommand: command, Run: func(ctx context.Context, chat seam.Request, input string, progress func(string)) seam.ToolResult {
 			box := g.childToolbox(agent, reach)
 			result := run(box, ctx, chat, input, progress)
 			if ctx.Err() != nil {

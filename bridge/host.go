@@ -14,6 +14,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/wake"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -85,13 +86,13 @@ func (l *hostLink) meet(session *mcp.ServerSession) *acquaintance {
 }
 
 // outstanding asks for the roots only if no call has, as in a conversation that has just been resumed.
-func (l *hostLink) outstanding(ctx context.Context, conversation string) ([]seam.Matter, error) {
+func (l *hostLink) outstanding(ctx context.Context, conversation string) ([]inner.Matter, error) {
 	if l.root.Load() == nil {
 		if _, err := l.locate(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return l.root.Load().In(conversation, "").Outstanding()
+	return inner.Of(l.root.Load().In(conversation, "")).Outstanding()
 }
 
 // begin returns nil if there is no host, or it is never woken.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -25,17 +26,22 @@ type MCPOptions struct {
 	Defaults seam.Request
 	// Row, if set, names the tool row to serve alone, as "subagent".
 	Row string
-	// Adjust, if set, may change or refuse the request that a tool's row and the
-	// Defaults make, before a call completes it. Unlike Defaults, it can clear
-	// what a row sets. It is called whenever the rows are read, also concurrently.
-	Adjust func(tool string, request *seam.Request) error
 	// WaitLimit bounds how long a call blocks before it says "still running".
 	// The default is 50 seconds, as some hosts silently give up at 60.
 	WaitLimit time.Duration
 	// Compat, if "codex", serves the tools of "codex mcp-server" instead. Their
 	// calls have no WaitLimit, and the provider defaults to codex.
 	Compat string
+
+	innerMCPOptions
 }
+
+type innerMCPOptions = inner.Part[struct {
+	// Adjust, if set, may change or refuse the request that a tool's row and the
+	// Defaults make, before a call completes it. Unlike Defaults, it can clear
+	// what a row sets. It is called whenever the rows are read, also concurrently.
+	Adjust func(tool string, request *seam.Request) error
+}]
 
 // protocolVersions are those in which a server may ask for the host's roots.
 var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
@@ -52,7 +58,7 @@ func (g *Gateway) ServeMCP(ctx context.Context, stream io.ReadWriteCloser, optio
 	}
 	link := &hostLink{gateway: g, workspace: options.Defaults.Workspace, wakes: options.Compat == ""}
 	box := &toolbox{
-		gateway: g, offer: offer{options.Row, options.Defaults, options.Adjust, options.Defaults.Workspace}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second),
+		gateway: g, offer: offer{options.Row, options.Defaults, inner.Of(&options).Adjust, options.Defaults.Workspace}, waitLimit: cmp.Or(options.WaitLimit, 50*time.Second),
 		locate: link.locate, host: link, reminds: options.Compat == "",
 	}
 	settings := &mcp.ServerOptions{SupportedProtocolVersions: protocolVersions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -32,7 +33,7 @@ func (c call) withReminders(result seam.ToolResult) seam.ToolResult {
 	if !c.reminds {
 		return result
 	}
-	matters, _ := c.Outstanding() // The result is worth having without them.
+	matters, _ := inner.Of(c).Outstanding() // The result is worth having without them.
 	var r reminders
 	var lines []string
 	for _, m := range matters {

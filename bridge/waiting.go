@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -41,7 +42,7 @@ func (b *toolbox) waitTool() seam.Tool {
 // those that belong to no conversation, it takes the ones that these tools started, and
 // only if there are none, those of earlier connections.
 func (c call) outstanding() (ids []string, _ error) {
-	matters, err := c.Outstanding()
+	matters, err := inner.Of(c).Outstanding()
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func (c call) outstanding() (ids []string, _ error) {
 	defer c.mu.Unlock()
 	for _, child := range children {
 		own := c.started == nil || slices.Contains(c.started, child.ID)
-		if slices.ContainsFunc(matters, func(m seam.Matter) bool { return m.Child == child.ID && (own || m.Conversation != "") }) {
+		if slices.ContainsFunc(matters, func(m inner.Matter) bool { return m.Child == child.ID && (own || m.Conversation != "") }) {
 			ids = append(ids, child.ID)
 		}
 	}

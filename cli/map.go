@@ -13,6 +13,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/bridge"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -78,7 +79,7 @@ func resumeMap(ctx context.Context, me *seam.Caller, engine workflow.Engine, run
 	if run.Job.Items() == nil || earlier.Provider != request.Provider {
 		return run, usage("%s (%q on %s) already has this key; use a new one", run.ID, earlier.Label, earlier.Provider)
 	}
-	if err := me.SetLimits(run.ID, limitsOf(request)); err != nil {
+	if err := inner.Of(me).SetLimits(run.ID, limitsOf(request)); err != nil {
 		return run, err
 	}
 	warnf("%s already has this key, so it goes on; of its options, only the limits can change", run.ID)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -38,7 +39,7 @@ With --compat codex it stands in for "codex mcp-server", which Codex 0.154 remov
 		if options.Defaults, err = flags.defaults(); err != nil {
 			return err
 		}
-		options.Row, options.Adjust = flags.row, a.adjustRows(gateway, &flags, options.Compat)
+		options.Row, inner.Of(&options).Adjust = flags.row, a.adjustRows(gateway, &flags, options.Compat)
 		return gateway.ServeMCP(ctx, stdio(), options)
 	})
 	return command

@@ -14,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/bridge"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -147,8 +148,8 @@ func (f *requestFlags) addToRun(command *cobra.Command) {
 	_ = command.Flags().MarkHidden("fork") // The flag is there.
 }
 
-func limitsOf(r seam.Request) seam.Limits {
-	return seam.Limits{BudgetTokens: r.BudgetTokens, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, WaitForQuota: r.WaitForQuota, Fallback: r.Fallback}
+func limitsOf(r seam.Request) inner.Limits {
+	return inner.Limits{BudgetTokens: r.BudgetTokens, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, WaitForQuota: r.WaitForQuota, Fallback: r.Fallback}
 }
 
 // runDefaults returns the options of a run's agents.
@@ -206,7 +207,7 @@ is the same, and takes up those that still run. A run that is going well is only
 			}
 		}
 		if changed := limitsOf(limits.request); err == nil && !reflect.ValueOf(changed).IsZero() {
-			err = me.SetLimits(child.ID, changed)
+			err = inner.Of(me).SetLimits(child.ID, changed)
 		}
 		if err != nil {
 			return err

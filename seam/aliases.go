@@ -35,8 +35,6 @@ type (
 	Chooser = driver.Chooser
 	// A SlashCommand is something that a person can ask of a chat by its name.
 	SlashCommand = driver.SlashCommand
-	// A Commander is a Session that has commands for a person, such as /compact.
-	Commander = driver.Commander
 	// A Code says why the seam refused a call.
 	Code = driver.Code
 	// ContextUse says how much of the model's window the conversation fills, in tokens.
@@ -87,8 +85,6 @@ type (
 	QuotaWindow = driver.QuotaWindow
 	// A Result is the record of an ended turn.
 	Result = driver.Result
-	// Remote describes a provider whose children work on another machine.
-	Remote = driver.Remote
 	// A Session is one conversation with a live runtime.
 	Session = driver.Session
 	// A Spec is everything needed to open a session.
@@ -99,8 +95,6 @@ type (
 	Step = driver.Step
 	// A StopReason says how a turn ended.
 	StopReason = driver.StopReason
-	// Terms are what a far gateway must hold a child to.
-	Terms = driver.Terms
 	// A Tool is one of the gateway's tools for a model, bound to its caller.
 	Tool = driver.Tool
 	// A ToolCall describes a use of a tool by the child.
@@ -147,11 +141,8 @@ type (
 	Settings = plan.Settings
 )
 
-// What a door allows.
-type (
-	// Bounds are what a person lets an agent have done through one door.
-	Bounds = policy.Bounds
-)
+// Bounds are what a person lets an agent have done through one door.
+type Bounds = policy.Bounds
 
 // What the store knows of children.
 type (
@@ -163,8 +154,6 @@ type (
 	Filter = ledger.Filter
 	// Mail is a report from a child, or the gateway's notice that it has settled.
 	Mail = ledger.Mail
-	// A Matter is something about one of a caller's own children that it has yet to hear the end of.
-	Matter = ledger.Matter
 	// A Question is a request that waits for a person.
 	Question = ledger.Question
 	// A Quota is what a provider's runtime last said of one window of its rate limit.
@@ -209,8 +198,6 @@ type (
 type (
 	// A ChatChange changes the settings that it names.
 	ChatChange = owner.ChatChange
-	// A ChatCommand is a command that the gateway carries out itself, as a turn of a chat.
-	ChatCommand = owner.ChatCommand
 	// ChatOptions describe a chat.
 	ChatOptions = owner.ChatOptions
 	// ChatSettings are what a person may change between the turns of a chat.
@@ -348,9 +335,6 @@ func CodeOf(err error) Code { return driver.CodeOf(err) }
 
 // Unreachable is the ID of an EventProgress which says that the child's machine cannot be reached.
 const Unreachable = driver.Unreachable
-
-// ErrLost is wrapped by the error of a turn whose machine no longer has the session.
-var ErrLost = driver.ErrLost
 
 // Errorf returns an *Error with a formatted message.
 func Errorf(code Code, format string, args ...any) error { return driver.Errorf(code, format, args...) }

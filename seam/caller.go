@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 )
@@ -15,6 +16,15 @@ import (
 type Caller struct {
 	service *Service
 	who     policy.Caller
+	innerCaller
+}
+
+type innerCaller = inner.Part[inner.Caller]
+
+func (s *Service) as(who policy.Caller) *Caller {
+	c := &Caller{service: s, who: who}
+	*inner.Of(c) = inner.NewCaller(who, s.desk.Ledger, s.owner)
+	return c
 }
 
 // Person returns the root for a person, or a program acting for one, working in
@@ -38,17 +48,17 @@ func (s *Service) root(role policy.Role, name, workspace string) *Caller {
 		workspace = resolved
 	}
 	if s.inside != "" {
-		return &Caller{s, policy.Caller{Role: policy.Child, ID: s.inside, Workspace: workspace}}
+		return s.as(policy.Caller{Role: policy.Child, ID: s.inside, Workspace: workspace})
 	}
-	return &Caller{s, policy.Root(role, name, workspace)}
+	return s.as(policy.Root(role, name, workspace))
 }
 
 // Within returns the same caller, held also to the bounds whenever it starts, sends to
 // or resumes a child, or applies a change. It is for a door that lets a model delegate.
 func (c *Caller) Within(bounds Bounds) *Caller {
-	bounded := *c
-	bounded.who.Bounds = append(slices.Clip(c.who.Bounds), bounds)
-	return &bounded
+	who := c.who
+	who.Bounds = append(slices.Clip(who.Bounds), bounds)
+	return c.service.as(who)
 }
 
 // In returns the same root as it acts in a conversation of a host, such as "codex:THREAD".
@@ -56,11 +66,11 @@ func (c *Caller) Within(bounds Bounds) *Caller {
 // in flight, if that is known. Of a Host's conversations, only those that gave a child its
 // work get its mail. Inside a child, In changes nothing.
 func (c *Caller) In(conversation, call string) *Caller {
-	in := *c
-	if c.who.Role != policy.Child {
-		in.who.Conversation, in.who.Call = strings.Join(strings.Fields(conversation), "_"), call
+	who := c.who
+	if who.Role != policy.Child {
+		who.Conversation, who.Call = strings.Join(strings.Fields(conversation), "_"), call
 	}
-	return &in
+	return c.service.as(who)
 }
 
 // Workspace returns the real path of the caller's working directory.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 )
 
@@ -16,7 +17,7 @@ func (r *rig) conversation(name string) *Caller {
 // outstanding lists the kinds of the caller's matters.
 func (r *rig) outstanding(of *Caller) string {
 	r.t.Helper()
-	matters, err := of.Outstanding()
+	matters, err := inner.Of(of).Outstanding()
 	r.must(err)
 	var kinds []string
 	for _, m := range matters {

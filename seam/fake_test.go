@@ -207,7 +207,7 @@ func (r *rig) get(id string) Detail {
 
 // as returns the caller that a child's tools are bound to.
 func (r *rig) as(id string) *Caller {
-	return &Caller{r.service, policy.Caller{Role: policy.Child, ID: id, Workspace: r.Workspace()}}
+	return r.service.as(policy.Caller{Role: policy.Child, ID: id, Workspace: r.Workspace()})
 }
 
 // heard returns the messages in a child's transcript.

@@ -17,12 +17,6 @@ func (c *Caller) Search(ctx context.Context, scope Scope, filter Filter) ([]Chil
 	return c.view().Search(ctx, scope, filter)
 }
 
-// Outstanding returns what the caller has yet to hear the end of: its own children that are
-// live, their mail, and their requests that wait for a person. It takes no mail.
-func (c *Caller) Outstanding() ([]Matter, error) {
-	return c.view().Outstanding()
-}
-
 // Get describes one child.
 func (c *Caller) Get(id string) (Detail, error) {
 	return c.view().Get(id)

@@ -146,7 +146,7 @@ func isRunning(c *modelChild) bool { return c.running }
 // caller returns a running agent or, for nil, a person in either process.
 func (m *machine) caller(agent *modelChild) (_ *Caller, owner int) {
 	if agent != nil {
-		return &Caller{service: m.services[agent.owner], who: policy.Caller{Role: policy.Child, ID: agent.id, Workspace: m.options.Home}}, agent.owner
+		return m.services[agent.owner].as(policy.Caller{Role: policy.Child, ID: agent.id, Workspace: m.options.Home}), agent.owner
 	}
 	owner = rapid.IntRange(0, len(m.services)-1).Draw(m.t, "process")
 	return m.services[owner].Person(m.options.Home), owner

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/ledger"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/owner"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
@@ -28,18 +29,17 @@ type Options struct {
 	Settings func() (Settings, error)
 	// Tools makes the gateway's tools for a child. Nil gives children none.
 	Tools func(child *Caller, reach Reach) []Tool
-	// Commands makes the gateway's own commands for a chat, which delegate as its agent.
-	Commands func(agent *Caller, reach Reach) []ChatCommand
-	// Conduct runs a turn of a child whose Mode is Workflow, and delegates as run. Of what it
-	// returns, the outcome, the output and a workflow's own fields count. It fails if ctx cuts it short.
-	Conduct func(ctx context.Context, run *Caller, pass *Pass) (Result, error)
 	// Progress receives lines of text for the user, as while a runtime is being installed.
 	Progress io.Writer
 	// Detach, if set, starts a process that passes its end of the returned
 	// stream to Service.Own. Children are then handed to such processes, and
 	// outlive this one.
 	Detach func() (io.ReadWriteCloser, error)
+
+	innerOptions
 }
+
+type innerOptions = inner.Part[inner.Options[*Caller]]
 
 // A Service is one process's way into the seam. It is safe for concurrent use,
 // and any number of them may share a directory.
@@ -79,16 +79,17 @@ func Open(options Options) (*Service, error) {
 	s.desk.Trees.Relocate()
 	s.desk.Trees.Recover()
 	if config.Desk = s.desk; options.Tools != nil {
-		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(&Caller{s, child}, reach) }
+		config.Tools = func(child policy.Caller, reach Reach) []Tool { return options.Tools(s.as(child), reach) }
 	}
-	if options.Commands != nil {
-		config.Commands = func(agent policy.Caller, reach Reach) []ChatCommand {
-			return options.Commands(&Caller{s, agent}, reach)
+	hooks := inner.Of(&options)
+	if hooks.Commands != nil {
+		config.Commands = func(agent policy.Caller, reach Reach) []inner.ChatCommand {
+			return hooks.Commands(s.as(agent), reach)
 		}
 	}
-	if options.Conduct != nil {
-		config.Conduct = func(ctx context.Context, run policy.Caller, pass *Pass) (Result, error) {
-			return options.Conduct(ctx, &Caller{s, run}, pass)
+	if hooks.Conduct != nil {
+		config.Conduct = func(ctx context.Context, run policy.Caller, pass *inner.Pass) (Result, error) {
+			return hooks.Conduct(ctx, s.as(run), pass)
 		}
 	}
 	s.owner = owner.New(config)

@@ -146,7 +146,7 @@ func TestAgentsUseWorktreesWithinTheirPermission(t *testing.T) {
 	r, checkout := newTreeRig(t)
 	host := r.service.Host("editor", checkout.Path)
 	as := func(id string) *Caller {
-		return &Caller{r.service, policy.Caller{Role: policy.Child, ID: id, Workspace: r.get(id).Workspace}}
+		return r.service.as(policy.Caller{Role: policy.Child, ID: id, Workspace: r.get(id).Workspace})
 	}
 	settled := func(by *Caller, request Request) string {
 		id := r.start(by, request)

@@ -10,5 +10,5 @@
 // [Description], cleans the environment, keeps the deadlines, stores the events
 // and ends whatever the session leaves running.
 //
-// Programs that delegate use package seam, which has an alias for each name here.
+// Programs that delegate use package seam, which has an alias for each name that they need.
 package driver

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 )
 
 // A Call is one that the host has made to the gateway. No notice is given for what its result
@@ -86,7 +86,7 @@ func (w *Waker) attended() (test func(child string) bool, called bool) {
 
 // hear returns the ids of the matters of which the host needs no telling. An expected
 // ending becomes one of those when it comes, so that a later ending is news again.
-func (w *Waker) hear(matters []seam.Matter, isRunning func(child string) bool) map[string]bool {
+func (w *Waker) hear(matters []inner.Matter, isRunning func(child string) bool) map[string]bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, m := range matters {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 )
 
 // opening starts each notice, and tells ours from the user's own queued messages.
@@ -17,7 +17,7 @@ const maxNamed = 20
 var happenings = map[string]string{"notice": "has ended", "report": "has sent a report", "question": "waits for the user's approval"}
 
 // notice has a number, since Claude Code drops a message that repeats the last.
-func notice(number int, news []seam.Matter) string {
+func notice(number int, news []inner.Matter) string {
 	var sentences, ids []string
 	for _, m := range news[:min(len(news), maxNamed)] {
 		if sentence := fmt.Sprintf("Agent %s %s.", m.Child, happenings[m.Kind]); !slices.Contains(sentences, sentence) {

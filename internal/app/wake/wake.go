@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 type Config struct {
 	Host conversations.Host
 	// Outstanding is seam.Caller.Outstanding in that conversation.
-	Outstanding func(ctx context.Context, conversation string) ([]seam.Matter, error)
+	Outstanding func(ctx context.Context, conversation string) ([]inner.Matter, error)
 	// Enabled is asked before each notice.
 	Enabled func() bool
 	// Locks is a directory by which the doors of one conversation agree on who wakes it.
@@ -66,7 +66,7 @@ type watch struct {
 	conversation string
 	lock         *lock
 	told         map[string]bool // the ids of matters that need no more notice
-	queued       []seam.Matter   // those in the last notice, while any is unread
+	queued       []inner.Matter  // those in the last notice, while any is unread
 
 	// The news that is being gathered: how much, and when the first and the last of it came.
 	gathered    int
@@ -126,7 +126,7 @@ func (w *Waker) look(ctx context.Context) time.Duration {
 
 // surveyLocked returns the news that is still to be told, and whether a child is running.
 // It withdraws a notice whose news has all been read.
-func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running bool) {
+func (w *Waker) surveyLocked(ctx context.Context) (fresh []inner.Matter, running bool) {
 	conversation := w.config.Host.Wakeable()
 	if conversation == "" {
 		return nil, false
@@ -145,7 +145,7 @@ func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running 
 		return nil, false
 	}
 	isRunning := func(child string) bool {
-		return slices.ContainsFunc(matters, func(m seam.Matter) bool { return m.Kind == "running" && m.Child == child })
+		return slices.ContainsFunc(matters, func(m inner.Matter) bool { return m.Kind == "running" && m.Child == child })
 	}
 	heard, told := w.hear(matters, isRunning), map[string]bool{}
 	for _, m := range matters {
@@ -163,7 +163,7 @@ func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running 
 	}
 	w.watch.told = told
 	if w.watch.queued != nil {
-		if w.watch.queued = slices.DeleteFunc(w.watch.queued, func(m seam.Matter) bool { return !told[m.ID] }); len(w.watch.queued) == 0 {
+		if w.watch.queued = slices.DeleteFunc(w.watch.queued, func(m inner.Matter) bool { return !told[m.ID] }); len(w.watch.queued) == 0 {
 			w.withdrawLocked(ctx)
 		}
 	}
@@ -171,7 +171,7 @@ func (w *Waker) surveyLocked(ctx context.Context) (fresh []seam.Matter, running 
 }
 
 // ringLocked gives one notice for the news, in place of any that is still queued.
-func (w *Waker) ringLocked(ctx context.Context, fresh []seam.Matter) {
+func (w *Waker) ringLocked(ctx context.Context, fresh []inner.Matter) {
 	watch := &w.watch
 	if w.config.Enabled() && w.isInChargeLocked() {
 		news := slices.Concat(watch.queued, fresh)

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/conversations"
-	"github.com/dsh-gateway/dsh-gateway/seam"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 )
 
 // A stage is a host and a store, on the fake clock.
@@ -28,7 +28,7 @@ type stage struct {
 	presence conversations.Presence
 	broken   error
 	disabled bool
-	matters  []seam.Matter
+	matters  []inner.Matter
 	log      []string
 	ids      int
 }
@@ -45,8 +45,8 @@ func (s *stage) door() *Waker {
 	w := New(Config{
 		Host: s, Locks: s.locks, Log: io.Discard,
 		Enabled: func() bool { return locked(s, func() bool { return !s.disabled }) },
-		Outstanding: func(context.Context, string) ([]seam.Matter, error) {
-			return locked(s, func() []seam.Matter { return slices.Clone(s.matters) }), nil
+		Outstanding: func(context.Context, string) ([]inner.Matter, error) {
+			return locked(s, func() []inner.Matter { return slices.Clone(s.matters) }), nil
 		},
 	})
 	done := make(chan struct{})
@@ -87,10 +87,10 @@ func (s *stage) Withdraw(context.Context, string, string) error {
 // has replaces a child's matters.
 func (s *stage) has(child string, kinds ...string) {
 	s.set(func() {
-		s.matters = slices.DeleteFunc(s.matters, func(m seam.Matter) bool { return m.Child == child })
+		s.matters = slices.DeleteFunc(s.matters, func(m inner.Matter) bool { return m.Child == child })
 		for _, kind := range kinds {
 			s.ids++
-			s.matters = append(s.matters, seam.Matter{Child: child, Kind: kind, ID: fmt.Sprint(s.ids), Conversation: "codex:a"})
+			s.matters = append(s.matters, inner.Matter{Child: child, Kind: kind, ID: fmt.Sprint(s.ids), Conversation: "codex:a"})
 		}
 	})
 }

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow/script"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 // A pass is one way through a run's script. All of its state belongs to the goroutine of
 // Conduct. Steps do their work on others, which hand their news to that one with post.
 type pass struct {
-	*seam.Pass
+	*inner.Pass
 	engine Engine
 	run    *seam.Caller
 	job    Job
@@ -66,7 +67,7 @@ type ending struct {
 }
 
 // Conduct is [seam.Options.Conduct].
-func (e Engine) Conduct(ctx context.Context, run *seam.Caller, turn *seam.Pass) (seam.Result, error) {
+func (e Engine) Conduct(ctx context.Context, run *seam.Caller, turn *inner.Pass) (seam.Result, error) {
 	job, err := parseOrders(turn.Orders)
 	if err != nil {
 		return seam.Result{}, err

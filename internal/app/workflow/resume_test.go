@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/expect"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -252,9 +253,9 @@ func TestABudgetStopsTheRunUntilItIsRaised(t *testing.T) {
 	expect.Contains(t, first.Diagnostic, "past its budget of 300", "a larger budget")
 	_, err := r.engine.Resume(r.ctx, r.me, first.ID, unchanged)
 	expect.Equal(t, "a resume", seam.CodeOf(err), seam.CodeBudgetExceeded)
-	expect.Equal(t, "a host's change", seam.CodeOf(r.gateway.Host("h", r.Workspace).SetLimits(first.ID, seam.Limits{BudgetTokens: 9000})), seam.CodeUnauthorized)
+	expect.Equal(t, "a host's change", seam.CodeOf(inner.Of(r.gateway.Host("h", r.Workspace)).SetLimits(first.ID, inner.Limits{BudgetTokens: 9000})), seam.CodeUnauthorized)
 
-	expect.NoError(t, r.me.SetLimits(first.ID, seam.Limits{BudgetTokens: 9000}))
+	expect.NoError(t, inner.Of(r.me).SetLimits(first.ID, inner.Limits{BudgetTokens: 9000}))
 	second := r.resume(first.ID, unchanged)
 	r.returned(second, `["did task 0", "did task 1", "did task 2"]`)
 	if second.Agents.Reused < 2 {
@@ -277,7 +278,7 @@ func TestOnlyARunTakesOrders(t *testing.T) {
 	expect.Equal(t, "a send to the run", seam.CodeOf(err), seam.CodeNotResumable)
 	_, err = r.me.Start(r.ctx, seam.Request{Provider: "spawn", Prompt: "Go on.", Fork: run.ID})
 	expect.Equal(t, "a fork of the run", seam.CodeOf(err), seam.CodeInvalidRequest)
-	_, err = r.me.ResumeWorkflow(r.ctx, run.Output, "// {}\nreturn 1")
+	_, err = inner.Of(r.me).ResumeWorkflow(r.ctx, run.Output, "// {}\nreturn 1")
 	expect.Equal(t, "orders for its agent", seam.CodeOf(err), seam.CodeInvalidRequest)
 	_, err = r.engine.Resume(r.ctx, r.gateway.Host("h", r.Workspace), run.ID, func(*workflow.Job) {})
 	expect.Equal(t, "a stranger's resume", seam.CodeOf(err), seam.CodeUnauthorized)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow/script"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -75,7 +76,7 @@ func (e Engine) Resume(ctx context.Context, me *seam.Caller, id string, change f
 			return Run{}, err
 		}
 	}
-	receipt, err := me.ResumeWorkflow(ctx, found.ID, next.orders())
+	receipt, err := inner.Of(me).ResumeWorkflow(ctx, found.ID, next.orders())
 	return Run{receipt, next, found.end}, err
 }
 

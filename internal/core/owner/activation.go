@@ -211,7 +211,7 @@ func (a *activation) tools(p *plan.Plan) []driver.Tool {
 	return nil
 }
 
-func (a *activation) commands(p *plan.Plan) []ChatCommand {
+func (a *activation) commands(p *plan.Plan) []runner.ChatCommand {
 	if a.owner.config.Commands == nil {
 		return nil
 	}

@@ -30,9 +30,6 @@ type ChatOptions struct {
 	Dirs []string
 }
 
-// A ChatCommand is a command that the gateway carries out itself.
-type ChatCommand = runner.ChatCommand
-
 // A Chat is a person's hold on an agent of their own. It outlasts its activations: if
 // someone stops one, the next prompt makes another. It is safe for concurrent use.
 type Chat struct {

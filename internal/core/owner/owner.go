@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/admit"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/runner"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -25,7 +26,7 @@ type Config struct {
 	// Tools, unless nil, makes the gateway's tools for a child.
 	Tools func(child policy.Caller, reach Reach) []driver.Tool
 	// Commands, unless nil, makes the gateway's commands for a chat.
-	Commands func(agent policy.Caller, reach Reach) []ChatCommand
+	Commands func(agent policy.Caller, reach Reach) []runner.ChatCommand
 	// Conduct, unless nil, runs a turn of a workflow.
 	Conduct func(ctx context.Context, run policy.Caller, pass *Pass) (driver.Result, error)
 }

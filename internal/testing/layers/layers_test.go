@@ -40,7 +40,8 @@ var layers = []struct{ packages, mayImport string }{
 	{"internal/sim/*", "internal/sim/* internal/adapter/runtimes"},
 
 	// The seam, and below it.
-	{"seam", core("owner", "admit", "prune", "registry", "workspace", "ledger") + pure},
+	{"seam", core("inner", "owner", "admit", "prune", "registry", "workspace", "ledger") + pure},
+	{core("inner"), core("owner", "runner", "ledger") + pure},
 	{core("owner"), core("order", "admit", "runner", "command", "workspace", "ledger") + pure},
 	{core("admit"), core("registry", "workspace", "ledger") + pure},
 	{core("registry"), core("runner") + pure},
@@ -54,8 +55,8 @@ var layers = []struct{ packages, mayImport string }{
 
 const (
 	everywhere = "seam/driver internal/sys/*"
-	// theSeam is all that a door sees of the core: the front, the one mapping of errors, and the policy.
-	theSeam = "seam internal/core/fault internal/core/policy"
+	// theSeam is all that a door sees of the core: the front with its inner part, the one mapping of errors, and the policy.
+	theSeam = "seam internal/core/inner internal/core/fault internal/core/policy"
 )
 
 // pure are the parts of the core that touch neither the store nor a runtime.
