@@ -17,6 +17,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	// Runtimes is the directory that holds the pinned version. It defaults to
 	// DSH_GATEWAY_RUNTIMES, or else runtimes/ in the gateway's home.
 	Runtimes string
+	// Cache, unless empty, is a directory in which to remember that Codex's sandbox works here.
+	Cache string
 }
 
 // New returns a provider of kind "codex". It is also a [driver.Installer].
@@ -80,6 +83,10 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 		return nil, err
 	}
 	var env []string
+	var proof sandbox.Proof
+	if command[0], env = pastLauncher(command[0]); len(p.options.Command) == 0 { // A user's script could start anything.
+		proof = sandbox.ProofOf(p.options.Cache, command[0], string(spec.Permission), spec.Env)
+	}
 	for name, value := range housekeepingEnv(spec) {
 		env = append(env, name+"="+value)
 	}
@@ -100,7 +107,7 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 		}
 		env = append(env, homeVariable+"="+dir)
 	}
-	return open(ctx, spec, func(args ...string) (io.ReadWriteCloser, error) {
+	return open(ctx, spec, proof, func(args ...string) (io.ReadWriteCloser, error) {
 		return spec.Launch(slices.Concat(command, args), env...)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -106,28 +107,28 @@ func hasRules(configDir string) bool {
 
 // prepareSandbox makes the sandbox's directory, and starts to try the sandbox.
 // That takes as long as opening the thread, so the two overlap.
-func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
+func (s *session) prepareSandbox(ctx context.Context, proof sandbox.Proof) (verdict func() error) {
 	if s.spec.Permission == driver.FullAccess {
 		return func() error { return nil }
 	}
 	err := errors.Join(os.MkdirAll(tempDir(s.spec), 0o700), s.aimCache())
-	if err != nil || !s.spec.Filter.Allows(toolShell) {
+	if err != nil || !s.spec.Filter.Allows(toolShell) || proof.Holds() {
 		return func() error { return err }
 	}
 	// While it runs, the sandbox puts a .git into a writable workspace that has none.
 	// A thread that started meanwhile would miss the AGENTS.md above.
 	if s.spec.Permission == driver.WorkspaceWrite && git.Top(s.spec.Workspace) != s.spec.Workspace {
-		err := s.probeSandbox(ctx)
+		err := s.probeSandbox(ctx, proof)
 		return func() error { return err }
 	}
 	probed := make(chan error, 1)
-	go func() { probed <- s.probeSandbox(ctx) }()
+	go func() { probed <- s.probeSandbox(ctx, proof) }()
 	return func() error { return <-probed }
 }
 
 // probeSandbox runs an empty command, because Codex starts well enough without
 // a sandbox and then fails every command.
-func (s *session) probeSandbox(ctx context.Context) error {
+func (s *session) probeSandbox(ctx context.Context, proof sandbox.Proof) error {
 	var result struct {
 		ExitCode int
 		Stderr   string
@@ -140,8 +141,11 @@ func (s *session) probeSandbox(ctx context.Context) error {
 	err := s.conn.Call(ctx, "command/exec", probe, &result)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		result.Stderr = refusal.Message
-	} else if err != nil || result.ExitCode == 0 {
+	} else if err != nil {
 		return err
+	} else if result.ExitCode == 0 {
+		proof.Keep()
+		return nil
 	}
 	return driver.Errorf(driver.CodeUnsupportedCapability,
 		"Codex has no working sandbox here, so it cannot run commands at %s (%s); check that TMPDIR exists; on Linux, install bubblewrap and "+

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -23,7 +24,7 @@ type resumeState struct {
 }
 
 // open starts an app-server, and in it the thread that spec describes.
-func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Session, error) {
+func open(ctx context.Context, spec driver.Spec, proof sandbox.Proof, launch launcher) (driver.Session, error) {
 	state := resumeState{Legacy: legacyOf(spec)}
 	if from := spec.Resume; from != nil {
 		state = resumeState{}
@@ -49,7 +50,7 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 	}
 	s := &session{spec: spec, project: project, notices: notices, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
-	if err := s.load(ctx, launch, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
+	if err := s.load(ctx, launch, proof, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
 		_ = s.Close()
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
 			err = fmt.Errorf("codex refused to open the thread: %s", refusal.Message)
@@ -59,11 +60,11 @@ func open(ctx context.Context, spec driver.Spec, launch launcher) (driver.Sessio
 	return s, nil
 }
 
-func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) error {
+func (s *session) load(ctx context.Context, launch launcher, proof sandbox.Proof, handedDown legacy) error {
 	if err := s.handshake(ctx); err != nil {
 		return blameVersion(ctx, launch, err)
 	}
-	sandboxWorks := s.prepareSandbox(ctx)
+	sandboxWorks := s.prepareSandbox(ctx, proof)
 	user, err := s.readConfig(ctx)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ const remoteStart = 24 * time.Hour
 type Place struct {
 	// Runtimes is the directory of the pinned runtimes.
 	Runtimes string
-	// Cache, unless empty, is where the row remembers its handshakes.
+	// Cache, unless empty, is where the row remembers what it has learned of its runtime.
 	Cache string
 	// Env is the user's whole environment, for the command that reaches a far machine.
 	Env []string
@@ -46,7 +46,7 @@ func New(name string, row config.Provider, place Place) seam.Backend {
 	}
 	switch row.Kind {
 	case config.KindCodex:
-		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed})
+		backend.Provider = codex.New(codex.Options{Command: row.Command, Runtimes: installed, Cache: place.Cache})
 	case config.KindDshSDK:
 		backend.Provider = sdkrpc.New(sdkrpc.Options{Command: row.Command, Runtimes: installed})
 	case config.KindSpawn, config.KindFork:
