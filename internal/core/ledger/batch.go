@@ -51,6 +51,9 @@ func (b *batch) take() []driver.Event {
 
 // Add puts an event in the transcript, soon.
 func (j *Journal) Add(event driver.Event) {
+	if isPiece(event) {
+		j.pieces.Add(1)
+	}
 	if first, full := j.events.add(event); full {
 		j.Flush()
 	} else if first {

@@ -31,11 +31,17 @@ func record(tx *store.Tx, child string, event driver.Event) int64 {
 // readEvents returns the next page of a transcript.
 func readEvents(tx *store.Tx, child string, after int64) []driver.Event {
 	var events []driver.Event
-	for _, stored := range tx.Events(child, after, eventPage) {
-		events = append(events, decodeEvent(stored))
+	for i, stored := range tx.Events(child, after, eventPage) {
+		event := decodeEvent(stored)
+		if i == 0 && isPiece(event) { // The reader may have had its start, before it was joined.
+			_, event.Text, _ = split(stored, after)
+		}
+		events = append(events, event)
 	}
 	return events
 }
+
+func isPiece(event driver.Event) bool { return transcript.Continues(event, event) }
 
 // decodeEvent turns a damaged event into a notice, so that it hides no other.
 func decodeEvent(stored *store.Event) (event driver.Event) {
@@ -112,9 +118,19 @@ func (v View) follow(ctx context.Context, id string, look func(id string) (done 
 // or with zero the end of the transcript. They are in order.
 func (v View) EventsBefore(id string, before int64, limit int) (events []driver.Event, err error) {
 	err = v.read(id, func(tx *store.Tx, child *store.Child) error {
-		for _, stored := range slices.Backward(tx.EventsBefore(child.ID, cmp.Or(before, math.MaxInt64), max(limit, 0))) {
+		before = cmp.Or(before, math.MaxInt64)
+		for _, stored := range slices.Backward(tx.EventsBefore(child.ID, before, max(limit, 0))) {
 			events = append(events, decodeEvent(stored))
 		}
+		// The pieces just before may since have been joined to a later one.
+		for _, next := range tx.Events(child.ID, before-1, 1) {
+			if head, _, at := split(next, before-1); at > 0 {
+				start := decodeEvent(next)
+				start.Seq, start.Text = at, head
+				events = append(events, start)
+			}
+		}
+		events = events[max(0, len(events)-max(limit, 0)):]
 		return nil
 	})
 	return events, err

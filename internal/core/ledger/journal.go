@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/home"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/plan"
@@ -37,6 +38,7 @@ type Journal struct {
 	establishing sync.Once
 
 	events batch
+	pieces atomic.Int64 // how many pieces of messages the turn has added
 
 	// writing is held for a write, so that events keep their order. That can take long, and
 	// unlike a mutex, a channel lets the fake clock of a test run on meanwhile.

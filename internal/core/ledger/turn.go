@@ -69,6 +69,8 @@ func (j *Journal) EndTurn(turn *Turn, result driver.Result, accepted bool) (driv
 		result.Outcome = fault.Explain(driver.Failed(driver.FailureCrash, "The turn could not be stored whole: %v", err), "")
 		result.Output, result.Denials = text.Clip(result.Output, maxMailText), []driver.Approval{}
 		err = j.writeVital(end)
+	} else if err == nil {
+		j.joinPieces()
 	}
 	return result, err
 }

@@ -24,6 +24,12 @@ func (tx *Tx) Append(child, eventType, body string) int64 {
 // Retract removes an event.
 func (tx *Tx) Retract(seq int64) { tx.exec("DELETE FROM events WHERE seq = ?", seq) }
 
+// Merge puts one event, with the last number, in the place of a child's from first to last.
+func (tx *Tx) Merge(child string, first, last int64, body string) {
+	tx.exec("DELETE FROM events WHERE child = ? AND seq >= ? AND seq < ?", child, first, last)
+	tx.exec("UPDATE events SET body = ? WHERE seq = ?", body, last)
+}
+
 // Event returns the event with this number, or nil.
 func (tx *Tx) Event(seq int64) *Event { return first(tx.events("WHERE seq = ?", seq)) }
 

@@ -17,6 +17,7 @@ const agentArgument = "serve-agent"
 const (
 	cueHang   = "Take your time."
 	cueStream = "Stream %d chunks of %d bytes, %d microseconds apart."
+	cueWords  = "Say %d words, %d microseconds apart."
 	cueCalls  = "Make %d calls."
 )
 
@@ -55,6 +56,14 @@ func serveAgent() {
 				for i := range count {
 					say(fmt.Sprintf("%-*s", size, fmt.Sprintf("<%d@%d>", i, time.Now().UnixNano())))
 					if gap > 0 && out.Flush() == nil {
+						time.Sleep(time.Duration(gap) * time.Microsecond)
+					}
+				}
+				break
+			}
+			if n, _ := fmt.Sscanf(text, cueWords, &count, &gap); n == 2 {
+				for range count {
+					if say("one "); out.Flush() == nil {
 						time.Sleep(time.Duration(gap) * time.Microsecond)
 					}
 				}

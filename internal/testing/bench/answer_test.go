@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -17,10 +18,12 @@ func BenchmarkAnswer(b *testing.B) {
 		overBare, acpx, door float64
 	}{
 		{"codex", "codex-acp", (*world).bareCodex, 1.25, 10, 4},
-		{"claude-code", "claude-agent-acp", (*world).bareClaude, 1.05, 4, 2.5},
+		{"claude-code", "claude-agent-acp", (*world).bareClaude, 0.95, 4, 2.5},
 	} {
 		b.Run(product.provider, func(b *testing.B) {
 			w, name := newWorld(b), product.provider
+			// As most people have it.
+			w.must(os.Remove(filepath.Join(w.Bin, "codex")), os.Symlink(filepath.Join(runtimes.Codex.Dir(w.Runtimes), "node_modules", ".bin", "codex"), filepath.Join(w.Bin, "codex")))
 			alone := func(contender func() latency) func() latency {
 				return func() latency { defer w.quiet(); return contender() }
 			}
@@ -43,7 +46,7 @@ func BenchmarkAnswer(b *testing.B) {
 }
 
 func (w *world) bareCodex(save bool) latency {
-	p := w.launch("codex", "app-server", "--stdio")
+	p := w.launch(runtimes.Codex.Executable(w.Runtimes), "app-server", "--stdio")
 	defer p.finish()
 	p.call("initialize", object{"clientInfo": object{"name": "bench", "version": "0"}}, nil)
 	p.notify("initialized", object{})

@@ -61,8 +61,14 @@ func (l latency) String() string {
 	return fmt.Sprintf("%d ms", l/1e6)
 }
 
-func (m memory) String() string { return fmt.Sprintf("%.1f MB", float64(m)/1e6) }
-func (r rate) String() string   { return fmt.Sprintf("%d/s", int64(r)) }
+func (m memory) String() string {
+	if m < 1e6 {
+		return fmt.Sprintf("%.1f KB", float64(m)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(m)/1e6)
+}
+
+func (r rate) String() string { return fmt.Sprintf("%d/s", int64(r)) }
 
 func since(began time.Time) latency { return latency(time.Since(began)) }
 

@@ -62,7 +62,7 @@ func BenchmarkMemory(b *testing.B) {
 	var ids []string
 	for len(ids) < 8 {
 		if ids = append(ids, w.hanging("codex")); len(ids) == 1 {
-			report("own memory with one live Codex child", w.ownMemory(), under(limit))
+			report("own memory with one live Codex child", w.ownMemory(), under(memory(26.7e6)))
 		}
 	}
 	report("own memory for each of eight", w.ownMemory()/8, under(limit))

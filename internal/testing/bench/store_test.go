@@ -2,7 +2,9 @@ package bench
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +33,29 @@ func BenchmarkAccept(b *testing.B) {
 		w.must(err)
 	}
 	report("accepting a message, on disk", median(samples), under(latency(5*time.Millisecond)))
+}
+
+// BenchmarkStoreGrowth streams answers of 2 KB, at 50 pieces of four bytes a second. The
+// store grows by pages, so the figure is the mean of several children.
+func BenchmarkStoreGrowth(b *testing.B) {
+	const children = 16
+	w := newWorld(b)
+	w.gateway("run", "-p", "instant", question)
+	used := func() (size memory) {
+		db, err := sql.Open("sqlite", filepath.Join(w.GatewayHome, "state.db"))
+		w.must(err)
+		w.must(db.QueryRow("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size").Scan(&size), db.Close())
+		return size
+	}
+	before := used()
+	var runs []*process
+	for range children {
+		runs = append(runs, w.launch("dsh-gateway", "run", "-p", "instant", fmt.Sprintf(cueWords, 500, 20_000)))
+	}
+	for _, run := range runs {
+		w.contains(run.finish(), strings.Repeat("one ", 499))
+	}
+	report("growth of the store for a streamed answer of 2 KB", (used()-before)/children, under(memory(8000)))
 }
 
 // fill stores copies of a real, settled child, each with its transcript and its

@@ -49,7 +49,7 @@ func TestReleasedJSON(t *testing.T) {
 // reads it now. When a type moves, change only the right side.
 var readers = map[string]string{
 	"seam.descriptor":                "internal/core/task.Descriptor",
-	"seam.Event":                     "seam.Event",
+	"seam.Event":                     "internal/core/ledger.joined",
 	"seam.Message":                   "internal/core/ledger.letter",
 	"seam.Question":                  "seam.Question",
 	"seam.seed":                      "internal/core/fork.Seed",
