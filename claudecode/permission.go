@@ -14,6 +14,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -66,8 +67,8 @@ func mayAskToLeave(spec driver.Spec) bool {
 }
 
 // prepareSandbox fits the plan to this machine's sandbox, or refuses the machine.
-func (p *plan) prepareSandbox(ctx context.Context, spec driver.Spec) error {
-	switch err := checkSandbox(spec); {
+func (p *plan) prepareSandbox(ctx context.Context, spec driver.Spec, cache string) error {
+	switch err := checkSandbox(spec, cache); {
 	case spec.Permission == driver.WorkspaceWrite:
 		return err
 	case err != nil:
@@ -116,7 +117,7 @@ func (s sandboxSettings) holds(spec driver.Spec) bool {
 
 // checkSandbox refuses a machine on which every command would fail. macOS has
 // its sandbox built in.
-func checkSandbox(spec driver.Spec) error {
+func checkSandbox(spec driver.Spec, cache string) error {
 	if runtime.GOOS != "linux" {
 		return nil
 	}
@@ -124,6 +125,10 @@ func checkSandbox(spec driver.Spec) error {
 	if _, noSocat := environ.LookPath(spec.Env, "socat"); noBwrap != nil || noSocat != nil {
 		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
 			spec.Permission, withoutShell)
+	}
+	proof := sandbox.ProofOf(cache, bwrap, "claude-code", spec.Env)
+	if proof.Holds() {
+		return nil
 	}
 	probe, err := spec.Launch([]string{bwrap, "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", bwrap, "--version"})
 	if err != nil {
@@ -134,6 +139,7 @@ func checkSandbox(spec driver.Spec) error {
 		return driver.Errorf(driver.CodeUnsupportedCapability, "bubblewrap cannot make the sandbox for %s here (%v); allow it to create user namespaces, or %s",
 			spec.Permission, err, withoutShell)
 	}
+	proof.Keep()
 	return nil
 }
 

@@ -30,6 +30,8 @@ type Options struct {
 	// Executable names a claude program to run instead of the SDK's own: a
 	// path, or a name on the child's PATH.
 	Executable string
+	// Cache, unless empty, is a directory in which to remember that the sandbox works here.
+	Cache string
 }
 
 // New returns a provider of the kind "claude-code". It is a [driver.Installer].
@@ -73,7 +75,7 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 		return nil, err
 	}
 	if sandboxed(spec) {
-		if err := plan.prepareSandbox(ctx, spec); err != nil {
+		if err := plan.prepareSandbox(ctx, spec, p.options.Cache); err != nil {
 			return nil, err
 		}
 	}

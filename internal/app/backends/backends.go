@@ -68,7 +68,7 @@ func New(name string, row config.Provider, place Place) seam.Backend {
 		backend.Provider = remote.New(remoteOptions(row, place))
 		backend.StartTimeout = cmp.Or(backend.StartTimeout, remoteStart)
 	case config.KindClaudeCode:
-		options := claudecode.Options{Runtimes: installed}
+		options := claudecode.Options{Runtimes: installed, Cache: place.Cache}
 		if len(row.Command) > 0 {
 			options.Executable = row.Command[0]
 		}

@@ -74,11 +74,21 @@ func since(began time.Time) latency { return latency(time.Since(began)) }
 
 func median[Q quantity](samples []Q) Q { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
+// atBothSizes runs a benchmark at its usual size, and at ten times that.
+func atBothSizes(b *testing.B, run func(b *testing.B, scale int)) {
+	for _, scale := range []int{1, 10} {
+		b.Run(fmt.Sprint(scale, "x"), func(b *testing.B) { run(b, scale) })
+	}
+}
+
 // inTurn returns the median of each contender. They alternate, so that all meet
 // the same weather, and a first round that fills the caches is not counted.
-func inTurn[Q quantity](contenders ...func() Q) (medians []Q) {
+func inTurn[Q quantity](contenders ...func() Q) []Q { return inTurnAt(1, contenders...) }
+
+// inTurnAt is inTurn for work of scale times the usual size, which gets as many times fewer rounds.
+func inTurnAt[Q quantity](scale int, contenders ...func() Q) (medians []Q) {
 	samples := make([][]Q, len(contenders))
-	for range *rounds + 1 {
+	for range max(*rounds/scale, 1) + 1 {
 		for i, contender := range contenders {
 			samples[i] = append(samples[i], contender())
 		}

@@ -47,9 +47,11 @@ func (w *world) ownProcesses() (pids []int) {
 }
 
 // ownMemory totals their proportional set size.
-func (w *world) ownMemory() (total memory) {
+func (w *world) ownMemory() memory { return w.own("Pss") }
+
+func (w *world) own(measure string) (total memory) {
 	for _, pid := range w.ownProcesses() {
-		size, err := procField(pid, "smaps_rollup", "Pss")
+		size, err := procField(pid, "smaps_rollup", measure)
 		w.must(err)
 		total += size
 	}
@@ -63,6 +65,7 @@ func BenchmarkMemory(b *testing.B) {
 	for len(ids) < 8 {
 		if ids = append(ids, w.hanging("codex")); len(ids) == 1 {
 			report("own memory with one live Codex child", w.ownMemory(), under(memory(26.7e6)))
+			report("the part of that which is not the program's file", w.own("Pss_Anon"), under(limit))
 		}
 	}
 	report("own memory for each of eight", w.ownMemory()/8, under(limit))

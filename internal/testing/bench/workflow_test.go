@@ -79,83 +79,88 @@ func onEngine(b *testing.B, tool string, arguments object, want string, run func
 	}
 }
 
-func BenchmarkWorkflow(b *testing.B) {
-	for _, agents := range []int{40, 400} {
-		b.Run(strconv.Itoa(agents), func(b *testing.B) {
-			script, want := fanOut(agents), fmt.Sprint("answered ", agents)
-			ours := newWorld(b)
-			ours.must(ours.WriteFile("fan.js", script))
-			onGateway := func() latency {
-				began := time.Now()
-				ours.contains(ours.gateway("workflow", "run", "fan.js", "-q", "-p", "spawn", "--concurrency", atOnce), want)
-				ours.Model.Forget()
-				return since(began)
-			}
-			claude, onClaude := onEngine(b, "Workflow", object{"script": meta + script}, want, func(w *world) {
-				session, err := w.OpenClaude(b.Context(), "--allowedTools", "Workflow")
-				w.must(err, session.Type(cueWorkflow))
-				for said := ""; said != want; w.must(err) {
-					said, err = session.Answer()
-				}
-				w.must(session.Close())
-			})
-			claude.Env = append(claude.Env, "CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS="+atOnce)
-			dsh, onDsh := onEngine(b, "workflow", object{"script": script, "meta": object{"name": "fan", "description": "Fans out."}}, want, func(w *world) {
-				w.launch("dsh", "--profile", "headless", "--patch", filepath.Join(w.Dir, "patch.yml"), cueWorkflow).finish()
-			})
-			dsh.must(dsh.WriteFile(filepath.Join(dsh.Dir, "patch.yml"), "- {id: workflow-worker-thread, config: {provider: spawn, maxConcurrentAgents: "+atOnce+"}}\n"))
+func BenchmarkWorkflow(b *testing.B) { atBothSizes(b, timeWorkflow) }
 
-			// Looking at memory takes time, so that has rounds of its own.
-			times := inTurn(func() latency { defer ours.quiet(); return onGateway() }, onClaude, onDsh)
-			peaks := []memory{ours.peakMemory(onGateway), claude.peakMemory(onClaude), dsh.peakMemory(onDsh)}
-			for i, other := range []string{"Claude Code", "dsh"} {
-				compare(fmt.Sprintf("%d agents on %s's engine, against ours on `spawn`", agents, other), times[i+1], times[0], atLeast(3))
-				compare("the same, peak memory", peaks[i+1], peaks[0], atLeast(3))
-			}
-		})
+func timeWorkflow(b *testing.B, scale int) {
+	agents := 40 * scale
+	script, want := fanOut(agents), fmt.Sprint("answered ", agents)
+	ours := newWorld(b)
+	ours.must(ours.WriteFile("fan.js", script))
+	onGateway := func() latency {
+		began := time.Now()
+		ours.contains(ours.gateway("workflow", "run", "fan.js", "-q", "-p", "spawn", "--concurrency", atOnce), want)
+		ours.Model.Forget()
+		return since(began)
+	}
+	claude, onClaude := onEngine(b, "Workflow", object{"script": meta + script}, want, func(w *world) {
+		session, err := w.OpenClaude(b.Context(), "--allowedTools", "Workflow")
+		w.must(err, session.Type(cueWorkflow))
+		for said := ""; said != want; w.must(err) {
+			said, err = session.Answer()
+		}
+		w.must(session.Close())
+	})
+	claude.Env = append(claude.Env, "CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS="+atOnce)
+	dsh, onDsh := onEngine(b, "workflow", object{"script": script, "meta": object{"name": "fan", "description": "Fans out."}}, want, func(w *world) {
+		w.launch("dsh", "--profile", "headless", "--patch", filepath.Join(w.Dir, "patch.yml"), cueWorkflow).finish()
+	})
+	dsh.must(dsh.WriteFile(filepath.Join(dsh.Dir, "patch.yml"), "- {id: workflow-worker-thread, config: {provider: spawn, maxConcurrentAgents: "+atOnce+"}}\n"))
+
+	// Looking at memory takes time, so that has rounds of its own.
+	times := inTurnAt(scale, func() latency { defer ours.quiet(); return onGateway() }, onClaude, onDsh)
+	peaks := []memory{ours.peakMemory(onGateway), claude.peakMemory(onClaude), dsh.peakMemory(onDsh)}
+	for i, other := range []string{"Claude Code", "dsh"} {
+		compare(fmt.Sprintf("%d agents on %s's engine, against ours on `spawn`", agents, other), times[i+1], times[0], atLeast(3))
+		compare("the same, peak memory", peaks[i+1], peaks[0], atLeast(3))
 	}
 }
 
-func BenchmarkMap(b *testing.B) {
+func BenchmarkMap(b *testing.B) { atBothSizes(b, timeMap) }
+
+func timeMap(b *testing.B, scale int) {
 	slots := workflow.DefaultConcurrency()
-	items := strings.Join(slices.Repeat([]string{"item"}, 2*slots), "\n")
+	count := 2 * slots * scale
+	items := strings.Join(slices.Repeat([]string{"item"}, count), "\n")
 	for _, provider := range []string{"codex", "claude-code"} {
 		b.Run(provider, func(b *testing.B) {
 			w := newWorld(b)
 			piped := func(name string, args ...string) func() latency {
 				return func() latency {
 					defer w.quiet()
+					defer w.Model.Forget()
 					cmd, began := w.Command(b.Context(), name, args...), time.Now()
 					cmd.Stdin = strings.NewReader(items)
 					output, err := cmd.CombinedOutput()
 					if err != nil {
 						b.Fatalf("%s: %v: %s", name, err, output)
 					}
-					w.contains(strings.Count(string(output), answer), strconv.Itoa(2*slots))
+					w.contains(strings.Count(string(output), answer), strconv.Itoa(count))
 					return since(began)
 				}
 			}
 			onMap := piped("dsh-gateway", "map", "-q", "-p", provider, question+" {}")
-			times := inTurn(onMap, piped("xargs", "-P", strconv.Itoa(slots), "-I{}", "dsh-gateway", "run", "-q", "-p", provider, question+" {}"))
-			compare(fmt.Sprintf("`map` of %d on %s, against `run` under `xargs -P %d`", 2*slots, provider, slots), times[0], times[1], atMost(1.1))
+			times := inTurnAt(scale, onMap, piped("xargs", "-P", strconv.Itoa(slots), "-I{}", "dsh-gateway", "run", "-q", "-p", provider, question+" {}"))
+			compare(fmt.Sprintf("`map` of %d on %s, against `run` under `xargs -P %d`", count, provider, slots), times[0], times[1], atMost(1.1))
 		})
 	}
 }
 
-func BenchmarkResume(b *testing.B) {
-	w := newWorld(b)
-	sequence := fmt.Sprintf("let n = 0\nfor (let i = 0; i < 1000; i++) n += await agent(`%s ${i}`) === %q\nreturn 'answered ' + n", question, answer)
-	for _, shape := range [][2]string{{"side by side", fanOut(1000)}, {"one after another", sequence}} {
+func BenchmarkResume(b *testing.B) { atBothSizes(b, timeResume) }
+
+func timeResume(b *testing.B, scale int) {
+	w, agents := newWorld(b), 100*scale // A run has at most 1,000.
+	sequence := fmt.Sprintf("let n = 0\nfor (let i = 0; i < %d; i++) n += await agent(`%s ${i}`) === %q\nreturn 'answered ' + n", agents, question, answer)
+	for _, shape := range [][2]string{{"side by side", fanOut(agents)}, {"one after another", sequence}} {
 		w.must(w.WriteFile("many.js", shape[1]))
 		id := strings.TrimSpace(w.gateway("workflow", "run", "many.js", "-p", "spawn", "--detach"))
-		w.contains(w.gateway("wait", id), "answered 1000")
+		w.contains(w.gateway("wait", id), fmt.Sprint("answered ", agents))
 		w.Model.Forget()
 		took := inTurn(func() latency {
 			w.quiet()
 			began := time.Now()
-			w.contains(w.gateway("workflow", "resume", id, "--json"), `"agents":{"started":0,"reused":1000,"failed":0}`)
+			w.contains(w.gateway("workflow", "resume", id, "--json"), fmt.Sprintf(`"agents":{"started":0,"reused":%d,"failed":0}`, agents))
 			return since(began)
 		})
-		report("`workflow resume` of 1,000 finished agents, "+shape[0], took[0], under(latency(time.Second)))
+		report(fmt.Sprintf("`workflow resume` of %d finished agents, %s", agents, shape[0]), took[0], under(latency(time.Second)))
 	}
 }

@@ -12,8 +12,10 @@ import (
 )
 
 // BenchmarkWorktree times a start in a worktree, until the child has taken its prompt.
-func BenchmarkWorktree(b *testing.B) {
-	const tracked, included = 20_000, 30_000
+func BenchmarkWorktree(b *testing.B) { atBothSizes(b, timeWorktree) }
+
+func timeWorktree(b *testing.B, scale int) {
+	tracked, included := 20_000*scale, 30_000*scale
 	w := newWorld(b)
 	checkout, byHand := gittest.Dir{T: b, Path: w.Workspace}, filepath.Join(w.Dir, "by-hand")
 	checkout.Git("config", "gc.auto", "0") // It would go on in the background.
@@ -21,7 +23,7 @@ func BenchmarkWorktree(b *testing.B) {
 	checkout.Git("gc", "--quiet") // As in a clone, the objects are in a pack.
 	checkout.Write(sources("node_modules", included)...)
 
-	took := inTurn(func() latency {
+	took := inTurnAt(scale, func() latency {
 		began := time.Now()
 		id := strings.TrimSpace(w.gateway("start", "-p", "instant", "--worktree", question))
 		took, result := since(began), w.gateway("wait", "--json", id)
@@ -38,7 +40,7 @@ func BenchmarkWorktree(b *testing.B) {
 		checkout.Git("worktree", "prune")
 		return took
 	})
-	compare("A worktree of 20,000 tracked and 30,000 included files, against `git worktree add` and `cp -a`", took[0], took[1], atMost(1))
+	compare(fmt.Sprintf("A worktree of %d tracked and %d included files, against `git worktree add` and `cp -a`", tracked, included), took[0], took[1], atMost(1))
 }
 
 // sources returns the names and contents of different files, ten to a directory, of 4 KB on average.

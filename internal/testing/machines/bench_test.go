@@ -63,22 +63,30 @@ func BenchmarkFarChild(b *testing.B) {
 	}
 }
 
-// BenchmarkFleet maps over thirty items for each worker, which has one slot. With fewer, the last
+// BenchmarkFleet maps over thirty items for each slot. With fewer, the last
 // round, in which some have nothing left to do, would count for too much.
 func BenchmarkFleet(b *testing.B) {
-	const each = 30
+	for _, slots := range []int{1, 10} {
+		b.Run(fmt.Sprint(slots, " slots"), func(b *testing.B) { timeFleet(b, slots) })
+	}
+}
+
+func timeFleet(b *testing.B, slots int) {
+	each, children := 30*slots, 1.0 // The first warms up.
 	f := newFleet(b, "spawn", slowModel)
 	throughput := func(workers int) float64 {
-		return float64(each*workers) / timed(func() {
-			_, err := f.try(lines(each*workers), "map", "-p", "fleet", "--concurrency", fmt.Sprint(workers+1), "Describe {}")
+		items := min(each*workers, 1000) // A run has no more agents.
+		children += float64(items)
+		return float64(items) / timed(func() {
+			_, err := f.try(lines(items), "map", "-p", "fleet", "--concurrency", fmt.Sprint(workers*slots+1), "Describe {}")
 			f.must(err)
 		}).Seconds()
 	}
-	f.addWorker("1", 1)
+	f.addWorker("1", slots)
 	f.do("run", "-p", "fleet", "Warm up.")
 	one := throughput(1)
 	for _, name := range []string{"2", "3", "4"} {
-		f.addWorker(name, 1)
+		f.addWorker(name, slots)
 	}
 	four := throughput(4)
 	b.ReportMetric(one, "children/s-on-one")
@@ -95,7 +103,6 @@ func BenchmarkFleet(b *testing.B) {
 		size, _ := strconv.ParseFloat(w.HistorySizeBytes, 64)
 		events, bytes = events+length, bytes+size
 	}
-	const children = 5*each + 1
 	b.ReportMetric(float64(len(workflows))/children, "workflows/child")
 	b.ReportMetric(events/children, "events/child")
 	b.ReportMetric(bytes/children, "history-bytes/child")
