@@ -41,6 +41,20 @@ func examples(t *testing.T, language string) (found []example) {
 	return found
 }
 
+// blocks returns one page's examples in a language.
+func blocks(t *testing.T, page, language string) (code []string) {
+	t.Helper()
+	for _, e := range examples(t, language) {
+		if e.page == page {
+			code = append(code, e.code)
+		}
+	}
+	if code == nil {
+		t.Fatalf("%s has no example in %s", page, language)
+	}
+	return code
+}
+
 // notRunHere matches the commands that build or test the project, and those that
 // wait for a person or need another machine, which have tests of their own.
 var notRunHere = regexp.MustCompile(`(?m)^((\w+=1 )?go |pngquant |scripts/|dsh-gateway (ui|demo|approve)\b|dsh-fleet |ssh |dsh-gateway .*\b(box|fleet)\b|.* -p fleet ).*\n`)
@@ -65,6 +79,7 @@ func TestManualsCommandsRun(t *testing.T) {
 			scripts[e.page] += code
 		}
 	}
+	delete(scripts, "tutorial.md") // It has a test of its own.
 	for page, script := range scripts {
 		t.Run(page, func(t *testing.T) {
 			if page != "README.md" {
@@ -87,6 +102,60 @@ func TestManualsCommandsRun(t *testing.T) {
 			defer cancel()
 			w.ctx = ctx
 			w.launch(w.Command(w.ctx, "bash", "-o", "pipefail", "-euxc", dirty+asTyped.Replace(script))).exits(0)
+			w.nothingRuns()
+		})
+	}
+}
+
+// variesByRun matches ids, times, costs, directories and the padding of a table.
+var variesByRun = regexp.MustCompile(`\b[0-9a-f]{12}\b|\b[0-9.]+m?s\b|\$[0-9.]+|\B/\S+/| +`)
+
+func TestManualsTutorialPrintsWhatItShows(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, cues{
+		"Why does mean.test.js fail?": scripted.Steps(scripted.Do(scripted.Shell("cat mean.js")), scripted.Say("mean divides by the length plus one.")),
+		"Fix the failing test": scripted.Steps(
+			scripted.Do(scripted.Shell("sed -i 's/(xs.length + 1)/xs.length/' mean.js")), scripted.Say("mean now divides by the length.")),
+		"+exports.mean": scripted.Steps(scripted.Answer(noFindings)), // Only the reviewer is shown the diff.
+	})
+	script := notRunHere.ReplaceAllString(strings.Join(blocks(t, "tutorial.md", "sh"), ""), "")
+	printed := w.launch(w.Command(w.ctx, "bash", "-euc", "exec 2>&1; cd\n"+asTyped.Replace(script))).exits(0)
+	for _, shown := range blocks(t, "tutorial.md", "text") {
+		for line := range strings.Lines(shown) {
+			w.contains(variesByRun.ReplaceAllString(printed, " "), variesByRun.ReplaceAllString(line, " "))
+		}
+	}
+	w.nothingRuns()
+}
+
+func TestManualsPythonAndTypeScriptRun(t *testing.T) {
+	tier.All(t)
+	t.Parallel()
+	const page, question = "python-typescript.md", "List the files that have a TODO."
+	for language, command := range map[string][]string{"python": {"python3", "delegate.py"}, "ts": {"node", "delegate.mts"}} {
+		t.Run(language, func(t *testing.T) {
+			w := newWorld(t, cues{
+				question:           scripted.Steps(scripted.Do(scripted.Shell("grep -rl TODO src")), scripted.Answer(`{"files":["src/retry.py"]}`)),
+				"Read every file.": relay(scripted.Shell(longCommand)),
+			})
+			program := blocks(t, page, language)[0]
+			run := func(code string) *process {
+				w.must(w.WriteFile(command[1], code))
+				return w.launch(w.Command(w.ctx, command[0], command[1]))
+			}
+			w.must(w.WriteFile("src/retry.py", "# TODO\n"))
+			w.must(w.WriteFile("todos.json", blocks(t, page, "json")[0]))
+			for range 2 {
+				equal(w, "the output", run(program).exits(0), blocks(t, page, "text")[0])
+			}
+			equal(w, "the children, of which the key saves one", len(w.children()), 3)
+
+			w.on(question, scripted.Steps(scripted.RateLimit(3600)))
+			w.contains(run(strings.ReplaceAll(program, "todos-1", "todos-2")).exits(0), "failed: 75 ")
+
+			refused := run(strings.NewReplacer("todos-1", "todos-3", `"codex"`, `"nobody"`).Replace(program))
+			refused.exits(1)
+			w.contains(refused.stderr.String(), "Error: ", "NO_PROVIDER")
 			w.nothingRuns()
 		})
 	}
