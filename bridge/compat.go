@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/invopop/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/mcpserve"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -83,10 +83,7 @@ func withCodexResults(next mcp.MethodHandler) mcp.MethodHandler {
 
 // translate returns the same call to the gateway's own delegation tool.
 func (a codexArguments) translate(workspace string) (delegateArguments, error) {
-	d := delegateArguments{Prompt: a.Prompt, Cwd: a.Cwd, Permission: a.Sandbox}
-	if !filepath.IsAbs(d.Cwd) {
-		d.Cwd = filepath.Join(workspace, d.Cwd)
-	}
+	d := delegateArguments{Prompt: a.Prompt, Cwd: paths.From(workspace, a.Cwd), Permission: a.Sandbox}
 	switch {
 	case cmp.Or(a.ApprovalPolicy, "never") != "never":
 		return d, unsupported("approval-policy "+a.ApprovalPolicy, "nobody can be asked, so use never, with a sandbox that allows the work")

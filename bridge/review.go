@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/review"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -100,10 +100,7 @@ func (c call) chooseReviewers(providers []string) (chosen []row, _ error) {
 }
 
 func (c call) changeToReview(ctx context.Context, arguments reviewArguments) (review.Change, error) {
-	dir := arguments.Cwd
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(c.Workspace(), dir)
-	}
+	dir := paths.From(c.Workspace(), arguments.Cwd)
 	switch {
 	case arguments.AgentID == "":
 		return review.Collect(ctx, dir, review.Scope{Since: arguments.Base}, c.gateway.env)

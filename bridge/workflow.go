@@ -70,10 +70,7 @@ func (b *toolbox) workflowTool() seam.Tool {
 }
 
 func (c call) startRun(ctx context.Context, rows []row, arguments workflowArguments) (workflow.Run, error) {
-	dir := arguments.Cwd
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(c.Workspace(), dir)
-	}
+	dir := paths.From(c.Workspace(), arguments.Cwd)
 	job, label, err := c.jobOf(ctx, paths.Resolve(dir), arguments)
 	if err != nil {
 		return workflow.Run{}, err

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -46,9 +46,7 @@ func describeCall(name, arguments, workspace string) *driver.ToolCall {
 	if title, _ := fields[titleArguments[name]].(string); title != "" {
 		call.Title = title
 		if titleArguments[name] == "file_path" {
-			if !filepath.IsAbs(title) {
-				title = filepath.Join(workspace, title)
-			}
+			title = paths.From(workspace, title)
 			call.Paths = []string{title}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 var (
@@ -21,9 +22,7 @@ func (l *loader) imports(from file, text string) (files []file) {
 	}
 	for _, match := range mention.FindAllStringSubmatch(quoted.ReplaceAllString(text, " "), -1) {
 		path, _, _ := strings.Cut(strings.ReplaceAll(match[1], `\ `, " "), "#")
-		if path = environ.ExpandTilde(l.env, strings.TrimRight(path, ".,;:!?)")); !filepath.IsAbs(path) {
-			path = filepath.Join(filepath.Dir(from.path), path)
-		}
+		path = paths.From(filepath.Dir(from.path), environ.ExpandTilde(l.env, strings.TrimRight(path, ".,;:!?)")))
 		files = append(files, file{path: filepath.Clean(path), users: from.users, hops: from.hops + 1})
 	}
 	return files

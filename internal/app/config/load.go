@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -88,10 +89,7 @@ func (c *Config) overlayBundle(profile, file string) error {
 
 // under returns a path as it was written in a file whose relative paths start at dir.
 func under(dir, file string, env []string) string {
-	if file = environ.ExpandTilde(env, file); filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(dir, file)
+	return paths.From(dir, environ.ExpandTilde(env, file))
 }
 
 // settleProviders checks the merged rows, gives each its tool, and removes the

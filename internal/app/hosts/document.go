@@ -11,6 +11,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 const (
@@ -108,10 +109,7 @@ func followLinks(name string) string {
 		if err != nil {
 			break
 		}
-		if !filepath.IsAbs(next) {
-			next = filepath.Join(filepath.Dir(name), next)
-		}
-		name = next
+		name = paths.From(filepath.Dir(name), next)
 	}
 	return name
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
@@ -89,9 +90,7 @@ func importsOf(mention string, dirs ...string) (files []string) {
 	mention = strings.ReplaceAll(mention, `\ `, " ")
 	for _, dir := range dirs {
 		for _, name := range []string{mention, strings.TrimRight(mention, ".,;:!?)]*_")} {
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(dir, name)
-			}
+			name = paths.From(dir, name)
 			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 				files = append(files, name)
 			}

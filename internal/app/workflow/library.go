@@ -226,9 +226,7 @@ func File(path string) (Job, error) {
 // At returns the job of a script that a model or another script has named by its path. Neither
 // may read files this way, so it must be a .js file, in the checkout or where names are found.
 func (e Engine) At(dir, path string) (Job, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
+	path = paths.From(dir, path)
 	repository := git.Top(dir)
 	if slices.ContainsFunc(e.shelves(dir), func(s shelf) bool { return s.repository == "" && filepath.Dir(path) == s.dir }) {
 		repository = ""

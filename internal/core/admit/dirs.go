@@ -40,10 +40,7 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 				return err
 			}
 		}
-		if !filepath.IsAbs(named) {
-			named = filepath.Join(p.Origin(), named)
-		}
-		dirs, links = append(dirs, dir), append(links, linksIn(named)...)
+		dirs, links = append(dirs, dir), append(links, linksIn(paths.From(p.Origin(), named))...)
 	}
 	p.Request.AddDirs = sandbox.Outermost(dirs)
 	return policy.MayFollow(links, append(dirs, git.Top(p.Origin())))

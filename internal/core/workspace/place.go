@@ -9,14 +9,13 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Resolve returns a real path, so that no link can hide where it is.
 func Resolve(base, path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(base, path)
-	}
+	path = paths.From(base, path)
 	resolved, err := filepath.EvalSymlinks(path)
 	if err == nil {
 		var info os.FileInfo

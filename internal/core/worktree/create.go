@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // Locate finds the checkout that dir, a path with no links in it, is part of.
@@ -158,9 +159,7 @@ func (t *Tree) borrow(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if !filepath.IsAbs(common) {
-		common = filepath.Join(t.Checkout, common)
-	}
+	common = paths.From(t.Checkout, common)
 	files := map[string]string{
 		conversionsFile:   conversionSettings(conversions),
 		"HEAD":            "ref: refs/heads/none\n",

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // Target returns where the checkout is now, as far as is known.
@@ -40,9 +41,7 @@ func (t *Tree) Follow(ctx context.Context, dir string) error {
 	}
 	t.MovedTo = top
 	objects, err := g.Line(ctx, "rev-parse", "--git-path", "objects")
-	if !filepath.IsAbs(objects) {
-		objects = filepath.Join(dir, objects)
-	}
+	objects = paths.From(dir, objects)
 	// A tree of the first release only borrows its base.
 	return cmp.Or(err, t.rewriteAlternates(func(dirs []string) []string { return append(dirs, objects) }), t.save())
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // list returns the tracked and untracked names in dir. Submodules and other
@@ -59,9 +60,7 @@ func (t *Tree) standsIn(link string) bool {
 	if err != nil {
 		return false
 	}
-	if target = filepath.Clean(target); !filepath.IsAbs(target) {
-		target = filepath.Join(filepath.Dir(link), target)
-	}
+	target = paths.From(filepath.Dir(link), filepath.Clean(target))
 	// The link may know the checkout by another name, or by the one that it had.
 	dir, _ := filepath.EvalSymlinks(filepath.Dir(target))
 	return filepath.Join(dir, filepath.Base(target)) == t.Target()+name || target == t.Checkout+name

@@ -39,3 +39,11 @@ func Same(a, b string) bool {
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
+
+// From returns path as it is if it is absolute, and otherwise as seen from dir.
+func From(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

@@ -24,7 +24,7 @@ func Locate(spec driver.Spec) Place {
 		return p
 	}
 	p.copy, p.original = p.Workspace, paths.Resolve(spec.Origin)
-	for top := Dirs(p.copy)[0]; filepath.Base(p.copy) == filepath.Base(p.original); {
+	for top := git.Top(p.copy); filepath.Base(p.copy) == filepath.Base(p.original); {
 		if p.copy == top && !inRepository(filepath.Dir(top)) || p.copy == "/" {
 			break
 		}
@@ -65,14 +65,14 @@ func (p Place) governing(home string, callers []string) (dirs []string) {
 
 // tops are the workspace's repository and, for a worktree, the user's checkout.
 func (p Place) tops() []string {
-	return slices.Compact([]string{Dirs(p.InOrigin(p.Workspace))[0], Dirs(p.Workspace)[0]})
+	return slices.Compact([]string{git.Top(p.InOrigin(p.Workspace)), git.Top(p.Workspace)})
 }
 
 // callerTops are the repositories of the agents above the session, unless it is in them itself.
 // What holds the home is no project, and is too large to search.
 func (s *Set) callerTops() (tops []string) {
 	for _, dir := range s.spec.CallerDirs {
-		if top := Dirs(dir)[0]; !paths.Inside(top, s.home()) && !slices.Contains(s.place.tops(), top) && !slices.Contains(tops, top) {
+		if top := git.Top(dir); !paths.Inside(top, s.home()) && !slices.Contains(s.place.tops(), top) && !slices.Contains(tops, top) {
 			tops = append(tops, top)
 		}
 	}
@@ -93,4 +93,4 @@ func Dirs(workspace string) []string {
 	}
 }
 
-func inRepository(dir string) bool { return git.IsTop(Dirs(dir)[0]) }
+func inRepository(dir string) bool { return git.IsTop(git.Top(dir)) }

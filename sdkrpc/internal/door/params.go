@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -55,9 +56,7 @@ func (p initializeParams) over(route seam.Request, providers []seam.ProviderStat
 
 // directory returns the absolute path of a directory, named from base.
 func directory(base, path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(base, path)
-	}
+	path = paths.From(base, path)
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
