@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/acp/internal/protocol"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -45,13 +47,13 @@ type Options struct {
 
 // New returns a provider of kind "acp". It is also a [driver.Prober].
 func New(options Options) driver.Provider {
-	return &provider{options: options, preset: presets[options.Preset], profiles: profileCache{dir: options.Cache}}
+	return &provider{options: options, preset: presets[options.Preset], profiles: disk.Cache[profile]{Dir: options.Cache}}
 }
 
 type provider struct {
 	options  Options
 	preset   preset
-	profiles profileCache
+	profiles disk.Cache[profile]
 }
 
 func (p *provider) Describe(env []string) driver.Description {
@@ -62,7 +64,8 @@ func (p *provider) Describe(env []string) driver.Description {
 	}
 	known, probed := profile{}, false
 	if err == nil {
-		known, probed = p.profiles.load(command)
+		known, probed = p.profiles.Load(identity(command))
+		probed = probed && known.Handshake.ProtocolVersion == protocol.Version
 	}
 	if description.Caveats = p.caveats(known.Handshake); p.options.Confine {
 		description.Caveats = confinedCaveats(description.Caveats)
@@ -95,7 +98,7 @@ func (p *provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, 
 	if err = s.open(ctx); err == nil {
 		// A command such as npx stays the same while the agent behind it changes.
 		if spec.Resume == nil {
-			p.profiles.save(command, s.profile())
+			p.profiles.Save(identity(command), s.profile())
 		}
 		err = s.configure(ctx, p.modes(s.handshake))
 	}

@@ -6,14 +6,9 @@ package remote
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"reflect"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/remote/protocol"
@@ -44,11 +39,13 @@ type Options struct {
 // A Provider is safe for concurrent use.
 type Provider struct {
 	options Options
-	known   atomic.Pointer[protocol.Description]
+	known   disk.Cache[protocol.Description]
 }
 
 // New returns a provider. It starts nothing.
-func New(options Options) *Provider { return &Provider{options: options} }
+func New(options Options) *Provider {
+	return &Provider{options: options, known: disk.Cache[protocol.Description]{Dir: options.Cache}}
+}
 
 // Describe implements [driver.Provider], with what the far side declared last.
 func (p *Provider) Describe(env []string) driver.Description {
@@ -56,8 +53,8 @@ func (p *Provider) Describe(env []string) driver.Description {
 	if _, err := environ.LookPath(env, p.options.Command[0]); err != nil {
 		d.Unready = fmt.Errorf("%w; install it, or correct the provider's command", err)
 	}
-	far := p.recall()
-	if d.Unprobed = far == nil; d.Unprobed {
+	far, known := p.known.Load(p.identity())
+	if d.Unprobed = !known; d.Unprobed {
 		return d
 	}
 	d.Remote.Kind, d.Remote.Pooled = far.Kind, far.Pooled
@@ -69,27 +66,8 @@ func (p *Provider) Describe(env []string) driver.Description {
 	return d
 }
 
-func (p *Provider) cacheFile() string {
-	return filepath.Join(p.options.Cache, fmt.Sprintf("%.16x.json", sha256.Sum256(fmt.Appendf(nil, "%d %q %q", protocol.Version, p.options.Provider, p.options.Command))))
-}
-
-// recall returns nil for a missing or damaged entry.
-func (p *Provider) recall() (far *protocol.Description) {
-	if far = p.known.Load(); far != nil || p.options.Cache == "" {
-		return far
-	}
-	if stored, err := os.ReadFile(p.cacheFile()); err != nil || json.Unmarshal(stored, &far) != nil {
-		return nil
-	}
-	return far
-}
-
-func (p *Provider) remember(far protocol.Description) {
-	before := p.recall()
-	if p.known.Store(&far); p.options.Cache != "" && !reflect.DeepEqual(before, &far) && os.MkdirAll(p.options.Cache, 0o700) == nil {
-		stored, _ := json.Marshal(far)                     // It was JSON a moment ago.
-		_ = disk.ReplaceFile(p.cacheFile(), stored, 0o600) // At worst, the next process probes again.
-	}
+func (p *Provider) identity() string {
+	return fmt.Sprintf("%.16x.json", sha256.Sum256(fmt.Appendf(nil, "%d %q %q", protocol.Version, p.options.Provider, p.options.Command)))
 }
 
 // lookLimit bounds a probe and a checkup, which must not wait for long in a busy pool.
@@ -132,7 +110,7 @@ func (p *Provider) connect(ctx context.Context, spec driver.Spec, begin func(con
 	for range tries {
 		l := newLink(p.dialer(spec), p.hello(spec), spec.Progress)
 		if err = l.greet(ctx); err == nil {
-			p.remember(l.welcome.Provider)
+			p.known.Save(p.identity(), l.welcome.Provider)
 			err = begin(ctx, l)
 		}
 		if err == nil {

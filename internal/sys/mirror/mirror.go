@@ -5,7 +5,6 @@ package mirror
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 )
 
@@ -77,15 +77,7 @@ const unborn = "ref: refs/heads/main\n"
 
 // put replaces a file in one step, as other processes may be laying the same repository.
 func put(dir, name, content string) error {
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	fresh := path + "." + rand.Text()
-	if err := os.WriteFile(fresh, []byte(content), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(fresh, path)
+	return disk.Put(filepath.Join(dir, name), []byte(content))
 }
 
 // Record returns the tree that holds exactly these files, as they are now.
