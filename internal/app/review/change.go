@@ -61,6 +61,14 @@ type edit struct {
 
 func (e edit) path() string { return e.paths[len(e.paths)-1] }
 
+func editsOf(files []seam.FileChange) (edits []edit) {
+	for _, file := range files {
+		paths := slices.DeleteFunc([]string{file.From, file.Path}, func(path string) bool { return path == "" })
+		edits = append(edits, edit{paths: paths, whole: file.Status == "added" || file.Status == "deleted"})
+	}
+	return edits
+}
+
 // placeholder matches what git prints in place of a file's lines. It calls text binary too,
 // if an attribute says so or the text has one NUL in it.
 var placeholder = regexp.MustCompile(`(?m)^(Binary files |GIT binary patch$|\* Unmerged path )`)

@@ -114,7 +114,7 @@ func (c *collector) read(ctx context.Context, r repository) (err error) {
 	if err != nil {
 		return err
 	}
-	edits := editsIn(listing)
+	edits := editsOf(git.Changes(listing))
 	if total := len(c.edits) + len(edits); total > maxFiles {
 		return tooMany(ctx, total)
 	}
@@ -151,18 +151,6 @@ func (c *collector) diffCommand(r repository, args ...string) []string {
 	return slices.Concat(command, []string{r.base}, args)
 }
 
-// editsIn parses the output of diff --name-status -z.
-func editsIn(fields []string) (edits []edit) {
-	for len(fields) > 1 {
-		status, end := fields[0][0], 2
-		if status == 'R' {
-			end = 3
-		}
-		edits, fields = append(edits, edit{paths: fields[1:end], whole: status == 'A' || status == 'D'}), fields[end:]
-	}
-	return edits
-}
-
 // withOwnIndex returns r.differ with a copy of the index.
 func (c *collector) withOwnIndex(ctx context.Context, r repository) (git.Runner, error) {
 	dir, err := os.MkdirTemp(c.scratch, "")
@@ -178,7 +166,7 @@ func (c *collector) withOwnIndex(ctx context.Context, r repository) (git.Runner,
 	if err != nil {
 		return g, err
 	}
-	if err := copyIndex(index, dir+"/index"); !errors.Is(err, fs.ErrNotExist) {
+	if err := git.CopyIndex(index, dir+"/index"); !errors.Is(err, fs.ErrNotExist) {
 		return g, err
 	}
 	return g, nil
@@ -186,22 +174,6 @@ func (c *collector) withOwnIndex(ctx context.Context, r repository) (git.Runner,
 
 func gitPath(ctx context.Context, g git.Runner, name string) (string, error) {
 	return g.Line(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
-}
-
-// copyIndex keeps the time, by which git knows which of its entries to distrust.
-func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return errors.New("the index is not a regular file")
-	}
-	data, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
 // trackAll adds the untracked files to r.differ's index.

@@ -3,7 +3,6 @@ package review
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
 	"github.com/dsh-gateway/dsh-gateway/seam"
@@ -35,19 +34,15 @@ func ofPatch(ctx context.Context, changes seam.Changes, env []string) (Change, e
 	if len(diffs) != len(changes.Files) {
 		return Change{}, fmt.Errorf("the patch of child %s has %d files, where %d have changed", changes.ID, len(diffs), len(changes.Files))
 	}
-	c := Change{Root: changes.Path, Base: changes.Base, Child: changes.ID}
-	for i, file := range changes.Files {
-		paths := slices.DeleteFunc([]string{file.From, file.Path}, func(path string) bool { return path == "" })
-		c.edits = append(c.edits, edit{paths: paths, whole: file.Status == "added" || file.Status == "deleted", diff: showable(diffs[i])})
-	}
+	c := Change{Root: changes.Path, Base: changes.Base, Child: changes.ID, edits: editsOf(changes.Files)}
 	// The worktree's own repository knows no filter.
 	isFiltered, err := withFilter(ctx, gitIn(changes.Checkout, env), c.edits)
 	if err != nil {
 		return Change{}, fmt.Errorf("cannot tell which files have a filter in %s: %w", changes.Checkout, err)
 	}
 	for i, e := range c.edits {
-		if isFiltered(e) {
-			c.edits[i].diff = ""
+		if !isFiltered(e) {
+			c.edits[i].diff = showable(diffs[i])
 		}
 	}
 	if err := c.withhold(changes.Checkout, env); err != nil {

@@ -126,10 +126,7 @@ func (t *Trees) HoldsWork(id string) (holds bool) {
 	return holds || err != nil && driver.CodeOf(err) != driver.CodeNotFound
 }
 
-func fileChanges(changes []worktree.Change) []driver.FileChange {
-	files := make([]driver.FileChange, len(changes))
-	for i, change := range changes {
-		files[i] = driver.FileChange(change)
-	}
-	return files
+// fileChanges is never nil, which would mean that the change is not known.
+func fileChanges(changes []driver.FileChange) []driver.FileChange {
+	return append([]driver.FileChange{}, changes...)
 }

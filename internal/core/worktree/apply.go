@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Conflicts are the paths where the checkout's changes collide with a tree's.
@@ -56,7 +57,7 @@ type Delivery struct {
 
 // An Outcome is what a delivery has brought in, or would.
 type Outcome struct {
-	Changes []Change
+	Changes []driver.FileChange
 	// Remaining counts the changes that its paths did not select.
 	Remaining int
 	// Commit is the one that Branch has made, on top of Parent.

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -237,12 +236,7 @@ func (t *Tree) makeIndex(ctx context.Context, snapshot string) error {
 		return err
 	}
 	// Git would first read again each file that is as young as the index. The time tells it which those are.
-	info, err := os.Stat(ours)
-	if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(ours)
-	return cmp.Or(err, os.WriteFile(theirs, content, 0o600), os.Chtimes(theirs, info.ModTime(), info.ModTime()))
+	return git.CopyIndex(ours, theirs)
 }
 
 // makeRepository makes the agent's. It converts line ends and modes as the checkout's

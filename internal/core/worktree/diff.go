@@ -5,20 +5,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
-
-// A Change is what happened to one file.
-type Change struct {
-	Path   string
-	Status string
-	From   string // the earlier path of a renamed file
-}
-
-var statuses = map[byte]string{'A': "added", 'D': "deleted", 'M': "modified", 'T': "modified", 'R': "renamed"}
 
 // A Diff is how a tree differed from its base at one moment.
 type Diff struct {
-	Changes []Change
+	Changes []driver.FileChange
 	// LeftOut are new files that are in no change although git does not ignore them:
 	// those with names that git refuses, those that look like a sandbox's leftovers, and
 	// furnishings that the agent has changed.
@@ -90,14 +84,7 @@ func (d Diff) Lines(ctx context.Context) (counts []Lines, err error) {
 	return counts, err
 }
 
-func (t *Tree) changes(ctx context.Context, from, to string) (changes []Change, err error) {
+func (t *Tree) changes(ctx context.Context, from, to string) ([]driver.FileChange, error) {
 	fields, err := t.git(t.dir).Fields(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", from, to)
-	for len(fields) > 0 {
-		change, n := Change{Status: statuses[fields[0][0]], Path: fields[1]}, 2
-		if fields[0][0] == 'R' {
-			change.From, change.Path, n = fields[1], fields[2], 3
-		}
-		changes, fields = append(changes, change), fields[n:]
-	}
-	return changes, err
+	return git.Changes(fields), err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // Paths select the files that they name, and those in the directories that they name.
@@ -11,7 +13,7 @@ import (
 type Paths []string
 
 // selects takes a renamed file by either name.
-func (p Paths) selects(c Change) bool {
+func (p Paths) selects(c driver.FileChange) bool {
 	return len(p) == 0 || slices.ContainsFunc(p, func(path string) bool {
 		return path == "." || strings.HasPrefix(c.Path+"/", path+"/") || strings.HasPrefix(c.From+"/", path+"/")
 	})
@@ -24,7 +26,7 @@ func (u Unmatched) Error() string { return "no change to " + strings.Join(u, ", 
 
 // A part is some of the changes that lead to a Diff's snapshot.
 type part struct {
-	changes []Change
+	changes []driver.FileChange
 	// snapshot has just these, and remaining counts the others.
 	snapshot  string
 	remaining int

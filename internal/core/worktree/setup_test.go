@@ -9,6 +9,7 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 // setUp writes files as a setup command would.
@@ -30,7 +31,7 @@ func (r rig) fork() rig {
 	return rig{tree, r.checkout, gittest.Dir{T: t, Path: tree.Path()}}
 }
 
-func listed(changes []worktree.Change) string {
+func listed(changes []driver.FileChange) string {
 	var files []string
 	for _, change := range changes {
 		files = append(files, change.Status+" "+change.Path)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/worktree"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/gittest"
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const gone = gittest.Gone
@@ -91,7 +92,7 @@ func TestEveryKindOfChangeGoesOutAndComesBack(t *testing.T) {
 	r.files.Write("file", gone, "file/below", "x", "dir", "y", "crlf", "a\r\nc\r\n", "tracked.log", "2", "empty", "", "b.log", "1", ".bashrc", "", ".claude/.cc-writes/x", "1")
 	c.Must(errors.Join(os.Chmod(r.files.Join("script"), 0o755), os.Chmod(r.files.Join(".bashrc"), 0o444), os.Chmod(c.Join("dirty"), 0o600)))
 	diff := r.diff()
-	if !slices.Contains(diff.Changes, worktree.Change{Path: "new/name", Status: "renamed", From: "old"}) {
+	if !slices.Contains(diff.Changes, driver.FileChange{Path: "new/name", Status: "renamed", From: "old"}) {
 		t.Errorf("no rename in %q", diff.Changes)
 	}
 	same(t, "the checkout before apply", c.Picture(), before)

@@ -3,6 +3,8 @@ package git
 import (
 	"strconv"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
 const diffHeader = "diff --git "
@@ -55,4 +57,18 @@ func unquote(name string) string {
 		return plain
 	}
 	return name
+}
+
+var statuses = map[byte]string{'A': "added", 'D': "deleted", 'M': "modified", 'T': "modified", 'R': "renamed"}
+
+// Changes reads the fields that a diff prints with -z and --name-status.
+func Changes(fields []string) (changes []driver.FileChange) {
+	for len(fields) > 1 {
+		change, n := driver.FileChange{Status: statuses[fields[0][0]], Path: fields[1]}, 2
+		if fields[0][0] == 'R' {
+			change.From, change.Path, n = fields[1], fields[2], 3
+		}
+		changes, fields = append(changes, change), fields[n:]
+	}
+	return changes
 }
