@@ -105,22 +105,15 @@ func runeBoundary(text string, i int) int {
 	return i // A patch need not be UTF-8.
 }
 
-func outcomeOf(outcome seam.Outcome) string {
-	if outcome.Failure != "" {
-		return fmt.Sprintf("%s (%s)", outcome.StopReason, outcome.Failure)
-	}
-	return string(outcome.StopReason)
-}
-
 func (a answer) String() string {
-	lines := []string{noted(fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, outcomeOf(a.Outcome), a.Provider, a.Permission, a.Workspace), a.Notice)}
+	lines := []string{noted(fmt.Sprintf("[agent %s: %s; %s, %s, in %s]", a.ID, display.Outcome(a.Outcome), a.Provider, a.Permission, a.Workspace), a.Notice)}
 	for _, h := range a.Handed {
 		if a.Notice == "" { // Otherwise that says so.
 			lines = append(lines, fmt.Sprintf("[handed %d bytes of this conversation to %s, for %s]", h.Bytes, h.Provider, cmp.Or(h.Vendor, "its vendor")))
 		}
 	}
 	for _, attempt := range a.Attempts {
-		lines = append(lines, fmt.Sprintf("[tried %s: %s]", attempt.Provider, outcomeOf(attempt.Outcome)))
+		lines = append(lines, fmt.Sprintf("[tried %s: %s]", attempt.Provider, display.Outcome(attempt.Outcome)))
 	}
 	if a.Worktree != nil {
 		lines = append(lines, a.Worktree.String())

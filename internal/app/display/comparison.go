@@ -16,10 +16,7 @@ func Comparison(w io.Writer, results []seam.Result) error {
 	const checkColumn = 3
 	rows := [][]string{{"PROVIDER", "ID", "OUTCOME", "CHECK", "TIME", "INPUT", "CACHED", "OUTPUT", "COST", "FILES"}}
 	for _, result := range results {
-		provider, outcome, files := Line(result.Provider), string(result.StopReason), "-"
-		if result.Failure != "" {
-			outcome += " (" + string(result.Failure) + ")"
-		}
+		provider, outcome, files := Line(result.Provider), Outcome(result.Outcome), "-"
 		parts := []string{fmt.Sprintf("== %s (%s)", provider, result.ID), Safe(cmp.Or(string(result.Structured), result.Output)), Safe(result.Diagnostic)}
 		if check := result.Verification; check != nil && !check.Passed && check.Output != "" {
 			parts = append(parts, CheckOutput(*check))

@@ -71,13 +71,17 @@ func Duration(ms int64) string {
 	return d.Round(time.Second).String()
 }
 
+// Outcome says how a turn ended, as in "error (timeout)".
+func Outcome(outcome seam.Outcome) string {
+	if outcome.Failure != "" {
+		return fmt.Sprintf("%s (%s)", outcome.StopReason, outcome.Failure)
+	}
+	return string(outcome.StopReason)
+}
+
 // Summary says in one line how a turn ended and what it spent.
 func Summary(result seam.Result) string {
-	summary := string(result.StopReason)
-	if result.Failure != "" {
-		summary += " (" + string(result.Failure) + ")"
-	}
-	summary += " in " + Duration(result.DurationMs)
+	summary := Outcome(result.Outcome) + " in " + Duration(result.DurationMs)
 	if usage := result.Usage; usage.InputTokens != nil && usage.OutputTokens != nil {
 		summary += fmt.Sprintf(", %d tokens in, %d out", *usage.InputTokens, *usage.OutputTokens)
 	}

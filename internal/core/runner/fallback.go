@@ -31,23 +31,32 @@ func (r *Runner) withFallbacks(attempt func() report) report {
 		}
 		earlier := last
 		last = attempt()
+		last.follows(earlier)
 		last.accepted = true // The first provider has accepted it.
 		last.Handed = slices.Concat(earlier.Handed, last.Handed)
 		attempts = append(attempts, attemptsOf(last.Result)...)
-		last.Usage, last.DurationMs = transcript.Sum(earlier.Usage, last.Usage), earlier.DurationMs+last.DurationMs
 	}
 	if len(attempts) > 1 {
 		last.Attempts = attempts
 	}
 	if rest := r.setup.Request.Fallback; last.Failure == driver.FailureRateLimit && len(rest) > 0 && (last.acted || fallbacks == nil) {
-		advice := fmt.Sprintf(" It had already done work, so it was not run again elsewhere; a fork on %s can carry that on.", rest[0])
-		last.Diagnostic = text.Clip(last.Diagnostic, fault.MaxDiagnostic-len(advice)) + advice
+		last.advise(fmt.Sprintf(" It had already done work, so it was not run again elsewhere; a fork on %s can carry that on.", rest[0]))
 	}
 	return last
 }
 
 func (r *Runner) canFallBack(acted bool) bool {
 	return r.untried > 0 && !acted && r.ctx.Err() == nil && !r.config.Journal.HasMovedOn()
+}
+
+// follows adds what an earlier attempt has cost.
+func (r *report) follows(earlier report) {
+	r.Usage, r.DurationMs = transcript.Sum(earlier.Usage, r.Usage), earlier.DurationMs+r.DurationMs
+}
+
+// advise ends the diagnostic with words that are never clipped.
+func (r *report) advise(advice string) {
+	r.Diagnostic = text.Clip(r.Diagnostic, fault.MaxDiagnostic-len(advice)) + advice
 }
 
 func attemptsOf(result driver.Result) []driver.Attempt {

@@ -8,8 +8,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/policy"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/task"
-	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
-	"github.com/dsh-gateway/dsh-gateway/internal/core/transcript"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -38,8 +36,7 @@ func (r *Runner) onAnyMachine(attempt func() report) report {
 	}
 	for tried := 1; errors.Is(last.failure, driver.ErrLost) && tried < maxMachines; tried++ {
 		if reach := r.reachBeyondCopy(last); reach != "" {
-			advice := " It was not started again, as " + reach + "."
-			last.Diagnostic = text.Clip(last.Diagnostic, fault.MaxDiagnostic-len(advice)) + advice
+			last.advise(" It was not started again, as " + reach + ".")
 			break
 		}
 		earlier := last
@@ -52,7 +49,7 @@ func (r *Runner) onAnyMachine(attempt func() report) report {
 		r.notices = append(r.notices, fault.Message(earlier.failure)+". The child starts again on another machine.")
 		last = attempt()
 		last.accepted, last.Attempts = last.accepted || earlier.accepted, slices.Concat(attemptsOf(earlier.Result), attemptsOf(last.Result))
-		last.Usage, last.DurationMs = transcript.Sum(earlier.Usage, last.Usage), earlier.DurationMs+last.DurationMs
+		last.follows(earlier)
 	}
 	return last
 }
