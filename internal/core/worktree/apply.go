@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -215,42 +213,4 @@ func (t *Tree) merge(ctx context.Context, base, ours, theirs version, options ..
 		return merged, false, nil
 	}
 	return merged, err == nil, err
-}
-
-func (d folder) read(name string) (version, error) {
-	info, full := d.stat(name), filepath.Join(d.top, name)
-	switch {
-	case !isFile(info):
-		return absent, nil
-	case !info.Mode().IsRegular():
-		target, err := os.Readlink(full)
-		return version{modeLink, target}, err
-	}
-	content, err := os.ReadFile(full)
-	if errors.Is(err, fs.ErrNotExist) { // It is being saved.
-		return absent, nil
-	}
-	if info.Mode()&0o100 != 0 {
-		return version{modeExecutable, string(content)}, err
-	}
-	return version{modePlain, string(content)}, err
-}
-
-// blocks reports whether something that is not being deleted stands in the way of
-// a new file: a file or link above it, or a directory with files in its place.
-func (d folder) blocks(name string, deleted map[string]bool) bool {
-	for above := path.Dir(name); !d.isDir(above); above = path.Dir(above) {
-		if d.stat(above) != nil && !deleted[above] {
-			return true
-		}
-	}
-	if !d.isDir(name) {
-		return d.stat(name) != nil
-	}
-	return fs.WalkDir(os.DirFS(d.top), name, func(below string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !deleted[below] {
-			return fs.ErrExist
-		}
-		return err
-	}) != nil
 }

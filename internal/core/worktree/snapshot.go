@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,37 +130,3 @@ func (t *Tree) leftOut(ctx context.Context, given furnishings) ([]string, error)
 		return !isFile(info) || given.intact(name, info) || t.standsIn(filepath.Join(files.top, name))
 	}), err
 }
-
-// A folder looks at the files under a directory without following any link.
-type folder struct {
-	top  string
-	dirs map[string]bool
-}
-
-func newFolder(top string) folder { return folder{top, map[string]bool{".": true}} }
-
-// stat returns nil if there is no such name, or it lies beyond a link.
-func (d folder) stat(name string) fs.FileInfo {
-	if !d.isDir(path.Dir(name)) {
-		return nil
-	}
-	info, _ := os.Lstat(filepath.Join(d.top, name))
-	return info
-}
-
-func (d folder) isDir(name string) bool {
-	is, known := d.dirs[name]
-	if !known {
-		info := d.stat(name)
-		is = info != nil && info.IsDir()
-		d.dirs[name] = is
-	}
-	return is
-}
-
-// isFile reports whether git can store it.
-func isFile(info fs.FileInfo) bool {
-	return isLink(info) || info != nil && info.Mode().IsRegular()
-}
-
-func isLink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }
