@@ -31,6 +31,7 @@ type farCopy struct {
 	project string
 	stored  []string // objects that the far side has said it has
 	ignored []string
+	rules   *rules.Set
 	bounds  sandbox.Bounds
 	scratch string
 
@@ -52,26 +53,25 @@ func newFarCopy(ctx context.Context, spec driver.Spec, ignored []string) (*farCo
 	if spec.Permission == driver.ProviderManaged {
 		spec.Permission = driver.FullAccess // All of the worktree, and what comes back can reach no more.
 	}
-	restrictions, err := rules.Read(spec)
-	if err != nil {
+	if c.rules, err = rules.Read(spec); err != nil {
 		return nil, err
 	}
 	var closed []string
-	for _, rule := range restrictions.Paths {
+	for _, rule := range c.rules.Paths {
 		if pattern, _ := rule.Pattern(); !rule.Readable {
 			closed = append(closed, protocol.Rebase(pattern, c.home, source.Top))
 		}
 	}
 	c.project = source.Project(c.home, slices.Compact(slices.Sorted(slices.Values(closed))))
-	c.bounds, err = sandbox.Restricted(spec, restrictions)
+	c.bounds, err = sandbox.Restricted(spec, c.rules)
 	return c, err
 }
 
 // notices names the restrictions that cannot follow the child. Those in the
 // checkout's own files are sent with it, unless git ignores them.
 func (c *farCopy) notices() []string {
-	notices := slices.DeleteFunc(c.bounds.Notices(false), func(notice string) bool {
-		return (strings.Contains(notice, c.source.Top+"/") || strings.Contains(notice, c.home+"/")) && !strings.Contains(notice, "settings.local.json")
+	notices := c.rules.NoticesExcept(rules.Denials|rules.Asks, func(file string) bool {
+		return (strings.HasPrefix(file, c.source.Top+"/") || strings.HasPrefix(file, c.home+"/")) && filepath.Base(file) != "settings.local.json"
 	})
 	if _, err := os.Stat(filepath.Join(c.home, ".worktreeinclude")); err == nil && len(c.ignored) == 0 {
 		notices = append(notices, "The files that .worktreeinclude names stay on this machine. To send some, name them in the provider's sendFiles too.")

@@ -166,11 +166,16 @@ func (s *Set) state(kind Kind, file File, text string) {
 
 // Notices tells the user, file by file, of the restrictions that are not of the kinds kept.
 func (s *Set) Notices(kept Kind) []string {
+	return s.NoticesExcept(kept, func(string) bool { return false })
+}
+
+// NoticesExcept is Notices without the files whose restrictions hold in some other way.
+func (s *Set) NoticesExcept(kept Kind, holds func(file string) bool) []string {
 	const most = 5
 	var files []string
 	lost := map[string][]string{}
 	for _, stated := range s.stated {
-		if stated.kind&kept == 0 {
+		if stated.kind&kept == 0 && !holds(stated.file) {
 			if lost[stated.file] == nil {
 				files = append(files, stated.file)
 			}
