@@ -14,8 +14,8 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-// ServerName is what a runtime calls the server of the gateway's own tools.
-const ServerName = "gateway"
+// serverName is what a runtime calls the server of the gateway's own tools.
+const serverName = "gateway"
 
 // Stdio offers tools as a stdio server that any runtime can start. The server's
 // command only relays to this process, through a socket in the private directory
@@ -30,7 +30,7 @@ func Stdio(tools []driver.Tool, dir string) (server driver.MCPServer, stop func(
 	if err != nil {
 		return driver.MCPServer{}, nil, err
 	}
-	return driver.MCPServer{Name: ServerName, Command: command}, accept(listener, tools, ""), nil
+	return driver.MCPServer{Name: serverName, Command: command}, accept(listener, tools, ""), nil
 }
 
 // Loopback is [Stdio] for a runtime that may open no Unix socket. Anyone can connect to
@@ -46,7 +46,7 @@ func Loopback(tools []driver.Tool) (server driver.MCPServer, stop func(), err er
 		return driver.MCPServer{}, nil, errors.Join(err, listener.Close())
 	}
 	key := rand.Text()
-	return driver.MCPServer{Name: ServerName, Command: command, Env: map[string]string{proc.RelayKey: key}}, accept(listener, tools, key), nil
+	return driver.MCPServer{Name: serverName, Command: command, Env: map[string]string{proc.RelayKey: key}}, accept(listener, tools, key), nil
 }
 
 // accept serves each connection that starts with key.

@@ -33,8 +33,8 @@ func Comparison(w io.Writer, results []seam.Result) error {
 				}
 			}
 		}
-		cells := []string{provider, result.ID, outcome, checkCell(result.Verification), Duration(result.DurationMs)}
-		rows = append(rows, slices.Concat(cells, UsageCells(result.Usage), []string{files}))
+		cells := []string{provider, result.ID, outcome, checkCell(result.Verification), duration(result.DurationMs)}
+		rows = append(rows, slices.Concat(cells, usageCells(result.Usage), []string{files}))
 	}
 	if !slices.ContainsFunc(results, func(result seam.Result) bool { return result.Verification != nil }) {
 		for i, row := range rows {

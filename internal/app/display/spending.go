@@ -12,9 +12,9 @@ import (
 // maxTrees bounds the trees in a table of spending. The JSON has them all.
 const maxTrees = 20
 
-// UsageCells returns the input, cached and output tokens and the cost, with a
+// usageCells returns the input, cached and output tokens and the cost, with a
 // dash for what is unknown.
-func UsageCells(usage seam.Usage) []string {
+func usageCells(usage seam.Usage) []string {
 	cells := []string{"-", "-", "-", "-"}
 	for i, count := range []*int64{usage.InputTokens, usage.CachedInputTokens, usage.OutputTokens} {
 		if count != nil {
@@ -40,7 +40,7 @@ func Spending(w io.Writer, spending seam.Spending) error {
 		}
 		rows = append(rows, []string{title, "INPUT", "CACHED", "OUTPUT", "KNOWN COST", ""})
 		for _, share := range shares {
-			rows = append(rows, append(append([]string{Line(share.Name)}, UsageCells(share.Usage)...), Line(share.Label)))
+			rows = append(rows, append(append([]string{Line(share.Name)}, usageCells(share.Usage)...), Line(share.Label)))
 		}
 	}
 	section("PROVIDER", append(spending.Providers, seam.Share{Name: "total", Usage: spending.Total})...)

@@ -62,8 +62,8 @@ func Table(w io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// Duration rounds a number of milliseconds to what a person cares about.
-func Duration(ms int64) string {
+// duration rounds a number of milliseconds to what a person cares about.
+func duration(ms int64) string {
 	d := time.Duration(ms) * time.Millisecond
 	if d < 10*time.Second {
 		return d.Round(10 * time.Millisecond).String()
@@ -81,7 +81,7 @@ func Outcome(outcome seam.Outcome) string {
 
 // Summary says in one line how a turn ended and what it spent.
 func Summary(result seam.Result) string {
-	summary := Outcome(result.Outcome) + " in " + Duration(result.DurationMs)
+	summary := Outcome(result.Outcome) + " in " + duration(result.DurationMs)
 	if usage := result.Usage; usage.InputTokens != nil && usage.OutputTokens != nil {
 		summary += fmt.Sprintf(", %d tokens in, %d out", *usage.InputTokens, *usage.OutputTokens)
 	}

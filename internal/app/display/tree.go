@@ -33,7 +33,7 @@ func Tree(w io.Writer, children []seam.Child) error {
 			}
 			rows = append(rows, []string{
 				trunk + branch + Line(child.ID), Line(child.Provider), Line(string(child.Mode)), State(child),
-				Line(cmp.Or(string(child.StopReason), "-")), child.Created.Local().Format("2006-01-02 15:04"), Duration(child.DurationMs),
+				Line(cmp.Or(string(child.StopReason), "-")), child.Created.Local().Format("2006-01-02 15:04"), duration(child.DurationMs),
 				Line(cmp.Or(child.Diagnostic, child.Label)),
 			})
 			if last := len(rows) - 1; searched {

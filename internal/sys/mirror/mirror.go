@@ -44,9 +44,9 @@ type Mirror struct {
 	format Format
 }
 
-// Open makes or reopens the repository in dir, for the files in top. It borrows the
+// open makes or reopens the repository in dir, for the files in top. It borrows the
 // objects in the directory lender, unless that is empty.
-func Open(dir, top string, format Format, lender string, env []string) (*Mirror, error) {
+func open(dir, top string, format Format, lender string, env []string) (*Mirror, error) {
 	m := &Mirror{git: git.Lister(top, env).Privately(dir), env: env, dir: dir, format: format}
 	if err := lay(dir, format, lender); err != nil {
 		return nil, err

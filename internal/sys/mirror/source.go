@@ -38,7 +38,7 @@ func OpenSource(ctx context.Context, dir, scratch string, env []string) (*Source
 		return nil, errors.New("git is older than 2.31, or the checkout's path holds a line break")
 	}
 	s := &Source{Top: facts[2], Format: Format(facts[0]), checkout: git.Lister(facts[2], env)}
-	if s.Mirror, err = Open(scratch, s.Top, s.Format, filepath.Join(facts[1], "objects"), env); err != nil {
+	if s.Mirror, err = open(scratch, s.Top, s.Format, filepath.Join(facts[1], "objects"), env); err != nil {
 		return nil, err
 	}
 	everywhere, err := s.checkout.Optional(ctx, "config", "--path", "core.excludesFile")

@@ -77,7 +77,7 @@ func (s *Store) OpenCopy(dir, top string, traits Traits) (*Copy, error) {
 	if err := lay(repository, s.format, s.objects()); err != nil {
 		return nil, err
 	}
-	m, err := Open(dir, top, s.format, s.objects(), s.env)
+	m, err := open(dir, top, s.format, s.objects(), s.env)
 	if err != nil {
 		return nil, err
 	}
