@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/disk"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
@@ -50,15 +49,13 @@ func (s *session) confine(ctx context.Context, restrictions *rules.Set) error {
 		s.notice(fmt.Sprintf("The agent is not confined, as its permission is %s.", spec.Permission))
 		return nil
 	}
-	c, names := &confinement{}, namesOf(s.command, s.preset.command)
+	c, names := &confinement{}, namesOf(s.row.StateNames, s.command, s.preset.command)
 	var settings []string
 	if spec.Permission == driver.WorkspaceWrite {
 		c.settings = watchSettings(spec.Workspace, names)
-		settings = c.settings.existing
+		settings = c.settings.list()
 	}
-	home := sandbox.Home{Dir: filepath.Join(dir, "files"), Env: spec.Env, Variables: s.preset.homeVariables, Owns: func(path string) bool {
-		return names.match(path) || slices.Contains(s.row.StateNames, filepath.Base(path))
-	}}
+	home := sandbox.Home{Dir: filepath.Join(dir, "files"), Env: spec.Env, Variables: s.preset.homeVariables, Owns: names.match}
 	var err error
 	if c.bounds, err = sandbox.Around(spec, restrictions, home, settings); err != nil {
 		return err
@@ -136,34 +133,4 @@ func (c *confinement) reportRefusal(t *turn, call *toolCall) (refused bool) {
 		t.emit(driver.Event{Type: driver.EventApproval, Approval: &approval})
 	}
 	return approval.Reason != ""
-}
-
-// names are those by which an agent may call its files.
-type names []string
-
-// launchers are the words of a command that come before the agent's name.
-var launchers = []string{"node", "npx", "bun", "bunx", "deno", "uv", "uvx", "pipx", "python", "python3", "java", "env", "sh", "bash", "run"}
-
-// namesOf takes one from each command: "npx -y @acme/my-agent@2 serve" gives "my-agent".
-func namesOf(commands ...[]string) (found names) {
-	for _, command := range commands {
-		for _, word := range command {
-			name, _, _ := strings.Cut(stem(word), "@")
-			if name != "" && word[0] != '-' && !strings.Contains(name, "=") && !slices.Contains(launchers, name) {
-				found = append(found, name)
-				break
-			}
-		}
-	}
-	return found
-}
-
-// match reports whether a file is named after the agent, as .claude.json is after claude-agent-acp.
-func (n names) match(path string) bool {
-	return slices.ContainsFunc(n, func(name string) bool { return strings.HasPrefix(name+"-", stem(path)+"-") })
-}
-
-func stem(path string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(filepath.Base(path)), "."), ".")
-	return name
 }

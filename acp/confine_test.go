@@ -47,11 +47,14 @@ func TestAnAgentsFilesAreKnownByItsCommand(t *testing.T) {
 		"/bin/claude-agent-acp":              ".claude .claude.json",
 		"npx -y @acme/my-agent@2 config":     "my-agent",
 		"env A=b node /opt/my-agent.js":      "my-agent",
+		"env A=/etc/config my-agent":         "my-agent",
+		"/bin/git-agent":                     "",
+		"/bin/package-agent":                 "",
 		"/bin/other --config claude.yaml -v": "",
 	} {
 		var found []string
-		for _, file := range []string{".claude", ".claude.json", ".cla", "my-agent", "config", ".npx"} {
-			if namesOf(strings.Fields(command)).match(file) {
+		for _, file := range []string{".claude", ".claude.json", ".cla", "my-agent", "config", ".npx", ".git", "package.json"} {
+			if namesOf(nil, strings.Fields(command)).match(file) {
 				found = append(found, file)
 			}
 		}

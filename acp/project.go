@@ -14,13 +14,22 @@ import (
 type projectSettings struct {
 	workspace string
 	names     names
-	existing  []string
+	// known says where each led at the start. The sandbox guards what a link leads to, and not the link.
+	known map[string]string
 }
 
 func watchSettings(workspace string, names names) *projectSettings {
-	p := &projectSettings{workspace: workspace, names: append(slices.Clone(names), "mcp")}
-	p.existing = p.list()
+	p := &projectSettings{workspace: workspace, names: names, known: map[string]string{}}
+	for _, path := range p.list() {
+		p.known[path] = destination(path)
+	}
 	return p
+}
+
+// destination is empty for a link that leads nowhere.
+func destination(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return resolved
 }
 
 func (p *projectSettings) list() (found []string) {
@@ -28,20 +37,20 @@ func (p *projectSettings) list() (found []string) {
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
 		hidden, settings := name[0] == '.', slices.Contains([]string{".json", ".jsonc", ".toml", ".yaml", ".yml"}, filepath.Ext(name))
-		if (hidden || settings) && p.names.match(name) {
+		if (hidden || settings) && p.names.matchInProject(name) {
 			found = append(found, filepath.Join(p.workspace, entry.Name()))
 		}
 	}
 	return found
 }
 
-// setAside renames those that have appeared, and says so.
+// setAside renames those that have appeared or lead elsewhere, and says so.
 func (c *confinement) setAside() (notices []string) {
 	if c == nil || c.settings == nil {
 		return nil
 	}
 	for _, path := range c.settings.list() {
-		if slices.Contains(c.settings.existing, path) {
+		if former, known := c.settings.known[path]; known && former == destination(path) {
 			continue
 		}
 		aside := filepath.Join(filepath.Dir(path), "untrusted-"+filepath.Base(path))
