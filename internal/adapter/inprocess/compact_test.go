@@ -2,8 +2,10 @@ package inprocess
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -59,6 +61,26 @@ func TestThreeHundredStepsFitAWindowOf32000Tokens(t *testing.T) {
 		t.Errorf("it was compacted %d times, want 4 to 8", n)
 	}
 	r.holds(result.ID)
+}
+
+// A summary follows the task, and both are the user's messages.
+func TestACompactionSuitsATemplateWhoseRolesMustAlternate(t *testing.T) {
+	r := newReader(t, 5000, scripted.Window(8000, func(request *scripted.Request) scripted.Reply {
+		var body struct{ Messages []message }
+		if err := json.Unmarshal(request.Body, &body); err != nil {
+			return scripted.Fail(400, err.Error())
+		}
+		counted := slices.DeleteFunc(body.Messages[1:], func(m message) bool { return m.Role == "tool" || len(m.Calls) > 0 })
+		for i, m := range counted {
+			if (m.Role == "user") != (i%2 == 0) {
+				return scripted.Fail(500, "After the optional system message, conversation roles must alternate user and assistant roles except for tool calls and results.")
+			}
+		}
+		return counting(12)(request)
+	}))
+	result := r.start(seam.Request{Prompt: longTask})
+	expect.Equal(t, "the ending", string(result.StopReason)+" "+result.Output+result.Diagnostic, "completed Done.")
+	expect.Contains(t, r.notices(result.ID), "was compacted")
 }
 
 func TestAForkOntoASmallerWindowIsReadInParts(t *testing.T) {

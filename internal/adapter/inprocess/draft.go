@@ -48,7 +48,7 @@ func (t turn) ask(ctx context.Context) (*reply, driver.Outcome) {
 				return r, summarized
 			}
 		}
-		if !d.leaveOut(r.refusal) {
+		if !d.adapt(r.refusal) {
 			return r, outcome
 		}
 	}
@@ -57,17 +57,20 @@ func (t turn) ask(ctx context.Context) (*reply, driver.Outcome) {
 var (
 	aboutThoughts = regexp.MustCompile(`\breasoning(_content)?\b`)
 	aboutExtras   = regexp.MustCompile(`\bextra_content\b`)
+	aboutRoles    = regexp.MustCompile(`(?i)roles must alternate|unexpected role 'user' after role 'tool'`)
 	aboutPictures = regexp.MustCompile(`(?i)image|vision|multi-?modal`)
 )
 
-// leaveOut drops what may have caused the refusal, and reports whether there was anything.
-func (d *draft) leaveOut(f *fault) bool {
+// adapt drops or mends what may have caused the refusal, and reports whether there was anything.
+func (d *draft) adapt(f *fault) bool {
 	if f.class() == driver.FailureAuth || f.class() == driver.FailureRateLimit {
 		return false
 	}
 	// Servers refuse a picture in many words, and not all of them name it.
 	invalid := f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.class() == driver.FailureContext
 	switch {
+	case !d.manner.alternating && aboutRoles.MatchString(f.message): // llama.cpp gives a template's error as 500.
+		d.manner.alternating = true
 	case invalid && !d.manner.noThoughts && aboutThoughts.MatchString(f.message):
 		d.manner.noThoughts = true
 		d.change(memo{}.notice("The server does not take the model's earlier thoughts, so they are left out."))

@@ -17,6 +17,8 @@ type manner struct {
 	everyThought bool
 	// These are set once the server has refused such a thing.
 	noThoughts, noExtras bool
+	// alternating is set once it has refused a user's message that follows no answer.
+	alternating bool
 }
 
 // messages returns the conversation as a server wants it: each call is followed by its result.
@@ -29,7 +31,26 @@ func (h *history) messages(system string, m manner) []message {
 			messages = append(messages, s.messages(m)...)
 		}
 	}
+	if m.alternating {
+		return alternated(messages)
+	}
 	return messages
+}
+
+// alternated puts a short answer between two of the user's messages. The chat templates
+// that need one, such as Mistral's, do not count a response with calls as an answer.
+func alternated(messages []message) (all []message) {
+	unanswered := false
+	for _, m := range messages {
+		if m.Role == "user" && unanswered {
+			all = append(all, message{Role: "assistant", Content: "Noted."})
+		}
+		if m.Role != "tool" && len(m.Calls) == 0 {
+			unanswered = m.Role == "user"
+		}
+		all = append(all, m)
+	}
+	return all
 }
 
 func (s *step) messages(m manner) []message {
