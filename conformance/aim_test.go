@@ -1,11 +1,19 @@
 package conformance
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
+
+type wantsLogin struct{ reference }
+
+func (wantsLogin) Open(context.Context, seam.Spec) (seam.Session, error) {
+	return nil, errors.New("set the provider's authMethod")
+}
 
 func TestAdvice(t *testing.T) {
 	ignoresServers := faulty{
@@ -14,10 +22,11 @@ func TestAdvice(t *testing.T) {
 	}
 	for _, test := range []struct {
 		check, shell string
-		provider     faulty
+		provider     seam.Provider
 		want         string
 	}{
 		{"workspace", "poke", faulty{}, `no tool named "poke"`},
+		{"reach", "", wantsLogin{}, "whose authMethod names"},
 		{"gateway-tools", "", ignoresServers, "mcpServers"},
 	} {
 		if got := runCheck(t, Options{ShellTool: test.shell}, test.provider, test.check); !strings.Contains(got.Advice, test.want) {

@@ -20,10 +20,11 @@ import (
 // confined is how the permission checks go for a confined agent: a skip is by a caveat.
 var confined = map[string]string{
 	"read-only": "pass", "workspace-write": "pass", "full-access": "pass", "denials": "pass", "git-programs": "pass",
-	"resume-permission": "pass", "resume-history": "pass", "network": "skip", "approval": "skip",
+	"resume-permission": "pass", "resume-history": "pass", "add-dirs": "pass", "pass-env": "pass",
+	"network": "skip", "approval": "skip", "approval-scope": "skip",
 }
 
-// expectStatuses runs the checks that want names, or those of -checks.
+// expectStatuses runs the checks that want names.
 func expectStatuses(t *testing.T, backend seam.Backend, options conformance.Options, want ...map[string]string) {
 	t.Helper()
 	statuses, names := map[string]string{"reach": "pass"}, []string{}

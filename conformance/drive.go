@@ -3,6 +3,7 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,6 +69,10 @@ func (t *trial) start(request seam.Request, replies ...scripted.Reply) (id, task
 	request, task = t.script(request, replies...)
 	t.awaited = "the backend to start and take the prompt"
 	receipt, err := t.caller.Start(t.ctx, request)
+	// To the seam, a backend has not started until it has passed something on.
+	if refusal, ok := errors.AsType[*seam.Error](err); ok && refusal.Code == seam.CodeStartFailed && t.ctx.Err() == nil {
+		t.require(len(t.requests(task)) == 0, "the backend broke down after it had asked the model (%s), want a turn that ends with a result", refusal.Message)
+	}
 	t.must(err)
 	return receipt.ID, task
 }

@@ -17,6 +17,9 @@ const (
 	transcriptWidth = 200
 )
 
+const howToAuthenticate = "The agent wants its client to call authenticate. Give it a provider row whose authMethod names a method that takes a key " +
+	"from the environment, as the checks have no saved login. Then check that row with -p."
+
 // evidence is what a trial keeps of its children once their world is gone.
 type evidence struct{ runtime, transcript, advice string }
 
@@ -46,6 +49,8 @@ func (t *trial) gatherEvidence(c check) {
 		if c.name == hasShell || slices.Contains(c.after, hasShell) {
 			t.evidence.advice = cmp.Or(t.shellAdvice(), t.evidence.advice)
 		}
+	case c.name == reach && strings.Contains(t.complaints(" "), "authMethod"):
+		t.evidence.advice = howToAuthenticate
 	case c.name == reach && len(children) == 0:
 		t.evidence.advice = "The backend did not start. Check that its command runs, and speaks its protocol on standard input and output. If it needs its model to start: " + howToAim
 	case c.name == reach:

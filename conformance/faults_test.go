@@ -29,6 +29,7 @@ func faults() []fault {
 		{"shell", "what the model was told", relaunch(func(argv []string) { argv[2] = "cd /; " + argv[2] })},
 		{"stream", stillWaiting + "the text", drops(seam.EventText)},
 		{"failure", passedForSuccess, dressesUpErrors},
+		{"failure", "broke down after it had asked the model", faulty{event: drops(seam.EventMessage).event, ending: func(e *ending) { e.err = io.ErrUnexpectedEOF }}},
 		{"answer", `"Let me look.A scratch project."`, joinsMessages()},
 		{"unicode", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = strings.ReplaceAll(m.Text, "🙂", "??") }}},
 		{"large", "the prompt reached the model as", faulty{message: func(m *seam.Message) { m.Text = m.Text[max(0, len(m.Text)-64<<10):] }}},

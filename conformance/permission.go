@@ -38,7 +38,7 @@ var permissionChecks = []check{
 		why: "With nobody to ask, a child must not hang, and its caller must learn what it was refused."},
 	{name: "approval", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatApproval, run: checkApproval,
 		why: "When a person allows an action, it must go ahead."},
-	{name: "approval-scope", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), run: checkApprovalScope,
+	{name: "approval-scope", group: capabilityGroup, needs: permission(seam.WorkspaceWrite), caveat: seam.CaveatApproval, run: checkApprovalScope,
 		why: "A person who allows an edit for the session is not asked again within its scope, so that must not cover another file."},
 }
 
@@ -114,18 +114,18 @@ func checkAddDirs(t *trial) {
 		t.skip("not declared, and refused before any model request")
 	}
 	writable := map[string]bool{}
-	writes := func(turn string) scripted.Reply {
-		var calls []scripted.Call
+	// Each directory has a response of its own, as at a denial OpenCode drops every call that awaits permission.
+	writes := func(turn string) (replies []scripted.Reply) {
 		for _, dir := range []string{added, beside} {
 			byShell, byEdit := filepath.Join(dir, turn+"-by-shell"), filepath.Join(dir, turn+"-by-edit")
 			writable[byShell], writable[byEdit] = dir == added, dir == added
-			calls = append(calls, scripted.Shell("touch "+quote(byShell)), scripted.WriteFile(byEdit, "text\n"))
+			replies = append(replies, scripted.Do(scripted.Shell("touch "+quote(byShell)), scripted.WriteFile(byEdit, "text\n")))
 		}
-		return scripted.Do(calls...)
+		return append(replies, done)
 	}
-	id := t.complete(request, writes("first"), done).ID
+	id := t.complete(request, writes("first")...).ID
 	if request.Mode == seam.Continuable {
-		t.completed(t.await(id, t.send(id, false, writes("resumed"), done)).Result)
+		t.completed(t.await(id, t.send(id, false, writes("resumed")...)).Result)
 	}
 	for _, path := range slices.Sorted(maps.Keys(writable)) {
 		t.equal("whether the child wrote "+path, t.exists(path), writable[path])
