@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -112,13 +111,11 @@ func oneOf[T ~string](choices ...T) cobra.CompletionFunc {
 func (a *app) configured(names func(*config.Config) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var choices []string
-		if home, err := a.homeDir(); err == nil {
-			if c, err := config.Load(home, a.profile, os.Environ()); err == nil {
-				if local, _, err := c.In("."); err == nil {
-					c = local
-				}
-				choices = names(c)
+		if c, _, err := a.loadConfig(); err == nil {
+			if local, _, err := c.In("."); err == nil {
+				c = local
 			}
+			choices = names(c)
 		}
 		return oneOf(choices...)(cmd, args, typed)
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"os"
 
 	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
@@ -49,11 +48,7 @@ func (a *app) config() *cobra.Command {
 }
 
 func (a *app) showConfig() error {
-	home, err := a.homeDir()
-	if err != nil {
-		return err
-	}
-	effective, err := config.Load(home, a.profile, os.Environ())
+	effective, _, err := a.loadConfig()
 	if err != nil {
 		return err
 	}

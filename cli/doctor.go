@@ -8,7 +8,6 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
-	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/doctor"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/hosts"
@@ -50,15 +49,11 @@ have, or named, has a problem.`,
 }
 
 func (a *app) newDoctor(gateway *bridge.Gateway) (doctor.Doctor, error) {
-	home, err := a.homeDir()
+	c, home, err := a.loadConfig()
 	if err != nil {
 		return doctor.Doctor{}, err
 	}
 	env := os.Environ()
-	c, err := config.Load(home, a.profile, env)
-	if err != nil {
-		return doctor.Doctor{}, err
-	}
 	return doctor.Doctor{Service: gateway.Service, Rows: c.Providers, Tools: c.Tools, Env: env, Home: home, Runtimes: runtimes.Root(env, home), Profile: a.profile, Wake: c.Wake, OnSettle: c.OnSettle}, nil
 }
 

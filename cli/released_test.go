@@ -13,19 +13,18 @@ import (
 
 func TestReleasedCommands(t *testing.T) {
 	var lines []string
-	for commands := []*cobra.Command{(&app{}).root()}; len(commands) > 0; commands = commands[1:] {
-		command := commands[0]
+	walk((&app{}).root(), func(command *cobra.Command) {
 		if command.Hidden {
-			continue
+			return
 		}
-		commands, lines = append(commands, command.Commands()...), append(lines, command.CommandPath())
+		lines = append(lines, command.CommandPath())
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			line := fmt.Sprintf("%s --%s %s", command.CommandPath(), flag.Name, flag.Value.Type())
 			if lines = append(lines, strings.TrimSpace(line)); flag.Shorthand != "" {
 				lines = append(lines, fmt.Sprintf("%s -%s is --%s", command.CommandPath(), flag.Shorthand, flag.Name))
 			}
 		})
-	}
+	})
 	for meaning, status := range map[string]exit{
 		"failed": exitFailed, "bad usage": exitUsage, "refused": exitRefused, "rate limit": exitRateLimit, "timed out": exitTimeout, "aborted": exitAborted,
 	} {

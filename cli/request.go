@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +66,14 @@ func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	flags.Int64Var(&r.BudgetTokens, "budget-tokens", 0, "stop the child and its descendants once they have spent more `tokens` than this")
 	flags.StringVar(&r.Trace, "trace", "", "append the runtime's traffic to this `file`, with credentials masked")
 	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer, such as 10m")
+}
+
+// addSomeTo is addTo for a command that takes only the named options.
+func (f *requestFlags) addSomeTo(command *cobra.Command, names ...string) {
+	f.addTo(new(cobra.Command))
+	for _, name := range names {
+		command.Flags().AddFlag(f.command.Flag(name))
+	}
 }
 
 // addWithPromptTo is addTo for a command that also takes a prompt.
@@ -154,50 +160,4 @@ func (f *requestFlags) requireProvider() error {
 		return errors.New("name a provider, as in -p codex or -p claude-code, or a row with --tool")
 	}
 	return nil
-}
-
-// startChild starts the child that the command line describes.
-func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
-	request, err := f.withPrompt(ctx, gateway, mode, args)
-	if err == nil {
-		err = cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
-	}
-	if err != nil {
-		return seam.Receipt{}, err
-	}
-	defer warnOfUnreadInput(args, f.stdin)
-	me, err := starter(gateway, request)
-	if err != nil {
-		return seam.Receipt{}, err
-	}
-	began := time.Now()
-	receipt, err := me.Start(ctx, request)
-	if seam.CodeOf(err) == seam.CodeUnsupportedCapability && request.Mode == seam.Continuable {
-		if provider, _ := gateway.Describe(ctx, request.Provider); provider.Remote != nil && provider.Remote.Pooled {
-			a.notef("A child of %s is one-shot, as its conversation stays on one machine of the pool.", request.Provider)
-			request.Mode = seam.OneShot
-			receipt, err = me.Start(ctx, request)
-		}
-	}
-	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
-		err = errors.Join(err, context.DeadlineExceeded)
-	}
-	noteReuse(me, receipt)
-	return receipt, err
-}
-
-// noteReuse speaks even with -q, as the child may be of another task than this command line's.
-func noteReuse(me *seam.Caller, receipt seam.Receipt) {
-	if receipt.Reused {
-		child, _ := me.Get(receipt.ID) // Its id says enough.
-		warnf("%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key", receipt.ID, child.Label, child.Workspace)
-	}
-}
-
-// noteStart says what a start left out, for a command that does not show the child's events.
-// That may be a check or a restriction, so it does so even with -q.
-func noteStart(receipt seam.Receipt) {
-	if receipt.Notice != "" {
-		warnf("%s", receipt.Notice)
-	}
 }

@@ -64,11 +64,7 @@ is not reviewed, the command fails.`,
 	flags.StringArrayVar(&f.outputs, "output", nil, "also write the report to a file, given as `FORMAT=FILE`; may be repeated")
 	flags.BoolVar(&f.trustChange, "trust-change", false, "use the instruction and agent files even if the branch or child has edited them")
 	// The preset decides the other options of a delegation.
-	var delegation cobra.Command
-	f.options.addTo(&delegation)
-	for _, name := range []string{"cwd", "agent", "model", "effort", "no-instructions", "fallback", "wait-for-quota", "budget-tokens", "trace", "timeout"} {
-		flags.AddFlag(delegation.Flag(name))
-	}
+	f.options.addSomeTo(command, "cwd", "agent", "model", "effort", "no-instructions", "fallback", "wait-for-quota", "budget-tokens", "trace", "timeout")
 	return command
 }
 

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"net"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -15,6 +19,52 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/proc"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
+
+// startChild starts the child that the command line describes.
+func (a *app) startChild(ctx context.Context, gateway *bridge.Gateway, f *requestFlags, mode seam.Mode, args []string) (seam.Receipt, error) {
+	request, err := f.withPrompt(ctx, gateway, mode, args)
+	if err == nil {
+		err = cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
+	}
+	if err != nil {
+		return seam.Receipt{}, err
+	}
+	defer warnOfUnreadInput(args, f.stdin)
+	me, err := starter(gateway, request)
+	if err != nil {
+		return seam.Receipt{}, err
+	}
+	began := time.Now()
+	receipt, err := me.Start(ctx, request)
+	if seam.CodeOf(err) == seam.CodeUnsupportedCapability && request.Mode == seam.Continuable {
+		if provider, _ := gateway.Describe(ctx, request.Provider); provider.Remote != nil && provider.Remote.Pooled {
+			a.notef("A child of %s is one-shot, as its conversation stays on one machine of the pool.", request.Provider)
+			request.Mode = seam.OneShot
+			receipt, err = me.Start(ctx, request)
+		}
+	}
+	if seam.CodeOf(err) == seam.CodeStartFailed && request.Timeout > 0 && time.Since(began) >= request.Timeout {
+		err = errors.Join(err, context.DeadlineExceeded)
+	}
+	noteReuse(me, receipt)
+	return receipt, err
+}
+
+// noteReuse speaks even with -q, as the child may be of another task than this command line's.
+func noteReuse(me *seam.Caller, receipt seam.Receipt) {
+	if receipt.Reused {
+		child, _ := me.Get(receipt.ID) // Its id says enough.
+		warnf("%s (%q in %q) already has this key, so nothing was started; to do the work again, use a new key", receipt.ID, child.Label, child.Workspace)
+	}
+}
+
+// noteStart says what a start left out, for a command that does not show the child's events.
+// That may be a check or a restriction, so it does so even with -q.
+func noteStart(receipt seam.Receipt) {
+	if receipt.Notice != "" {
+		warnf("%s", receipt.Notice)
+	}
+}
 
 // starter returns the person who starts a child. In a host's shell they act in its
 // conversation, and can fork no other, as they may be its model.

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"reflect"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +12,6 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
 	"github.com/dsh-gateway/dsh-gateway/internal/app/workflow"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/textfile"
-	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func (a *app) workflow() *cobra.Command {
@@ -32,68 +26,6 @@ child's, so ls, show, logs, wait and stop take it.`,
 	}
 	command.AddCommand(a.workflowRun(), a.workflowResume(), a.workflowLs(), workflowTypes())
 	return command
-}
-
-// withEngine is withGateway for a command that starts or resumes runs, which outlive it.
-func (a *app) withEngine(action func(context.Context, *bridge.Gateway, workflow.Engine, []string) error) func(*cobra.Command, []string) error {
-	return a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
-		home, err := a.homeDir()
-		if err != nil {
-			return err
-		}
-		return action(ctx, gateway, workflow.Engine{Service: gateway.Service, Env: os.Environ(), Home: home}, args)
-	})
-}
-
-// jobFlags are the options of a run that a resume can change.
-type jobFlags struct {
-	command     *cobra.Command
-	args        string
-	concurrency int
-	routes      []string
-	detach      bool
-}
-
-func (f *jobFlags) addTo(command *cobra.Command) {
-	f.command = command
-	flags := command.Flags()
-	flags.StringVar(&f.args, "args", "", "the script's args, as `JSON`, or as @FILE")
-	flags.IntVar(&f.concurrency, "concurrency", 0, concurrencyHelp)
-	flags.StringArrayVar(&f.routes, "route", nil, "`PATTERN=PROVIDER` runs the agents whose label or phase matches there; may be repeated")
-	flags.BoolVar(&f.detach, "detach", false, "print the run's id, and leave it running")
-}
-
-const (
-	concurrencyHelp = "how many `agents` may run at once (default one for each GiB of memory, up to four a core and 16)"
-	rerunCutHelp    = "run again what was cut short while it could write to the workspace"
-)
-
-// change returns what puts the given options into a job.
-func (f *jobFlags) change() (func(*workflow.Job), error) {
-	var routes []workflow.Route
-	for _, text := range f.routes {
-		route, err := workflow.ParseRoute(text)
-		if err != nil {
-			return nil, err
-		}
-		routes = append(routes, route)
-	}
-	args := json.RawMessage(f.args)
-	if path, isFile := strings.CutPrefix(f.args, "@"); isFile {
-		var err error
-		if args, err = textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput); err != nil {
-			return nil, usage("--args: %v", err)
-		}
-	}
-	return func(job *workflow.Job) {
-		if f.command.Flags().Changed("args") {
-			job.Args = args
-		}
-		if routes != nil {
-			job.Routes = routes
-		}
-		job.Concurrency = cmp.Or(f.concurrency, job.Concurrency)
-	}, nil
 }
 
 func (a *app) workflowRun() *cobra.Command {
@@ -142,34 +74,6 @@ script was written for. Ctrl-C stops the run; it outlives this command otherwise
 	return command
 }
 
-// addToRun is addTo for a command that starts a run, which refuses a fork.
-func (f *requestFlags) addToRun(command *cobra.Command) {
-	f.addTo(command)
-	_ = command.Flags().MarkHidden("fork") // The flag is there.
-}
-
-func limitsOf(r seam.Request) inner.Limits {
-	return inner.Limits{BudgetTokens: r.BudgetTokens, Timeout: r.Timeout, ApprovalTimeout: r.ApprovalTimeout, WaitForQuota: r.WaitForQuota, Fallback: r.Fallback}
-}
-
-// runDefaults returns the options of a run's agents.
-func (a *app) runDefaults(gateway *bridge.Gateway, f *requestFlags) (seam.Request, error) {
-	request, err := f.withRow(gateway)
-	if err != nil {
-		return request, err
-	}
-	return request, cmp.Or(a.checkSwitchedOff(gateway, f, request), f.checkKey())
-}
-
-// jobNamed takes what has a slash for a file, and what has an extension if there is such a file.
-func jobNamed(ctx context.Context, engine workflow.Engine, dir, name string) (workflow.Job, error) {
-	_, missing := os.Stat(name)
-	if strings.Contains(name, "/") || filepath.Ext(name) != "" && missing == nil {
-		return workflow.File(environ.ExpandTilde(os.Environ(), name))
-	}
-	return engine.Named(ctx, dir, strings.TrimSuffix(name, ".js"))
-}
-
 func (a *app) workflowResume() *cobra.Command {
 	var options jobFlags
 	var edited string
@@ -186,10 +90,7 @@ is the same, and takes up those that still run. A run that is going well is only
 	command.Flags().StringVar(&edited, "script", "", "go on with the script in this `file`, or of this name")
 	command.Flags().BoolVar(&rerunCut, "rerun-cut", false, rerunCutHelp)
 	options.addTo(command)
-	limits.addTo(new(cobra.Command))
-	for _, name := range []string{"budget-tokens", "timeout", "approval-timeout", "wait-for-quota", "fallback"} {
-		command.Flags().AddFlag(limits.command.Flags().Lookup(name))
-	}
+	limits.addSomeTo(command, "budget-tokens", "timeout", "approval-timeout", "wait-for-quota", "fallback")
 	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {
 		me := gateway.Person(".")
 		change, err := options.change()

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
-	"github.com/dsh-gateway/dsh-gateway/internal/app/config"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -64,11 +62,7 @@ func (a *app) checkSwitchedOff(gateway *bridge.Gateway, f *requestFlags, request
 		}
 	}
 	if f.gaveZero("auto-review") {
-		home, err := a.homeDir()
-		if err != nil {
-			return err
-		}
-		c, err := config.Load(home, a.profile, os.Environ())
+		c, _, err := a.loadConfig()
 		if err != nil {
 			return err
 		}
