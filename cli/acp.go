@@ -13,8 +13,9 @@ func (a *app) acp() *cobra.Command {
 	return a.chatDoor(&cobra.Command{
 		Use:   "acp -p PROVIDER",
 		Short: "Serve a provider to Zed or another editor, over the Agent Client Protocol",
-		Long: `Serve a provider as an ACP agent, on standard input and output. The options are defaults
-for each new session, whose permission, model and effort can be changed in the editor.`,
+		Long: `Serve a provider as an agent of the Agent Client Protocol, on standard input and output. The editor
+runs this command, and dsh-gateway setup zed registers it in Zed. Flags that describe a child are
+the defaults of each session, whose permission, model and effort can be changed in the editor.`,
 		Example: "  dsh-gateway acp -p dsh --permission workspace-write",
 		Args: func(cmd *cobra.Command, args []string) error {
 			return cmp.Or(cobra.NoArgs(cmd, args), flags.requireProvider())

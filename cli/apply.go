@@ -14,10 +14,10 @@ func (a *app) apply() *cobra.Command {
 	var options seam.ApplyOptions
 	cmd := &cobra.Command{
 		Use:   "apply ID [-- PATH...]",
-		Short: "Bring a child's changes from its worktree into the checkout",
-		Long: `Bring a settled child's changes into the checkout that its worktree was made from,
-unstaged. If any conflict with what has changed there since, nothing is applied.
-With paths, bring only those files and directories.`,
+		Short: "Bring the change in a child's worktree into your checkout",
+		Long: `Bring the change in a child's worktree into the checkout that it was copied from, unstaged. The
+child must have settled. If the checkout has since changed in the same places, nothing is applied.
+With paths after --, only those files and directories are brought in.`,
 		Example: `  dsh-gateway apply 3f2a
   dsh-gateway apply 3f2a --dry-run -- src/retry.go docs
   dsh-gateway apply 3f2a --branch fix-retry`,

@@ -12,9 +12,10 @@ import (
 
 func (a *app) approvals() *cobra.Command {
 	return &cobra.Command{
-		Use:     "approvals",
-		Short:   "List the requests that wait for you",
-		Long:    "List what children that were started with --approvals ask want to do beyond their permission.",
+		Use:   "approvals",
+		Short: "List the requests that wait for you",
+		Long: `List the requests that wait for you. A child that was started with --approvals ask makes one when
+it wants to go beyond its permission, and waits until you answer with approve or deny.`,
 		Example: "  dsh-gateway approvals",
 		Args:    cobra.NoArgs,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
@@ -33,7 +34,7 @@ func (a *app) approvals() *cobra.Command {
 }
 
 func (a *app) approve() *cobra.Command {
-	return a.decide("approve", "Let a child go beyond its permission, once", true)
+	return a.decide("approve", "Grant a child's request to go beyond its permission, once", true)
 }
 
 func (a *app) deny() *cobra.Command {

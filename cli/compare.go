@@ -21,13 +21,13 @@ func (a *app) compare() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compare -p PROVIDER -p PROVIDER [PROMPT]",
 		Short: "Give several providers the same task, and compare what they do",
-		Long: `Run one task on several providers at once, and print each answer and then a table.
-Each child that may write gets a worktree. The exit status is 0 only if all completed.
-Afterwards, send gives the best one more to do, apply brings in its change, and rm drops the rest.`,
+		Long: `Give one task to a child of each provider at once, and print their answers and a table. Each child
+that may write works in a worktree of its own. The exit status is 0 only if all of them completed.
+Afterwards, send gives the best one more to do, apply brings in its change, and rm deletes the rest.`,
 		Example: `  dsh-gateway compare -p codex -p claude-code "Why is TestRetry flaky?"
   dsh-gateway compare -p codex -p claude-code --permission workspace-write --verify "go test ./..." "Fix TestRetry"`,
 	}
-	command.Flags().StringSliceVarP(&providers, "provider", "p", nil, "the `providers` to compare; give two or more")
+	command.Flags().StringSliceVarP(&providers, "provider", "p", nil, "compare the provider of this `name`; give two or more")
 	flags.addOptionsTo(command)
 	flags.takePrompt(func() error {
 		if len(providers) < 2 {

@@ -14,15 +14,20 @@ import (
 
 func (a *app) config() *cobra.Command {
 	command := &cobra.Command{
-		Use: "config", Short: "Show the settings in force, or their schema",
+		Use:   "config",
+		Short: "Show the settings in force, or their schema",
+		Long: `Show the settings in force, or their schema. To change them, edit config.yaml in the gateway's
+home, which is ~/.dsh-gateway unless you choose another. That file is optional.`,
 		Example: "  dsh-gateway config show",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return usage("say config show or config schema") },
 	}
 	command.AddCommand(&cobra.Command{
-		Use:     "show",
-		Short:   "Check the configuration, and print the settings in force",
-		Example: "  dsh-gateway config show --profile ci",
+		Use:   "show",
+		Short: "Check config.yaml, and print the settings in force",
+		Long: `Check config.yaml, and print the settings in force in this directory: the built-in ones, those of
+a trusted .dsh-gateway.yaml, and your own. Credentials are masked.`,
+		Example: "  dsh-gateway config show",
 		Args:    cobra.NoArgs,
 		RunE: a.withGateway(owned, func(_ context.Context, gateway *bridge.Gateway, _ []string) error {
 			// This checks the rows against their providers.
@@ -34,6 +39,7 @@ func (a *app) config() *cobra.Command {
 	}, &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the JSON Schema of config.yaml",
+		Long:    "Print the JSON Schema of config.yaml, with which an editor can complete and check that file.",
 		Example: "  dsh-gateway config schema > config.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -10,17 +10,17 @@ import (
 
 func (a *app) interrupt() *cobra.Command {
 	return a.control("interrupt", "End a child's running turn, and keep the child", (*seam.Caller).Interrupt,
-		"Its descendants go on. Messages that it has not taken wait for the next send or resume.")
+		"The children that it started go on. Messages that it has not read wait for the next send or resume.")
 }
 
 func (a *app) stop() *cobra.Command {
-	return a.control("stop", "End a child and everything below it", (*seam.Caller).Stop,
-		"Their processes are gone when this returns. A continuable child can be resumed with send.")
+	return a.control("stop", "Stop a child and all the children below it", (*seam.Caller).Stop,
+		"Their processes are gone when this returns, and their work is kept. If start made the child,\nsend makes it go on.")
 }
 
 func (a *app) resume() *cobra.Command {
 	return a.control("resume", "Deliver the messages that wait for a child", (*seam.Caller).Resume,
-		"Messages wait after an interrupt, a stop or a crash. With none, this does nothing.")
+		"Messages wait after an interrupt, a stop or a crash. If none does, nothing happens.\nTo go on with a workflow, use workflow resume.")
 }
 
 // control makes a command that acts on one child and reports its state.

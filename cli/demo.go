@@ -10,10 +10,11 @@ func (a *app) demo() *cobra.Command {
 	var ui, noOpen bool
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch Claude Code and Codex delegate to each other, with no account",
-		Long: `Install the real Claude Code and Codex, and have each delegate to the other through the
-gateway, which then wakes a host for its background child, and runs a workflow on both. The model
-is a script, so no account is needed and nothing is spent. Your own settings and logins are not touched.`,
+		Short: "Watch Claude Code and Codex hand work to each other, with no account",
+		Long: `Watch the real Claude Code and Codex hand work to each other through the gateway, in the foreground,
+in the background and in a workflow. The model is a script, so no account is needed and nothing is
+spent. Your own settings and logins are not touched. The first run downloads both from npm, which
+takes about 750 MB of disk.`,
 		Example: "  dsh-gateway demo\n  dsh-gateway demo --ui",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +37,7 @@ is a script, so no account is needed and nothing is spent. Your own settings and
 			})
 		},
 	}
-	command.Flags().BoolVar(&ui, "ui", false, "show the demo's tree in a browser, until Ctrl-C")
+	command.Flags().BoolVar(&ui, "ui", false, "show the demo's children in a browser, until Ctrl-C")
 	command.Flags().BoolVar(&noOpen, "no-open", false, "with --ui, only print the link")
 	return command
 }

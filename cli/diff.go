@@ -13,8 +13,9 @@ func (a *app) diff() *cobra.Command {
 	var stat bool
 	cmd := &cobra.Command{
 		Use:   "diff ID",
-		Short: "Print the patch of a child that works in a worktree",
-		Long:  "Print all that a child has changed in its worktree so far, as a patch that git apply takes.",
+		Short: "Print the change in a child's worktree",
+		Long: `Print all that a child has changed in its worktree so far, as a patch that git apply takes.
+A worktree is the copy of your checkout that a child gets with --worktree.`,
 		Example: `  dsh-gateway diff 3f2a
   dsh-gateway diff 3f2a --stat`,
 		Args: cobra.ExactArgs(1),

@@ -16,11 +16,11 @@ import (
 func (a *app) doctor() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor [PROVIDER...]",
-		Short: "Check each provider's version, login and sandbox, with no model call",
-		Long: `Start each provider as a child would be started, and report its version, the login that will
-be billed and its sandbox. With no argument, also check what setup has registered, and whether each
-host can be woken. It installs nothing and asks no model. The status is 1 if something that you
-have, or named, has a problem.`,
+		Short: "Check each provider's version, login and sandbox",
+		Long: `Start each provider as a child would be started, and report its version, its sandbox and the login
+that will be billed. With no provider named, also check what setup has registered in each host,
+and whether that host can be told when a child is done. Nothing is installed, and no model is asked.
+The exit status is 1 if something that is installed, or that you named, has a problem.`,
 		Example: "  dsh-gateway doctor\n  dsh-gateway doctor codex --json",
 		RunE: a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, names []string) error {
 			d, err := a.newDoctor(gateway)

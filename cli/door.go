@@ -17,6 +17,9 @@ import (
 // chatDoor completes a command that serves chats on standard input and output.
 func (a *app) chatDoor(command *cobra.Command, flags *requestFlags, serve func(context.Context, *seam.Service, io.ReadWriteCloser, seam.Request) error) *cobra.Command {
 	flags.addTo(command)
+	for _, refused := range []string{"worktree", "setup", "fork", "fallback", "schema", "image"} {
+		_ = command.Flags().MarkHidden(refused) // The flag is there.
+	}
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		env, inside, err := proc.DoorEnv()
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 func (a *app) exec() *cobra.Command {
 	return &cobra.Command{
 		Use:   "exec ID -- COMMAND...",
-		Short: "Run a command in a child's workspace, under its permission",
+		Short: "Run a command where a child works, in its sandbox",
 		Long: `Run a command where a child works, with the child's environment and in its sandbox, and
 exit with the command's status. What it writes in a worktree becomes part of the child's change.`,
 		Example: `  dsh-gateway exec 3f2a -- go test ./...

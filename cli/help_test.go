@@ -15,8 +15,8 @@ func TestEveryCommandHasAnExampleOfItself(t *testing.T) {
 		if command.Hidden {
 			return
 		}
-		if command.Short == "" || !strings.Contains(command.Example, command.CommandPath()) {
-			t.Errorf("%s needs a summary, and an example that runs it", command.CommandPath())
+		if command.Short == "" || command.Long == "" || !strings.Contains(command.Example, command.CommandPath()) {
+			t.Errorf("%s needs a summary, a description, and an example that runs it", command.CommandPath())
 		}
 		for _, example := range invocation.FindAllStringSubmatch(command.Example, -1) {
 			found, args, err := (&app{}).root().Find(word.FindAllString(example[1], -1))

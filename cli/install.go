@@ -24,9 +24,10 @@ func (a *app) install() *cobra.Command {
 	}
 	return &cobra.Command{
 		Use:   "install NAME...",
-		Short: "Install the tested version of a runtime from npm",
-		Long: "Install the tested version of a runtime (" + strings.Join(names, ", ") + `) from npm, into
-$DSH_GATEWAY_RUNTIMES or else runtimes/ in the gateway's home. First use does this too.`,
+		Short: "Install the tested version of Codex, Claude Code or dsh",
+		Long: "Install the tested version of each NAME (" + strings.Join(names, ", ") + `) from npm, for the gateway's
+own use. It goes into $DSH_GATEWAY_RUNTIMES, or else runtimes/ in the gateway's home. The first
+child that needs one installs it too, so this only saves that wait.`,
 		Example:   "  dsh-gateway install codex claude-code",
 		ValidArgs: names,
 		Args: func(_ *cobra.Command, args []string) error {

@@ -41,15 +41,15 @@ type jobFlags struct {
 func (f *jobFlags) addTo(command *cobra.Command) {
 	f.command = command
 	flags := command.Flags()
-	flags.StringVar(&f.args, "args", "", "the script's args, as `JSON`, or as @FILE")
+	flags.StringVar(&f.args, "args", "", "give the script this `JSON` as its args, or with @FILE that file's")
 	flags.IntVar(&f.concurrency, "concurrency", 0, concurrencyHelp)
-	flags.StringArrayVar(&f.routes, "route", nil, "`PATTERN=PROVIDER` runs the agents whose label or phase matches there; may be repeated")
+	flags.StringArrayVar(&f.routes, "route", nil, "with `PATTERN=PROVIDER`, use that provider where a child's label or phase matches; may be repeated")
 	flags.BoolVar(&f.detach, "detach", false, "print the run's id, and leave it running")
 }
 
 const (
-	concurrencyHelp = "how many `agents` may run at once (default one for each GiB of memory, up to four a core and 16)"
-	rerunCutHelp    = "run again what was cut short while it could write to the workspace"
+	concurrencyHelp = "run at most `N` children at once (default one for each GiB of memory, up to four a core and 16)"
+	rerunCutHelp    = "also run again the children that were cut short while they could write to your files"
 )
 
 // change returns what puts the given options into a job.

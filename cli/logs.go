@@ -13,11 +13,13 @@ import (
 func (a *app) logs() *cobra.Command {
 	var follow bool
 	command := &cobra.Command{
-		Use:     "logs ID",
-		Short:   "Print a child's transcript",
-		Long:    "Print a child's transcript. With --json it is one event a line, and no tool output is shortened.",
-		Example: "  dsh-gateway logs -f 3f2a",
-		Args:    cobra.ExactArgs(1),
+		Use:   "logs ID",
+		Short: "Print all that a child has said and done",
+		Long: `Print a child's transcript: its messages, tool calls and answers. With --json there is one event
+on each line, and a tool's output is printed as it was stored.`,
+		Example: `  dsh-gateway logs 3f2a
+  dsh-gateway logs --follow 3f2a`,
+		Args: cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, args []string) error {
 			if a.json {
 				return eachEvent(ctx, me, args[0], follow, func(event seam.Event) error { return printJSON(event) })

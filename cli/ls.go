@@ -13,11 +13,14 @@ func (a *app) ls() *cobra.Command {
 	var all bool
 	var filter seam.Filter
 	command := &cobra.Command{
-		Use:     "ls",
-		Short:   "List or search the children of this directory, as a tree",
-		Long:    "List the children that were started or work in this directory or one below it, whoever started them.",
-		Example: "  dsh-gateway ls --state running\n  dsh-gateway ls --all -p codex --grep \"retry logic\"",
-		Args:    cobra.NoArgs,
+		Use:   "ls",
+		Short: "List or search the children of this directory",
+		Long: `List the children that were started or work in this directory or below it, whoever started them.
+Those that a child has started are shown below it, and form its tree.`,
+		Example: `  dsh-gateway ls
+  dsh-gateway ls --state running
+  dsh-gateway ls --all -p codex --grep "retry logic"`,
+		Args: cobra.NoArgs,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
 			scope := seam.ScopeBelow
 			if all {

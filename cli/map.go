@@ -24,8 +24,9 @@ func (a *app) mapItems() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "map -p PROVIDER PROMPT",
 		Short: "Run one child for each line of standard input",
-		Long: `Run one child for each line of standard input, which replaces {} in the prompt. Print each result as a
-line of JSON with its item, in the order of the input. With the same --key, only what is missing runs again.`,
+		Long: `Run one child for each line of standard input, which takes the place of {} in PROMPT. Each result
+is printed as a line of JSON, in the order of the input. If you give a --key and run the command
+again, only the lines that have no answer yet are run.`,
 		Example: `  git ls-files '*.go' | dsh-gateway map -p codex --key audit "List the unchecked errors in {}"`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -35,7 +36,7 @@ line of JSON with its item, in the order of the input. With the same --key, only
 		},
 	}
 	command.Flags().IntVar(&concurrency, "concurrency", 0, concurrencyHelp)
-	command.Flags().StringVar(&flags.request.Key, "key", "", "a `key` that was used before from this directory resumes that map")
+	command.Flags().StringVar(&flags.request.Key, "key", "", "if this `key` was used from this directory before, go on with that map")
 	command.Flags().BoolVar(&rerunCut, "rerun-cut", false, rerunCutHelp)
 	flags.addToRun(command)
 	command.RunE = a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, args []string) error {

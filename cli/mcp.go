@@ -15,19 +15,19 @@ func (a *app) mcp() *cobra.Command {
 	var options bridge.MCPOptions
 	command := &cobra.Command{
 		Use:   "mcp [-p PROVIDER]",
-		Short: "Serve the delegation tools to Claude Code, Codex or another MCP host",
-		Long: `Serve the delegation tools over MCP, on standard input and output. With -p or --tool the
-delegation tool is "subagent"; otherwise there is one for each tool row. The other options
-are defaults for every delegation. "dsh-gateway setup" registers this command in a host.
+		Short: "Serve the gateway's tools to Claude Code, Codex or another MCP host",
+		Long: `Serve the tools with which a host's model starts and manages children, over MCP on standard input
+and output. The host runs this command, and dsh-gateway setup registers it there.
 
-With --compat codex it stands in for "codex mcp-server", which Codex 0.154 removed.`,
+With -p or --tool, the model can start only that kind of child. Flags that describe a child are the
+defaults of each one. With --compat codex this stands in for "codex mcp-server", which Codex 0.154 removed.`,
 		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex
   codex mcp add gateway -- dsh-gateway mcp -p claude-code
   claude mcp add codex -- dsh-gateway mcp --compat codex`,
 		Args: cobra.NoArgs,
 	}
 	flags.addTo(command)
-	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `how long a call may block before it says "still running"`)
+	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `answer "still running" to a call that has taken this long`)
 	command.Flags().StringVar(&options.Compat, "compat", "", "serve the tools of another `server` instead: codex")
 	command.RunE = a.withGateway(detached, func(ctx context.Context, gateway *bridge.Gateway, _ []string) (err error) {
 		if options.WaitLimit <= 0 {

@@ -17,11 +17,13 @@ import (
 
 func (a *app) providers() *cobra.Command {
 	return &cobra.Command{
-		Use:     "providers",
-		Short:   "List the providers and what each can do",
-		Long:    "List the providers and what each can do. An ACP agent is started once, to ask it.",
-		Example: "  dsh-gateway providers --json",
-		Args:    cobra.NoArgs,
+		Use:   "providers",
+		Short: "List the providers and what each can do",
+		Long: `List the providers that -p can name, whether each is installed, and what it can do. An ACP agent
+is started once, to ask it. To check logins too, use doctor.`,
+		Example: `  dsh-gateway providers
+  dsh-gateway providers --json`,
+		Args: cobra.NoArgs,
 		RunE: a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
 			providers, err := probedProviders(ctx, gateway)
 			if err != nil {

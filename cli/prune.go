@@ -15,12 +15,13 @@ func (a *app) prune() *cobra.Command {
 	var options seam.PruneOptions
 	command := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete old, settled trees and unused build caches",
-		Long: `Delete the settled trees of every directory, with their transcripts, results and
-worktrees. A tree is spared if a sent message still waits in it, or a worktree
-holds work that has not been applied. Build caches that no child has used for as long go too.`,
-		Example: "  dsh-gateway prune --older-than 24h --dry-run",
-		Args:    cobra.NoArgs,
+		Short: "Delete old children and unused build caches",
+		Long: `Delete the children of every directory that settled more than 30 days ago, with their transcripts,
+answers and worktrees, and the build caches that no child has used for as long. A child and all
+below it are spared if a message still waits for one, or a worktree holds a change that was not applied.`,
+		Example: `  dsh-gateway prune
+  dsh-gateway prune --older-than 24h --dry-run`,
+		Args: cobra.NoArgs,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
 			if options.OlderThan < 0 {
 				return usage("--older-than cannot be negative; 0 deletes every settled tree")
@@ -48,9 +49,9 @@ holds work that has not been applied. Build caches that no child has used for as
 			})
 		}),
 	}
-	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare trees and caches that were in use more recently; a week is 168h")
+	command.Flags().DurationVar(&options.OlderThan, "older-than", 30*24*time.Hour, "spare what was in use more recently than this; a week is 168h")
 	command.Flags().BoolVar(&options.Chats, "chats", false, "also delete the sessions of editors and SDK clients")
 	command.Flags().BoolVar(&options.Unapplied, "unapplied", false, "also delete worktrees whose work was never applied, or is only ignored files")
-	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count them")
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only count what would be deleted")
 	return command
 }

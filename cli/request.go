@@ -25,7 +25,7 @@ type requestFlags struct {
 }
 
 func (f *requestFlags) addTo(command *cobra.Command) {
-	command.Flags().VarP((*oneProvider)(&f.request.Provider), "provider", "p", "the `provider` to delegate to, such as codex or claude-code")
+	command.Flags().VarP((*oneProvider)(&f.request.Provider), "provider", "p", "use the provider of this `name`, such as codex or claude-code")
 	f.addOptionsTo(command)
 }
 
@@ -33,39 +33,39 @@ func (f *requestFlags) addTo(command *cobra.Command) {
 func (f *requestFlags) addOptionsTo(command *cobra.Command) {
 	f.command = command
 	flags, r := command.Flags(), &f.request
-	flags.SortFlags = false
-	flags.StringVar(&f.row, "tool", "", "start from this tool `row` of the configuration")
-	flags.StringVar(&r.Workspace, "cwd", "", "the `directory` to work in (default the current one)")
+	flags.SortFlags = false // The most used come first.
+	flags.StringVar((*string)(&r.Permission), "permission", "", "give the child this `level`: read-only (default), workspace-write or danger-full-access")
 	flags.BoolVar(&r.Worktree, "worktree", false, "work in a copy of the git checkout; see diff and apply")
-	flags.StringVar(&r.Setup, "setup", "", "a shell `command` that prepares the worktree before the first turn")
-	flags.StringVar(&r.Verify, "verify", "", "a shell `command` that checks each completed turn; a failure goes back to the child")
-	flags.IntVar(&r.VerifyAttempts, "verify-attempts", 0, "the most `checks` in one turn (default 3)")
-	flags.StringVar(&r.Fork, "fork", "", "start with the turns of this `source`: a child's id, host, claude-code:SESSION or codex:THREAD")
-	flags.StringVar(&r.Label, "label", "", "a `name` for the child in listings")
-	flags.StringVar((*string)(&r.Permission), "permission", "", "`level`: read-only (default), workspace-write or danger-full-access")
-	flags.BoolVar(&r.Network, "network", false, "let commands reach the network under workspace-write")
-	flags.StringArrayVar(&r.AddDirs, "add-dir", nil, "another `directory` to write in under workspace-write; may be repeated")
-	flags.StringSliceVar(&r.PassEnv, "pass-env", nil, "let these `variables` through although they look like credentials")
-	flags.StringVar((*string)(&r.Approvals), "approvals", "", "`policy` for requests to go beyond the permission: deny (default), or ask you")
-	flags.DurationVar(&r.ApprovalTimeout, "approval-timeout", 0, "deny a request that has waited this long (default 10m)")
-	flags.StringSliceVar(&r.ToolFilter.Allow, "allow-tool", nil, "leave only these `tools`: shell, read, edit, web, or native names")
-	flags.StringSliceVar(&r.ToolFilter.Deny, "deny-tool", nil, "take away these `tools`")
-	flags.BoolVar(&r.AutoReview, "auto-review", false, "have a second model vet each call that acts")
-	flags.IntVar(&f.maxDepth, "max-depth", 0, "how deep delegation may go, counting this child as 1 (default maxDepth)")
-	flags.StringVar(&r.Agent, "agent", "", "take the persona, model, effort and tools from the agent file with this `name`")
-	flags.StringVar(&r.Persona, "persona", "", "`text` to add to the system prompt")
-	flags.BoolVar(&r.NoInstructionFiles, "no-instructions", false, "leave out AGENTS.md and CLAUDE.md")
-	flags.StringVar(&f.schema, "schema", "", "a JSON Schema `file` that the answer must match")
+	flags.StringVar(&r.Setup, "setup", "", "prepare the worktree with this shell `command`, before the first turn")
+	flags.StringVar(&r.Verify, "verify", "", "check each turn with this shell `command`, and send a failure back to the child")
+	flags.IntVar(&r.VerifyAttempts, "verify-attempts", 0, "run that check at most `N` times in a turn (default 3)")
+	flags.StringVar(&r.Model, "model", "", "use the model of this `name`, as the provider spells it")
+	flags.StringVar(&r.Effort, "effort", "", "reason at this `level`, such as low or high")
+	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer than this, such as 10m")
+	flags.StringVar(&r.Workspace, "cwd", "", "work in this `directory` (default the current one)")
+	flags.StringVar(&r.Label, "label", "", "list the child under this `name`")
+	flags.StringVar(&r.Fork, "fork", "", "start from the conversation of this `source`: a child's id, host, claude-code:SESSION or codex:THREAD")
 	flags.StringArrayVar(&f.images, "image", nil, "attach an image `file`; may be repeated")
-	flags.StringVar(&r.Model, "model", "", "the `model`, by its runtime's name for it")
-	flags.StringVar(&r.ModelProvider, "model-provider", "", "which `endpoint` of the runtime's configuration to use")
-	flags.StringVar(&r.Effort, "effort", "", "reasoning effort, a `level` such as low or high")
-	flags.IntVar(&r.MaxOutputTokens, "max-output-tokens", 0, "the most tokens in one model response")
-	flags.StringSliceVar(&r.Fallback, "fallback", nil, "`providers` to try in turn at a rate limit or quota, unless the child has already acted")
-	flags.DurationVar(&r.WaitForQuota, "wait-for-quota", 0, "wait up to this long for a rate limit to lift, and then go on, such as 5h")
-	flags.Int64Var(&r.BudgetTokens, "budget-tokens", 0, "stop the child and its descendants once they have spent more `tokens` than this")
-	flags.StringVar(&r.Trace, "trace", "", "append the runtime's traffic to this `file`, with credentials masked")
-	flags.DurationVar(&r.Timeout, "timeout", 0, "end a turn that takes longer, such as 10m")
+	flags.StringVar(&f.schema, "schema", "", "make the answer match the JSON Schema in this `file`")
+	flags.StringVar(&r.Agent, "agent", "", "take the persona, model, effort and tools from the agent file of this `name`")
+	flags.StringVar(&r.Persona, "persona", "", "add this `text` to the system prompt")
+	flags.BoolVar(&r.NoInstructionFiles, "no-instructions", false, "leave out AGENTS.md and CLAUDE.md")
+	flags.StringVar(&f.row, "tool", "", "take the defaults from this `row` under tools in config.yaml")
+	flags.BoolVar(&r.Network, "network", false, "under workspace-write, let commands reach the network")
+	flags.StringArrayVar(&r.AddDirs, "add-dir", nil, "under workspace-write, let the child write in this `directory` too; may be repeated")
+	flags.StringSliceVar(&r.PassEnv, "pass-env", nil, "let the child see these environment `variables`, although they look like credentials")
+	flags.StringVar((*string)(&r.Approvals), "approvals", "", "treat a request to go beyond the permission by this `policy`: deny (default) or ask")
+	flags.DurationVar(&r.ApprovalTimeout, "approval-timeout", 0, "deny a request that has waited this long (default 10m)")
+	flags.StringSliceVar(&r.ToolFilter.Allow, "allow-tool", nil, "leave the child only these `tools`: shell, read, edit, web, or the provider's own names")
+	flags.StringSliceVar(&r.ToolFilter.Deny, "deny-tool", nil, "take these `tools` away from the child")
+	flags.BoolVar(&r.AutoReview, "auto-review", false, "have a second model vet each tool call that acts")
+	flags.IntVar(&f.maxDepth, "max-depth", 0, "allow `N` levels of children, counting this one (default maxDepth in config.yaml, else 1)")
+	flags.Int64Var(&r.BudgetTokens, "budget-tokens", 0, "stop the child and all below it once they have spent more than `N` tokens")
+	flags.IntVar(&r.MaxOutputTokens, "max-output-tokens", 0, "allow at most `N` tokens in one response of the model")
+	flags.StringSliceVar(&r.Fallback, "fallback", nil, "at a rate limit, try these `providers` in turn, unless the child has already acted")
+	flags.DurationVar(&r.WaitForQuota, "wait-for-quota", 0, "wait up to this long for a rate limit to lift, such as 5h")
+	flags.StringVar(&r.ModelProvider, "model-provider", "", "reach the model at this `endpoint` of the provider's own configuration")
+	flags.StringVar(&r.Trace, "trace", "", "append all traffic with the provider to this `file`, with credentials masked")
 }
 
 // addSomeTo is addTo for a command that takes only the named options.
@@ -84,7 +84,7 @@ func (f *requestFlags) addWithPromptTo(command *cobra.Command) {
 }
 
 func (f *requestFlags) addKey() {
-	f.command.Flags().StringVar(&f.request.Key, "key", "", "make the start safe to repeat: a `key` that was used before from this directory gives that child")
+	f.command.Flags().StringVar(&f.request.Key, "key", "", "start nothing if this `key` was used from this directory before, and take that child")
 }
 
 func (f *requestFlags) checkKey() error {

@@ -31,10 +31,10 @@ func (a *app) review() *cobra.Command {
 	var f reviewFlags
 	command := &cobra.Command{
 		Use:   "review [--base REF] [--staged] [--child ID] [FOCUS]",
-		Short: "Have one or more agents review your uncommitted work, a branch or a child's work",
-		Long: `Have read-only agents review your uncommitted work, untracked files included. With --base they
-also review the commits since HEAD branched from REF. If a reviewer fails, or a part of the change
-is not reviewed, the command fails.`,
+		Short: "Have children review your uncommitted work, a branch or a child's change",
+		Long: `Have read-only children review your uncommitted work, untracked files included, and print their
+findings. FOCUS tells them what to look at most. The command fails if a reviewer fails, or if a
+part of the change was not reviewed. Findings make it fail only with --fail-on.`,
 		Example: `  dsh-gateway review
   dsh-gateway review -p codex -p claude-code "Look hard at the locking"
   dsh-gateway review --child 3f2a
@@ -55,13 +55,13 @@ is not reviewed, the command fails.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVarP(&f.providers, "provider", "p", []string{"codex"}, "a `provider` to review with; repeat it for several, side by side")
+	flags.StringSliceVarP(&f.providers, "provider", "p", []string{"codex"}, "review with the provider of this `name`; repeat it for several")
 	flags.StringVar(&f.scope.Since, "base", "", "also review the commits since HEAD branched from this `ref`")
 	flags.BoolVar(&f.scope.Staged, "staged", false, "leave out the work that is not staged")
 	flags.StringVar(&f.child, "child", "", "review what the child with this `id` has changed in its worktree")
 	flags.StringVar(&f.failOn, "fail-on", "", "exit 1 at a finding of this `severity` or worse: "+strings.Join(review.Severities, ", "))
-	flags.StringVar(&f.format, "format", "text", "the `format` of the report: "+strings.Join(review.Formats, ", "))
-	flags.StringArrayVar(&f.outputs, "output", nil, "also write the report to a file, given as `FORMAT=FILE`; may be repeated")
+	flags.StringVar(&f.format, "format", "text", "print the report in this `format`: "+strings.Join(review.Formats, ", "))
+	flags.StringArrayVar(&f.outputs, "output", nil, "also write the report to a file in a format, given as `FORMAT=FILE`; may be repeated")
 	flags.BoolVar(&f.trustChange, "trust-change", false, "use the instruction and agent files even if the branch or child has edited them")
 	// The preset decides the other options of a delegation.
 	f.options.addSomeTo(command, "cwd", "agent", "model", "effort", "no-instructions", "fallback", "wait-for-quota", "budget-tokens", "trace", "timeout")

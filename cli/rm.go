@@ -13,10 +13,10 @@ func (a *app) rm() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
 		Use:   "rm ID...",
-		Short: "Delete settled trees by their ids",
-		Long: `Delete each child and all below it, with their transcripts, results and worktrees. What they
-spent still counts in usage. A tree that is at work is refused. So is one in which a sent
-message still waits, or a worktree holds work that has not been applied, unless you give --force.`,
+		Short: "Delete children by their ids",
+		Long: `Delete each child and all the children below it, with their transcripts, answers and worktrees.
+They must have settled. Without --force, nothing is deleted if a message still waits for one of
+them, or a worktree holds a change that was not applied. What they spent still counts in usage.`,
 		Example: "  dsh-gateway rm 3f2a\n  dsh-gateway rm --force 91bc 07de",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, ids []string) error {

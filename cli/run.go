@@ -19,16 +19,20 @@ func (a *app) run() *cobra.Command {
 	var events bool
 	command := &cobra.Command{
 		Use:   "run -p PROVIDER [PROMPT]",
-		Short: "Run one task and print its answer",
-		Long: `Run one task in the foreground. Standard output gets the answer and nothing else.
-With no argument, the prompt is standard input.`,
+		Short: "Give a child one task, and print its answer",
+		Long: `Give a child one task, wait for it, and print its answer. Progress and the child's id go to
+standard error. Without PROMPT, the task is read from standard input. Ctrl-C stops the child.
+
+The child can only read, unless you give it --permission workspace-write. With --worktree it
+changes a copy of your checkout, which diff shows and apply brings in. It takes no further
+messages; for a child that does, use start.`,
 		Example: `  dsh-gateway run -p codex "Where is the retry logic?"
   git diff | dsh-gateway run -p claude-code --stdin "Review this change"
-  dsh-gateway run -p codex --permission workspace-write "Fix the failing test"`,
+  dsh-gateway run -p codex --worktree --permission workspace-write --verify "go test ./..." "Fix the failing test"`,
 		PreRun: func(*cobra.Command, []string) { a.json = a.json || events },
 	}
 	flags.addWithPromptTo(command)
-	command.Flags().BoolVar(&events, "events", false, "stream the events as JSON lines, ending with the result")
+	command.Flags().BoolVar(&events, "events", false, "print each event as a line of JSON, and then the result")
 	command.RunE = a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, args []string) error {
 		surviveBrokenPipes() // To stop the child in good order if the reader leaves.
 		receipt, err := a.startChild(ctx, gateway, &flags, seam.OneShot, args)

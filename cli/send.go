@@ -17,16 +17,17 @@ func (a *app) send() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "send ID [TEXT]",
 		Short: "Give a child another message",
-		Long: `Give a continuable child a message, resuming it if it has settled. The message is on
-disk when the receipt is printed. With no TEXT, the message is standard input.`,
+		Long: `Give another message to a child that start or compare made, even if it has settled. The message
+gets a turn of its own after the running one, unless you give --steer. It is safe on disk once
+its id is printed. Without TEXT, the message is read from standard input.`,
 		Example: `  dsh-gateway send 3f2a --wait "Now add a test for it"
   dsh-gateway send 3f2a --steer "Leave the vendor directory alone"`,
 		Args: cobra.RangeArgs(1, 2),
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Steer, "steer", false, "join the running turn, instead of waiting for a turn of its own")
-	flags.StringVar(&options.Key, "key", "", "make the send safe to repeat: a `key` that was used before adds no message")
-	flags.StringVar(&schema, "schema", "", "a JSON Schema `file` that the answer to this message must match")
+	flags.StringVar(&options.Key, "key", "", "send nothing if this `key` was used before")
+	flags.StringVar(&schema, "schema", "", "make the answer to this message match the JSON Schema in this `file`")
 	flags.BoolVar(&wait, "wait", false, "wait for the answer to this message, and print it")
 	flags.BoolVar(&stdin, "stdin", false, "append standard input to the text")
 	flags.StringArrayVar(&images, "image", nil, "attach an image `file`; may be repeated")

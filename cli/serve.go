@@ -21,9 +21,13 @@ func (a *app) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run children for a gateway on another machine",
-		Long: `Be the far end of a provider of the kind remote, on standard input and output. Its children
-use this machine's providers and logins, and go on while the link is down.`,
-		Example: "  # In config.yaml, on the near machine:\n  #   providers:\n  #     box: {kind: remote, provider: codex, command: [ssh, build-box, dsh-gateway, serve]}\n  dsh-gateway serve --permission workspace-write",
+		Long: `Run children on this machine for a gateway on another, which talks to this command on standard
+input and output, usually over SSH. They use this machine's providers and logins, and go on while
+the link is down. To use it, add a provider to config.yaml on the other machine:
+
+  providers:
+    box: {kind: remote, provider: codex, command: [ssh, build-box, dsh-gateway, serve]}`,
+		Example: "  dsh-gateway serve --permission workspace-write",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Patience < time.Second {
@@ -48,9 +52,9 @@ use this machine's providers and logins, and go on while the link is down.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Ceiling.Permission), "permission", "", "the widest `level` that a child may have; below full access, it also gets no approval and no sent variable")
+	flags.StringVar((*string)(&options.Ceiling.Permission), "permission", "", "give no child more than this `level`; below danger-full-access, also refuse approvals and sent variables")
 	flags.BoolVar(&options.Ceiling.Network, "network", false, "with --permission, let children and their setups have the network")
-	flags.DurationVar(&options.Patience, "patience", 8*time.Hour, "end work that nobody has asked about for this `long`")
+	flags.DurationVar(&options.Patience, "patience", 8*time.Hour, "end work that nobody has asked about for this long")
 	flags.BoolVar(&foreground, "foreground", false, "end the child when the link ends")
 	flags.StringVar(&hold, "hold", "", "")
 	_ = flags.MarkHidden("hold") // It is there.

@@ -31,9 +31,10 @@ func (a *app) setup() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "setup [HOST...]",
 		Short: "Register the gateway in Claude Code, Codex or Zed",
-		Long: "Register the gateway in a host (" + strings.Join(names, ", ") + `), or in each one that is found. This
-installs the runtimes that it will call, lets it call the gateway's tools without asking, and
-checks the result. Other settings and comments stay as they are. It is safe to run again.`,
+		Long: `Register the gateway in each HOST, so that the host can hand work to other agents. The hosts are
+` + strings.Join(names, ", ") + `; with none named, it takes each that it finds. This installs what the
+host will call, lets it use the gateway's tools without asking, and checks the result. Your other
+settings and comments stay as they are, and it is safe to run again.`,
 		Example:   "  dsh-gateway setup\n  dsh-gateway setup codex --dry-run\n  dsh-gateway setup --remove",
 		ValidArgs: names,
 		Args: func(_ *cobra.Command, args []string) error {

@@ -14,9 +14,10 @@ func (a *app) share() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "share ID",
 		Short: "Let Claude Code or Codex read a child of yours",
-		Long: `Let any MCP host that you tell the id wait for this child, read its answers and changes, and
-fork it. The same holds for all below it. No host can give it work or end it. A fork is the host's
-own child, and has a copy of this one's changes, which the host can then apply.`,
+		Long: `Let Claude Code, Codex or another MCP host use a child that you started, once you tell it the id.
+The host can wait for the child and all below it, read their answers and changes, and fork them.
+It cannot give them work or stop them. A fork is the host's own child, with a copy of the change,
+which the host can then apply.`,
 		Example: "  dsh-gateway share 3f2a\n  dsh-gateway share --revoke 3f2a",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
@@ -42,7 +43,7 @@ own child, and has a copy of this one's changes, which the host can then apply.`
 			})
 		}),
 	}
-	command.Flags().BoolVar(&revoke, "revoke", false, "take that back")
+	command.Flags().BoolVar(&revoke, "revoke", false, "stop sharing the child")
 	return command
 }
 

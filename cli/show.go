@@ -16,8 +16,10 @@ import (
 
 func (a *app) show() *cobra.Command {
 	return &cobra.Command{
-		Use:     "show ID",
-		Short:   "Describe one child, with its latest answer",
+		Use:   "show ID",
+		Short: "Describe one child, with its latest answer",
+		Long: `Describe one child: its provider, permission, directory and state, how its last turn went, and
+its latest answer. For every step that it took, use logs.`,
 		Example: "  dsh-gateway show 3f2a",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {

@@ -13,9 +13,11 @@ func (a *app) start() *cobra.Command {
 	var flags requestFlags
 	command := &cobra.Command{
 		Use:   "start -p PROVIDER [PROMPT]",
-		Short: "Start a child that takes more messages, and print its id",
-		Long: `Start a continuable child in the background, and print its id.
-With no argument, the prompt is standard input.`,
+		Short: "Start a child in the background, and print its id",
+		Long: `Start a child in the background, and print its id. It outlives this shell: wait prints its
+answer, and send gives it more to do. Without PROMPT, the task is read from standard input.
+
+The child can only read, unless you give it --permission workspace-write.`,
 		Example: `  id=$(dsh-gateway start -p codex "Review the last commit")
   dsh-gateway wait $id
   dsh-gateway send $id --wait "Explain finding 2"`,

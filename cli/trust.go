@@ -29,9 +29,10 @@ func (a *app) trust() *cobra.Command {
 	var yes, revoke bool
 	command := &cobra.Command{
 		Use:   "trust [DIR]",
-		Short: "Review a checkout's .dsh-gateway.yaml, and put it in force",
-		Long: `Show what the .dsh-gateway.yaml of the checkout that holds DIR would run or allow, and ask
-whether to trust it. The trust is for that content in that checkout, and lapses when it changes.`,
+		Short: "Read a checkout's .dsh-gateway.yaml, and put it in force",
+		Long: `Show what a checkout's .dsh-gateway.yaml would run or allow, and ask whether to trust it. Until you
+do, the file is ignored. DIR is any directory of the checkout, by default the current one. The
+trust is for that content in that checkout, and lapses when the file changes.`,
 		Example: "  dsh-gateway trust\n  dsh-gateway trust --revoke ~/src/shop",
 		Args:    cobra.MaximumNArgs(1),
 	}

@@ -19,9 +19,10 @@ func (a *app) ui() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ui",
 		Short: "Start, watch, steer and apply work in a browser",
-		Long: `Serve a page on 127.0.0.1 that shows the children of every door and process, live. In it you
-can start children and workflows, step in, and apply their changes. Only the printed link gets in,
-so keep it to yourself. Children go on when this command ends.`,
+		Long: `Open a page in your browser that shows every child as it works, whoever started it. There you can
+start children and workflows, send them messages, and apply their changes. The page is served on
+127.0.0.1, and only the printed link gets in, so keep that to yourself. Children go on when this
+command ends.`,
 		Example: "  dsh-gateway ui\n  dsh-gateway ui --no-open --port 7420",
 		Args:    cobra.NoArgs,
 	}

@@ -14,9 +14,11 @@ func (a *app) usage() *cobra.Command {
 	var here bool
 	var days uint16
 	command := &cobra.Command{
-		Use:     "usage",
-		Short:   "Total the tokens and known cost, by provider, model, tree and day",
-		Long:    "Total the tokens and known cost, by provider, model, tree and day. Deleted trees still count.\nAlso show what each runtime last reported of its rate limits.",
+		Use:   "usage",
+		Short: "Show the tokens and money that children have spent",
+		Long: `Total the tokens and the known cost by provider, model, tree and day. A tree is a child with all
+the children below it, and deleted ones still count. What each provider last reported of its rate
+limits is shown too.`,
 		Example: "  dsh-gateway usage\n  dsh-gateway usage --days 7 --here",
 		Args:    cobra.NoArgs,
 	}

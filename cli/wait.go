@@ -16,11 +16,13 @@ func (a *app) wait() *cobra.Command {
 	var first bool
 	var timeout time.Duration
 	command := &cobra.Command{
-		Use:     "wait ID...",
-		Short:   "Print each child's latest answer as it settles",
-		Long:    "Print each child's latest answer as it settles. The exit status is 0 only if all completed.",
-		Example: "  dsh-gateway wait 3f2a 91bc --timeout 10m",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "wait ID...",
+		Short: "Wait for children, and print their answers",
+		Long: `Wait until each child has settled, and print its latest answer. The exit status is 0 only if all
+of them completed. Ctrl-C ends the waiting, and the children go on.`,
+		Example: `  dsh-gateway wait 3f2a
+  dsh-gateway wait 3f2a 91bc --timeout 10m`,
+		Args: cobra.MinimumNArgs(1),
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, ids []string) error {
 			if timeout < 0 {
 				return usage("--timeout cannot be negative; leave it out to wait without a limit")
@@ -28,7 +30,7 @@ func (a *app) wait() *cobra.Command {
 			return a.printResults(ctx, me, ids, first, timeout)
 		}),
 	}
-	command.Flags().BoolVar(&first, "any", false, "return when the first has settled")
+	command.Flags().BoolVar(&first, "any", false, "wait only until the first has settled")
 	command.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long; the children go on")
 	return command
 }

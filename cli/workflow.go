@@ -17,12 +17,14 @@ import (
 func (a *app) workflow() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "workflow",
-		Short: "Run a script of many agents, and resume it without paying twice",
-		Long: `Run a workflow script of dsh or Claude Code on any mix of agents. A run has an id like a
-child's, so ls, show, logs, wait and stop take it.`,
-		Example: "  dsh-gateway workflow ls\n  dsh-gateway workflow run audit.js -p codex",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
+		Short: "Run a script of many children, and resume it without paying twice",
+		Long: `A workflow is a script that starts children and combines their answers. The gateway runs those
+written for Claude Code or dsh, on any mix of providers, and has a few of its own. A run of a
+workflow has an id like a child's, so ls, show, logs, wait and stop take it.`,
+		Example: `  dsh-gateway workflow ls
+  dsh-gateway workflow run fix -p codex --permission workspace-write --verify "go test ./..." "Fix TestRetry"`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.workflowRun(), a.workflowResume(), a.workflowLs(), workflowTypes())
 	return command
@@ -33,11 +35,12 @@ func (a *app) workflowRun() *cobra.Command {
 	var options jobFlags
 	command := &cobra.Command{
 		Use:   "run FILE|NAME [TEXT]",
-		Short: "Run a script, and print what it returns",
-		Long: `Run a script, and print what it returns. TEXT becomes its args, as a string. The options of a
-delegation are its agents' defaults, and their ceiling. Without -p they run on the product that the
-script was written for. Ctrl-C stops the run; it outlives this command otherwise.`,
-		Example: `  dsh-gateway workflow run fix --permission workspace-write --verify "go test ./..." "Fix TestRetry"
+		Short: "Run a workflow, and print what it returns",
+		Long: `Run the script in FILE, or the one that workflow ls lists as NAME, and print what it returns. The
+script gets TEXT as its args. Flags that describe a child are the defaults of every child that it
+starts, and the most that one may have. Without -p they run on the product that the script was
+written for. Ctrl-C stops the run; if this command ends in any other way, the run goes on.`,
+		Example: `  dsh-gateway workflow run fix -p codex --permission workspace-write --verify "go test ./..." "Fix TestRetry"
   dsh-gateway workflow run audit.js -p codex --args '{"dir": "src"}' --route 'review*=claude-code'`,
 		Args: cobra.RangeArgs(1, 2),
 	}
@@ -81,9 +84,10 @@ func (a *app) workflowResume() *cobra.Command {
 	var limits requestFlags
 	command := &cobra.Command{
 		Use:   "resume RUN",
-		Short: "Go on with a run, and reuse the agents that have finished",
-		Long: `Go on with a run after a crash, a failure or an edit. It reuses every finished agent whose request
-is the same, and takes up those that still run. A run that is going well is only followed.`,
+		Short: "Go on with a run, and reuse the children that have finished",
+		Long: `Go on with the run whose id is RUN, after a crash, a failure or an edit of its script. Every
+finished child whose request is the same is reused, and those that still work are waited for.
+If the run is going well, this only shows its progress.`,
 		Example: "  dsh-gateway workflow resume 3f2a\n  dsh-gateway workflow resume 3f2a --script audit.js",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -133,9 +137,10 @@ is the same, and takes up those that still run. A run that is going well is only
 func (a *app) workflowLs() *cobra.Command {
 	return &cobra.Command{
 		Use:   "ls",
-		Short: "List the scripts that can be run by name",
-		Long: `List the scripts in .claude/workflows of this checkout and of your home directory, in workflows of the
-gateway's home, and the bundled ones. "dsh-gateway ls" lists runs.`,
+		Short: "List the workflows that can be run by name",
+		Long: `List the workflows that can be run by name: the bundled ones, those in .claude/workflows of this
+checkout and of your home directory, and those in workflows/ of the gateway's home.
+To list runs, use dsh-gateway ls.`,
 		Example: "  dsh-gateway workflow ls",
 		Args:    cobra.NoArgs,
 		RunE: a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, _ []string) error {
@@ -159,9 +164,11 @@ gateway's home, and the bundled ones. "dsh-gateway ls" lists runs.`,
 
 func workflowTypes() *cobra.Command {
 	return &cobra.Command{
-		Use:     "types",
-		Short:   "Print TypeScript declarations of a script's globals",
-		Example: "  dsh-gateway workflow types > .claude/workflows/workflow.d.ts",
+		Use:   "types",
+		Short: "Print TypeScript declarations for writing a workflow",
+		Long: `Print TypeScript declarations of the functions and values that a workflow's script can use.
+Save them beside the script, and your editor can complete and check it.`,
+		Example: "  dsh-gateway workflow types > workflow.d.ts",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return printText(workflow.Declarations) },
 	}
