@@ -18,8 +18,9 @@ func (f *fleet) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run a whole fleet on this machine, to try it",
-		Long: `Start temporal server start-dev and one worker, and print the row for config.yaml. The server keeps
-nothing once it ends, and asks for no login: any user of this machine can give the worker work.`,
+		Long: `Start a Temporal server and one worker on this machine, and print the provider to add to config.yaml.
+This needs Temporal's own command, temporal. The server keeps nothing once it ends, and asks for no
+login, so any user of this machine can give the worker work.`,
 		Example: "  dsh-fleet dev --slots 4",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.dev(cmd.Context(), options) },
@@ -32,7 +33,7 @@ func (f *fleet) dev(ctx context.Context, options workerOptions) error {
 	f.address, f.namespace = cmp.Or(f.address, "127.0.0.1:7233"), cmp.Or(f.namespace, "default")
 	ip, port, err := net.SplitHostPort(f.address)
 	if err != nil {
-		return fmt.Errorf("--address is HOST:PORT: %w", err)
+		return fmt.Errorf("--address cannot be %q: it takes HOST:PORT, such as 127.0.0.1:7233", f.address)
 	}
 	program, err := environ.LookPath(os.Environ(), "temporal")
 	if err != nil {

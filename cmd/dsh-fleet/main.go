@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,10 +30,23 @@ var stdout, stderr = os.Stdout, os.Stderr
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second signal ends this process at once, and its children with it.
-	if err := root().ExecuteContext(ctx); err != nil {
+	if err := execute(ctx, os.Args[1:]); err != nil {
 		say("%v", err)
 		os.Exit(1)
 	}
+}
+
+// execute points to the help if the command line is malformed.
+func execute(ctx context.Context, args []string) error {
+	program, parsed := root(), false
+	program.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	program.SetArgs(args)
+	command, err := program.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		problem, suggestions, _ := strings.Cut(err.Error(), "\n")
+		return errors.New(strings.TrimSpace(fmt.Sprintf("%s; see %s --help\n%s", problem, command.CommandPath(), suggestions)))
+	}
+	return err
 }
 
 func say(format string, args ...any) { _, _ = fmt.Fprintf(stderr, "dsh-fleet: "+format+"\n", args...) }
@@ -46,16 +60,20 @@ func root() *cobra.Command {
 		Use:   "dsh-fleet",
 		Short: "Run the children of a dsh-gateway on many machines, by way of Temporal",
 		Long: `Run the children of a dsh-gateway on many machines, by way of Temporal.
-It takes Temporal's usual settings: temporal.toml, and TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE,
+
+Each machine of the fleet runs a worker, which takes children from a queue on a Temporal server.
+Your own gateway reaches that queue through connect. To try it all on one machine, use dev.
+
+Temporal's usual settings apply: temporal.toml, TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE,
 TEMPORAL_API_KEY, TEMPORAL_TLS_* and TEMPORAL_PROFILE.`,
 		Example: "  dsh-fleet dev",
 		Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	flags := root.PersistentFlags()
-	flags.StringVar(&f.address, "address", "", "`HOST:PORT` of Temporal's server (default $TEMPORAL_ADDRESS, else 127.0.0.1:7233)")
-	flags.StringVar(&f.namespace, "namespace", "", "Temporal's `namespace` (default $TEMPORAL_NAMESPACE, else default)")
-	flags.StringVar(&f.queue, "queue", "agents", "`name` of the task queue that the workers share")
+	flags.StringVar(&f.address, "address", "", "reach Temporal's server at this `HOST:PORT` (default $TEMPORAL_ADDRESS, else 127.0.0.1:7233)")
+	flags.StringVar(&f.namespace, "namespace", "", "use this `namespace` of the server (default $TEMPORAL_NAMESPACE, else default)")
+	flags.StringVar(&f.queue, "queue", "agents", "use the queue of this `name`")
 	root.AddCommand(f.workerCommand(), f.connectCommand(), f.devCommand())
 	return root
 }
@@ -64,9 +82,10 @@ func (f *fleet) workerCommand() *cobra.Command {
 	var options workerOptions
 	cmd := &cobra.Command{
 		Use:   "worker",
-		Short: "Run children on this machine, through its own dsh-gateway",
-		Long: `Run children on this machine, with its own providers and logins. At SIGTERM or Ctrl-C it takes
-no more, and exits once those that it has are done. A second signal ends them.`,
+		Short: "Run children from the queue on this machine",
+		Long: `Take children from the queue, and run them with this machine's dsh-gateway, providers and logins.
+At Ctrl-C or SIGTERM the worker takes no more, and exits once its children are done. A second
+signal stops them.`,
 		Example: "  dsh-fleet worker --address temporal.example:7233 --slots 4 --permission workspace-write",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.work(cmd.Context(), options) },
@@ -78,19 +97,23 @@ no more, and exits once those that it has are done. A second signal ends them.`,
 func (f *fleet) connectCommand() *cobra.Command {
 	var heartbeat time.Duration
 	cmd := &cobra.Command{
-		Use:     "connect",
-		Short:   "Be the command of a remote provider",
-		Long:    "Join a provider of the kind remote, on standard input and output, to the first worker that has a free slot.",
-		Example: "  # In config.yaml:\n  #   providers:\n  #     fleet: {kind: remote, provider: codex, command: [dsh-fleet, connect]}\n  dsh-fleet connect --queue agents",
+		Use:   "connect",
+		Short: "Connect a gateway to the fleet's workers",
+		Long: `Hand a gateway's child to the first worker that has a free slot. The gateway runs this command
+itself, and talks to it on standard input and output. To use it, add a provider to config.yaml:
+
+  providers:
+    fleet: {kind: remote, provider: codex, command: [dsh-fleet, connect]}`,
+		Example: "  dsh-fleet connect --address temporal.example:7233 --queue agents",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if heartbeat < time.Second {
-				return errors.New("--heartbeat is at least 1s")
+				return errors.New("--heartbeat must be at least 1s")
 			}
 			return f.connect(cmd.Context(), wire.Duplex(os.Stdin, stdout), heartbeat)
 		},
 	}
-	cmd.Flags().DurationVar(&heartbeat, "heartbeat", 30*time.Second, "count a worker as lost once the server has not heard from it for this `long`")
+	cmd.Flags().DurationVar(&heartbeat, "heartbeat", 30*time.Second, "count a worker as lost once the server has not heard from it for this long")
 	return cmd
 }
 

@@ -48,13 +48,13 @@ type workerOptions struct {
 
 func (o *workerOptions) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.IntVar(&o.slots, "slots", max(1, runtime.NumCPU()/2), "the most children at once")
-	flags.StringVar(&o.name, "name", "", "what results call this worker (default: the machine's name and this process's id)")
-	flags.StringVar(&o.gateway, "gateway", "", "`path` of dsh-gateway (default: beside this program, else on PATH)")
-	flags.DurationVar(&o.patience, "patience", time.Hour, "end work that nobody has asked about for this `long`")
-	flags.StringVar(&o.home, "home", "", "the gateway's `directory`")
-	flags.StringVar(&o.profile, "profile", "", "the gateway's `profile`")
-	flags.StringVar(&o.permission, "permission", "", "the widest `level` that a child may have, as for dsh-gateway serve")
+	flags.IntVar(&o.slots, "slots", max(1, runtime.NumCPU()/2), "run at most `N` children at once")
+	flags.StringVar(&o.name, "name", "", "call this worker by this `name` in results (default the machine's name and this process's id)")
+	flags.StringVar(&o.gateway, "gateway", "", "run the dsh-gateway at this `path` (default the one beside this program, else on PATH)")
+	flags.DurationVar(&o.patience, "patience", time.Hour, "end work that nobody has asked about for this long")
+	flags.StringVar(&o.home, "home", "", "use this `directory` as the gateway's home")
+	flags.StringVar(&o.profile, "profile", "", "use the profile of this `name` from the gateway's config.yaml")
+	flags.StringVar(&o.permission, "permission", "", "give no child more than this `level`: read-only, workspace-write or danger-full-access")
 	flags.BoolVar(&o.network, "network", false, "with --permission, let children and their setups have the network")
 }
 
@@ -66,8 +66,11 @@ func (o workerOptions) serveCommand(ctx context.Context) ([]string, error) {
 	command := []string{cmp.Or(o.gateway, version.Name), "serve", "--foreground", "--patience", o.patience.String(),
 		"--home", o.home, "--profile", o.profile, "--permission", o.permission, "--network=" + strconv.FormatBool(o.network)}
 	// With no input, it only checks its options.
-	if output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%s serve does not run (%w); mend that, or name another with --gateway. %s", command[0], err, output)
+	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+	if said := strings.TrimSpace(string(output)); err != nil && said != "" {
+		return nil, fmt.Errorf("%s serve does not run: %s", command[0], said)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s serve does not run (%w); install dsh-gateway beside dsh-fleet or on PATH, or name it with --gateway", command[0], err)
 	}
 	return command, nil
 }
@@ -83,7 +86,7 @@ type host struct {
 // work returns once ctx has ended and the seats that were taken are free.
 func (f *fleet) work(ctx context.Context, options workerOptions) (err error) {
 	if options.slots < 1 {
-		return errors.New("--slots is at least 1")
+		return errors.New("--slots must be at least 1")
 	}
 	machine, _ := os.Hostname() // The process's id will do.
 	h := &host{self: seating{Queue: f.queue + "/" + rand.Text(), Worker: cmp.Or(options.name, fmt.Sprintf("%s:%d", machine, os.Getpid()))}}
