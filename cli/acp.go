@@ -18,7 +18,7 @@ runs this command, and dsh-gateway setup zed registers it in Zed. Flags that des
 the defaults of each session, whose permission, model and effort can be changed in the editor.`,
 		Example: "  dsh-gateway acp -p dsh --permission workspace-write",
 		Args: func(cmd *cobra.Command, args []string) error {
-			return cmp.Or(cobra.NoArgs(cmd, args), flags.requireProvider())
+			return cmp.Or(noOperands(cmd, args), flags.requireProvider())
 		},
 	}, &flags, acp.Serve)
 }

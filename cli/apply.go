@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,11 +26,13 @@ With paths after --, only those files and directories are brought in.`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch dash := cmd.ArgsLenAtDash(); {
 			case cmd.Flags().Changed("branch") && options.Branch == "":
-				return usage("--branch is empty; name a new branch, or leave it out")
+				return errors.New("--branch is empty; name a new branch, or leave it out")
 			case dash == 1 && len(args) == 1:
-				return usage("no path follows --; name some, or leave it out")
-			case len(args) == 0 || len(args) > 1 && dash != 1:
-				return usage("apply takes one id, and any paths after --")
+				return errors.New("no path follows --; name some, or leave it out")
+			case len(args) == 0:
+				return errors.New(needsID)
+			case len(args) > 1 && dash != 1:
+				return errors.New("apply takes one id, and any paths after --")
 			}
 			return nil
 		},

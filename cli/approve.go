@@ -17,7 +17,7 @@ func (a *app) approvals() *cobra.Command {
 		Long: `List the requests that wait for you. A child that was started with --approvals ask makes one when
 it wants to go beyond its permission, and waits until you answer with approve or deny.`,
 		Example: "  dsh-gateway approvals",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, _ []string) error {
 			questions, err := me.Questions()
 			if err != nil {
@@ -45,7 +45,7 @@ func (a *app) decide(name, short string, allow bool) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " REQUEST", Short: short, Long: short + ".\nREQUEST is the id that approvals lists, not the child's.",
 		Example: "  dsh-gateway " + name + " 9c1e",
-		Args:    cobra.ExactArgs(1),
+		Args:    asInUsage,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
 			if allow {
 				if err := policy.MayApprove(enclosingAgent()); err != nil {

@@ -37,7 +37,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 	help.Args = func(_ *cobra.Command, topic []string) error {
 		command, rest, err := root.Find(topic)
 		if err == nil && command.HasSubCommands() {
-			return cobra.NoArgs(command, rest)
+			return noOperands(command, rest)
 		}
 		return err
 	}

@@ -19,8 +19,10 @@ func (a *app) config() *cobra.Command {
 		Long: `Show the settings in force, or their schema. To change them, edit config.yaml in the gateway's
 home, which is ~/.dsh-gateway unless you choose another. That file is optional.`,
 		Example: "  dsh-gateway config show",
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return usage("say config show or config schema") },
+		Args:    noOperands,
+		RunE: func(*cobra.Command, []string) error {
+			return usage("name one of its commands: config show or config schema")
+		},
 	}
 	command.AddCommand(&cobra.Command{
 		Use:   "show",
@@ -28,7 +30,7 @@ home, which is ~/.dsh-gateway unless you choose another. That file is optional.`
 		Long: `Check config.yaml, and print the settings in force in this directory: the built-in ones, those of
 a trusted .dsh-gateway.yaml, and your own. Credentials are masked.`,
 		Example: "  dsh-gateway config show",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: a.withGateway(owned, func(_ context.Context, gateway *bridge.Gateway, _ []string) error {
 			// This checks the rows against their providers.
 			if _, err := gateway.Providers(); err != nil {
@@ -41,7 +43,7 @@ a trusted .dsh-gateway.yaml, and your own. Credentials are masked.`,
 		Short:   "Print the JSON Schema of config.yaml",
 		Long:    "Print the JSON Schema of config.yaml, with which an editor can complete and check that file.",
 		Example: "  dsh-gateway config schema > config.schema.json",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: func(*cobra.Command, []string) error {
 			schema, err := config.Schema()
 			if err != nil {

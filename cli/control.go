@@ -28,7 +28,7 @@ func (a *app) control(name, short string, act func(*seam.Caller, context.Context
 	return &cobra.Command{
 		Use: name + " ID", Short: short, Long: short + ".\n" + more,
 		Example: "  dsh-gateway " + name + " 3f2a",
-		Args:    cobra.ExactArgs(1),
+		Args:    asInUsage,
 		RunE: a.asPerson(detached, func(ctx context.Context, me *seam.Caller, args []string) error {
 			if before, err := me.Get(args[0]); err == nil && before.Unreachable && name != "resume" {
 				a.notef("%s is unreachable. The %s takes effect when the link returns, even if you do not wait for that.", before.ID, name)

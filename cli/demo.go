@@ -16,7 +16,7 @@ in the background and in a workflow. The model is a script, so no account is nee
 spent. Your own settings and logins are not touched. The first run downloads both from npm, which
 takes about 750 MB of disk.`,
 		Example: "  dsh-gateway demo\n  dsh-gateway demo --ui",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if noOpen && !ui {
 				return usage("--no-open is for the page; add --ui")

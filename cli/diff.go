@@ -18,7 +18,7 @@ func (a *app) diff() *cobra.Command {
 A worktree is the copy of your checkout that a child gets with --worktree.`,
 		Example: `  dsh-gateway diff 3f2a
   dsh-gateway diff 3f2a --stat`,
-		Args: cobra.ExactArgs(1),
+		Args: asInUsage,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, args []string) error {
 			look := me.Diff
 			if stat {

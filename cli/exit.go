@@ -76,7 +76,7 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 	if status == exitRefused {
 		message = failure.Error()
 	}
-	_, _ = fmt.Fprintf(stderr, "%s: %s\n", version.Name, display.Safe(message))
+	_, _ = fmt.Fprintf(stderr, "%s: %s\n", version.Name, display.Safe(withRemedy(message)))
 	return int(status)
 }
 

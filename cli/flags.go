@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -19,8 +22,20 @@ var flagKinds = map[string]string{
 	"stringSlice": "a list with commas between, and any quotes in pairs",
 }
 
-// explainFlag replaces a parser's words about a bad value with the remedy.
-func explainFlag(_ *cobra.Command, err error) error {
+// otherNames are what Codex and Claude Code call our flags.
+var otherNames = map[string]string{
+	"sandbox": "permission", "permission-mode": "permission", "full-auto": "permission", "cd": "cwd",
+	"output-schema": "schema", "json-schema": "schema", "append-system-prompt": "persona",
+}
+
+// explainFlag replaces a parser's words about a flag with the remedy.
+func explainFlag(command *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		return explainUnknown(command, unknown)
+	}
+	if bare, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("--%s needs a value after it", bare.GetFlag().Name)
+	}
 	bad, ok := errors.AsType[*pflag.InvalidValueError](err)
 	if !ok {
 		return err
@@ -33,6 +48,31 @@ func explainFlag(_ *cobra.Command, err error) error {
 		reason += ", and this is out of range"
 	}
 	return fmt.Errorf("--%s cannot be %q: %s", flag.Name, bad.GetValue(), reason)
+}
+
+func explainUnknown(command *cobra.Command, unknown *pflag.NotExistError) error {
+	dashes, name := "--", unknown.GetSpecifiedName()
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" {
+		dashes = "-"
+		name, _, _ = strings.Cut(letters, "=")
+	}
+	if strings.ContainsFunc(name, unicode.IsSpace) {
+		return errors.New("a text that begins with - is taken for a flag; put it last, after --")
+	}
+	nearest, least := "", min(3, len(name)/2+1) // More edits than that make another word.
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		distance := levenshtein.ComputeDistance(name, flag.Name)
+		if otherNames[name] == flag.Name {
+			distance = 0
+		}
+		if distance < least && !flag.Hidden {
+			nearest, least = flag.Name, distance
+		}
+	})
+	if nearest == "" {
+		return fmt.Errorf("unknown flag: %s%s", dashes, name)
+	}
+	return fmt.Errorf("unknown flag: %s%s; the nearest is --%s", dashes, name, nearest)
 }
 
 // oneProvider is the value of a -p that takes one name. Some commands take

@@ -90,7 +90,9 @@ func warnOfUnreadInput(args []string, appendStdin bool) {
 
 func readSchema(path string) (json.RawMessage, error) {
 	schema, err := textfile.ReadFile(environ.ExpandTilde(os.Environ(), path), maxInput)
-	if err != nil {
+	if err != nil && strings.HasPrefix(strings.TrimSpace(path), "{") {
+		return nil, usage("--schema takes the name of a file; save the schema in one, and name that")
+	} else if err != nil {
 		return nil, usage("--schema: %v", err)
 	}
 	if len(bytes.TrimSpace(schema)) == 0 {

@@ -19,7 +19,7 @@ func (a *app) logs() *cobra.Command {
 on each line, and a tool's output is printed as it was stored.`,
 		Example: `  dsh-gateway logs 3f2a
   dsh-gateway logs --follow 3f2a`,
-		Args: cobra.ExactArgs(1),
+		Args: asInUsage,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, args []string) error {
 			if a.json {
 				return eachEvent(ctx, me, args[0], follow, func(event seam.Event) error { return printJSON(event) })

@@ -20,7 +20,7 @@ Those that a child has started are shown below it, and form its tree.`,
 		Example: `  dsh-gateway ls
   dsh-gateway ls --state running
   dsh-gateway ls --all -p codex --grep "retry logic"`,
-		Args: cobra.NoArgs,
+		Args: noOperands,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
 			scope := seam.ScopeBelow
 			if all {

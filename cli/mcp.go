@@ -2,12 +2,20 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/dsh-gateway/dsh-gateway/bridge"
+	"github.com/dsh-gateway/dsh-gateway/internal/app/display"
+	"github.com/dsh-gateway/dsh-gateway/internal/core/fault"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/inner"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/version"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -24,7 +32,7 @@ defaults of each one. With --compat codex this stands in for "codex mcp-server",
 		Example: `  claude mcp add --scope user gateway -- dsh-gateway mcp -p codex
   codex mcp add gateway -- dsh-gateway mcp -p claude-code
   claude mcp add codex -- dsh-gateway mcp --compat codex`,
-		Args: cobra.NoArgs,
+		Args: noOperands,
 	}
 	flags.addTo(command)
 	command.Flags().DurationVar(&options.WaitLimit, "wait-limit", 50*time.Second, `answer "still running" to a call that has taken this long`)
@@ -40,7 +48,35 @@ defaults of each one. With --compat codex this stands in for "codex mcp-server",
 			return err
 		}
 		options.Row, inner.Of(&options).Adjust = flags.row, a.adjustRows(gateway, &flags, options.Compat)
-		return gateway.ServeMCP(ctx, stdio(), options)
+		stream := stdio()
+		if err = gateway.ServeMCP(ctx, stream, options); err != nil && !display.IsTerminal(os.Stdin) {
+			serveFault(ctx, gateway, stream)
+		}
+		return err
 	})
 	return command
+}
+
+// serveFault tells a host's model what is wrong with the configuration, if anything is, until
+// the host hangs up. Of a server that exits, a host shows only that it failed.
+func serveFault(ctx context.Context, gateway *bridge.Gateway, stream io.ReadWriteCloser) {
+	const reconnect = "reconnect the gateway's MCP server, or restart this program"
+	explain := func(err error) string {
+		return fmt.Sprintf("The gateway cannot hand work to Codex, Claude Code or any other agent, as its configuration has a fault: %s. "+
+			"Tell the user to mend that, check it with `dsh-gateway config show`, and then %s.", fault.Message(err), reconnect)
+	}
+	_, err := gateway.Providers()
+	if err == nil {
+		return
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: version.Name, Version: version.String()}, &mcp.ServerOptions{Instructions: explain(err)})
+	tool := &mcp.Tool{Name: "subagent", Description: explain(err), InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	server.AddTool(tool, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		text := "The gateway's configuration has been mended. Tell the user to " + reconnect + "."
+		if _, err := gateway.Providers(); err != nil {
+			text = explain(err)
+		}
+		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
+	})
+	_ = server.Run(ctx, &mcp.IOTransport{Reader: stream, Writer: stream}) // The fault is what the command reports.
 }

@@ -35,6 +35,35 @@ func TestRealHostsDelegateToEachOther(t *testing.T) {
 	})
 }
 
+func TestADoorWithABrokenConfigurationSaysWhy(t *testing.T) {
+	w := newWorld(t, nil)
+	w.configure("maxDeph: 2")
+	d := w.connect("")
+	w.contains(d.InitializeResult().Instructions, "config.yaml:1:1", "maxDepth")
+	w.contains(d.call("subagent", map[string]any{"prompt": "Go."}), "config.yaml:1:1", "reconnect")
+	w.configure("maxDepth: 2")
+	w.contains(d.call("subagent", nil), "has been mended")
+	w.must(d.stdin.Close())
+	_ = d.cmd.Wait() // The status is checked next.
+	equal(w, "the status", d.cmd.ProcessState.ExitCode(), int(exitUsage))
+}
+
+func TestRealHostsLearnOfABrokenConfiguration(t *testing.T) {
+	tier.All(t)
+	forEachProvider(t, func(t *testing.T, host string) {
+		w := newWorld(t, nil)
+		w.on("Ask the other.", relay(w.delegate("subagent", "Go.")))
+		w.configure("maxDeph: 2")
+		parent := w.ClaudeParent
+		if host == "codex" {
+			parent = w.CodexParent
+		}
+		w.launch(parent(w.ctx, scratch.MCPServer{Name: "gateway", Command: []string{w.gateway(), "mcp"}}, "Ask the other.")).exits(0)
+		w.contains(w.lastRequest().LastResult(), "config.yaml:1:1", "maxDepth")
+		w.nothingRuns()
+	})
+}
+
 func TestDemo(t *testing.T) {
 	w := newWorld(t, nil)
 	w.contains(w.run("demo"), "MODEL IS SCRIPTED", "1. Claude Code delegates to Codex", "2. Codex delegates to Claude Code",

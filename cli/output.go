@@ -90,9 +90,11 @@ func (a *app) noteResult(result seam.Result, request seam.Request) {
 		_, _ = fmt.Fprintln(stderr, display.Failures(result.Failures))
 	}
 	if result.Diagnostic != "" {
-		warnf("%s", result.Diagnostic)
+		warnf("%s", withRemedy(result.Diagnostic))
 	}
-	if request.Mode == seam.Workflow && exitFor(result) != nil {
+	// A script that fails before its first child has usually refused its options, which a resume keeps.
+	refused := result.Failure == seam.FailureScript && result.Agents != nil && result.Agents.Started+result.Agents.Reused == 0
+	if request.Mode == seam.Workflow && exitFor(result) != nil && !refused {
 		warnf("To go on: %s", display.ResumeCommand(result, request))
 	}
 }

@@ -23,7 +23,7 @@ func (a *app) providers() *cobra.Command {
 is started once, to ask it. To check logins too, use doctor.`,
 		Example: `  dsh-gateway providers
   dsh-gateway providers --json`,
-		Args: cobra.NoArgs,
+		Args: noOperands,
 		RunE: a.withGateway(owned, func(ctx context.Context, gateway *bridge.Gateway, _ []string) error {
 			providers, err := probedProviders(ctx, gateway)
 			if err != nil {

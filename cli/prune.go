@@ -21,7 +21,7 @@ answers and worktrees, and the build caches that no child has used for as long. 
 below it are spared if a message still waits for one, or a worktree holds a change that was not applied.`,
 		Example: `  dsh-gateway prune
   dsh-gateway prune --older-than 24h --dry-run`,
-		Args: cobra.NoArgs,
+		Args: noOperands,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, _ []string) error {
 			if options.OlderThan < 0 {
 				return usage("--older-than cannot be negative; 0 deletes every settled tree")

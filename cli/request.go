@@ -98,10 +98,11 @@ func (f *requestFlags) checkKey() error {
 func (f *requestFlags) takePrompt(require func() error) {
 	f.command.Flags().BoolVar(&f.stdin, "stdin", false, "append standard input to the prompt")
 	f.command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 1 {
+		err := require()
+		if err == nil && len(args) > 1 {
 			return errors.New("the prompt is one argument, so put it in quotes")
 		}
-		return require()
+		return err
 	}
 }
 

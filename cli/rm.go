@@ -18,7 +18,7 @@ func (a *app) rm() *cobra.Command {
 They must have settled. Without --force, nothing is deleted if a message still waits for one of
 them, or a worktree holds a change that was not applied. What they spent still counts in usage.`,
 		Example: "  dsh-gateway rm 3f2a\n  dsh-gateway rm --force 91bc 07de",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    asInUsage,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, ids []string) error {
 			deleted, err := me.Remove(ctx, ids, force)
 			if err != nil {

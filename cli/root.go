@@ -14,6 +14,16 @@ type app struct {
 	parsed bool
 }
 
+// guesses are what other programs call these commands, and are answered with a suggestion.
+var guesses = map[string][]string{
+	"run":    {"ask", "codex", "claude", "claude-code"},
+	"stop":   {"cancel", "kill"},
+	"ls":     {"list", "ps", "status"},
+	"rm":     {"delete", "remove"},
+	"setup":  {"init"},
+	"doctor": {"auth", "login"},
+}
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   version.Name,
@@ -58,7 +68,7 @@ nothing left to do. Commands name a child by its id, or by the first few charact
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
-			command.GroupID = group.title
+			command.GroupID, command.SuggestFor = group.title, guesses[command.Name()]
 			root.AddCommand(command)
 		}
 	}

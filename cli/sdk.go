@@ -14,6 +14,6 @@ func (a *app) sdk() *cobra.Command {
 command, and names the provider when it initializes. Flags that describe a child are the defaults
 of each session.`,
 		Example: "  dsh-gateway sdk -p codex",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 	}, new(requestFlags), sdkrpc.Serve)
 }

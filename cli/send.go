@@ -22,7 +22,7 @@ gets a turn of its own after the running one, unless you give --steer. It is saf
 its id is printed. Without TEXT, the message is read from standard input.`,
 		Example: `  dsh-gateway send 3f2a --wait "Now add a test for it"
   dsh-gateway send 3f2a --steer "Leave the vendor directory alone"`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: asInUsage,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.Steer, "steer", false, "join the running turn, instead of waiting for a turn of its own")

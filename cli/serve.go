@@ -28,10 +28,10 @@ the link is down. To use it, add a provider to config.yaml on the other machine:
   providers:
     box: {kind: remote, provider: codex, command: [ssh, build-box, dsh-gateway, serve]}`,
 		Example: "  dsh-gateway serve --permission workspace-write",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Patience < time.Second {
-				return usage("--patience is at least 1s")
+				return usage("--patience must be at least 1s")
 			}
 			if !slices.Contains([]seam.Permission{"", seam.ReadOnly, seam.WorkspaceWrite, seam.FullAccess}, options.Ceiling.Permission) {
 				return usage("there is no permission %q; use read-only, workspace-write or danger-full-access", options.Ceiling.Permission)

@@ -19,7 +19,7 @@ The host can wait for the child and all below it, read their answers and changes
 It cannot give them work or stop them. A fork is the host's own child, with a copy of the change,
 which the host can then apply.`,
 		Example: "  dsh-gateway share 3f2a\n  dsh-gateway share --revoke 3f2a",
-		Args:    cobra.ExactArgs(1),
+		Args:    asInUsage,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
 			if !revoke {
 				if err := policy.MayShare(enclosingAgent()); err != nil {

@@ -21,7 +21,7 @@ func (a *app) show() *cobra.Command {
 		Long: `Describe one child: its provider, permission, directory and state, how its last turn went, and
 its latest answer. For every step that it took, use logs.`,
 		Example: "  dsh-gateway show 3f2a",
-		Args:    cobra.ExactArgs(1),
+		Args:    asInUsage,
 		RunE: a.asPerson(owned, func(_ context.Context, me *seam.Caller, args []string) error {
 			detail, err := me.Get(args[0])
 			if err != nil {

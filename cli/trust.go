@@ -34,7 +34,7 @@ func (a *app) trust() *cobra.Command {
 do, the file is ignored. DIR is any directory of the checkout, by default the current one. The
 trust is for that content in that checkout, and lapses when the file changes.`,
 		Example: "  dsh-gateway trust\n  dsh-gateway trust --revoke ~/src/shop",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    asInUsage,
 	}
 	command.Flags().BoolVar(&yes, "yes", false, "trust it without being asked")
 	command.Flags().BoolVar(&revoke, "revoke", false, "take the trust back")

@@ -24,7 +24,7 @@ start children and workflows, send them messages, and apply their changes. The p
 127.0.0.1, and only the printed link gets in, so keep that to yourself. Children go on when this
 command ends.`,
 		Example: "  dsh-gateway ui\n  dsh-gateway ui --no-open --port 7420",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 	}
 	command.Flags().BoolVar(&noOpen, "no-open", false, "only print the link")
 	command.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default a free one)")

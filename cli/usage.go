@@ -20,7 +20,7 @@ func (a *app) usage() *cobra.Command {
 the children below it, and deleted ones still count. What each provider last reported of its rate
 limits is shown too.`,
 		Example: "  dsh-gateway usage\n  dsh-gateway usage --days 7 --here",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 	}
 	command.Flags().Uint16Var(&days, "days", 0, "count only the last `N` days, today included")
 	command.Flags().BoolVar(&here, "here", false, "count only the trees of this directory and those below it")

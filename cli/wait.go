@@ -22,7 +22,7 @@ func (a *app) wait() *cobra.Command {
 of them completed. Ctrl-C ends the waiting, and the children go on.`,
 		Example: `  dsh-gateway wait 3f2a
   dsh-gateway wait 3f2a 91bc --timeout 10m`,
-		Args: cobra.MinimumNArgs(1),
+		Args: asInUsage,
 		RunE: a.asPerson(owned, func(ctx context.Context, me *seam.Caller, ids []string) error {
 			if timeout < 0 {
 				return usage("--timeout cannot be negative; leave it out to wait without a limit")

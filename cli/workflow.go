@@ -23,7 +23,7 @@ written for Claude Code or dsh, on any mix of providers, and has a few of its ow
 workflow has an id like a child's, so ls, show, logs, wait and stop take it.`,
 		Example: `  dsh-gateway workflow ls
   dsh-gateway workflow run fix -p codex --permission workspace-write --verify "go test ./..." "Fix TestRetry"`,
-		Args: cobra.NoArgs,
+		Args: noOperands,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.workflowRun(), a.workflowResume(), a.workflowLs(), workflowTypes())
@@ -42,7 +42,7 @@ starts, and the most that one may have. Without -p they run on the product that 
 written for. Ctrl-C stops the run; if this command ends in any other way, the run goes on.`,
 		Example: `  dsh-gateway workflow run fix -p codex --permission workspace-write --verify "go test ./..." "Fix TestRetry"
   dsh-gateway workflow run audit.js -p codex --args '{"dir": "src"}' --route 'review*=claude-code'`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: asInUsage,
 	}
 	options.addTo(command)
 	flags.addToRun(command)
@@ -89,7 +89,7 @@ func (a *app) workflowResume() *cobra.Command {
 finished child whose request is the same is reused, and those that still work are waited for.
 If the run is going well, this only shows its progress.`,
 		Example: "  dsh-gateway workflow resume 3f2a\n  dsh-gateway workflow resume 3f2a --script audit.js",
-		Args:    cobra.ExactArgs(1),
+		Args:    asInUsage,
 	}
 	command.Flags().StringVar(&edited, "script", "", "go on with the script in this `file`, or of this name")
 	command.Flags().BoolVar(&rerunCut, "rerun-cut", false, rerunCutHelp)
@@ -142,7 +142,7 @@ func (a *app) workflowLs() *cobra.Command {
 checkout and of your home directory, and those in workflows/ of the gateway's home.
 To list runs, use dsh-gateway ls.`,
 		Example: "  dsh-gateway workflow ls",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE: a.withEngine(func(ctx context.Context, gateway *bridge.Gateway, engine workflow.Engine, _ []string) error {
 			scripts, err := engine.List(ctx, gateway.Person(".").Workspace())
 			if err != nil {
@@ -169,7 +169,7 @@ func workflowTypes() *cobra.Command {
 		Long: `Print TypeScript declarations of the functions and values that a workflow's script can use.
 Save them beside the script, and your editor can complete and check it.`,
 		Example: "  dsh-gateway workflow types > workflow.d.ts",
-		Args:    cobra.NoArgs,
+		Args:    noOperands,
 		RunE:    func(*cobra.Command, []string) error { return printText(workflow.Declarations) },
 	}
 }
