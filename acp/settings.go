@@ -15,6 +15,9 @@ import (
 // efforts and modes there are.
 func (s *session) configure(ctx context.Context, modes map[driver.Permission]string) error {
 	s.mode = modes[s.spec.Permission]
+	if s.confined != nil { // An agent's own sandbox may not start inside the gateway's.
+		s.mode = cmp.Or(s.row.Modes[s.spec.Permission], s.preset.modes[driver.FullAccess], s.mode)
+	}
 	switch {
 	case s.row.Confine: // The sandbox enforces the level, whatever a mode adds.
 	case s.mode == "" && slices.Contains(permissionLevels, s.spec.Permission):

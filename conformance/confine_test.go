@@ -51,6 +51,14 @@ func TestConfinedOpenCode(t *testing.T) {
 	expectStatuses(t, backend, options, confined, map[string]string{"gateway-tools": "pass", "schema": "pass", "no-process-left": "pass"})
 }
 
+// Codex has a sandbox of its own, which must not get in the way.
+func TestConfinedCodexACP(t *testing.T) {
+	tier.All(t)
+	backend := seam.Backend{Name: "confined", Provider: acp.New(acp.Options{Preset: "codex-acp", Confine: true, Cache: t.TempDir()})}
+	options := conformance.Options{Runtimes: scratchtest.Runtimes(t), Programs: scratchtest.Programs(t)}
+	expectStatuses(t, backend, options, map[string]string{"read-only": "pass", "workspace-write": "pass", "resume-permission": "pass"})
+}
+
 func rogueCommand(t *testing.T) []string {
 	t.Helper()
 	self, err := os.Executable()
