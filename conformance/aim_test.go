@@ -34,3 +34,12 @@ func TestAdvice(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyResumingIsSuggestedToABackendThatLacksIt(t *testing.T) {
+	modest := faulty{describe: func(d *seam.Description, _ []string) { d.Capabilities = seam.Capabilities{} }}
+	for check, want := range map[string]bool{"schema-repair": false, "resume-history": true} {
+		if got := runCheck(t, Options{}, modest, check); got.Status != skipped || (got.Advice != "") != want {
+			t.Errorf("%s: got %s with the advice %q, want a skip with advice: %v", check, got.Status, got.Advice, want)
+		}
+	}
+}

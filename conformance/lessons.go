@@ -5,6 +5,10 @@ import "strings"
 // A lesson says what to build for a check to pass: in any backend, and then in an ACP agent.
 type lesson struct{ general, acp string }
 
+// suggested is the one check whose lesson is also for a backend that has not declared its
+// capability. The other lessons mend a failure, which such a backend has not shown.
+const suggested = "resume-history"
+
 var keepHistory = lesson{"A session takes more than one prompt. Send the model its earlier messages with each.", ""}
 
 var lessons = map[string]lesson{
@@ -29,7 +33,7 @@ var lessons = map[string]lesson{
 		"They come from a stdio MCP server, so start each server in the session's mcpServers."},
 	"schema-repair":  keepHistory,
 	"failure-schema": keepHistory,
-	"resume-history": {"Save each conversation, and take it up again in a new process, so that a child can be sent a second message.",
+	suggested: {"Save each conversation, and take it up again in a new process, so that a child can be sent a second message.",
 		"Declare sessionCapabilities.resume and answer session/resume, or declare loadSession and answer session/load."},
 	"interrupt": {"When a turn is cancelled, end its command, and keep the turn in the saved conversation.", ""},
 }

@@ -70,7 +70,7 @@ func try(ctx context.Context, c check, backend seam.Backend, options Options, bl
 		}
 	} else if t.skipped != "" {
 		result.Status, result.Detail = skipped, t.skipped
-		if c.needs != nil && !c.needs.declared(t.declared.Capabilities) {
+		if c.name == suggested && !c.needs.declared(t.declared.Capabilities) {
 			result.Advice = t.lesson(c)
 		}
 	} else if blocker != "" {
