@@ -10,7 +10,7 @@ var remedies = []struct{ phrase, spelled string }{
 	{"start a continuable one", "To go on from its conversation: dsh-gateway start -p PROVIDER --fork ID TEXT, with the flags that the new child should have."},
 	{"fork the child with a hint", "To fork it: dsh-gateway run -p PROVIDER --fork ID HINT, with the flags that you gave it."},
 	{"merge it by hand", "If those files had no uncommitted work when the child started, dsh-gateway apply ID --branch NAME makes a branch for git to merge."},
-	{"the force option", "That is --force."},
+	{"the force option", "To delete it, add --force."},
 	{"another home", "To choose one, give --home DIR or set DSH_GATEWAY_HOME."},
 	{"as the cwd", "To name a checkout, give --cwd DIR."},
 	{"prepares a worktree", "To ask for one, add --worktree."},
