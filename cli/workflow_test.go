@@ -121,7 +121,7 @@ func TestBadUsesOfWorkflowsStartNothing(t *testing.T) {
 		"not JSON":                     {"workflow", "run", "fix", "--args", "words"},
 		"leave one out":                {"workflow", "run", "fix", "--args", "{}", "words"},
 		"takes no fork":                {"workflow", "run", "fix", "--fork", "host"},
-		"unknown command":              {"workflow", "walk"},
+		`has no command "walk"`:        {"workflow", "walk"},
 		"the prompt has no {}":         {"map", "-p", "spawn", "The same."},
 		"standard input has the ":      {"map", "-p", "spawn"},
 	} {
