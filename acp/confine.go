@@ -91,7 +91,7 @@ func claimState(dir string, spec driver.Spec) error {
 	case string(former) == string(spec.Permission), driver.FullAccess.Within(spec.Permission):
 		return nil
 	}
-	return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(file+".new", []byte(spec.Permission), 0o600), os.Rename(file+".new", file))
+	return disk.Put(file, []byte(spec.Permission))
 }
 
 // refusal says why the kernel would refuse an edit, or nothing.

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 
 const maxKnownFile = 1 << 20
 
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
+
 // ReadKnownFailures reads a file for Options.KnownFailures. It has the name of
 // one check on each line, and a # begins a comment.
 func ReadKnownFailures(path string) ([]string, error) {
@@ -20,7 +23,7 @@ func ReadKnownFailures(path string) ([]string, error) {
 		return nil, fmt.Errorf("cannot read the known failures in %s: %w", path, err)
 	}
 	var names []string
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range lineEnd.Split(string(text), -1) {
 		line, _, _ = strings.Cut(line, "#")
 		name := strings.TrimSpace(line)
 		if name == "" {

@@ -59,8 +59,9 @@ func TestATimeoutSaysWhatWasAwaitedAndSeen(t *testing.T) {
 func TestKnownFailuresAsPeopleSaveThem(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "known.txt")
 	for text, want := range map[string][]string{
-		"":               nil,
-		"large\nusage\n": {"large", "usage"},
+		"":                    nil,
+		"large\nusage\n":      {"large", "usage"},
+		"# Not yet.\rlarge\r": {"large"},
 		"\ufeff# Not yet.\r\n\r\n  large # too long\r\nusage": {"large", "usage"},
 		"\xff\xfel\x00a\x00r\x00g\x00e\x00":                   {"large"},
 	} {

@@ -42,7 +42,7 @@ func (d *Desk) addDirs(p *plan.Plan) error {
 		}
 		dirs, links = append(dirs, dir), append(links, linksIn(paths.From(p.Origin(), named))...)
 	}
-	p.Request.AddDirs = sandbox.Outermost(dirs)
+	p.Request.AddDirs = paths.Outermost(dirs)
 	return policy.MayFollow(links, append(dirs, git.Top(p.Origin())))
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -55,7 +55,7 @@ func (p *Plan) addedDirs() []string {
 	if len(p.Dirs) == 0 {
 		return p.Request.AddDirs
 	}
-	return sandbox.Outermost(slices.Concat(p.Request.AddDirs, p.Dirs))
+	return paths.Outermost(slices.Concat(p.Request.AddDirs, p.Dirs))
 }
 
 // Top returns the top of the checkout or the copy that the child works in.

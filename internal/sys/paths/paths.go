@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Inside reports whether path is dir or lies under it, going by their names.
@@ -16,6 +17,19 @@ func Inside(dir, path string) bool {
 // InsideAny reports whether path is [Inside] one of dirs.
 func InsideAny(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Inside(dir, path) })
+}
+
+// Outermost returns, sorted, those of all that lie in no other. Only they are safe to mount in
+// a sandbox: a command could put a link in the place of an inner one.
+func Outermost(all []string) (outer []string) {
+	// By names, so that "a/b" follows "a" at once, and "a-b" does not come between.
+	byNames := func(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) }
+	for _, path := range slices.SortedFunc(slices.Values(all), byNames) {
+		if len(outer) == 0 || !Inside(outer[len(outer)-1], path) {
+			outer = append(outer, path)
+		}
+	}
+	return outer
 }
 
 // Resolve follows the links in as much of an absolute path as exists. It leaves any other as it is.

@@ -51,7 +51,7 @@ func (s *Set) Close(kinds Kind) (closed Closed, _ error) {
 			closed.ReadOnly = append(closed.ReadOnly, path)
 		}
 	}
-	closed.ReadOnly = outermost(closed.ReadOnly)
+	closed.ReadOnly = paths.Outermost(closed.ReadOnly)
 	if all := slices.Concat(closed.Hidden, closed.ReadOnly); len(all) > maxClosed {
 		return closed, fmt.Errorf("the settings' rules close %d paths, such as %s, and a sandbox takes at most %d; have them name directories instead of single files",
 			len(all), all[len(all)/2], maxClosed)
@@ -71,17 +71,7 @@ func (s *Set) Matches(rules ...Path) []string {
 	if search.searched > maxSearched && !slices.Contains(s.warnings, warning) {
 		s.warnings = append(s.warnings, warning)
 	}
-	return outermost(search.found)
-}
-
-func outermost(all []string) (outer []string) {
-	slices.SortFunc(all, func(a, b string) int { return slices.Compare(names(a), names(b)) })
-	for _, path := range all {
-		if len(outer) == 0 || !paths.Inside(outer[len(outer)-1], path) {
-			outer = append(outer, path)
-		}
-	}
-	return outer
+	return paths.Outermost(search.found)
 }
 
 // A trail is how far a rule has matched.

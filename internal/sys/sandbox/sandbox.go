@@ -92,19 +92,7 @@ func (b Bounds) Writable(target string) (dir, forbidden string) {
 	return "", "the file is outside the workspace"
 }
 
-func (b Bounds) writable() []string { return append(Outermost(b.roots), b.Temp) }
-
-// Outermost returns, sorted, those of dirs that lie in no other. Only they are safe to
-// mount: a command could put a link in the place of an inner one.
-func Outermost(dirs []string) []string {
-	var outer []string
-	for _, dir := range slices.Sorted(slices.Values(dirs)) {
-		if !paths.InsideAny(outer, dir) {
-			outer = append(outer, dir)
-		}
-	}
-	return outer
-}
+func (b Bounds) writable() []string { return append(paths.Outermost(b.roots), b.Temp) }
 
 // Prefix returns what to put before a command to hold it within the bounds. It
 // fails, with the remedy, if env leads to no sandbox that works. At workspace-write
