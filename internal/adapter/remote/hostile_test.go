@@ -40,6 +40,7 @@ func (f fake) run(t *testing.T, dir string, permission driver.Permission) (event
 	}
 	session, err := New(Options{Command: []string{"fake"}}).Open(t.Context(), driver.Spec{
 		Workspace: dir, Scratch: t.TempDir(), Permission: permission, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()},
+		Approve: func(context.Context, driver.Approval) bool { return false },
 		Launch: func([]string, ...string) (io.ReadWriteCloser, error) {
 			near, far := net.Pipe()
 			go func() {

@@ -58,7 +58,7 @@ func (s *pieces) next(piece driver.Event, p paths, emit func(driver.Event)) {
 		s.flush(p, emit)
 	}
 	text := s.held.Text + piece.Text
-	cut := max(0, len(text)-len(p.far)+1)
+	cut := min(max(0, len(text)-len(p.far)+1), len(text)) // A far side may have named no path.
 	for cut < len(text) && !strings.HasPrefix(p.far, text[cut:]) {
 		cut++
 	}
