@@ -1,4 +1,4 @@
-// Package stress holds only tests. They kill real gateway processes, keepers and
-// runtimes that share one store, and check what docs/reference/crashes.md
-// promises.
+// Package stress holds only tests. They kill and suspend real gateway processes, keepers
+// and runtimes, fill their disk and replace their program, and check what
+// docs/reference/crashes.md promises.
 package stress

@@ -39,6 +39,8 @@ type ledger struct {
 	lock     sync.Mutex
 	messages []*message
 	counts   counts
+	// echoes has the story of each echo that the audit has found.
+	echoes []string
 }
 
 type counts struct {
@@ -47,9 +49,17 @@ type counts struct {
 	Cut int
 	// RepeatedSteers reached the model again after a crash.
 	RepeatedSteers int
-	// Echoes were put to the model once, and are twice in a runtime's own history:
-	// it saved one and died before it acknowledged it, so it was given it again.
-	Echoes int
+	// Echoes were put to the model once, and are twice in a runtime's own history.
+	// They are counted by their cause.
+	Echoes map[string]int
+}
+
+func (c *counts) add(more counts) {
+	c.Children, c.Written, c.Accepted = c.Children+more.Children, c.Written+more.Written, c.Accepted+more.Accepted
+	c.CrashedTurns, c.Cut, c.RepeatedSteers = c.CrashedTurns+more.CrashedTurns, c.Cut+more.Cut, c.RepeatedSteers+more.RepeatedSteers
+	for cause, n := range more.Echoes {
+		c.Echoes[cause] += n
+	}
 }
 
 func (l *ledger) with(change func()) {
@@ -97,6 +107,47 @@ type delivery struct {
 	child      string
 	afterCrash bool         // an earlier turn of the child crashed
 	turn       *seam.Result // how its turn ended
+	// cuts are the crashed turns since the last one that ended otherwise.
+	cuts []cut
+}
+
+// ownerDied is in the diagnostic of a turn that another process had to end.
+const ownerDied = "The gateway process that ran"
+
+// A cut is a turn that crashed.
+type cut struct {
+	empty     bool // it holds no message, so it gave its own back
+	ownerDied bool
+}
+
+// The causes of an echo, which docs/reference/crashes.md describes.
+const (
+	unacknowledgedPrompt = "prompt saved, runtime killed"
+	unacknowledgedSteer  = "steer saved, runtime killed"
+	unrecordedSteer      = "steer saved, owner killed"
+)
+
+// causeOfEcho returns "" unless the transcript has a crash that accounts for each further copy.
+func causeOfEcho(m *message, d delivery) (cause string) {
+	explained := 1
+	for _, c := range d.cuts {
+		switch provider := d.turn.Provider; {
+		case provider != "codex" && provider != "claude-code": // The others have no history of their own.
+			continue
+		case c.empty && provider == "claude-code" && !c.ownerDied: // Codex's turn is reverted.
+			cause = unacknowledgedPrompt
+		case c.empty || !m.steer:
+			continue
+		case c.ownerDied:
+			cause = unrecordedSteer
+		default:
+			cause = unacknowledgedSteer
+		}
+		if explained++; explained == m.copies {
+			return d.turn.Provider + ": " + cause
+		}
+	}
+	return ""
 }
 
 // audit holds the transcripts and the model's view against what was sent.
@@ -104,21 +155,27 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	c = l.counts
-	c.Children, c.Written = len(transcripts), len(l.messages)
+	c.Children, c.Written, c.Echoes = len(transcripts), len(l.messages), map[string]int{}
 	deliveries := map[int][]delivery{}
 	for child, events := range transcripts {
-		turn, crashed := new(seam.Result), false
+		turn, crashed, empty := new(seam.Result), false, true
+		var cuts []cut
 		for _, event := range events {
 			switch event.Type {
 			case seam.EventMessage:
+				empty = false
 				for _, number := range numbersIn(event.Text) {
-					deliveries[number] = append(deliveries[number], delivery{child, crashed, turn})
+					deliveries[number] = append(deliveries[number], delivery{child, crashed, turn, cuts})
 				}
 			case seam.EventResult:
 				*turn, turn = *event.Result, new(seam.Result)
 				if event.Result.Failure == seam.FailureCrash {
 					crashed, c.CrashedTurns = true, c.CrashedTurns+1
+					cuts = append(cuts, cut{empty, strings.Contains(event.Result.Diagnostic, ownerDied)})
+				} else {
+					cuts = nil
 				}
+				empty = true
 			}
 		}
 	}
@@ -144,10 +201,12 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 			c.RepeatedSteers++
 		case m.asked > 1:
 			complain("was put to the model twice")
-		case m.copies > 1 && !m.steer && len(found) == 1 && found[0].turn.Provider == "codex":
-			complain("is twice in Codex's history, though the cut turn is reverted")
+		case m.copies > 1 && (len(found) == 0 || causeOfEcho(m, found[0]) == ""):
+			complain("is an echo with no known cause")
 		case m.copies > 1:
-			c.Echoes++
+			cause := causeOfEcho(m, found[0])
+			c.Echoes[cause]++
+			l.echoes = append(l.echoes, fmt.Sprintf("%s is an echo (%s):%s", m.text(), cause, outline(transcripts[found[0].child])))
 		case m.copies > 0 || !m.accepted:
 		case found[0].turn.Failure == seam.FailureCrash:
 			c.Cut++
@@ -176,7 +235,11 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 	taken := seam.Event{Type: seam.EventMessage, Text: text}
 	done := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Completed}}}
 	byCodex := seam.Event{Type: seam.EventResult, Result: &seam.Result{Provider: "codex", Outcome: done.Result.Outcome}}
+	byClaude := seam.Event{Type: seam.EventResult, Result: &seam.Result{Provider: "claude-code", Outcome: done.Result.Outcome}}
+	earlier := seam.Event{Type: seam.EventMessage, Text: "Work."}
 	crash := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureCrash}}}
+	buried := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: crash.Result.Outcome}}
+	buried.Result.Diagnostic = ownerDied
 	for _, c := range []struct {
 		steer      bool
 		transcript []seam.Event
@@ -190,10 +253,16 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 		{false, []seam.Event{taken, done}, nil, "never reached the model"},
 		{false, []seam.Event{crash, taken, done}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
-		{false, []seam.Event{crash, taken, done}, []string{text + text}, "Echoes:1} []"},
-		{false, []seam.Event{crash, taken, byCodex}, []string{text + text}, "twice in Codex's history"},
-		{true, []seam.Event{crash, taken, done}, []string{text, text}, "RepeatedSteers:1 Echoes:0} []"},
-		{false, []seam.Event{taken, crash}, nil, "Cut:1 RepeatedSteers:0 Echoes:0} []"},
+		{false, []seam.Event{crash, taken, byClaude}, []string{text + text}, unacknowledgedPrompt + ":1]} []"},
+		{true, []seam.Event{earlier, crash, taken, byCodex}, []string{text + text}, unacknowledgedSteer + ":1]} []"},
+		{true, []seam.Event{earlier, buried, taken, byCodex}, []string{text + text}, unrecordedSteer + ":1]} []"},
+		{false, []seam.Event{crash, taken, byClaude}, []string{text + text + text}, "no known cause"},
+		{false, []seam.Event{earlier, crash, taken, byClaude}, []string{text + text}, "no known cause"},
+		{true, []seam.Event{crash, byClaude, taken, byClaude}, []string{text + text}, "no known cause"},
+		{true, []seam.Event{crash, taken, byCodex}, []string{text + text}, "no known cause"},
+		{true, []seam.Event{earlier, crash, taken, done}, []string{text + text}, "no known cause"},
+		{true, []seam.Event{crash, taken, done}, []string{text, text}, "RepeatedSteers:1 Echoes:map[]} []"},
+		{false, []seam.Event{taken, crash}, nil, "Cut:1 RepeatedSteers:0 Echoes:map[]} []"},
 	} {
 		l := new(ledger)
 		l.accept(l.write(c.steer))

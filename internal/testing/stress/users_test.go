@@ -147,8 +147,14 @@ func (r *run) useDoor(storm context.Context, random *rand.Rand) {
 	}
 }
 
+// greet opens an MCP connection as the host of this name.
+func (c client) greet(host string) bool {
+	return c.call("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": host, "version": "1"}}, nil) &&
+		c.conn.Notify(c.step(), "notifications/initialized", object{}) == nil
+}
+
 func (c client) delegate(storm context.Context) {
-	if !c.call("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "host", "version": "1"}}, nil) {
+	if !c.greet("host") {
 		return
 	}
 	child := ""

@@ -44,7 +44,8 @@ func (s *shaper) shape(depth int) string {
 	}
 	switch choice := s.IntN(4); {
 	case depth == 0 && choice == 0:
-		return fmt.Sprintf("async (x) => { const child = await %s; x = child.value; return (await %s).value }", call("gateway.agent", "", ""), call("gateway.send", "child, ", ""))
+		// An agent that has failed is not run again once it has had a follow-up.
+		return fmt.Sprintf("async (x) => { const child = await %s; if (!child.ok) return null; x = child.value; return (await %s).value }", call("gateway.agent", "", ""), call("gateway.send", "child, ", ""))
 	case depth == 0 && choice == 1:
 		return "async (x) => (await " + call("gateway.agent", "", ", permission: 'read-only', continuable: false") + ").value"
 	case depth == 0:

@@ -2,12 +2,14 @@ package stress
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,11 +48,15 @@ var build = sync.OnceValues(func() ([]byte, error) {
 type world struct {
 	*scratch.World
 	t *testing.T
+	// enter leads to the mounts in which the gateway runs, and root shows them to the test.
+	// Both are empty unless the world has a small disk.
+	enter []string
+	root  string
 }
 
 func newWorld(t *testing.T, script scripted.Script) *world {
 	t.Helper()
-	w := &world{scratchtest.New(t, script), t}
+	w := &world{World: scratchtest.New(t, script), t: t}
 	if output, err := build(); err != nil {
 		t.Fatalf("building the gateway: %v\n%s", err, output)
 	}
@@ -72,10 +78,16 @@ func (w *world) step() context.Context {
 	return ctx
 }
 
+// command is Command, on the world's own disk.
+func (w *world) command(ctx context.Context, words ...string) *exec.Cmd {
+	words = slices.Concat(w.enter, words)
+	return w.Command(ctx, words[0], words[1:]...)
+}
+
 // try runs a command that may fail, but not hang or panic.
 func (w *world) try(args ...string) ([]byte, error) {
 	ctx := w.step()
-	cmd := w.Command(ctx, gateway, args...)
+	cmd := w.command(ctx, append([]string{gateway}, args...)...)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	output, err := cmd.Output()
@@ -110,6 +122,8 @@ const (
 	keeper  = "keeper"
 	door    = "door"
 	sender  = "sender"
+	// other is any other process of the gateway, or the link to a far one.
+	other = "other"
 )
 
 // victims lists the world's processes by kind.
@@ -122,7 +136,9 @@ func (w *world) victims() map[string][]int {
 	for _, p := range live {
 		switch words := append(strings.Fields(p.Command), "", ""); filepath.Base(words[0]) {
 		case gateway:
-			kinds[p.PID] = commands[words[1]]
+			kinds[p.PID] = cmp.Or(commands[words[1]], other)
+		case gateway + "-script", "socat":
+			kinds[p.PID] = other
 		case gateway + "-keeper":
 			kinds[p.PID] = keeper
 		case "codex", "node", "claude":
