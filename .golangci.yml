@@ -23,6 +23,9 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^cli/
+      # It does not see that inner.Of calls a method of a generic interface.
+      - linters: [unused]
+        source: '\binner[A-Z]\w+|\bPart\[T\b'
 formatters:
   enable:
     - gofmt

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -49,9 +50,7 @@ var kindField, _ = reflect.TypeFor[Provider]().FieldByName("Kind")
 func rulesOf(field reflect.StructField) string {
 	rules := field.Tag.Get("jsonschema")
 	if field.Tag == kindField.Tag {
-		for _, kind := range addedKinds() {
-			rules += ",enum=" + kind
-		}
+		return strings.Join(append([]string{rules}, addedKinds()...), ",enum=")
 	}
 	return rules
 }

@@ -152,7 +152,8 @@ func refusal(err error, applied Applied, place driver.Worktree, options ApplyOpt
 		return err
 	case options.Branch != "":
 		return driver.Errorf(driver.CodeConflict, "no branch was made: the change of child %s builds on what no commit of %s has, such as uncommitted work or a submodule's files: %s. "+
-			"Commit that work first, or apply the change without a branch", applied.ID, applied.Checkout, quoteSome(conflicts))
+			"Commit that work first, or apply the change without a branch. If you have changed the same places since the child started, neither helps: take its work from %s",
+			applied.ID, applied.Checkout, quoteSome(conflicts), place.Path)
 	case len(options.Paths) > 0:
 		return driver.Errorf(driver.CodeConflict, "nothing was applied: these files of %s stand in the way, or have changed in the same places since child %s started: %s. "+
 			"The child's work is still in %s; choose other paths, or merge it by hand", applied.Checkout, applied.ID, quoteSome(conflicts), place.Path)
