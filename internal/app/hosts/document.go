@@ -39,8 +39,9 @@ type syntaxError struct {
 
 func (e *syntaxError) Error() string { return e.message }
 
+// lineAt takes any offset, since the parsers give some that lie outside the text.
 func lineAt(text string, offset int) int {
-	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+	return 1 + strings.Count(text[:min(max(offset, 0), len(text))], "\n")
 }
 
 // lineEnd returns the line ending that text uses.
