@@ -106,6 +106,9 @@ func last(random *rand.Rand) { time.Sleep(time.Duration(50+random.IntN(700)) * t
 
 // targets lists the processes of the trial's machines by kind, without the agents' commands.
 func (j *trial) targets() map[string][]int {
+	if pid := j.aim.Load(); pid != 0 {
+		return map[string][]int{other: {int(pid)}}
+	}
 	all := map[string][]int{}
 	for _, w := range j.machines {
 		for kind, pids := range w.victims() {

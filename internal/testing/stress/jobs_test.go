@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -52,6 +53,8 @@ type trial struct {
 	choose          *rand.Rand
 	// machines are the trial's own world, and then the far one if there is one.
 	machines []*world
+	// aim is a command that could be over before the processes have been listed.
+	aim atomic.Int64
 	// done is closed when the job is.
 	done               chan struct{}
 	sendByFirstRelease func()
@@ -75,18 +78,17 @@ func TestJobs(t *testing.T) {
 				provider := []string{"spawn", "codex", "spawn", "claude-code"}[(round+i+k)%4]
 				t.Run(fmt.Sprint(job.name, "/", fault, "/", provider, "/", round), func(t *testing.T) {
 					t.Parallel()
-					mu.Lock()
-					pair := [2]string{job.name, fault}
-					tallies[pair] = tallies[pair] // With -run, only what was chosen is expected.
-					mu.Unlock()
-					j := newTrial(t, job, fault, provider, uint64(round<<16|i<<8|k))
+					j, c := newTrial(t, job, fault, provider, uint64(round<<16|i<<8|k)), counts{}
+					defer func() {
+						_, struck := j.storm.count()
+						mu.Lock()
+						defer mu.Unlock()
+						pair := [2]string{job.name, fault}
+						tallies[pair] = tally{tallies[pair].trials + 1, tallies[pair].faults + struck, tallies[pair].setbacks + j.setbacks}
+						total.add(c)
+					}()
 					job.do(j)
-					c := j.finish()
-					_, struck := j.storm.count()
-					mu.Lock()
-					defer mu.Unlock()
-					tallies[pair] = tally{tallies[pair].trials + 1, tallies[pair].faults + struck, tallies[pair].setbacks + j.setbacks}
-					total.add(c)
+					c = j.finish()
 				})
 			}
 		}
@@ -99,10 +101,10 @@ func report(t *testing.T, tallies map[[2]string]tally, total counts) {
 	_, _ = fmt.Fprintln(table, "job\tfault\ttrials\tfaults\tsetbacks")
 	for _, job := range jobKinds {
 		for _, fault := range faultKinds {
-			if n, chosen := tallies[[2]string{job.name, fault}]; chosen {
+			if n, chosen := tallies[[2]string{job.name, fault}]; chosen { // -run may have left it out.
 				_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\n", job.name, fault, n.trials, n.faults, n.setbacks)
 				if n.faults == 0 {
-					t.Errorf("the job %s was never brought through the fault %s", job.name, fault)
+					t.Errorf("the job %s never met the fault %s", job.name, fault)
 				}
 			}
 		}
@@ -214,7 +216,9 @@ func (j *trial) tell(args ...string) (id string) {
 	m := j.write(false)
 	j.persist(func() error {
 		receipt, err := j.receipt(append(args, "--key", m.text(), m.text())...)
-		id = receipt.ID
+		if id = receipt.ID; err != nil && args[0] == "start" {
+			j.with(func() { m.failedStarts++ })
+		}
 		return err
 	})
 	j.accept(m)
@@ -387,9 +391,9 @@ func (j *trial) apply() {
 	attempt := func() error {
 		shell("git checkout 'file*' doomed && rm -rf made")
 		stop := j.watch(j.Workspace)
-		_, err := j.try("apply", id)
+		_, err := j.tryAs(&j.aim, "apply", id)
+		_, _ = j.tryAs(&j.aim, "ls") // This recovery can meet a fault too.
 		stop()
-		_, _ = j.try("ls") // This recovery can meet the fault too.
 		j.storm.lull()
 		j.children()
 		if now := checkout.Picture(".git"); now != after && (now != before || err == nil) {

@@ -17,6 +17,8 @@ type message struct {
 	number   int
 	steer    bool
 	accepted bool // its sender got a receipt
+	// A start that fails leaves no child, though the model may have seen its message.
+	failedStarts int
 
 	copies int // the most that one request to the model held
 	asked  int // the requests in which it was the newest thing said
@@ -49,8 +51,7 @@ type counts struct {
 	Cut int
 	// RepeatedSteers reached the model again after a crash.
 	RepeatedSteers int
-	// Echoes were put to the model once, and are twice in a runtime's own history.
-	// They are counted by their cause.
+	// Echoes were given again to a runtime that had taken them in. They are counted by their cause.
 	Echoes map[string]int
 }
 
@@ -127,7 +128,8 @@ const (
 	unrecordedSteer      = "steer saved, owner killed"
 )
 
-// causeOfEcho returns "" unless the transcript has a crash that accounts for each further copy.
+// causeOfEcho returns "" unless the transcript has a crash that accounts for each
+// further time that the model saw the message.
 func causeOfEcho(m *message, d delivery) (cause string) {
 	explained := 1
 	for _, c := range d.cuts {
@@ -143,7 +145,7 @@ func causeOfEcho(m *message, d delivery) (cause string) {
 		default:
 			cause = unacknowledgedSteer
 		}
-		if explained++; explained == m.copies {
+		if explained++; explained == max(m.copies, m.asked) {
 			return d.turn.Provider + ": " + cause
 		}
 	}
@@ -190,6 +192,10 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 		if m.accepted {
 			c.Accepted++
 		}
+		cause := ""
+		if len(found) == 1 {
+			cause = causeOfEcho(m, found[0])
+		}
 		switch {
 		case len(found) > 1:
 			complain("is twice in the transcripts")
@@ -199,14 +205,13 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 			complain("is in a turn with no result")
 		case m.asked > 1 && m.steer && len(found) == 1 && found[0].afterCrash:
 			c.RepeatedSteers++
-		case m.asked > 1:
-			complain("was put to the model twice")
-		case m.copies > 1 && (len(found) == 0 || causeOfEcho(m, found[0]) == ""):
-			complain("is an echo with no known cause")
-		case m.copies > 1:
-			cause := causeOfEcho(m, found[0])
+		case cause != "":
 			c.Echoes[cause]++
-			l.echoes = append(l.echoes, fmt.Sprintf("%s is an echo (%s):%s", m.text(), cause, outline(transcripts[found[0].child])))
+			l.echoes = append(l.echoes, fmt.Sprintf("%+v is an echo (%s):%s", *m, cause, outline(transcripts[found[0].child])))
+		case m.asked > 1+m.failedStarts:
+			complain("was put to the model twice")
+		case m.copies > 1:
+			complain("is an echo with no known cause")
 		case m.copies > 0 || !m.accepted:
 		case found[0].turn.Failure == seam.FailureCrash:
 			c.Cut++
@@ -254,6 +259,8 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 		{false, []seam.Event{crash, taken, done}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
 		{false, []seam.Event{crash, taken, byClaude}, []string{text + text}, unacknowledgedPrompt + ":1]} []"},
+		{false, []seam.Event{crash, taken, byClaude}, []string{text, text + text}, unacknowledgedPrompt + ":1]} []"},
+		{false, []seam.Event{crash, taken, byCodex}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{earlier, crash, taken, byCodex}, []string{text + text}, unacknowledgedSteer + ":1]} []"},
 		{true, []seam.Event{earlier, buried, taken, byCodex}, []string{text + text}, unrecordedSteer + ":1]} []"},
 		{false, []seam.Event{crash, taken, byClaude}, []string{text + text + text}, "no known cause"},

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,12 +86,21 @@ func (w *world) command(ctx context.Context, words ...string) *exec.Cmd {
 }
 
 // try runs a command that may fail, but not hang or panic.
-func (w *world) try(args ...string) ([]byte, error) {
+func (w *world) try(args ...string) ([]byte, error) { return w.tryAs(new(atomic.Int64), args...) }
+
+// tryAs keeps the command's id in pid while it runs.
+func (w *world) tryAs(pid *atomic.Int64, args ...string) ([]byte, error) {
 	ctx := w.step()
 	cmd := w.command(ctx, append([]string{gateway}, args...)...)
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
-	output, err := cmd.Output()
+	var printed, complaint bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &printed, &complaint
+	err := cmd.Start()
+	if err == nil {
+		pid.Store(int64(cmd.Process.Pid))
+		err = cmd.Wait()
+		pid.Store(0)
+	}
+	output := printed.Bytes()
 	if ctx.Err() != nil || strings.Contains(complaint.String(), "goroutine ") {
 		w.t.Errorf("%q hung or panicked: %s", args, &complaint)
 	}
