@@ -40,6 +40,7 @@ type session struct {
 	turn    *turn          // Nil between turns.
 	opening []driver.Event // For the first turn that Claude Code begins.
 	meter   meter
+	drained bool // Claude Code has gone, and the sidecar has passed on all that it said.
 }
 
 func open(ctx context.Context, spec driver.Spec, argv []string, plan *plan) (driver.Session, error) {
@@ -132,6 +133,9 @@ func (s *session) run(ctx context.Context, message driver.Message, isCommand boo
 			case <-t.done:
 				return s.user.advise(t.ending()), nil
 			default:
+				if ctx.Err() == nil && s.mayHaveBegunUnheard(t, message.ID) {
+					emit(driver.Event{Type: driver.EventMessage, ID: message.ID})
+				}
 				return driver.Outcome{}, s.conn.Err()
 			}
 		case <-cancelled:
@@ -147,6 +151,20 @@ func (s *session) run(ctx context.Context, message driver.Message, isCommand boo
 			return driver.Outcome{}, err
 		}
 	}
+}
+
+// mayHaveBegunUnheard reports whether a message must not pass for unsent, as the sidecar has died
+// first. Claude Code outlives it for a moment, and saves the message or even acts on it.
+// A conversation that was never reported is not resumed, so nothing is repeated in that.
+func (s *session) mayHaveBegunUnheard(t *turn, id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, message := range t.unfinished {
+		if message.messageID == id && message.state != "started" {
+			return !s.drained && (s.spec.Resume != nil || s.opening == nil)
+		}
+	}
+	return false
 }
 
 func (s *session) inTransit(t *turn) bool {
@@ -221,6 +239,10 @@ func (s *session) onNotification(method string, params json.RawMessage) {
 		s.tools.deliver(params)
 	case "message":
 		s.onMessage(decodeMessage(params))
+	case "drained":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.drained = true
 	}
 }
 

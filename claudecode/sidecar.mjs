@@ -89,8 +89,10 @@ async function relayMessages() {
     for await (const params of query) {
       await send({ method: "message", params });
     }
+    await send({ method: "drained" });
     process.exit(0);
   } catch (error) {
+    await send({ method: "drained" });
     process.stderr.write(describe(error) + "\n", () => process.exit(1));
   }
 }

@@ -123,9 +123,8 @@ type cut struct {
 
 // The causes of an echo, which docs/reference/crashes.md describes.
 const (
-	unacknowledgedPrompt = "prompt saved, runtime killed"
-	unacknowledgedSteer  = "steer saved, runtime killed"
-	unrecordedSteer      = "steer saved, owner killed"
+	unacknowledgedSteer = "steer saved, runtime killed"
+	unrecordedSteer     = "steer saved, owner killed"
 )
 
 // causeOfEcho returns "" unless the transcript has a crash that accounts for each
@@ -136,9 +135,7 @@ func causeOfEcho(m *message, d delivery) (cause string) {
 		switch provider := d.turn.Provider; {
 		case provider != "codex" && provider != "claude-code": // The others have no history of their own.
 			continue
-		case c.empty && provider == "claude-code" && !c.ownerDied: // Codex's turn is reverted.
-			cause = unacknowledgedPrompt
-		case c.empty || !m.steer:
+		case c.empty || !m.steer: // Only a steer, given to a turn that had begun, can be an echo.
 			continue
 		case c.ownerDied:
 			cause = unrecordedSteer
@@ -258,12 +255,11 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 		{false, []seam.Event{taken, done}, nil, "never reached the model"},
 		{false, []seam.Event{crash, taken, done}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
-		{false, []seam.Event{crash, taken, byClaude}, []string{text + text}, unacknowledgedPrompt + ":1]} []"},
-		{false, []seam.Event{crash, taken, byClaude}, []string{text, text + text}, unacknowledgedPrompt + ":1]} []"},
+		{false, []seam.Event{crash, taken, byClaude}, []string{text + text}, "no known cause"},
 		{false, []seam.Event{crash, taken, byCodex}, []string{text, text}, "put to the model twice"},
 		{true, []seam.Event{earlier, crash, taken, byCodex}, []string{text + text}, unacknowledgedSteer + ":1]} []"},
 		{true, []seam.Event{earlier, buried, taken, byCodex}, []string{text + text}, unrecordedSteer + ":1]} []"},
-		{false, []seam.Event{crash, taken, byClaude}, []string{text + text + text}, "no known cause"},
+		{true, []seam.Event{earlier, crash, taken, byClaude}, []string{text + text + text}, "no known cause"},
 		{false, []seam.Event{earlier, crash, taken, byClaude}, []string{text + text}, "no known cause"},
 		{true, []seam.Event{crash, byClaude, taken, byClaude}, []string{text + text}, "no known cause"},
 		{true, []seam.Event{crash, taken, byCodex}, []string{text + text}, "no known cause"},
