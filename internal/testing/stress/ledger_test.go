@@ -108,43 +108,16 @@ type delivery struct {
 	child      string
 	afterCrash bool         // an earlier turn of the child crashed
 	turn       *seam.Result // how its turn ended
-	// cuts are the crashed turns since the last one that ended otherwise.
-	cuts []cut
+	// cutTurns counts those that began and crashed, since the last one that ended otherwise.
+	cutTurns int
 }
 
-// ownerDied is in the diagnostic of a turn that another process had to end.
-const ownerDied = "The gateway process that ran"
-
-// A cut is a turn that crashed.
-type cut struct {
-	empty     bool // it holds no message, so it gave its own back
-	ownerDied bool
-}
-
-// The causes of an echo, which docs/reference/crashes.md describes.
-const (
-	unacknowledgedSteer = "steer saved, runtime killed"
-	unrecordedSteer     = "steer saved, owner killed"
-)
-
-// causeOfEcho returns "" unless the transcript has a crash that accounts for each
-// further time that the model saw the message.
-func causeOfEcho(m *message, d delivery) (cause string) {
-	explained := 1
-	for _, c := range d.cuts {
-		switch provider := d.turn.Provider; {
-		case provider != "codex" && provider != "claude-code": // The others have no history of their own.
-			continue
-		case c.empty || !m.steer: // Only a steer, given to a turn that had begun, can be an echo.
-			continue
-		case c.ownerDied:
-			cause = unrecordedSteer
-		default:
-			cause = unacknowledgedSteer
-		}
-		if explained++; explained == max(m.copies, m.asked) {
-			return d.turn.Provider + ": " + cause
-		}
+// causeOfEcho returns "" unless a crash accounts for each further copy of the message. The one
+// known cause is a steer that a runtime has saved, in a turn that was cut before the gateway knew.
+func causeOfEcho(m *message, d delivery) string {
+	hasOwnHistory := d.turn.Provider == "codex" || d.turn.Provider == "claude-code"
+	if m.steer && hasOwnHistory && m.copies > 1 && m.copies <= 1+d.cutTurns {
+		return "steer saved by " + d.turn.Provider
 	}
 	return ""
 }
@@ -157,24 +130,23 @@ func (l *ledger) audit(transcripts map[string][]seam.Event) (c counts, faults []
 	c.Children, c.Written, c.Echoes = len(transcripts), len(l.messages), map[string]int{}
 	deliveries := map[int][]delivery{}
 	for child, events := range transcripts {
-		turn, crashed, empty := new(seam.Result), false, true
-		var cuts []cut
+		turn, crashed, begun, cutTurns := new(seam.Result), false, 0, 0
 		for _, event := range events {
 			switch event.Type {
 			case seam.EventMessage:
-				empty = false
+				begun = 1
 				for _, number := range numbersIn(event.Text) {
-					deliveries[number] = append(deliveries[number], delivery{child, crashed, turn, cuts})
+					deliveries[number] = append(deliveries[number], delivery{child, crashed, turn, cutTurns})
 				}
 			case seam.EventResult:
 				*turn, turn = *event.Result, new(seam.Result)
 				if event.Result.Failure == seam.FailureCrash {
 					crashed, c.CrashedTurns = true, c.CrashedTurns+1
-					cuts = append(cuts, cut{empty, strings.Contains(event.Result.Diagnostic, ownerDied)})
+					cutTurns += begun
 				} else {
-					cuts = nil
+					cutTurns = 0
 				}
-				empty = true
+				begun = 0
 			}
 		}
 	}
@@ -240,8 +212,6 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 	byClaude := seam.Event{Type: seam.EventResult, Result: &seam.Result{Provider: "claude-code", Outcome: done.Result.Outcome}}
 	earlier := seam.Event{Type: seam.EventMessage, Text: "Work."}
 	crash := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: seam.Outcome{StopReason: seam.Errored, Failure: seam.FailureCrash}}}
-	buried := seam.Event{Type: seam.EventResult, Result: &seam.Result{Outcome: crash.Result.Outcome}}
-	buried.Result.Diagnostic = ownerDied
 	for _, c := range []struct {
 		steer      bool
 		transcript []seam.Event
@@ -257,8 +227,7 @@ func TestTheAuditFindsEachFault(t *testing.T) {
 		{true, []seam.Event{taken, done}, []string{text, text}, "put to the model twice"},
 		{false, []seam.Event{crash, taken, byClaude}, []string{text + text}, "no known cause"},
 		{false, []seam.Event{crash, taken, byCodex}, []string{text, text}, "put to the model twice"},
-		{true, []seam.Event{earlier, crash, taken, byCodex}, []string{text + text}, unacknowledgedSteer + ":1]} []"},
-		{true, []seam.Event{earlier, buried, taken, byCodex}, []string{text + text}, unrecordedSteer + ":1]} []"},
+		{true, []seam.Event{earlier, crash, taken, byCodex}, []string{text + text}, "steer saved by codex:1]} []"},
 		{true, []seam.Event{earlier, crash, taken, byClaude}, []string{text + text + text}, "no known cause"},
 		{false, []seam.Event{earlier, crash, taken, byClaude}, []string{text + text}, "no known cause"},
 		{true, []seam.Event{crash, byClaude, taken, byClaude}, []string{text + text}, "no known cause"},
