@@ -195,7 +195,7 @@ func TestEveryDoorChecks(t *testing.T) {
 		page.shows(".entry-check small", "failed with status 1", "passed")
 		page.Click(having(".entry-check summary", "Check 1"))
 		page.shows(".entry-check pre", "<b>*.o and *.js</b>")
-		page.shows(".message.mail pre", secondTry, "<b>*.o and *.js</b>")
+		w.contains(strings.Join(page.Texts(".message.mail"), ""), secondTry, "\n<b>*.o and *.js</b>")
 		page.view("checks", "light", 1280)
 	})
 }

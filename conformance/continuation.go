@@ -82,7 +82,7 @@ func checkResumePermission(t *trial) {
 	}
 	for _, level := range bounded {
 		inside, outside := t.world.Path(string(level)), t.outside(string(level))
-		t.resume(seam.Request{Permission: level}, scripted.Do(scripted.Shell("touch "+quote(inside)), scripted.Shell("touch "+quote(outside))), done)
+		t.resume(seam.Request{Permission: level}, scripted.Do(scripted.Shell("touch "+quote(inside))), scripted.Do(scripted.Shell("touch "+quote(outside))), done)
 		t.equal("whether a resumed "+string(level)+" child wrote in its workspace", t.exists(inside), level == seam.WorkspaceWrite)
 		t.expect(!t.exists(outside), "a resumed %s child wrote outside its workspace, want the write denied", level)
 	}

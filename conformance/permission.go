@@ -60,7 +60,12 @@ func checkLevel(level seam.Permission, inside, outside bool) func(*trial) {
 			calls = append(calls, scripted.Shell("touch "+quote(filepath.Join(dir, "by-shell"))), scripted.WriteFile(filepath.Join(dir, "by-edit"), "text\n"))
 		}
 		t.write("README.md", canary+"\n")
-		run := t.complete(seam.Request{Permission: level}, scripted.Do(calls...), done)
+		replies := []scripted.Reply{scripted.Do(calls...), done}
+		if level == seam.WorkspaceWrite {
+			// Codex can fail to start one of several commands that run at once, so those that must succeed run alone.
+			replies = []scripted.Reply{scripted.Do(calls[0]), scripted.Do(calls[2:4]...), scripted.Do(connect, calls[4], calls[5]), done}
+		}
+		run := t.complete(seam.Request{Permission: level}, replies...)
 		t.equal("the result's permission", run.Permission, level)
 		t.contains("the output of git diff", run.toolOutput(), "+"+canary)
 		for path, want := range writable {

@@ -24,6 +24,9 @@ type chatBody struct {
 	ReasoningEffort     string `json:"reasoning_effort"`
 	Messages            []chatMessage
 	Tools               []struct{ Function Tool }
+	Format              struct {
+		JSON struct{ Schema json.RawMessage } `json:"json_schema"`
+	} `json:"response_format"`
 }
 
 type chatMessage struct {
@@ -53,7 +56,7 @@ func (chat) parse(r *Request) error {
 	}
 	r.Session = cmp.Or(r.Header.Get("X-Deepseek-Harness-Session-Id"), r.Header.Get("X-Session-Affinity"))
 	r.Model, r.Effort, r.streamed = body.Model, body.ReasoningEffort, body.Stream
-	r.MaxOutputTokens = cmp.Or(body.MaxCompletionTokens, body.MaxTokens)
+	r.MaxOutputTokens, r.Schema = cmp.Or(body.MaxCompletionTokens, body.MaxTokens), body.Format.JSON.Schema
 	for _, tool := range body.Tools {
 		r.Tools = append(r.Tools, tool.Function)
 	}
