@@ -126,7 +126,7 @@ func checkSandbox(spec driver.Spec, cache string) error {
 		return driver.Errorf(driver.CodeUnsupportedCapability, "Claude Code's sandbox for %s needs bwrap and socat on PATH; install the packages bubblewrap and socat, or %s",
 			spec.Permission, withoutShell)
 	}
-	proof := sandbox.ProofOf(cache, bwrap, "claude-code", spec.Env)
+	proof := sandbox.ProofOf(cache, bwrap, spec.Env)
 	if proof.Holds() {
 		return nil
 	}

@@ -84,8 +84,10 @@ func (p provider) Open(ctx context.Context, spec driver.Spec) (driver.Session, e
 	}
 	var env []string
 	var proof sandbox.Proof
-	if command[0], env = pastLauncher(command[0]); len(p.options.Command) == 0 { // A user's script could start anything.
-		proof = sandbox.ProofOf(p.options.Cache, command[0], string(spec.Permission), spec.Env)
+	command[0], env = pastLauncher(command[0])
+	// A user's script could start anything. And whether a sandbox with writable directories works depends on what is in them.
+	if len(p.options.Command) == 0 && spec.Permission == driver.ReadOnly {
+		proof = sandbox.ProofOf(p.options.Cache, command[0], spec.Env)
 	}
 	for name, value := range housekeepingEnv(spec) {
 		env = append(env, name+"="+value)

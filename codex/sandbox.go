@@ -147,7 +147,10 @@ func (s *session) probeSandbox(ctx context.Context, proof sandbox.Proof) error {
 		proof.Keep()
 		return nil
 	}
+	remedy := "check that TMPDIR exists; on Linux, install bubblewrap and allow unprivileged user namespaces, or else deny the shell tools"
+	if strings.Contains(result.Stderr, "crosses writable symlink") {
+		remedy = "put a real directory in the place of that link, or use another provider"
+	}
 	return driver.Errorf(driver.CodeUnsupportedCapability,
-		"Codex has no working sandbox here, so it cannot run commands at %s (%s); check that TMPDIR exists; on Linux, install bubblewrap and "+
-			"allow unprivileged user namespaces, or else deny the shell tools", s.spec.Permission, strings.TrimSpace(result.Stderr))
+		"Codex has no working sandbox here, so it cannot run commands at %s (%s); %s", s.spec.Permission, strings.TrimSpace(result.Stderr), remedy)
 }

@@ -29,28 +29,50 @@ func record(tx *store.Tx, child string, event driver.Event) int64 {
 }
 
 // readEvents returns the next page of a transcript.
-func readEvents(tx *store.Tx, child string, after int64) []driver.Event {
-	var events []driver.Event
-	for i, stored := range tx.Events(child, after, eventPage) {
-		event := decodeEvent(stored)
-		if i == 0 && isPiece(event) { // The reader may have had its start, before it was joined.
-			_, event.Text, _ = split(stored, after)
+func readEvents(tx *store.Tx, child string, after int64) (events []driver.Event) {
+	// One row may fill the page, so few are read at first.
+	for batch := 4; ; batch *= 2 {
+		rows := tx.Events(child, after, batch)
+		for _, row := range rows {
+			events = append(events, slices.DeleteFunc(decode(row).pieces(), func(event driver.Event) bool { return event.Seq <= after })...)
+			if after = row.Seq; len(events) >= eventPage {
+				return events[:eventPage]
+			}
 		}
-		events = append(events, event)
+		if len(rows) < batch {
+			return events
+		}
 	}
+}
+
+// readEventsBefore returns the last events, up to limit, that precede before.
+func readEventsBefore(tx *store.Tx, child string, before int64, limit int) (events []driver.Event) {
+	// The pieces just before may have been joined in a later row.
+	for _, row := range slices.Concat(tx.Events(child, before-1, 1), tx.EventsBefore(child, before, limit)) {
+		for _, event := range slices.Backward(decode(row).pieces()) {
+			if event.Seq < before && len(events) < limit {
+				events = append(events, event)
+			}
+		}
+		if len(events) == limit {
+			break
+		}
+	}
+	slices.Reverse(events)
 	return events
 }
 
-func isPiece(event driver.Event) bool { return transcript.Continues(event, event) }
-
-// decodeEvent turns a damaged event into a notice, so that it hides no other.
-func decodeEvent(stored *store.Event) (event driver.Event) {
+// decode turns a damaged event into a notice, so that it hides no other.
+func decode(stored *store.Event) (event joined) {
 	if err := json.Unmarshal([]byte(stored.Body), &event); err != nil {
-		event = driver.Event{Type: driver.EventNotice, Text: fmt.Sprintf("This event cannot be read: %v", err)}
+		event = joined{Event: driver.Event{Type: driver.EventNotice, Text: fmt.Sprintf("This event cannot be read: %v", err)}}
 	}
 	event.Seq = stored.Seq
 	return event
 }
+
+// decodeEvent is for a row that holds no pieces.
+func decodeEvent(stored *store.Event) driver.Event { return decode(stored).Event }
 
 // latestResult returns the result of the child's last ended turn.
 func latestResult(tx *store.Tx, child *store.Child) driver.Result {
@@ -118,19 +140,7 @@ func (v View) follow(ctx context.Context, id string, look func(id string) (done 
 // or with zero the end of the transcript. They are in order.
 func (v View) EventsBefore(id string, before int64, limit int) (events []driver.Event, err error) {
 	err = v.read(id, func(tx *store.Tx, child *store.Child) error {
-		before = cmp.Or(before, math.MaxInt64)
-		for _, stored := range slices.Backward(tx.EventsBefore(child.ID, before, max(limit, 0))) {
-			events = append(events, decodeEvent(stored))
-		}
-		// The pieces just before may since have been joined to a later one.
-		for _, next := range tx.Events(child.ID, before-1, 1) {
-			if head, _, at := split(next, before-1); at > 0 {
-				start := decodeEvent(next)
-				start.Seq, start.Text = at, head
-				events = append(events, start)
-			}
-		}
-		events = events[max(0, len(events)-max(limit, 0)):]
+		events = readEventsBefore(tx, child.ID, cmp.Or(before, math.MaxInt64), max(limit, 0))
 		return nil
 	})
 	return events, err

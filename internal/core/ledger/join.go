@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"encoding/binary"
-	"encoding/json"
+	"reflect"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/core/store"
 	"github.com/dsh-gateway/dsh-gateway/internal/core/text"
@@ -12,17 +14,26 @@ import (
 )
 
 // A message is stored in pieces as it streams, and a row costs far more than a few words. So when a
-// turn has ended, each run of pieces becomes one event, with the number of the last. A reader
-// may stand in the middle of that run, so the event also says where the pieces were joined.
+// turn has ended, each run of pieces is joined in the row of the last. Readers may hold the number
+// of any piece, so they still get the pieces.
 
 // worthJoining is the fewest pieces for which a turn is read again.
 const worthJoining = 16
 
-// A joined event is stored with its Joints. From the last piece back to the second, each has
-// two varints: the piece's length, and how far its number was above that of the piece before.
+// A joined event is the last of its pieces, with the text of all. For each piece from the last back
+// to the second, Joints has three varints: its length, and by how much its number and its time in
+// milliseconds exceed those of the piece before.
 type joined struct {
 	driver.Event
 	Joints []byte `json:"joints,omitempty"`
+}
+
+func isPiece(event driver.Event) bool { return transcript.Continues(event, event) }
+
+// joinable reports whether joining two events would lose nothing.
+func joinable(a, b driver.Event) bool {
+	b.Seq, b.Time, b.Text = a.Seq, a.Time, a.Text
+	return isPiece(a) && reflect.DeepEqual(a, b)
 }
 
 // joinPieces joins those of the turn that has just ended. It takes a page at a time, so as to keep no
@@ -37,50 +48,61 @@ func (j *Journal) joinPieces() {
 			if more = len(page) == eventPage; more {
 				after = page[eventPage-1].Seq
 			}
-			for len(page) > 0 {
-				n := 1
-				for n < len(page) && transcript.Continues(page[0], page[n]) {
-					n++
-				}
-				join(tx, child.ID, page[:n])
-				page = page[n:]
-			}
+			joinRuns(tx, child.ID, page)
 		}))
 		more = more && err == nil
 	}
 }
 
-func join(tx *store.Tx, child string, pieces []driver.Event) {
-	last := len(pieces) - 1
-	if last == 0 {
-		return
-	}
-	whole := joined{Event: pieces[0]}
-	var words strings.Builder
-	for i, piece := range pieces {
-		words.WriteString(piece.Text)
-		if back := last - i; back > 0 {
-			whole.Joints = binary.AppendUvarint(whole.Joints, uint64(len(pieces[back].Text)))
-			whole.Joints = binary.AppendUvarint(whole.Joints, uint64(pieces[back].Seq-pieces[back-1].Seq))
+func joinRuns(tx *store.Tx, child string, events []driver.Event) {
+	for len(events) > 0 {
+		n := 1
+		for n < len(events) && joinable(events[0], events[n]) {
+			n++
 		}
+		if n > 1 {
+			tx.Merge(child, events[0].Seq, events[n-1].Seq, text.JSON(join(events[:n])))
+		}
+		events = events[n:]
 	}
-	whole.Seq, whole.Text = 0, words.String()
-	tx.Merge(child, pieces[0].Seq, pieces[last].Seq, text.JSON(whole))
 }
 
-// split parts an event's text after the piece with this number or, if it has none, the nearest below.
-// If there is such a piece, at is its number.
-func split(stored *store.Event, seq int64) (head, tail string, at int64) {
-	var event joined
-	_ = json.Unmarshal([]byte(stored.Body), &event) // A damaged one has no pieces.
-	end, joints := len(event.Text), event.Joints
-	for at = stored.Seq; at > seq; {
-		length, n := binary.Uvarint(joints)
-		gap, m := binary.Uvarint(joints[max(n, 0):])
-		if n <= 0 || m <= 0 || length > uint64(end) {
-			return "", event.Text, 0
+func join(pieces []driver.Event) joined {
+	whole := joined{Event: pieces[len(pieces)-1]}
+	for i := len(pieces) - 1; i > 0; i-- {
+		piece, former := pieces[i], pieces[i-1]
+		for _, value := range []int64{int64(len(piece.Text)), piece.Seq - former.Seq, piece.Time.UnixMilli() - former.Time.UnixMilli()} {
+			whole.Joints = binary.AppendVarint(whole.Joints, value)
 		}
-		end, at, joints = end-int(length), at-int64(gap), joints[n+m:]
 	}
-	return event.Text[:end], event.Text[end:], at
+	var words strings.Builder
+	for _, piece := range pieces {
+		words.WriteString(piece.Text)
+	}
+	whole.Seq, whole.Text = 0, words.String()
+	return whole
+}
+
+// pieces undoes join. From where the joints are damaged, the text stays in one piece.
+func (whole joined) pieces() (pieces []driver.Event) {
+	rest, sound := whole.Event, true
+	next := func() int64 {
+		value, size := binary.Varint(whole.Joints)
+		whole.Joints, sound = whole.Joints[max(size, 0):], sound && size > 0
+		return value
+	}
+	for {
+		length, gap, pause := next(), next(), next()
+		start := int64(len(rest.Text)) - length
+		if !sound || length < 0 || start < 0 || gap <= 0 {
+			break
+		}
+		piece := rest
+		piece.Text, rest.Text = rest.Text[start:], rest.Text[:start]
+		rest.Seq, rest.Time = rest.Seq-gap, rest.Time.Add(-time.Duration(pause)*time.Millisecond)
+		pieces = append(pieces, piece)
+	}
+	pieces = append(pieces, rest)
+	slices.Reverse(pieces)
+	return pieces
 }

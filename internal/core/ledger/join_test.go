@@ -2,7 +2,11 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
+	"reflect"
+	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -12,34 +16,31 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-func TestAReaderInTheMiddleOfAJoinMissesAndRepeatsNothing(t *testing.T) {
+func TestNoReaderCanTellThatPiecesWereJoined(t *testing.T) {
 	db, err := store.Open(t.TempDir())
 	expect.NoError(t, err)
 	defer func() { expect.NoError(t, db.Close()) }()
+	piece := driver.Event{Type: driver.EventText}
+	kinds := []driver.Event{piece, piece, piece, piece, {Type: driver.EventText, Memo: json.RawMessage("1")}, {Type: driver.EventThought}, {Type: driver.EventNotice}}
 	rapid.Check(t, func(t *rapid.T) {
-		child, words := task.NewID(), rapid.SliceOfN(rapid.StringN(0, 200, -1), 2, 8).Draw(t, "pieces")
+		child := task.NewID()
 		err := db.UpdateUnsynced(context.Background(), func(tx *store.Tx) error {
-			for _, piece := range words {
-				for range rapid.IntRange(0, 2).Draw(t, "events of another child") {
-					record(tx, "other", driver.Event{Type: driver.EventText})
+			for _, event := range rapid.SliceOfN(rapid.SampledFrom(kinds), 1, 12).Draw(t, "events") {
+				if rapid.Bool().Draw(t, "another child's comes between") {
+					record(tx, "other", piece)
 				}
-				record(tx, child, driver.Event{Type: driver.EventText, Text: piece})
+				event.Text, event.Time = rapid.StringN(0, 100, -1).Draw(t, "text"), time.UnixMilli(rapid.Int64Range(0, 1e6).Draw(t, "time")).UTC()
+				record(tx, child, event)
 			}
-			pieces := readEvents(tx, child, 0)
-			join(tx, child, pieces)
-			whole := tx.Events(child, 0, eventPage)
-			for cursor := pieces[0].Seq - 1; cursor < whole[0].Seq; cursor++ {
-				var had, lacks string
-				for _, piece := range pieces {
-					if piece.Seq <= cursor {
-						had += piece.Text
-					} else {
-						lacks += piece.Text
-					}
+			all, limit := readEvents(tx, child, 0), rapid.IntRange(1, 5).Draw(t, "limit")
+			joinRuns(tx, child, all)
+			same := func(a, b driver.Event) bool { return reflect.DeepEqual(a, b) }
+			for i, event := range all {
+				if got, want := readEvents(tx, child, event.Seq-1), all[i:]; !slices.EqualFunc(got, want, same) {
+					t.Fatalf("from %d come %+v, want %+v", event.Seq, got, want)
 				}
-				rest := readEvents(tx, child, cursor)
-				if head, _, _ := split(whole[0], cursor); len(rest) != 1 || rest[0].Text != lacks || head != had {
-					t.Fatalf("at %d of %+v, the reader has had %q and gets %+v", cursor, pieces, head, rest)
+				if got, want := readEventsBefore(tx, child, event.Seq, limit), all[max(0, i-limit):i]; !slices.EqualFunc(got, want, same) {
+					t.Fatalf("before %d come %+v, want %+v", event.Seq, got, want)
 				}
 			}
 			return nil
@@ -48,4 +49,19 @@ func TestAReaderInTheMiddleOfAJoinMissesAndRepeatsNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestALongMessageTakesFewRowsAndIsReadWhole(t *testing.T) {
+	db, err := store.Open(t.TempDir())
+	expect.NoError(t, err)
+	defer func() { expect.NoError(t, db.Close()) }()
+	expect.NoError(t, db.UpdateUnsynced(t.Context(), func(tx *store.Tx) error {
+		for range 2*eventPage + 5 {
+			record(tx, "child", driver.Event{Type: driver.EventText, Text: "word "})
+		}
+		joinRuns(tx, "child", slices.Collect(eventsAfter(tx, "child", 0)))
+		expect.Equal(t, "the rows", len(tx.Events("child", 0, eventPage)), 1)
+		expect.Equal(t, "the pieces", len(slices.Collect(eventsAfter(tx, "child", 0))), 2*eventPage+5)
+		return nil
+	}))
 }

@@ -16,9 +16,9 @@ import (
 // without its sandbox. The zero Proof never holds.
 type Proof struct{ file string }
 
-// ProofOf returns the proof, kept in dir, for a program that is run with env. claim tells one trial
-// from another. Only Linux says enough about a process for a proof to hold.
-func ProofOf(dir, program, claim string, env []string) Proof {
+// ProofOf returns the proof, kept in dir, for a program that is run with env.
+// Only Linux says enough about a process for a proof to hold.
+func ProofOf(dir, program string, env []string) Proof {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if dir == "" || err != nil {
 		return Proof{}
@@ -26,7 +26,7 @@ func ProofOf(dir, program, claim string, env []string) Proof {
 	facts := sha256.New()
 	note := func(values ...any) { _, _ = io.WriteString(facts, fmt.Sprintf("%q\n", fmt.Sprint(values...))) }
 	status, _ := os.ReadFile("/proc/self/status") // What cannot be read is noted as empty.
-	note(claim, boot, privileges.FindAll(status, -1))
+	note(boot, privileges.FindAll(status, -1))
 	for _, file := range []string{"self/attr/current", "sys/user/max_user_namespaces", "sys/kernel/unprivileged_userns_clone", "sys/kernel/apparmor_restrict_unprivileged_userns"} {
 		note(os.ReadFile("/proc/" + file))
 	}

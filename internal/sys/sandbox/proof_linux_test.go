@@ -14,18 +14,16 @@ func TestAProofLapsesWithItsCircumstances(t *testing.T) {
 	write := func(name, text string) func() {
 		return func() { expect.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte(text), 0o700)) }
 	}
-	claim := "read-only"
 	for name, change := range map[string]func(){
 		"the program":             write("agent", "newer"),
 		"bubblewrap":              write(Program, ""),
-		"the claim":               func() { claim = "workspace-write" },
 		"the temporary directory": func() { env = append(env, "TMPDIR="+filepath.Join(bin, "missing")) },
 	} {
-		ProofOf(dir, program, claim, env).Keep()
-		expect.Equal(t, "it holds before a change of "+name, ProofOf(dir, program, claim, env).Holds(), true)
+		ProofOf(dir, program, env).Keep()
+		expect.Equal(t, "it holds before a change of "+name, ProofOf(dir, program, env).Holds(), true)
 		change()
-		expect.Equal(t, "it holds after a change of "+name, ProofOf(dir, program, claim, env).Holds(), false)
+		expect.Equal(t, "it holds after a change of "+name, ProofOf(dir, program, env).Holds(), false)
 	}
-	ProofOf("", program, claim, env).Keep()
-	expect.Equal(t, "it holds with nowhere to be kept", ProofOf("", program, claim, env).Holds(), false)
+	ProofOf("", program, env).Keep()
+	expect.Equal(t, "it holds with nowhere to be kept", ProofOf("", program, env).Holds(), false)
 }
