@@ -45,6 +45,19 @@ func BenchmarkAnswer(b *testing.B) {
 	}
 }
 
+// BenchmarkSandboxedClaude gives the bare SDK the sandbox that every bounded child has.
+func BenchmarkSandboxedClaude(b *testing.B) {
+	w := newWorld(b)
+	got := inTurn(
+		func() latency {
+			defer w.quiet()
+			return w.answered("dsh-gateway", "run", "-p", "claude-code", question)
+		},
+		func() latency { defer w.quiet(); return w.claudeSDK(false, true) },
+	)
+	compare("claude-code: answer by `run`, against the bare runtime with its sandbox on", got[0], got[1], atMost(0.95))
+}
+
 func (w *world) bareCodex(save bool) latency {
 	p := w.launch(runtimes.Codex.Executable(w.Runtimes), "app-server", "--stdio")
 	defer p.finish()
@@ -56,10 +69,12 @@ func (w *world) bareCodex(save bool) latency {
 	return p.until("turn/completed")
 }
 
-func (w *world) bareClaude(save bool) latency {
+func (w *world) bareClaude(save bool) latency { return w.claudeSDK(save, false) }
+
+func (w *world) claudeSDK(save, sandbox bool) latency {
 	script, err := filepath.Abs("testdata/bare-claude.mjs")
 	w.must(err)
-	return w.answered("node", script, filepath.Join(runtimes.ClaudeSDK.Dir(w.Runtimes), "node_modules", runtimes.ClaudeSDK.Package, "sdk.mjs"), question, strconv.FormatBool(save))
+	return w.answered("node", script, filepath.Join(runtimes.ClaudeSDK.Dir(w.Runtimes), "node_modules", runtimes.ClaudeSDK.Package, "sdk.mjs"), question, strconv.FormatBool(save), strconv.FormatBool(sandbox))
 }
 
 // answered returns how long a program takes to print the answer.
