@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/browsertest"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 func TestDemoInThePage(t *testing.T) {
+	tier.All(t)
 	w := newWorld(t, nil)
 	w.spawn("demo", "--no-open").exits(exitUsage)
 	demo := w.spawn("demo", "--ui", "--no-open")

@@ -26,6 +26,7 @@ func (w hosted) handsOver(host session, cue string) string {
 }
 
 func TestAWordFromEarlierReachesTheOtherProduct(t *testing.T) {
+	tier.All(t)
 	forEachHost(t, func(w hosted) {
 		host := w.open(false)
 		w.does(host, "The word is heron.")

@@ -15,6 +15,7 @@ import (
 )
 
 func TestAChildEndsWhenItsFilesAreDeleted(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	begin := func(t *testing.T, deleted string) (w *world, id string) {
 		w = newWorld(t, cues{"Loop.": scripted.Steps(scripted.Do(scripted.Shell(longCommand)), scripted.Hang(""))})
@@ -55,6 +56,7 @@ cat "$0"/state.db* | grep -c confidential >traces || true
 dsh-gateway run -q -p spawn Again. >answer`
 
 func TestAFullDiskIsNamedAndCanBeListedAndPruned(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		provider string
@@ -109,6 +111,7 @@ func TestABadConfigurationHasOneCodeAtEveryDoor(t *testing.T) {
 }
 
 func TestWorkAndChildrenOutliveAMoveOfTheHomeAndTheCheckout(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, provider := range []string{"codex", "claude-code", "dsh"} {
 		t.Run(provider, func(t *testing.T) {

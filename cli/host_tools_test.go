@@ -11,6 +11,7 @@ import (
 )
 
 func TestAHostsReviewGoesThroughThePreset(t *testing.T) {
+	tier.All(t)
 	forEachHost(t, func(w hosted) {
 		w.must(w.WriteFile("pay.py", "total = price - tax\n"))
 		w.on("total = price - tax", scripted.Steps(scripted.Answer(

@@ -17,6 +17,7 @@ import (
 )
 
 func TestRealHostsDelegateToEachOther(t *testing.T) {
+	tier.All(t)
 	forEachProvider(t, func(t *testing.T, child string) {
 		w := newWorld(t, cues{"Read the notes.": relay(scripted.Shell("cat NOTES.md"))})
 		w.on("Ask the other.", relay(w.delegate("subagent", "Read the notes.")))

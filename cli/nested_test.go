@@ -10,6 +10,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 )
 
 // unboundedRows lets a chain of children keep full access, at which the runtimes
@@ -57,6 +58,7 @@ func TestChainStopsAtMaxDepthEvenAfterAColdResume(t *testing.T) {
 }
 
 func TestCapHoldsWithTheGatewayInTheUsersConfiguration(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, chain := range [][2]string{{"codex", "claude-code"}, {"claude-code", "codex"}} {
 		t.Run(chain[0], func(t *testing.T) {

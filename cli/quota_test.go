@@ -33,6 +33,7 @@ func quotaHeaders(percent int, resets time.Time) http.Header {
 }
 
 func TestQuotaShowsInUsageAndDoctor(t *testing.T) {
+	tier.All(t)
 	forEachProvider(t, func(t *testing.T, provider string) {
 		resets := time.Now().Add(time.Hour).Truncate(time.Second)
 		w := newWorld(t, cues{"Hello.": scripted.Steps(scripted.Reply{Text: "Hi.", Header: quotaHeaders(42, resets)})})

@@ -38,6 +38,7 @@ func obstaclesOf(result seam.Result) string {
 }
 
 func TestAChildGetsWhatItIsGivenAndSaysWhatItLacks(t *testing.T) {
+	tier.All(t)
 	forEachSandbox(t, func(t *testing.T, provider string) {
 		const passed = "made-up-passed-value"
 		w := newWorld(t, nil)

@@ -26,6 +26,7 @@ func expression(depth int, leaf string) string {
 }
 
 func TestCostlySchemasGetAnAnswerOrARefusal(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, provider := range []string{"spawn", "codex", "claude-code"} {
 		t.Run(provider, func(t *testing.T) {

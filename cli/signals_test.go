@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -75,6 +76,7 @@ func TestOneSignalEndsARunWhoseOutputIsBlocked(t *testing.T) {
 }
 
 func TestOneSignalEndsAViewerWhoseOutputIsBlocked(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, command := range []string{"logs -f", "logs --json", "wait", "show"} {
 		t.Run(command, func(t *testing.T) {

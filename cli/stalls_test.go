@@ -85,6 +85,7 @@ func TestCtrlZIsIgnoredWhereNoShellCouldContinue(t *testing.T) {
 }
 
 func TestAnAnswerThatCameWhileItsOwnerSleptIsNoTimeout(t *testing.T) {
+	tier.All(t)
 	const limit = 6 * time.Second
 	release := make(chan struct{})
 	w := newWorld(t, cues{"Answer": func(*scripted.Request) scripted.Reply {
@@ -115,6 +116,7 @@ func TestAnAnswerThatCameWhileItsOwnerSleptIsNoTimeout(t *testing.T) {
 }
 
 func TestAClientThatStopsReadingDelaysNeitherStopNorTimeout(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	for _, door := range []string{"acp", "sdk"} {
 		for _, ending := range []string{"stop", "timeout"} {

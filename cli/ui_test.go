@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -162,6 +163,7 @@ func TestPageAnswersApprovals(t *testing.T) {
 }
 
 func TestPageSetsLimitsAndShowsRefusals(t *testing.T) {
+	tier.All(t)
 	const config = "# My own notes.\nmaxDepth: 2 # Deep enough.\nproviders:\n  codex-acp: {capabilities: {images: false}}\n"
 	w := newWorld(t, cues{"Hello.": say("Hi."), "Hang.": scripted.Steps(scripted.Hang("Hanging.")), "Again.": say("Hi again.")})
 	w.configure(config)

@@ -67,6 +67,7 @@ func wordsSince(r *scripted.Request, cue string) []string {
 }
 
 func TestTwoConversationsInOneRepositoryKeepTheirOwnResults(t *testing.T) {
+	tier.All(t)
 	forEachHost(t, func(w hosted) {
 		a, b := w.open(false), w.open(false)
 		releaseA, releaseB := make(chan struct{}), make(chan struct{})
@@ -141,6 +142,7 @@ func TestAClearedConversationIsNotWokenForTheOldOne(t *testing.T) {
 }
 
 func TestAQueuedNoticeIsWithdrawnOnceItsResultIsRead(t *testing.T) {
+	tier.All(t)
 	w := newHosted(t, "codex")
 	host, release, queued := w.openCodex(), make(chan struct{}), make(chan struct{})
 	close(release)

@@ -24,6 +24,9 @@ func TestOpenCode(t *testing.T) {
 func TestCodexACP(t *testing.T) {
 	run := only(essentials, "failure-(class|unreachable)", "output-limit", "refusal", "secrets-login", "persona", "effort", "schema",
 		"read-only", "full-access", "instruction-files", "git-programs", "resume-permission", "steer.*", "interrupt")
+	if !tier.IsAll() {
+		run = only(essentials, "read-only")
+	}
 	conformWith(t, preset(t, "codex-acp"), conformance.Options{OtherModel: "gpt-5.5", Run: run})
 }
 

@@ -39,17 +39,21 @@ func TestCodexUnknownModel(t *testing.T) {
 		"resume-(filter|permission)", "fork-limits", "interrupt"))
 }
 
+// sample is for the runtimes that are slow to start. It is nil, for every check, under --all.
+func sample() *regexp.Regexp {
+	if tier.IsAll() {
+		return nil
+	}
+	return only(essentials, "stream-.*", "failure-(auth|crash)", "cancel-command", "no-process-left", "secrets.*", "schema", "depth-limit", "filter-shell",
+		"read-only", "workspace-write", "network", "approval", "resume-permission", "steer", "interrupt", "fork-history")
+}
+
 func TestClaudeCode(t *testing.T) {
-	conform(t, seam.Backend{Name: "claude-code", Provider: claudecode.New(claudecode.Options{})}, nil)
+	conform(t, seam.Backend{Name: "claude-code", Provider: claudecode.New(claudecode.Options{})}, sample())
 }
 
 func TestDsh(t *testing.T) {
-	var run *regexp.Regexp
-	if !tier.IsAll() { // It is the slowest to start.
-		run = only(essentials, "stream-.*", "failure-(auth|crash)", "cancel-command", "no-process-left", "secrets.*", "schema", "depth-limit", "filter-shell",
-			"read-only", "workspace-write", "network", "approval", "resume-permission", "steer", "interrupt", "fork-history")
-	}
-	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})}, run)
+	conform(t, seam.Backend{Name: "dsh", Provider: sdkrpc.New(sdkrpc.Options{})}, sample())
 }
 
 // conform is for the built-in backends, which may not excuse themselves from a check.

@@ -55,7 +55,7 @@ func TestAgentsQueueForSlots(t *testing.T) {
 var outOfQuota = scripted.Reply{Status: 429, Code: "insufficient_quota", Text: "The quota is used up."}
 
 func TestARateLimitPausesTheQueue(t *testing.T) {
-	tier.Default(t)
+	tier.All(t)
 	r := newRig(t)
 	var lifted atomic.Bool
 	var refused atomic.Int32

@@ -14,6 +14,7 @@ import (
 )
 
 func TestScriptsGiveWhatTheyGiveOnTheRealEngines(t *testing.T) {
+	tier.All(t)
 	for dialect, onRealEngine := range map[string]func(*testing.T, []script) []string{"dsh": onDsh, "claude-code": onClaudeCode} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()

@@ -106,6 +106,7 @@ func TestAStopTakesEffectWhenTheLinkReturns(t *testing.T) {
 }
 
 func TestWorkThatNobodyCollectsEnds(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	near, far, server := overSSH(t, "spawn", shell)
 	near.configure("providers:\n  box: %s\n", server.row("spawn", "--patience 10s", ""))

@@ -202,6 +202,7 @@ func TestDoctorChecksTheLinkAndTheFarRuntime(t *testing.T) {
 }
 
 func TestAChildOutlivesItsNearOwnerAndIsResumed(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	near, far, _ := overSSH(t, "spawn", shell)
 	id := near.start("-p", "box", "--permission=danger-full-access", "Run: echo begun > half.txt; sleep 600")

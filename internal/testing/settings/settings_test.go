@@ -106,9 +106,9 @@ func keptSecret(t *testing.T, last *scripted.Request) {
 }
 
 func TestFromASubdirectoryOfAWorktree(t *testing.T) {
+	tier.All(t)
 	for name, subject := range subjects {
 		t.Run(name, func(t *testing.T) {
-			tier.Default(t)
 			t.Parallel()
 			world := newProject(t, append([]scripted.Call{scripted.Shell("sh try.sh")}, subject.reads...)...)
 			last, notices, result := run(t, world, subject.provider, seam.Request{

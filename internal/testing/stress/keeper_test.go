@@ -7,10 +7,12 @@ import (
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/testing/tier"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
 func TestAKilledKeeperLeavesNothingAndTheChildResumes(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	// The command outlives its runtime, and no signal for a group or SIGTERM ends it.
 	const stubborn = `setsid sh -c 'trap "" TERM HUP; exec sleep 987' & sleep 986`

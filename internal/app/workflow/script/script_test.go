@@ -27,6 +27,7 @@ func play(t *testing.T, text string) (last Progress, calls []Call) {
 }
 
 func TestARunawayEndsWithItsLineAndCannotCatchThat(t *testing.T) {
+	tier.All(t)
 	t.Parallel()
 	const memory, time = "MiB of memory", "endless loop"
 	for name, runaway := range map[string]struct{ line, says string }{
@@ -46,7 +47,6 @@ func TestARunawayEndsWithItsLineAndCannotCatchThat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			if t.Parallel(); runaway.says == time {
-				tier.Default(t)
 			}
 			last, _ := play(t, "await agent('First.')\ntry {\n"+runaway.line+"\n} catch {}\nreturn 'caught'")
 			if last.Fault == nil || !last.Fault.Runaway {
