@@ -115,9 +115,6 @@ func TestWorkAndChildrenOutliveAMoveOfTheHomeAndTheCheckout(t *testing.T) {
 	t.Parallel()
 	for _, provider := range []string{"codex", "claude-code", "dsh"} {
 		t.Run(provider, func(t *testing.T) {
-			if provider != "codex" {
-				tier.All(t)
-			}
 			w := newWorld(t, cues{"Begin.": relay(scripted.Shell("echo one > one")), "Go on.": relay(scripted.Shell("echo two > two; git status --short"))})
 			id := w.start("-p", provider, "--worktree", "--permission", "workspace-write", "Begin.")
 			w.run("wait", id)

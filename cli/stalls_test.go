@@ -121,9 +121,6 @@ func TestAClientThatStopsReadingDelaysNeitherStopNorTimeout(t *testing.T) {
 	for _, door := range []string{"acp", "sdk"} {
 		for _, ending := range []string{"stop", "timeout"} {
 			t.Run(door+" "+ending, func(t *testing.T) {
-				if door == "sdk" && ending == "timeout" {
-					tier.All(t)
-				}
 				w := newWorld(t, cues{"Flood.": scripted.Steps(scripted.Hang(flood + flood))})
 				w.stallClientOf(door, "-p", "codex", "--timeout", map[string]string{"stop": "1h", "timeout": "10s"}[ending])
 				id := w.children()[0].ID

@@ -19,11 +19,7 @@ func TestScriptsGiveWhatTheyGiveOnTheRealEngines(t *testing.T) {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
 			scripts := corpus(t, dialect)
-			provider := "spawn"
-			if tier.IsAll() {
-				provider = dialect
-			}
-			theirs, ours := onRealEngine(t, scripts), onGateway(t, provider, scripts)
+			theirs, ours := onRealEngine(t, scripts), onGateway(t, dialect, scripts)
 			for i, s := range scripts {
 				if want := cmp.Or(s.differs, theirs[i]); ours[i] != want {
 					t.Errorf("%s gave %s, want %s", s.name, ours[i], want)
