@@ -46,8 +46,7 @@ func TestARunawayEndsWithItsLineAndCannotCatchThat(t *testing.T) {
 		"too much text":           {"for (const big = 'x'.repeat(7e6);;) agent(big)", "MiB of text"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if t.Parallel(); runaway.says == time {
-			}
+			t.Parallel()
 			last, _ := play(t, "await agent('First.')\ntry {\n"+runaway.line+"\n} catch {}\nreturn 'caught'")
 			if last.Fault == nil || !last.Fault.Runaway {
 				t.Fatalf("it ended with %s, %+v", last.Returned, last.Fault)
