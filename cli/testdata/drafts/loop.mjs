@@ -51,9 +51,9 @@ export async function turn(session, text, signal) {
     for (const { id: toolCallId, function: call } of message.tool_calls) {
       const { command } = JSON.parse(call.arguments);
       update(session.id, { sessionUpdate: "tool_call", toolCallId, kind: "execute", title: command ?? call.name, status: "in_progress" });
-      const text = call.name === "bash" ? await shell(command, session.cwd, signal) : "No such tool.";
-      update(session.id, { sessionUpdate: "tool_call_update", toolCallId, status: "completed", content: [{ type: "content", content: { type: "text", text } }] });
-      session.messages.push({ role: "tool", tool_call_id: toolCallId, content: text });
+      const output = call.name === "bash" ? await shell(command, session.cwd, signal) : "No such tool.";
+      update(session.id, { sessionUpdate: "tool_call_update", toolCallId, status: "completed", content: [{ type: "content", content: { type: "text", text: output } }] });
+      session.messages.push({ role: "tool", tool_call_id: toolCallId, content: output });
     }
   }
 }

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
-export const update = (sessionId, update) => send({ method: "session/update", params: { sessionId, update } });
+export const update = (sessionId, change) => send({ method: "session/update", params: { sessionId, update: change } });
 
 export const textOf = (prompt) => prompt.map((block) => block.text).join("\n");
 
