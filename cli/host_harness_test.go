@@ -215,6 +215,7 @@ func (s *codexSession) enter(prompt string) {
 // answers reads what Codex saves, since on the screen a spinner can cut an answer in two.
 func (s *codexSession) answers(text string) {
 	s.w.t.Helper()
+	defer s.logScreenIfLate()
 	ended := regexp.MustCompile(`"task_complete".*"last_agent_message":"[^"]*` + regexp.QuoteMeta(text))
 	s.w.until(text, func() bool {
 		threads, _ := filepath.Glob(filepath.Join(s.w.Home, ".codex", "sessions", "*", "*", "*", "*.jsonl"))
@@ -227,11 +228,7 @@ func (s *codexSession) shows(text string) (drawn string) {
 	s.w.t.Helper()
 	// It moves the cursor in place of spaces.
 	dense := func(text string) string { return strings.Join(strings.Fields(ansi.Strip(text)), "") }
-	defer func() {
-		if s.w.ctx.Err() != nil {
-			s.w.t.Logf("Codex has drawn: %s", drawn[max(0, len(drawn)-2000):])
-		}
-	}()
+	defer s.logScreenIfLate()
 	s.w.until(text, func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -239,6 +236,15 @@ func (s *codexSession) shows(text string) (drawn string) {
 		return strings.Contains(drawn, dense(text))
 	})
 	return drawn
+}
+
+func (s *codexSession) logScreenIfLate() {
+	if s.w.ctx.Err() != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		drawn := strings.Join(strings.Fields(ansi.Strip(string(s.screen))), " ")
+		s.w.t.Logf("Codex has drawn: %s", drawn[max(0, len(drawn)-2000):])
+	}
 }
 
 func (s *codexSession) quit() {
