@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -67,7 +68,11 @@ func TestAHostShowsARequestForApproval(t *testing.T) {
 			}
 		case *codexSession:
 			shown = host.shows("2. allow")
-			host.press("2")
+			w.until("the allowed write", func() bool {
+				host.press("2") // Codex can drop a key that comes just as it has drawn the form.
+				_, err := os.Stat(w.Path("made"))
+				return err == nil
+			})
 		}
 		host.answers("Read:word-written.")
 		w.contains(shown, "made", w.Workspace)
