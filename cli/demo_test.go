@@ -19,7 +19,7 @@ func TestDemoInThePage(t *testing.T) {
 	demo.prints("Press Ctrl-C")
 	page.Click(role("link", "1 needs approval"))
 	page.Sees(having(".question", "cp CHANGELOG.md"), having(".totals", "1 live"))
-	page.shows(rowLabels, "Get the release ready", "Check the release notes", "List the commits", "fix", "implement", "review 1", "review 2", "Find the name meanwhile", "Find the release's name", "Find the release's name")
+	page.Shows(rowLabels, "Get the release ready", "Check the release notes", "List the commits", "fix", "implement", "review 1", "review 2", "Find the name meanwhile", "Find the release's name", "Find the release's name")
 	page.Sees(having(".lane", "List the commits") + " >> i")
 	page.views("approval")
 	page.view("ui", "light", 1440)

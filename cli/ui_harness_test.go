@@ -8,7 +8,6 @@ import (
 	"net"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/browsertest"
@@ -80,11 +79,6 @@ func (t tab) send(button, text string) {
 	t.submit(button, text)
 	t.Lacks(".composer [aria-busy]")
 	equal(t.w, "the problem and the draft", t.Read(".composer .problem", "textContent")+t.Read(messageBox, "inputValue"), "")
-}
-
-func (t tab) shows(selector string, want ...string) {
-	t.w.t.Helper()
-	equal(t.w, selector, strings.Join(t.Texts(selector), " | "), strings.Join(want, " | "))
 }
 
 var screenshots = flag.String("screenshots", "", "save pictures of the page in this `directory`")

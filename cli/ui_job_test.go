@@ -58,7 +58,7 @@ func TestPageDoesAJobByKeyboard(t *testing.T) {
 		page.views("transcript")
 		page.enter(role("link", "Changes"))
 		page.Sees(having(".check", "Check 2"), having(".check", "passed"), having(".files .added", "return sum(xs)"))
-		page.shows(".files .title", "notes.txt", "sum.py", "sum_test.py")
+		page.Shows(".files .title", "notes.txt", "sum.py", "sum_test.py")
 
 		page.enter(role("button", "Review"))
 		page.Sees(having(".reviews", "1 finding"), having(".added[data-after='2'] + .finding", "It divides by zero"))
@@ -115,7 +115,7 @@ return (await gateway.ask("Is that enough?")) && first + " " + second;`))
 
 	step := func(label, state string) string { return having(having(".steps li", label), state) }
 	page.Sees(step("alpha", "completed"), step("beta", "running"), step("gamma", "No such model."), having(".log", "Half is done: <b>Alpha is sound."), having(".run .changes-summary", "tokens so far"))
-	page.shows(".phase strong", "First", "Second")
+	page.Shows(".phase strong", "First", "Second")
 	w.asked("Survey beta.")
 	page.views("steps")
 	page.enter(role("button", "Stop"))
@@ -155,7 +155,7 @@ func TestPageForksAndCompares(t *testing.T) {
 	page.Click(role("link", "Side by side"))
 	codex, claude := role("region", "codex")+" >> ", role("region", "claude-code")+" >> "
 	page.Sees(codex+having(".added", "+Codex"), claude+having(".added", "+Claude"), claude+having(".markdown strong", "Claude"), claude+having(".check", "passed"))
-	page.shows(".contender h2", "codex", "claude-code")
+	page.Shows(".contender h2", "codex", "claude-code")
 	page.views("compare")
 	page.Click(claude + role("button", "Apply"))
 	page.Sees(claude+having(".changes-summary", "applied"), codex+having(".warnings", "signed.txt"))
@@ -187,7 +187,7 @@ func TestPageOffersOnlyWhatAProviderDeclares(t *testing.T) {
 	page := w.browse()
 	page.Click(role("link", "Start"))
 	page.Do(role("combobox", "Provider"), "selectOption", "codex")
-	page.shows("[name=permission] option", "read-only", "workspace-write", "danger-full-access")
+	page.Shows("[name=permission] option", "read-only", "workspace-write", "danger-full-access")
 	page.Do(role("textbox", "Model"), "fill", "kept-for-codex")
 	page.Do(role("combobox", "Provider"), "selectOption", "codex-acp")
 	page.Push("Ask it what it can do")
@@ -219,8 +219,7 @@ func TestPageSearchesChartsAndNotifies(t *testing.T) {
 	search := func(text string, want ...string) {
 		t.Helper()
 		page.Do(role("searchbox", "Filter"), "fill", text)
-		page.Sees(having(rowLabels, want[0]))
-		page.shows(rowLabels, want...)
+		page.Shows(rowLabels, want...)
 	}
 	search("PURPLE her", "Birds")
 	page.Sees(having(".row small", "The purple heron."))
@@ -255,5 +254,5 @@ func TestPageSearchesChartsAndNotifies(t *testing.T) {
 	page.Sees(having(".standing", "settled"))
 	w.run("run", "-p", "spawn", "Far.")
 	page.Sees(having("output", "spawn has ended"))
-	page.shows("output", "codex needs you: Ask.", "spawn has ended: completed: Far.")
+	page.Shows("output", "codex needs you: Ask.", "spawn has ended: completed: Far.")
 }

@@ -80,7 +80,7 @@ func TestPageWatchesAndSteersCodex(t *testing.T) {
 	page.Sees(having(".result", "aborted"), having(".mailbox li", "held"), having("#row-"+id, "aborted"))
 	page.Push("Deliver now")
 	page.Sees(having(answers, "Concluded."))
-	page.shows(messages, "Survey.", "Be brief.", "What is this?", "Then conclude.")
+	page.Shows(messages, "Survey.", "Be brief.", "What is this?", "Then conclude.")
 	equal(w, "the model got the removed message", w.lastRequest().Contains("Never mind."), false)
 
 	page.Click(role("link", "Details"))
@@ -111,11 +111,11 @@ func TestPageMissesAndRepeatsNothing(t *testing.T) {
 	close(gates[1])
 	other := w.start("-p", "spawn", "Meanwhile.")
 	w.until("the third step", func() bool { return strings.Contains(w.run("logs", id), ran[1]) })
-	page.shows(answers, said[0])
+	page.Shows(answers, said[0])
 	page.line.mend(w.ctx)
 	page.Sees(having(answers, said[2]), "#row-"+other)
 	page.Lacks(having("[role=alert]", "connection is lost"))
-	page.shows(answers, said[:3]...)
+	page.Shows(answers, said[:3]...)
 
 	// The child goes on while the page loads.
 	close(gates[2])
@@ -124,9 +124,10 @@ func TestPageMissesAndRepeatsNothing(t *testing.T) {
 	close(gates[4])
 	close(gates[5])
 	page.Sees(having(".marker", "settled"))
-	page.shows(answers, append(said, "The end.")...)
-	page.shows(".entry-tool_call .title", ran...)
-	page.shows(messages, "Count.")
+	page.Shows(answers, append(said, "The end.")...)
+	page.Shows(".entry-tool_call .title", ran...)
+	page.Shows(messages, "Count.")
+	page.Sees("#row-"+id, "#row-"+other)
 	equal(w, "rows", len(page.Texts(rowLabels)), 2)
 	equal(w, "the draft", page.Read(messageBox, "inputValue"), "A draft.")
 
@@ -158,7 +159,7 @@ func TestPageAnswersApprovals(t *testing.T) {
 	page.Click(having(".question", "> refused") + " >> " + role("button", "Deny"))
 	page.Sees(having(".result", "completed"))
 	page.Lacks(".question")
-	page.shows(".entry-question strong", "Approved", "Denied")
+	page.Shows(".entry-question strong", "Approved", "Denied")
 	equal(w, "the files", output(w.Path("allowed")).String()+output(w.Path("refused")).String(), "done\n")
 }
 
@@ -210,7 +211,7 @@ func TestPageSetsLimitsAndShowsRefusals(t *testing.T) {
 	w.must(os.Rename(w.Path("moved"), w.Path("sub")))
 	page.Push("Queue")
 	page.Sees(having(answers, "Hi again."))
-	page.shows(messages, "Hello.", "Again.")
+	page.Shows(messages, "Hello.", "Again.")
 
 	page.open(blind)
 	page.Sees(role("button", "Attach") + "[disabled]")
@@ -241,17 +242,17 @@ func TestPageStopsAndArchivesATree(t *testing.T) {
 	top := w.start("-p", "spawn", "--label", "Top", "--max-depth", "3", "Lead.")
 	page := w.browse()
 	page.Sees(having(".totals", "4 live"))
-	page.shows(rowLabels, "Top", "Middle", "Leaf", "Sibling")
+	page.Shows(rowLabels, "Top", "Middle", "Leaf", "Sibling")
 
 	// The keyboard alone folds the tree, finds a child and opens it.
 	page.Press("/", "ArrowDown", "ArrowLeft")
-	page.shows(rowLabels, "Top")
+	page.Shows(rowLabels, "Top")
 	page.Press("ArrowRight", "ArrowDown", "Enter")
 	page.Sees(role("heading", "Middle"))
 
 	page.Push("Stop")
 	page.Sees("dialog")
-	page.shows("dialog .title", "Middle", "Leaf")
+	page.Shows("dialog .title", "Middle", "Leaf")
 	page.Push("Stop them")
 	page.Sees(having(".totals", "2 live"))
 
@@ -261,13 +262,13 @@ func TestPageStopsAndArchivesATree(t *testing.T) {
 	page.Lacks(".controls [aria-busy]")
 	page.Push("Archive")
 	page.Sees("dialog")
-	page.shows("dialog .title", "Top", "Sibling")
+	page.Shows("dialog .title", "Top", "Sibling")
 	page.Push("Stop and archive")
 	page.Sees(role("heading", "Everything is archived"))
 	equal(w, "listed children", len(w.children()), 0)
 
 	page.Click(role("radio", "Archived"))
-	page.shows(rowLabels, "Top", "Middle", "Leaf", "Sibling")
+	page.Shows(rowLabels, "Top", "Middle", "Leaf", "Sibling")
 	page.Push("Unarchive")
 	page.Sees(role("heading", "No archived children"))
 	var states []string
@@ -296,11 +297,11 @@ func TestPageShowsAgentsMarkupAsText(t *testing.T) {
 	page.open(id)
 	page.Sees(having(".result", "completed"))
 	for _, place := range []string{rowLabels, ".lane-name", "h1", messages, answers + " p", answers + " h3", answers + " li", answers + " th", answers + " pre", ".entry .diff .added"} {
-		w.contains(strings.Join(page.Texts(place), "\n"), markup)
+		page.Sees(having(place, markup))
 	}
-	page.shows(".entry-tool_call .title", "<b id=made>.html")
-	page.shows(answers+" a", "Image: pixel", "manual")
-	page.shows(answers+" .reference", "one", "two", "three", "four", "five")
+	page.Shows(".entry-tool_call .title", "<b id=made>.html")
+	page.Shows(answers+" a", "Image: pixel", "manual")
+	page.Shows(answers+" .reference", "one", "two", "three", "four", "five")
 
 	equal(w, "the length of a text of very many parts", page.script(`import("./markdown.js").then(async ({Markdown}, m = new Markdown(), text = "*a* ".repeat(24000)) =>
 		(await m.learn([text]), m.draw(text).querySelectorAll("em").length))`), "24000")
@@ -311,9 +312,9 @@ func TestPageShowsAgentsMarkupAsText(t *testing.T) {
 	page.Click(role("link", "Changes"))
 	page.Sees(".files .diff")
 	page.Sees(having(".files", "odd.txt"))
-	page.shows(".files .title", "<b id=made>.html", "odd.txt")
-	page.shows(".files .added", "+"+markup, `+one\u{d}diff --git two\u{202e}`)
-	page.shows("#made, main img, main script")
+	page.Shows(".files .title", "<b id=made>.html", "odd.txt")
+	page.Shows(".files .added", "+"+markup, `+one\u{d}diff --git two\u{202e}`)
+	page.Shows("#made, main img, main script")
 	equal(w, "the title", page.Read("", "title"), "dsh-gateway")
 }
 

@@ -66,7 +66,7 @@ func TestPageKeepsWordsAsTheyAre(t *testing.T) {
 
 	// Text and thinking are there while the response is still open.
 	page.Sees(having(answers+" strong", "look"), having(".entry-thought", "Which"), having(".standing", "running"))
-	page.shows(messages, "Hello.", typed)
+	page.Shows(messages, "Hello.", typed)
 	page.Click(".entry-thought summary")
 	page.Sees(having(".entry-thought strong", "files"))
 	close(thought)
@@ -75,7 +75,7 @@ func TestPageKeepsWordsAsTheyAre(t *testing.T) {
 	page.Click(last + role("button", "Raw"))
 	close(said)
 	page.Sees(having(".standing", "settled"))
-	page.shows(last+".markdown", answer)
+	page.Shows(last+".markdown", answer)
 	page.Click(last + role("button", "Copy"))
 	page.Sees(role("button", "Copied"))
 	page.Do(messageBox, "press", "Control+v")
@@ -106,14 +106,14 @@ func TestPageSendsEachTextOnce(t *testing.T) {
 	page.Type("A draft.")
 	page.open(busy)
 	page.open(id)
-	page.shows(".sending .title", "First.", "Second.")
+	page.Shows(".sending .title", "First.", "Second.")
 	page.Do(messageBox, "press", "End")
 	page.Type(" More.")
 	page.script("release()")
 	page.Lacks(".composer [aria-busy]")
 	page.Sees(having(messages, "Second."))
 	w.run("wait", id)
-	page.shows(messages, "Hello.", "First.", "Second.")
+	page.Shows(messages, "Hello.", "First.", "Second.")
 	equal(w, "the draft", page.Read(messageBox, "inputValue"), "A draft. More.")
 
 	page.open(busy)
@@ -168,8 +168,8 @@ func TestPageChangesKeepUp(t *testing.T) {
 	page.Sees(having(".changes-summary", "nothing so far"))
 	close(begin)
 	page.Sees(having(".added", "CRLF"), having(".added", "+new"), role("button", "Apply")+"[disabled]")
-	page.shows(".files .title", "ends.txt", "résumé.md")
-	page.shows(".files .removed", "-same")
+	page.Shows(".files .title", "ends.txt", "résumé.md")
+	page.Shows(".files .removed", "-same")
 	close(end)
 	w.run("wait", id)
 	w.run("apply", id)
@@ -189,7 +189,7 @@ func TestPageRefusesASettingInPlainWords(t *testing.T) {
 		page.Do(form+"input", "fill", test[0])
 		page.Press("Enter")
 		page.Sees(form + having(".problem", test[1]))
-		page.shows(form+"small", "The default is 8.")
+		page.Shows(form+"small", "The default is 8.")
 		page.Lacks(form + ".problem code")
 	}
 	page.Sees(form + having("p", "for one caller"))
@@ -214,7 +214,7 @@ func TestPageFollowsTheKeyboard(t *testing.T) {
 	find("Nested")
 	page.Do("", "reload")
 	page.Sees(having(rowLabels, "Nested"))
-	page.shows(rowLabels, "Top", "Nested")
+	page.Shows(rowLabels, "Top", "Nested")
 	equal(w, "the filter after a reload", page.Read(role("searchbox", "Filter"), "inputValue"), "Nested")
 
 	// Here a child hides the tree.

@@ -128,9 +128,7 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 		for n := first; n <= c.steps; n++ {
 			want = append(want, step(n))
 		}
-		if got := page.Texts(said); !slices.Equal(got, want) {
-			t.Errorf("got %q, want steps %d to %d", got, first, c.steps)
-		}
+		page.Shows(said, want...)
 	}
 
 	page.Sees(browsertest.With(".totals", "1,001 children"))
@@ -156,10 +154,7 @@ func TestALongTranscriptHasNoGap(t *testing.T) {
 	page.Sees(browsertest.Role("heading", "Task 1 of the crowd"), browsertest.With(".lineage", "Task 0 of"), browsertest.With(".marker", "settled"))
 
 	page.Do(browsertest.Role("searchbox", "Filter"), "fill", "task 7 000000000007")
-	page.Sees(browsertest.With(".row", "Task 7 of"))
-	if got, want := page.Texts(".row .name .cell > span"), []string{"Task 4 of the crowd", "Task 7 of the crowd"}; !slices.Equal(got, want) {
-		t.Errorf("the filter leaves %q, want the match below its parent", got)
-	}
+	page.Shows(".row .name .cell > span", "Task 4 of the crowd", "Task 7 of the crowd") // The match, below its parent.
 }
 
 // add makes a new tree of one child, which changes the order of the workspaces too.

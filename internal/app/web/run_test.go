@@ -68,6 +68,7 @@ func TestARunOfAThousandAgentsIsShownWhole(t *testing.T) {
 	c.playRun(page, 0)
 	for range 2 {
 		page.Sees(browsertest.With(".run .changes-summary", "120.1K tokens"))
+		page.Sees(fmt.Sprint(".steps .step-state.tone-good >> nth=", agents-1))
 		expect.Equal(t, "the finished steps", len(page.Texts(".steps .step-state.tone-good")), agents)
 		page.Do("", "reload")
 	}

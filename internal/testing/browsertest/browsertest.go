@@ -15,8 +15,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/testing/scratchtest"
@@ -24,6 +26,9 @@ import (
 
 //go:embed testdata/driver.mjs
 var driver string
+
+// patience only ends a test that would otherwise hang.
+const patience = 2 * time.Minute
 
 // A Page is the one tab of its own browser.
 type Page struct {
@@ -46,7 +51,7 @@ func Open(t testing.TB, world *scratch.World, link, via string) *Page {
 		t.Fatal(err)
 	}
 	// The test's own context ends before the browser can be closed in order.
-	node := world.Command(context.WithoutCancel(t.Context()), "node", "--input-type=module", "-e", driver, peers, chromium, address.Host, cmp.Or(via, address.Host))
+	node := world.Command(context.WithoutCancel(t.Context()), "node", "--input-type=module", "-e", driver, peers, chromium, address.Host, cmp.Or(via, address.Host), fmt.Sprint(patience.Milliseconds()))
 	node.Stderr = os.Stderr
 	in, inErr := node.StdinPipe()
 	out, outErr := node.StdoutPipe()
@@ -117,7 +122,20 @@ func (p *Page) Lacks(selector string) {
 	p.Do(selector+" >> visible=true >> nth=0", "waitFor", map[string]string{"state": "detached"})
 }
 
-// Texts returns the text of each element that is selected now.
+// Shows waits until the selected elements have just these texts, in this order.
+func (p *Page) Shows(selector string, want ...string) {
+	p.t.Helper()
+	deadline := time.Now().Add(patience)
+	for got := p.Texts(selector); !slices.Equal(got, want); got = p.Texts(selector) {
+		if time.Now().After(deadline) {
+			p.t.Fatalf("%s: got %q, want %q", selector, got, want)
+		}
+		p.Do("", "evaluate", "new Promise(requestAnimationFrame)")
+	}
+}
+
+// Texts returns the text of each element that is selected now. The page
+// draws much a frame after its cause, so wait for that with Sees, or use Shows.
 func (p *Page) Texts(selector string) (texts []string) {
 	p.t.Helper()
 	p.call(&texts, selector, "allTextContents")

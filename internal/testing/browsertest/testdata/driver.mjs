@@ -3,11 +3,10 @@
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 
-const [peers, executablePath, host, via] = process.argv.slice(1);
+const [peers, executablePath, host, via, patience] = process.argv.slice(1);
 const { chromium } = createRequire(`${peers}/`)("playwright-core");
 
-// This only ends a test that would otherwise hang.
-const timeout = 120_000;
+const timeout = Number(patience);
 const unwanted = [
   // The address bar's popups take more time to start than all the rest.
   "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "InitialWebUI", "PreloadTopChromeWebUI",
