@@ -75,6 +75,10 @@ TEMPORAL_API_KEY, TEMPORAL_TLS_* and TEMPORAL_PROFILE.`,
 	flags.StringVar(&f.namespace, "namespace", "", "use this `namespace` of the server (default $TEMPORAL_NAMESPACE, else default)")
 	flags.StringVar(&f.queue, "queue", "agents", "use the queue of this `name`")
 	root.AddCommand(f.workerCommand(), f.connectCommand(), f.devCommand())
+	// Left alone, help answers a mistyped name with success.
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error { _, _, err := root.Find(topic); return err }
 	return root
 }
 

@@ -26,6 +26,7 @@ func TestReleasedCommands(t *testing.T) {
 func TestAMistakeIsToldItsRemedy(t *testing.T) {
 	for line, want := range map[string]string{
 		"wroker":                         "see dsh-fleet --help\n\nDid you mean this?\n\tworker",
+		"help wroker":                    "Did you mean this?\n\tworker",
 		"worker --slot 2":                "unknown flag: --slot; see dsh-fleet worker --help",
 		"worker --slots 0":               "must be at least 1",
 		"worker --gateway /no/such/file": "name it with --gateway",
