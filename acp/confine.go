@@ -91,7 +91,10 @@ func claimState(dir string, spec driver.Spec) error {
 	case string(former) == string(spec.Permission), driver.FullAccess.Within(spec.Permission):
 		return nil
 	}
-	return disk.Put(file, []byte(spec.Permission))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return disk.ReplaceFile(file, []byte(spec.Permission), 0o600)
 }
 
 // refusal says why the kernel would refuse an edit, or nothing.
