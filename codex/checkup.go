@@ -8,7 +8,6 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -23,7 +22,7 @@ func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup
 	found := driver.Checkup{Version: strings.TrimPrefix(s.conversation.Runtime, "Codex "), Tested: runtimes.Codex.Version}
 	if s.noLogin != "" {
 		found.NoLogin = s.noLogin.Error()
-		err = s.prepareSandbox(ctx, sandbox.Proof{})() // The opening stopped short of the sandbox.
+		err = s.prepareSandbox(ctx)() // The opening stopped short of the sandbox.
 		return found, err
 	}
 	found.Login, found.NoLogin, err = s.billed(ctx)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
-	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -107,28 +106,28 @@ func hasRules(configDir string) bool {
 
 // prepareSandbox makes the sandbox's directory, and starts to try the sandbox.
 // That takes as long as opening the thread, so the two overlap.
-func (s *session) prepareSandbox(ctx context.Context, proof sandbox.Proof) (verdict func() error) {
+func (s *session) prepareSandbox(ctx context.Context) (verdict func() error) {
 	if s.spec.Permission == driver.FullAccess {
 		return func() error { return nil }
 	}
 	err := errors.Join(os.MkdirAll(tempDir(s.spec), 0o700), s.aimCache())
-	if err != nil || !s.spec.Filter.Allows(toolShell) || proof.Holds() {
+	if err != nil || !s.spec.Filter.Allows(toolShell) || s.proof.Holds() {
 		return func() error { return err }
 	}
 	// While it runs, the sandbox puts a .git into a writable workspace that has none.
 	// A thread that started meanwhile would miss the AGENTS.md above.
 	if s.spec.Permission == driver.WorkspaceWrite && git.Top(s.spec.Workspace) != s.spec.Workspace {
-		err := s.probeSandbox(ctx, proof)
+		err := s.probeSandbox(ctx)
 		return func() error { return err }
 	}
 	probed := make(chan error, 1)
-	go func() { probed <- s.probeSandbox(ctx, proof) }()
+	go func() { probed <- s.probeSandbox(ctx) }()
 	return func() error { return <-probed }
 }
 
 // probeSandbox runs an empty command, because Codex starts well enough without
 // a sandbox and then fails every command.
-func (s *session) probeSandbox(ctx context.Context, proof sandbox.Proof) error {
+func (s *session) probeSandbox(ctx context.Context) error {
 	var result struct {
 		ExitCode int
 		Stderr   string
@@ -144,7 +143,7 @@ func (s *session) probeSandbox(ctx context.Context, proof sandbox.Proof) error {
 	} else if err != nil {
 		return err
 	} else if result.ExitCode == 0 {
-		proof.Keep()
+		s.proof.Keep()
 		return nil
 	}
 	remedy := "check that TMPDIR exists; on Linux, install bubblewrap and allow unprivileged user namespaces, or else deny the shell tools"

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/sandbox"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/wire"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
@@ -21,6 +22,7 @@ type session struct {
 	// These are fixed once open returns.
 	spec         driver.Spec
 	project      project
+	proof        sandbox.Proof // that the sandbox works, so that it need not be tried
 	conn         *wire.Conn
 	conversation driver.Conversation
 	permission   object     // the sandbox parameters of every turn

@@ -48,9 +48,9 @@ func open(ctx context.Context, spec driver.Spec, proof sandbox.Proof, launch lau
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec, project: project, notices: notices, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
+	s := &session{spec: spec, project: project, proof: proof, notices: notices, strict: makeStrict(spec.Schema), tokens: map[string]tokens{}, agents: map[string]string{}}
 	s.conn = wire.Connect(process, wire.Handler{Notify: s.notified, Request: s.requested})
-	if err := s.load(ctx, launch, proof, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
+	if err := s.load(ctx, launch, state.Legacy); err != nil && !errors.As(err, &s.noLogin) {
 		_ = s.Close()
 		if refusal, ok := errors.AsType[*wire.Error](err); ok {
 			err = fmt.Errorf("codex refused to open the thread: %s", refusal.Message)
@@ -60,11 +60,11 @@ func open(ctx context.Context, spec driver.Spec, proof sandbox.Proof, launch lau
 	return s, nil
 }
 
-func (s *session) load(ctx context.Context, launch launcher, proof sandbox.Proof, handedDown legacy) error {
+func (s *session) load(ctx context.Context, launch launcher, handedDown legacy) error {
 	if err := s.handshake(ctx); err != nil {
 		return blameVersion(ctx, launch, err)
 	}
-	sandboxWorks := s.prepareSandbox(ctx, proof)
+	sandboxWorks := s.prepareSandbox(ctx)
 	user, err := s.readConfig(ctx)
 	if err != nil {
 		return err

@@ -21,18 +21,23 @@ func LookPath(env []string, name string) (string, error) {
 	if strings.Contains(name, "/") {
 		return exec.LookPath(name)
 	}
-	outside, inside := splitPath(env)
-	for _, dir := range slices.Concat(outside, inside) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			return path, nil
-		}
+	having := slices.DeleteFunc(filepath.SplitList(Get(env, "PATH")), func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, name))
+		return err != nil || !filepath.IsAbs(dir)
+	})
+	if len(having) == 0 {
+		return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
 	}
-	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+	if len(having) > 1 { // It is slow to tell which are in the project.
+		outside, inside := splitDirs(env, having)
+		having = append(outside, inside...)
+	}
+	return filepath.Join(having[0], name), nil
 }
 
 // OutsidePath returns env's PATH without the project's directories, and reports whether it had any.
 func OutsidePath(env []string) (path string, narrowed bool) {
-	outside, inside := splitPath(env)
+	outside, inside := splitDirs(env, filepath.SplitList(Get(env, "PATH")))
 	return strings.Join(outside, string(filepath.ListSeparator)), len(inside) > 0
 }
 
@@ -66,10 +71,10 @@ func Pin(env []string, scratch string) ([]string, error) {
 	return []string{"PATH=" + dir + string(filepath.ListSeparator) + Get(env, "PATH")}, err
 }
 
-// splitPath sets apart the directories that are relative or lie in the project, as an active .venv does.
-func splitPath(env []string) (outside, inside []string) {
+// splitDirs sets apart the directories that are relative or lie in the project, as an active .venv does.
+func splitDirs(env, dirs []string) (outside, inside []string) {
 	projects := []string{project(env, Get(env, "PWD")), project(env, Get(env, Checkout))}
-	for _, dir := range filepath.SplitList(Get(env, "PATH")) {
+	for _, dir := range dirs {
 		if !filepath.IsAbs(dir) || slices.ContainsFunc(projects, func(project string) bool { return holds(project, dir) }) {
 			inside = append(inside, dir)
 		} else {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 )
@@ -32,13 +33,20 @@ func (m Marker) Entry() string {
 func FindMarker(env []string) (Marker, bool) {
 	value := environ.Get(env, environ.ChildMarker)
 	if env == nil {
-		value = os.Getenv(environ.ChildMarker)
-		for pid := parentOf(listedPID()); value == "" && pid > 0; pid = parentOf(pid) {
-			value = environ.Get(environmentOf(pid), environ.ChildMarker)
+		if value = os.Getenv(environ.ChildMarker); value == "" {
+			value = ancestorsMarker()
 		}
 	}
 	return parseMarker(value)
 }
+
+// ancestorsMarker looks once, so that a process is still inside its child when an ancestor has left.
+var ancestorsMarker = sync.OnceValue(func() (value string) {
+	for pid := parentOf(listedPID()); value == "" && pid > 0; pid = parentOf(pid) {
+		value = environ.Get(environmentOf(pid), environ.ChildMarker)
+	}
+	return value
+})
 
 // Kept reports whether a keeper still runs a program of this child of the store in
 // home. It looks at every process, so it is for when the child's lease has been deleted.
