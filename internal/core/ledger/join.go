@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"encoding/binary"
 	"reflect"
 	"slices"
 	"strings"
@@ -20,9 +19,7 @@ import (
 // worthJoining is the fewest pieces for which a turn is read again.
 const worthJoining = 16
 
-// A joined event is the last of its pieces, with the text of all. For each piece from the last back
-// to the second, Joints has three varints: its length, and by how much its number and its time in
-// milliseconds exceed those of the piece before.
+// A joined event is the last of its pieces, with the text of all and their packed joints.
 type joined struct {
 	driver.Event
 	Joints []byte `json:"joints,omitempty"`
@@ -68,38 +65,32 @@ func joinRuns(tx *store.Tx, child string, events []driver.Event) {
 }
 
 func join(pieces []driver.Event) joined {
-	whole := joined{Event: pieces[len(pieces)-1]}
-	for i := len(pieces) - 1; i > 0; i-- {
-		piece, former := pieces[i], pieces[i-1]
-		for _, value := range []int64{int64(len(piece.Text)), piece.Seq - former.Seq, piece.Time.UnixMilli() - former.Time.UnixMilli()} {
-			whole.Joints = binary.AppendVarint(whole.Joints, value)
+	var words strings.Builder
+	var j joints
+	for i, piece := range pieces {
+		if words.WriteString(piece.Text); i > 0 {
+			former := pieces[i-1]
+			j.lengths = append(j.lengths, int64(len(piece.Text)))
+			j.gaps = append(j.gaps, piece.Seq-former.Seq)
+			j.pauses = append(j.pauses, piece.Time.UnixMilli()-former.Time.UnixMilli())
 		}
 	}
-	var words strings.Builder
-	for _, piece := range pieces {
-		words.WriteString(piece.Text)
-	}
+	whole := joined{Event: pieces[len(pieces)-1], Joints: j.pack()}
 	whole.Seq, whole.Text = 0, words.String()
 	return whole
 }
 
 // pieces undoes join. From where the joints are damaged, the text stays in one piece.
 func (whole joined) pieces() (pieces []driver.Event) {
-	rest, sound := whole.Event, true
-	next := func() int64 {
-		value, size := binary.Varint(whole.Joints)
-		whole.Joints, sound = whole.Joints[max(size, 0):], sound && size > 0
-		return value
-	}
-	for {
-		length, gap, pause := next(), next(), next()
+	rest, j := whole.Event, unpack(whole.Joints)
+	for i, length := range slices.Backward(j.lengths) {
 		start := int64(len(rest.Text)) - length
-		if !sound || length < 0 || start < 0 || gap <= 0 {
+		if length < 0 || start < 0 || j.gaps[i] <= 0 {
 			break
 		}
 		piece := rest
 		piece.Text, rest.Text = rest.Text[start:], rest.Text[:start]
-		rest.Seq, rest.Time = rest.Seq-gap, rest.Time.Add(-time.Duration(pause)*time.Millisecond)
+		rest.Seq, rest.Time = rest.Seq-j.gaps[i], rest.Time.Add(-time.Duration(j.pauses[i])*time.Millisecond)
 		pieces = append(pieces, piece)
 	}
 	pieces = append(pieces, rest)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,4 +65,18 @@ func TestALongMessageTakesFewRowsAndIsReadWhole(t *testing.T) {
 		expect.Equal(t, "the pieces", len(slices.Collect(eventsAfter(tx, "child", 0))), 2*eventPage+5)
 		return nil
 	}))
+}
+
+func FuzzDamagedJointsLoseNoText(f *testing.F) {
+	const whole = "one two three"
+	f.Add(joints{[]int64{4, 5}, []int64{1, 1}, []int64{20, 20}}.pack())
+	f.Add(joints{[]int64{-1, 99}, []int64{0, 1}, []int64{20}}.pack())
+	f.Add([]byte("not deflated"))
+	f.Fuzz(func(t *testing.T, packed []byte) {
+		var text strings.Builder
+		for _, piece := range (joined{driver.Event{Seq: 9, Text: whole}, packed}).pieces() {
+			text.WriteString(piece.Text)
+		}
+		expect.Equal(t, "the text", text.String(), whole)
+	})
 }

@@ -173,11 +173,12 @@ func (w wait) take(tx *store.Tx, results []driver.Result) (mail []Mail) {
 		if !w.takes(m) {
 			continue
 		}
-		tx.Mark(m, store.Taken)
 		if m.Kind == kindNotice && told[m.Sender] {
 			told[m.Sender] = false
+			tx.Discard(m) // The result has all that it says.
 			continue
 		}
+		tx.Mark(m, store.Taken)
 		mail = append(mail, mailOf(tx, m))
 	}
 	slices.Reverse(mail)

@@ -25,7 +25,8 @@ func (db *DB) migrate() error {
 	case err != nil, format >= len(migrations):
 		return err
 	case format == 0:
-		err = db.execute("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+		// The rest of a page is wasted when the next row does not fit, so pages are half the usual size.
+		err = db.execute("PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
 	default:
 		// To refuse for want of room would keep the user from the prune that makes room.
 		if err = db.backUp(format); errors.Is(err, ErrFull) && format >= oldestUser {
