@@ -31,6 +31,7 @@ func TestDemoInThePage(t *testing.T) {
 	page.Sees(".capabilities", ".limit")
 	page.views("settings")
 	page.Click(role("link", "Children"))
+	page.Sees(".row")
 	page.views("tree")
 
 	// As a terminal's Ctrl-C does.

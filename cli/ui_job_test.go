@@ -60,6 +60,8 @@ func TestPageDoesAJobByKeyboard(t *testing.T) {
 		page.Sees(having(".check", "Check 2"), having(".check", "passed"), having(".files .added", "return sum(xs)"))
 		page.Shows(".files .title", "notes.txt", "sum.py", "sum_test.py")
 
+		// The reviewers come in an answer of their own, after the button.
+		page.Sees(".changes select:has(option)")
 		page.enter(role("button", "Review"))
 		page.Sees(having(".reviews", "1 finding"), having(".added[data-after='2'] + .finding", "It divides by zero"))
 		equal(w, "the reviewer is the author", strings.Contains(page.Read(".reviews a", "textContent"), provider), false)
@@ -118,6 +120,8 @@ return (await gateway.ask("Is that enough?")) && first + " " + second;`))
 	page.Shows(".phase strong", "First", "Second")
 	w.asked("Survey beta.")
 	page.views("steps")
+	// Stop asks only if the tree, which has a stream of its own, shows a live agent.
+	page.Sees(having(having(".row", "beta"), "running"))
 	page.enter(role("button", "Stop"))
 	page.enter(role("button", "Stop them"))
 	page.Sees(having(".run .result", "aborted"))
@@ -165,7 +169,7 @@ func TestPageForksAndCompares(t *testing.T) {
 
 	page.Click(codex + "h2 a")
 	page.Click(role("link", "Fork"))
-	page.Do("textarea", "fill", "Take over.")
+	page.Do(role("textbox", "Task"), "fill", "Take over.")
 	page.Do(role("combobox", "Provider"), "selectOption", "claude-code")
 	page.Do(role("combobox", "Agent"), "selectOption", "auditor")
 	page.views("fork")
@@ -196,6 +200,8 @@ func TestPageOffersOnlyWhatAProviderDeclares(t *testing.T) {
 
 	page.Do("textarea", "fill", "A task.")
 	page.Do("[name=dir]", "fill", w.Path("missing"))
+	// This moves the button, perhaps in the middle of a click.
+	page.Sees(having(".field .problem", "there is no directory"))
 	page.Push("Start")
 	page.Sees(having("form > .problem", "there is no directory"))
 	page.Do("", "reload")

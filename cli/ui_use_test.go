@@ -74,7 +74,8 @@ func TestPageKeepsWordsAsTheyAre(t *testing.T) {
 	last := ".entry-text >> nth=-1 >> "
 	page.Click(last + role("button", "Raw"))
 	close(said)
-	page.Sees(having(".standing", "settled"))
+	// Until its last entry the transcript may scroll, and take Copy from under the pointer.
+	page.Sees(having(".entry:last-child", "settled"))
 	page.Shows(last+".markdown", answer)
 	page.Click(last + role("button", "Copy"))
 	page.Sees(role("button", "Copied"))
