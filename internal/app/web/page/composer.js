@@ -1,6 +1,6 @@
 // The box in which a person writes to a child.
 
-import { fill, h, icon } from "./dom.js";
+import { fill, h, icon, redraw } from "./dom.js";
 import { draftFor } from "./draft.js";
 import { Problem } from "./problem.js";
 
@@ -50,9 +50,7 @@ export class Composer {
   apply({ mode, state, provider, capabilities }) {
     this.node.hidden = mode === "workflow";
     this.#box.hidden = mode !== "continuable";
-    if (this.#closed.textContent !== (closed[mode] ?? "")) {
-      fill(this.#closed, closed[mode]);
-    }
+    redraw(this.#closed, mode, () => [closed[mode]]);
     this.#text.placeholder = state === "settled" ? "Send a message to resume it" : "Queue a message, or steer the running turn";
     this.#steer.disabled = !capabilities.steer;
     this.#steer.title = capabilities.steer ? "Join the running turn (Ctrl+Shift+Enter)" : `${provider} cannot be steered`;

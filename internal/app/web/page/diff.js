@@ -13,7 +13,7 @@ const linesAtOnce = 1000;
 const shortChange = 100_000;
 
 /** @param {Diff[]} diffs */
-export const isShort = (diffs) => diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < shortChange;
+export const isShort = (diffs, limit = shortChange) => diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < limit;
 
 /** @param {Diff} diff @param {{open: boolean, findings: Finding[], tag?: Content}} how */
 export function fileDiff(diff, { open, findings, tag }) {

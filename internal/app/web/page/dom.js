@@ -121,6 +121,13 @@ export function foldable(summary, body, open = false) {
 /** @param {string} title @param {...Content} advice */
 export const emptyState = (title, ...advice) => h("div", "empty", h("h2", {}, title), ...advice);
 
+/** Makes a row of choices. @param {string} name @param {string[]} choices @param {string} chosen @param {(choice: string) => void} choose */
+export const segments = (name, choices, chosen, choose) => h("div", { class: "segments", role: "radiogroup", "aria-label": name },
+  ...choices.map((choice) => h("label", {}, h("input", { type: "radio", name, checked: choice === chosen, change: () => choose(choice) }), choice)));
+
+/** @param {Element} scroller */
+export const isAtEnd = (scroller) => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8;
+
 const ring = "M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 0 0 0-12.5";
 const icons = {
   bell: "M4 11V7a4 4 0 0 1 8 0v4l1 1.5H3zM7 14.25h2",

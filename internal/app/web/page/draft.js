@@ -19,7 +19,7 @@ export function draftFor(id) {
 }
 
 /** Sends "change" when anything but typing has changed it. */
-export class Draft extends EventTarget {
+class Draft extends EventTarget {
   text = "";
   /** @type {File[]} */
   images = [];

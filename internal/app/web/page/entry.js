@@ -1,6 +1,6 @@
 // Draws one entry of a transcript.
 
-import { diffLines, diffStat } from "./diff.js";
+import { diffLines, diffStat, isShort } from "./diff.js";
 import { foldable, h, icon } from "./dom.js";
 import { isPiece, kindOf } from "./entries.js";
 import { count, dotted, duration, outcomeIcon, revealed, spending } from "./format.js";
@@ -102,7 +102,7 @@ function toolCall({ event, ending, progress }, { id, forest, open }) {
       ...(diffs.length ? [] : section("Input", tool.input === undefined ? tool.title : JSON.stringify(tool.input, null, 2))),
       ...output(ending?.text || (ending && !diffs.length ? "(none)" : "")),
     ],
-    open ?? (diffs.length > 0 && diffs.reduce((sum, diff) => sum + diff.hunks.length, 0) < shortDiff));
+    open ?? (diffs.length > 0 && isShort(diffs, shortDiff)));
 }
 
 /** A call with no title of its own goes by its first argument that is text. @param {ToolCall} tool */

@@ -57,6 +57,9 @@ export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 /** Spells out the characters that could hide or reorder part of a command. @param {string} text */
 export const revealed = (text) => text.replace(/[^\P{C}\n\t]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
 
+/** @param {Child} child */
+export const providerOf = ({ provider, machine }) => (machine ? `${provider} on ${machine}` : provider);
+
 /** @param {string} stopReason @returns {Icon} */
 export function outcomeIcon(stopReason) {
   return /** @type {Record<string, Icon>} */ ({ "": "idle", completed: "good", aborted: "cut" })[stopReason] ?? "bad";

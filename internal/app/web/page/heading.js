@@ -1,7 +1,7 @@
 // Says who a child is, and how it stands.
 
 import { h, icon, ticking } from "./dom.js";
-import { dotted, duration, spending, status } from "./format.js";
+import { dotted, duration, providerOf, spending, status } from "./format.js";
 import { linkTo } from "./route.js";
 
 /** @import { Forest } from "./forest.js" */
@@ -20,9 +20,8 @@ export function heading(child, forest) {
 /** @param {Child} child @param {Forest} forest */
 export function standing(child, forest) {
   const { icon: sign, text } = status(child);
-  const provider = child.machine ? `${child.provider} on ${child.machine}` : child.provider;
   return h("p", "standing",
     h("span", `pill tone-${sign}`, icon(sign), dotted(text, text === "settled" && dotted(child.stopReason, child.failure), child.archived && "archived")),
     h("code", {}, child.id),
-    h("span", {}, `${dotted(provider, child.mode, `depth ${child.depth}`, spending(child.usage))} · `, ticking(() => duration(forest.elapsed(child)))));
+    h("span", {}, `${dotted(providerOf(child), child.mode, `depth ${child.depth}`, spending(child.usage))} · `, ticking(() => duration(forest.elapsed(child)))));
 }

@@ -4,8 +4,8 @@
 export const linkTo = (place, part = "") => `#${place}${part && `/${part}`}`;
 
 /** @param {string} place */
-export function go(place, part = "") {
-  location.hash = linkTo(place, part);
+export function go(place) {
+  location.hash = linkTo(place);
 }
 
 /** No page's name could be a child's id. */

@@ -1,7 +1,7 @@
 // The latest pass of a workflow's run: its phases, its steps and its log.
 
 import { call } from "./api.js";
-import { h, icon, reconcile, redraw } from "./dom.js";
+import { h, icon, isAtEnd, reconcile, redraw } from "./dom.js";
 import { turnResult } from "./entry.js";
 import { isLive } from "./forest.js";
 import { clock, count, dotted, revealed, spending, total } from "./format.js";
@@ -80,8 +80,8 @@ export class Steps {
     if (!this.#detail) {
       return;
     }
-    const { state, result, permission } = this.#detail;
-    const live = state !== "settled";
+    const { result, permission } = this.#detail;
+    const live = isLive(this.#detail);
     const spent = spending(total(this.#forest.subtree(this.#id).map((child) => child.usage)));
     const summary = dotted(count([...this.#phases.values()].reduce((sum, steps) => sum + steps.size, 0), "step"), spent && `${spent}${live ? " so far" : ""}`);
     redraw(this.#summary, summary, () => [summary]);
@@ -104,7 +104,7 @@ export class Steps {
 
   #drawLog() {
     const log = this.#log;
-    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+    const atEnd = isAtEnd(log);
     log.hidden = !this.#lines.length;
     reconcile(log, this.#lines, {
       key: (event) => event.seq,

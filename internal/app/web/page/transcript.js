@@ -1,7 +1,7 @@
 // A child's transcript. It holds the end, follows it, and loads more as one scrolls up.
 
 import { call } from "./api.js";
-import { fill, h, reconcile } from "./dom.js";
+import { fill, h, isAtEnd, reconcile } from "./dom.js";
 import { entriesOf, isPiece, kindOf } from "./entries.js";
 import { drawEntry, proseOf } from "./entry.js";
 import { clock, date } from "./format.js";
@@ -43,7 +43,7 @@ export class Transcript {
     // What the person unfolds must stay where it is.
     this.#list.addEventListener("click", ({ target }) => {
       if (target instanceof Element && target.closest("details:not([open]) > summary")) {
-        requestAnimationFrame(() => this.#setFollowing(this.#atEnd()));
+        requestAnimationFrame(() => this.#setFollowing(isAtEnd(this.node)));
       }
     });
   }
@@ -83,13 +83,9 @@ export class Transcript {
     this.#following = this.#latest.hidden = following;
   }
 
-  #atEnd() {
-    return this.node.scrollHeight - this.node.scrollTop - this.node.clientHeight < 8;
-  }
-
   /** Only a move up stops it following: the end also recedes when the transcript grows. */
   #scrolled() {
-    this.#setFollowing(this.#atEnd() || (this.#following && this.node.scrollTop >= this.#lastTop));
+    this.#setFollowing(isAtEnd(this.node) || (this.#following && this.node.scrollTop >= this.#lastTop));
     this.#lastTop = this.node.scrollTop;
     this.#loadIfNearTop();
   }

@@ -1,9 +1,9 @@
 // The list of children. Only the rows in sight are in the document.
 
 import { call } from "./api.js";
-import { emptyState, fill, h, icon, reconcile, ticking } from "./dom.js";
+import { emptyState, fill, h, icon, reconcile, segments, ticking } from "./dom.js";
 import { views } from "./forest.js";
-import { ago, cost, count, dotted, duration, status, tokens } from "./format.js";
+import { ago, cost, count, dotted, duration, providerOf, status, tokens } from "./format.js";
 import { paced } from "./pace.js";
 import { Problem } from "./problem.js";
 import { go, linkTo } from "./route.js";
@@ -51,10 +51,8 @@ export class Tree {
   constructor(forest, onCursor) {
     this.#forest = forest;
     this.#onCursor = onCursor;
-    const choices = Object.keys(views).map((view) =>
-      h("label", {}, h("input", { type: "radio", name: "view", checked: view === this.#filter.view, change: () => this.#refilter({ view }) }), view));
     this.node = h("div", { class: "tree", tabindex: -1 },
-      h("div", "toolbar", this.search, h("div", { class: "segments", role: "radiogroup", "aria-label": "Show" }, ...choices)),
+      h("div", "toolbar", this.search, segments("Show", Object.keys(views), this.#filter.view, (view) => this.#refilter({ view }))),
       this.#problem.node,
       h("div", { class: "columns", "aria-hidden": "true" }, ...["Child", "State", "Time", "Tokens"].map((name) => h("span", {}, name))),
       this.#scroller);
@@ -187,7 +185,7 @@ export class Tree {
     /** @type {(kind: string, first: Node | string, second: Node | string) => HTMLElement} */
     const cell = (kind, first, second) => h("span", `cell ${kind}`, h("span", {}, first), h("small", {}, second));
     const { icon: sign, text } = status(child);
-    const provider = child.machine ? `${child.provider} on ${child.machine}` : child.provider;
+    const provider = providerOf(child);
     const about = match && match !== child.label ? dotted(provider, `“${match}”`)
       : dotted(provider, child.mode, `depth ${child.depth}`, child.host && `from ${child.host}`, child.activity, child.diagnostic);
     fill(node,

@@ -1,7 +1,7 @@
 // What children have spent, and what is left of each quota.
 
 import { call } from "./api.js";
-import { emptyState, h, redraw } from "./dom.js";
+import { emptyState, h, redraw, segments } from "./dom.js";
 import { ago, compact, date, dotted, spending } from "./format.js";
 import { paced } from "./pace.js";
 import { Problem } from "./problem.js";
@@ -11,7 +11,7 @@ import { linkTo } from "./route.js";
 /** @import { Forest } from "./forest.js" */
 /** @import { Quota, Share, Spending, Usage } from "./types.js" */
 
-const spans = [7, 30, 90];
+const spans = ["7 days", "30 days", "90 days"];
 const maxRows = 10;
 
 /** The parts of a bar. @type {Record<string, (usage: Usage) => number>} */
@@ -26,26 +26,25 @@ const size = (usage) => (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
 
 /** @param {Forest} forest @param {AbortSignal} signal */
 export function usagePage(forest, signal) {
-  let days = 30;
+  let span = spans[1];
   const [problem, charts] = [new Problem(), h("div", "charts", emptyState("Loading…"))];
   const load = async () => {
-    const asked = days;
+    const asked = span;
     /** @type {Spending} */
-    const spent = await call("GET", `usage?days=${asked}`);
-    if (asked === days) {
+    const spent = await call("GET", `usage?days=${parseInt(asked)}`);
+    if (asked === span) {
       redraw(charts, spent, () => draw(spent));
     }
   };
-  const choose = (/** @type {number} */ span) => () => {
-    days = span;
+  const choose = (/** @type {string} */ chosen) => {
+    span = chosen;
     problem.attempt(load);
   };
   const refresh = paced(() => problem.attempt(load), 2000);
   forest.addEventListener("change", refresh, { signal });
   refresh();
   return h("main", "scroller", h("div", "sheet usage",
-    h("header", {}, h("h1", {}, "Usage"), h("div", { class: "segments", role: "radiogroup", "aria-label": "Span" },
-      ...spans.map((span) => h("label", {}, h("input", { type: "radio", name: "span", checked: span === days, change: choose(span) }), `${span} days`)))),
+    h("header", {}, h("h1", {}, "Usage"), segments("Span", spans, span, choose)),
     problem.node, charts));
 }
 
