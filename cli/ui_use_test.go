@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -254,6 +255,62 @@ func TestPageSaysThatItIsLoading(t *testing.T) {
 	page.Sees(having(answers, "Hi."))
 	page.script(`location.hash = "0123456789ab"`)
 	page.Sees(role("heading", "No such child"))
+}
+
+func TestPageDrawsTheTimelineAfterAnOutage(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, cues{"Hello.": say("Hi.")})
+	w.must(w.WriteFile("sub/file", ""))
+	older := decode[seam.Result](w, w.run("run", "-p", "spawn", "--label", "Older", "--cwd", w.Path("sub"), "--json", "Hello."))
+	w.run("run", "-p", "spawn", "--label", "Newer", "Hello.")
+	page := w.browse()
+	page.Sees(having(".lane", "Newer") + " >> i")
+	page.line.drop()
+	page.Click("#row-" + older.ID)
+	page.Sees(having(".timeline .problem", "cannot be reached"))
+	page.line.mend(w.ctx)
+	page.Sees(having(".lane", "Older") + " >> i")
+	page.Lacks(".timeline .problem")
+}
+
+func TestPageCountsTheLinesOfAnEditOfTheSameLength(t *testing.T) {
+	tier.All(t)
+	w := newWorld(t, cues{"Edit.": relay(scripted.Shell(`printf 'one\ntwo 3\n' > work.txt`))})
+	child := decode[seam.Result](w, w.run("run", "-p", "spawn", "--worktree", mayWrite, "--json", "Edit."))
+	page := w.browse()
+	page.open(child.ID)
+	page.Click(role("link", "Changes"))
+	page.Shows(".changes-summary .stat", "+2 −0")
+	// By a rename, so that the page never sees the file empty.
+	edited := filepath.Join(w.Dir, "edited")
+	w.must(w.WriteFile(edited, "one\nto\n3\n"))
+	w.must(os.Rename(edited, filepath.Join(child.Worktree.Path, "work.txt")))
+	page.Shows(".files .stat", "+3 −0")
+	page.Shows(".changes-summary .stat", "+3 −0")
+}
+
+func TestPageKeepsFindingsOverALateAnswer(t *testing.T) {
+	tier.All(t)
+	release, answer := make(chan struct{}), scripted.Answer(zeroFinding)
+	answer.Hold = release
+	w := newWorld(t, cues{"Review the change": scripted.Steps(answer)})
+	w.must(w.WriteFile("sum.py", "one\ntwo\n"))
+	review := w.spawn("review", "-p", "spawn")
+	page := w.browse()
+	page.Click(having(".row", "running"))
+	// The answer from while it is at work is held back.
+	page.script(`((real, held = new Promise((go) => globalThis.release = go)) => globalThis.fetch = (path, how) => real(path, how).then(async (answer) => {
+		if (!path.endsWith("/findings") || await answer.clone().json()) return answer;
+		document.body.classList.add("held-back");
+		return Object.assign(answer, {json: () => held});
+	}))(fetch)`)
+	page.Click(role("link", "Findings"))
+	page.Sees(".held-back")
+	close(release)
+	review.exits(0)
+	page.Sees(having(".standing", "settled"), ".finding")
+	page.script("release(null)")
+	page.Sees(".finding")
 }
 
 func TestPageVouchesOnlyForWhatWasJudged(t *testing.T) {

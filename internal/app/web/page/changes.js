@@ -100,12 +100,12 @@ export class Changes {
     if (!this.#change) {
       return;
     }
-    const { diffs, leftOut = [], conflict } = this.#change;
+    const { diffs, digest, leftOut = [], conflict } = this.#change;
     this.#reviews.update(this.#detail, diffs);
     const waiting = new Set(this.#waiting);
     const chosen = [...waiting].filter((path) => !this.#excluded.has(path)).length;
     const applied = diffs.length - waiting.size;
-    redraw(this.#summary, [diffs.map((diff) => diff.hunks.length), applied, live], () => diffs.length
+    redraw(this.#summary, [digest, applied, live], () => diffs.length
       ? [`${count(diffs.length, "file")} `, diffStat(diffs), applied > 0 && (waiting.size ? ` · ${applied} applied` : " · applied")]
       : [live ? "It has changed nothing so far." : "It has changed nothing."]);
     this.#apply.hidden = !waiting.size;

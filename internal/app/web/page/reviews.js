@@ -104,16 +104,18 @@ export class Findings {
 
   /** @param {{detail: Detail}} update */
   async apply({ detail }) {
-    if (this.#version === (this.#version = detail.updated + detail.state)) {
+    const version = detail.updated + detail.state;
+    if (version === this.#version) {
       return;
     }
+    this.#version = version;
     fill(this.node, emptyState(isLive(detail) ? "It is still at work" : "Loading…"));
-    try {
-      /** @type {Review | null} */
-      const review = await call("GET", `children/${detail.id}/findings`);
-      fill(this.node, ...(review ? drawReview(review, detail.provider) : [emptyState(isLive(detail) ? "It is still at work" : "This child has made no review")]));
-    } catch (error) {
-      fill(this.node, new Problem().show(error));
+    const content = await call("GET", `children/${detail.id}/findings`).then(
+      (review) => (review ? drawReview(review, detail.provider) : [emptyState(isLive(detail) ? "It is still at work" : "This child has made no review")]),
+      (error) => [new Problem().show(error)]);
+    // The answer about a later version may have overtaken this one.
+    if (version === this.#version) {
+      fill(this.node, ...content);
     }
   }
 }

@@ -17,7 +17,7 @@ const maxLanes = 200;
 export class Timeline {
   #forest;
   #id = "";
-  /** Changes whenever the spans may have. */
+  /** Changes whenever the spans may have. It is empty after a failure, so that they are asked for again. */
   #version = "";
   /** @type {Child[]} */
   #children = [];
@@ -52,13 +52,15 @@ export class Timeline {
     const children = tops.flatMap((top) => this.#forest.subtree(top.id));
     const version = children.map((child) => child.id + child.updated).join();
     if (version !== this.#version && tops.length) {
+      this.#version = "";
       await this.#problem.attempt(async () => {
         this.#spans = (await call("GET", `spans?${new URLSearchParams(tops.map((top) => ["tree", top.id]))}`)) ?? [];
+        this.#version = version;
       });
     } else if (!tops.length) {
       this.#problem.show();
     }
-    [this.#children, this.#version] = [children, version];
+    this.#children = children;
     this.#draw();
   }
 
