@@ -8,38 +8,33 @@ import (
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
-// needs pairs each capability with the part of a request that asks for it.
-var needs = []struct {
-	name     string
-	asked    func(task.Request) bool
-	declared func(driver.Capabilities) bool
-}{
-	{"outputSchema", func(r task.Request) bool { return r.Schema != nil }, func(c driver.Capabilities) bool { return c.OutputSchema }},
-	{"depthLimit", func(r task.Request) bool { return r.MaxDepth != nil }, func(c driver.Capabilities) bool { return c.DepthLimit }},
-	{"toolFilter", func(r task.Request) bool { return !r.ToolFilter.IsZero() }, func(c driver.Capabilities) bool { return c.ToolFilter }},
-	{"persona", func(r task.Request) bool { return r.Persona != "" }, func(c driver.Capabilities) bool { return c.Persona }},
-	{"model", func(r task.Request) bool { return r.Model != "" }, func(c driver.Capabilities) bool { return c.Model }},
-	{"modelProvider", func(r task.Request) bool { return r.ModelProvider != "" }, func(c driver.Capabilities) bool { return c.ModelProvider }},
-	{"effort", func(r task.Request) bool { return r.Effort != "" }, func(c driver.Capabilities) bool { return c.Effort }},
-	{"maxOutputTokens", func(r task.Request) bool { return r.MaxOutputTokens != 0 }, func(c driver.Capabilities) bool { return c.MaxOutputTokens }},
-	{"images", func(r task.Request) bool { return len(r.Images) > 0 }, func(c driver.Capabilities) bool { return c.Images }},
-	{"fork", func(r task.Request) bool { return r.Fork != "" }, func(c driver.Capabilities) bool { return c.Fork }},
-	{"autoReview", func(r task.Request) bool { return r.AutoReview }, func(c driver.Capabilities) bool { return c.AutoReview }},
-	{"continuable", func(r task.Request) bool {
-		return r.Mode == task.Continuable || r.WaitForQuota > 0 && r.Mode != task.Workflow
-	}, func(c driver.Capabilities) bool { return c.Continuable }},
-}
-
-// lacks names what the request asks for and c does not declare.
-func lacks(c driver.Capabilities, request task.Request) []string {
-	var missing []string
-	for _, need := range needs {
-		if need.asked(request) && !need.declared(c) {
+// lacks names what the request asks for and the provider does not declare.
+func lacks(provider driver.Description, r task.Request) (missing []string) {
+	can := provider.Capabilities
+	level := PermissionFor(can, r)
+	for _, need := range []struct {
+		name            string
+		asked, declared bool
+	}{
+		{"outputSchema", r.Schema != nil, can.OutputSchema},
+		{"depthLimit", r.MaxDepth != nil, can.DepthLimit},
+		{"toolFilter", !r.ToolFilter.IsZero(), can.ToolFilter},
+		{"persona", r.Persona != "", can.Persona},
+		{"model", r.Model != "", can.Model},
+		{"modelProvider", r.ModelProvider != "", can.ModelProvider},
+		{"effort", r.Effort != "", can.Effort},
+		{"maxOutputTokens", r.MaxOutputTokens != 0, can.MaxOutputTokens},
+		{"images", len(r.Images) > 0, can.Images},
+		{"fork", r.Fork != "", can.Fork},
+		{"autoReview", r.AutoReview, can.AutoReview},
+		{"continuable", r.Mode == task.Continuable || r.WaitForQuota > 0 && r.Mode != task.Workflow, can.Continuable},
+		{"permission " + string(level), level != driver.ProviderManaged, slices.Contains(can.Permissions, level)},
+		{"mcpServers", len(r.MCPServers) > 0, provider.UserServers},
+		{"addDirs", len(r.AddDirs) > 0 && level == driver.WorkspaceWrite, provider.AddDirs},
+	} {
+		if need.asked && !need.declared {
 			missing = append(missing, need.name)
 		}
-	}
-	if level := PermissionFor(c, request); level != driver.ProviderManaged && !slices.Contains(c.Permissions, level) {
-		missing = append(missing, "permission "+string(level))
 	}
 	return missing
 }
@@ -57,11 +52,11 @@ func PermissionFor(c driver.Capabilities, request task.Request) driver.Permissio
 
 // checkCapabilities refuses a request that asks for more than is declared, and
 // says which providers have what is missing.
-func checkCapabilities(request task.Request, declared driver.Capabilities, settings Settings, env []string) error {
+func checkCapabilities(request task.Request, provider driver.Description, settings Settings, env []string) error {
 	var gaps []string
-	for _, missing := range lacks(declared, request) {
+	for _, missing := range lacks(provider, request) {
 		others := settings.names(func(other Backend) bool {
-			return !slices.Contains(lacks(Describe(other, env).Capabilities, request), missing)
+			return !slices.Contains(lacks(Describe(other, env), request), missing)
 		})
 		gaps = append(gaps, missing+" (providers that do: "+others+")")
 	}

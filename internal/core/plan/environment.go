@@ -103,9 +103,8 @@ func (p *Plan) cacheName(gateway home.Dir) string {
 	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(powers)))
 }
 
-// checkGrants refuses added directories that the provider would not honour, and notes
-// what is asked for in vain.
-func (p *Plan) checkGrants(request task.Request, env []string) error {
+// noteGrants notes what is asked for in vain.
+func (p *Plan) noteGrants(request task.Request, env []string) {
 	for _, name := range request.PassEnv {
 		if !environ.Has(CallerEnv(p.Backend, env), name) {
 			p.Notices = append(p.Notices, fmt.Sprintf("The variable %s is not passed: it is not set where the gateway runs, or the provider's dropEnv removes it.", name))
@@ -120,14 +119,7 @@ func (p *Plan) checkGrants(request task.Request, env []string) error {
 	} else if request.Verify == "" && request.VerifyAttempts > 0 {
 		p.Notices = append(p.Notices, "The work is not checked: there are verify attempts, but no verify command.")
 	}
-	switch {
-	case len(request.AddDirs) == 0:
-	case level == driver.WorkspaceWrite && !p.Description.AddDirs:
-		others := p.Settings.names(func(other Backend) bool { return Describe(other, env).AddDirs })
-		return driver.Errorf(driver.CodeUnsupportedCapability, "provider %q does not support addDirs (providers that do: %s); leave that out, or choose another provider",
-			request.Provider, others)
-	case level == driver.ReadOnly:
+	if len(request.AddDirs) > 0 && level == driver.ReadOnly {
 		p.Notices = append(p.Notices, "A read-only child cannot write in the added directories; they need the permission workspace-write.")
 	}
-	return nil
 }

@@ -64,15 +64,10 @@ func New(s Settings, request task.Request, env []string) (_ *Plan, err error) {
 	declared := p.Description.Capabilities
 	// A plan for an unprobed provider is never run: it is made again after the probe.
 	if !p.Description.Unprobed {
-		if err := checkCapabilities(request, declared, s, env); err != nil {
+		if err := checkCapabilities(request, p.Description, s, env); err != nil {
 			return nil, err
 		}
-		if err := p.checkUserServers(request, env); err != nil {
-			return nil, err
-		}
-		if err := p.checkGrants(request, env); err != nil {
-			return nil, err
-		}
+		p.noteGrants(request, env)
 		if p.Filter, err = expand(request.ToolFilter, request.Provider, p.Description.Tools); err != nil {
 			return nil, err
 		}
