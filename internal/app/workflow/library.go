@@ -195,7 +195,7 @@ func (e Engine) Named(ctx context.Context, dir, name string) (Job, error) {
 		if scripts, err = e.List(ctx, dir); err != nil {
 			return Job{}, err
 		}
-		i = slices.IndexFunc(scripts, func(s Script) bool { return s.metaName == name })
+		i = slices.IndexFunc(scripts, func(s Script) bool { return name != "" && s.metaName == name })
 	}
 	if i < 0 {
 		var names []string

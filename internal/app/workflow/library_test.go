@@ -36,7 +36,7 @@ func TestNamesAreFoundFromTheNearestPlace(t *testing.T) {
 		expect.NoError(t, err)
 		expect.Contains(t, named.Script.Text, want)
 	}
-	for _, name := range []string{"link", "map", "../file", "nothing"} {
+	for _, name := range []string{"link", "map", "../file", "nothing", ""} {
 		_, err := r.engine.Named(r.ctx, r.Workspace, name)
 		expect.Equal(t, name, seam.CodeOf(err), seam.CodeInvalidRequest)
 	}
