@@ -68,6 +68,8 @@ func TestWhatAScriptThrowsHasItsLine(t *testing.T) {
 		meta + "\n\nDate.now()":                                     "test.js:3: Error: the time of day",
 		"\n\nawait agent('')":                                       "test.js:3: WorkflowError",
 		"throw {reason: 'plain'}":                                   `{"reason":"plain"}`,
+		"const a = {}; a.a = a; throw a":                            "[object Object]",
+		"await parallel([() => { throw [1n] }]); throw 'went on'":   "went on",
 		"\nfor (let s = 'x';;) s += s":                              "test.js:2: RangeError",
 		"await new Promise(() => {})":                               "nothing can settle",
 		"const a = {}; a.a = a; return a":                           "circular",

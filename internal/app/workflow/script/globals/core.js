@@ -22,6 +22,15 @@ export default function (host, body, makeDialect, makeGateway) {
   const placeOf = (error) => /^\s+at (?:[^(\n]* \()?([^<\s][^\n]*?:\d+)(?::\d+\(\d+\)\)?)?$/m.exec(
     String(error?.stack).split("\n").filter((line) => !line.includes("<gateway>")).join("\n"))?.[1] ?? "";
 
+  /** @param {unknown} error */
+  function showThrown(error) {
+    try {
+      return core.show(error);
+    } catch { // JSON refuses a circle and a BigInt.
+      return Object.prototype.toString.call(error);
+    }
+  }
+
   /** @type {Core} */
   const core = {
     setup: parse(host.setup),
@@ -61,7 +70,7 @@ export default function (host, body, makeDialect, makeGateway) {
           throw error;
         }
         if (!listed.has(Object(error))) {
-          const text = `${placeOf(error)}: ${core.show(error)}`.replace(/^: /, "");
+          const text = `${placeOf(error)}: ${showThrown(error)}`.replace(/^: /, "");
           host.post(stringify({ kind: "caught", label: what, phase, text, mistake: error instanceof Error && mistakes.includes(error.name) }));
         }
         return null;
@@ -111,7 +120,7 @@ export default function (host, body, makeDialect, makeGateway) {
 
   body(dialect.args, dialect.workflow)()
     .then((result) => host.end(dialect.encode(result ?? null), "", ""))
-    .catch((error) => host.end("", placeOf(error), core.show(error)));
+    .catch((error) => host.end("", placeOf(error), showThrown(error)));
 
   /** @param {string} text */
   return (text) => {
