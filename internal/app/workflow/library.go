@@ -239,18 +239,15 @@ func (e Engine) At(dir, path string) (Job, error) {
 }
 
 // nested returns the script that another has asked for.
-func (e Engine) nested(ctx context.Context, dir, name string, isPath bool) (script.Source, error) {
+func (e Engine) nested(ctx context.Context, dir, name string, isPath bool) (_ script.Source, err error) {
+	var job Job
 	if isPath {
-		job, err := e.At(dir, name)
-		return job.Script, cmp.Or(err, mustHaveMeta(job.Script))
+		job, err = e.At(dir, name)
+	} else {
+		job, err = e.Named(ctx, dir, name)
 	}
-	job, err := e.Named(ctx, dir, name)
-	return job.Script, cmp.Or(err, mustHaveMeta(job.Script))
-}
-
-func mustHaveMeta(source script.Source) error {
-	if source.Dialect() != script.ClaudeCode {
-		return invalid(`%s does not begin with "export const meta", so it cannot be nested`, source.Name)
+	if err == nil && job.Script.Dialect() != script.ClaudeCode {
+		err = invalid(`%s does not begin with "export const meta", so it cannot be nested`, job.Script.Name)
 	}
-	return nil
+	return job.Script, err
 }

@@ -66,7 +66,7 @@ type ending struct {
 	err      error
 }
 
-// Conduct is [seam.Options.Conduct].
+// Conduct is [inner.Options.Conduct].
 func (e Engine) Conduct(ctx context.Context, run *seam.Caller, turn *inner.Pass) (seam.Result, error) {
 	job, err := parseOrders(turn.Orders)
 	if err != nil {
