@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -117,17 +118,17 @@ func (c *child) tidy() {
 		c.discard(c.files())
 	}
 	_ = c.store.Tidy(context.WithoutCancel(c.holder.ctx))
-	projects, _ := filepath.Glob(filepath.Join(c.gateway.home.Far(), "*"))
-	for _, project := range projects {
-		copies, _ := filepath.Glob(filepath.Join(project, "*"))
-		for _, dir := range append([]string{project}, copies...) {
-			switch info, err := os.Stat(dir); {
-			case err != nil || filepath.Base(dir) == "store":
-			case time.Since(info.ModTime()) > keepRecords:
-				_ = disk.RemoveAll(dir)
-			case time.Since(info.ModTime()) > keepFiles:
-				_ = disk.RemoveAll(filepath.Join(dir, "work"))
-			}
+	far := c.gateway.home.Far() // It stays out of the patterns, as a name may have [ or * in it.
+	projects, _ := fs.Glob(os.DirFS(far), "*")
+	copies, _ := fs.Glob(os.DirFS(far), "*/*")
+	for _, name := range append(projects, copies...) {
+		dir := filepath.Join(far, name)
+		switch info, err := os.Stat(dir); {
+		case err != nil || filepath.Base(dir) == "store":
+		case time.Since(info.ModTime()) > keepRecords:
+			_ = disk.RemoveAll(dir)
+		case time.Since(info.ModTime()) > keepFiles:
+			_ = disk.RemoveAll(filepath.Join(dir, "work"))
 		}
 	}
 }

@@ -127,3 +127,26 @@ func TestALinkCannotLeadAChildsDirectoryOutOfItsCopy(t *testing.T) {
 	_, err = session.Turn(t.Context(), seam.Message{Text: "Go."}, func(seam.Event) {})
 	expect.Contains(t, fmt.Sprint(err), `cannot be given "way", as the child works there`)
 }
+
+func TestOnlyItsOwnHomeIsSwept(t *testing.T) {
+	checkout := gittest.New(t, "a", "one\n")
+	dir, longAgo := t.TempDir(), time.Now().AddDate(0, -2, 0)
+	// Read as a pattern, the first name matches the second and not itself.
+	own, other := filepath.Join(dir, "home[12]"), filepath.Join(dir, "home1")
+	stale := []string{filepath.Join(own, "far", "old"), filepath.Join(own, "far", "used", "old"), filepath.Join(other, "far", "old")}
+	for _, path := range stale {
+		checkout.Must(os.MkdirAll(path, 0o700))
+		checkout.Must(os.Chtimes(path, longAgo, longAgo))
+	}
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	var running sync.WaitGroup
+	provider := inProcess{remote.New(remote.Options{Command: []string{"sh"}, Provider: "spawn"}), serve.Options{Home: own, Env: env, Patience: time.Hour}, &running}
+	session, err := provider.Open(t.Context(), seam.Spec{Workspace: checkout.Join("."), Scratch: t.TempDir(), Env: env, Permission: seam.ReadOnly})
+	checkout.Must(err)
+	expect.NoError(t, session.Close())
+	running.Wait()
+	for _, path := range stale {
+		_, err := os.Stat(path)
+		expect.Equal(t, "whether "+path+" is kept", err == nil, strings.HasPrefix(path, other))
+	}
+}
