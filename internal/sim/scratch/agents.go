@@ -26,16 +26,13 @@ const (
 	ProviderHeader     = "X-Scripted-Provider"
 )
 
-// The models in OpenCode's configuration, of which the first is its default.
-const (
-	OpenCodeModel      = "scripted/scripted-model"
-	OtherOpenCodeModel = "scripted/conformance-model"
-)
+// OtherOpenCodeModel is in OpenCode's configuration, and is not its default.
+const OtherOpenCodeModel = "scripted/conformance-model"
 
-// aimAgents points each known agent at the model, with telemetry and updates off.
+// aimAgents points each known agent at the model, with telemetry, updates and retries off.
 func (w *World) aimAgents(options Options) error {
-	w.aimClaude(options)
-	return errors.Join(w.aimCodex(options), w.aimDsh(options), w.aimOpenCode(), w.aimGemini(options))
+	w.aimClaude()
+	return errors.Join(w.aimCodex(options), w.aimDsh(), w.aimOpenCode(), w.aimGemini())
 }
 
 // Settings returns the paths of the agents' configuration files.
@@ -72,37 +69,31 @@ name = %[1]q
 base_url = "%[2]s/v1"
 env_key = "OPENAI_API_KEY"
 http_headers = { %[3]s = %[1]q }
+request_max_retries = 0
+stream_max_retries = 0
 `, name, w.Model.URL, ProviderHeader)
-		if !options.Retries {
-			config.WriteString("request_max_retries = 0\nstream_max_retries = 0\n")
-		}
 	}
 	return w.configure(w.CodexConfig, config.String())
 }
 
-func (w *World) aimClaude(options Options) {
+func (w *World) aimClaude() {
 	w.setenv("ANTHROPIC_API_KEY="+AnthropicKey, "ANTHROPIC_BASE_URL="+w.Model.URL,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1")
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1",
+		"CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1")
 	if runtimes.ClaudeSDK.Installed(w.Runtimes) {
 		w.setenv("CLAUDE_CODE_EXECUTABLE=" + filepath.Join(w.Bin, "claude"))
 	}
-	if !options.Retries {
-		w.setenv("CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1")
-	}
 }
 
-func (w *World) aimDsh(options Options) error {
+func (w *World) aimDsh() error {
 	w.setenv("DEEPSEEK_API_KEY="+DeepSeekKey, "DEEPSEEK_BASE_URL="+w.Model.URL, "DSH_TELEMETRY_DISABLED=1")
 	// The stock models take no images.
-	settings := `llm-deepseek:
+	return w.configure(filepath.Join(w.DshHome, "settings.yaml"), `llm-deepseek:
   models:
     - {id: deepseek-v4-flash, inputModalities: [text, image]}
     - {id: deepseek-v4-pro}
-`
-	if !options.Retries {
-		settings += "  retryPolicy: {mode: normal, maxRetries: 0}\n"
-	}
-	return w.configure(filepath.Join(w.DshHome, "settings.yaml"), settings)
+  retryPolicy: {mode: normal, maxRetries: 0}
+`)
 }
 
 func (w *World) aimOpenCode() error {
@@ -112,27 +103,23 @@ func (w *World) aimOpenCode() error {
 		"npm_config_offline=true")
 	return w.configure(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
   "$schema": "https://opencode.ai/config.json",
-  "model": %[1]q,
+  "model": "scripted/scripted-model",
   "enabled_providers": ["scripted"],
   "provider": {"scripted": {
     "npm": "@ai-sdk/openai-compatible",
-    "options": {"baseURL": "%[2]s/v1", "apiKey": %[3]q},
-    "models": {"scripted-model": %[4]s, "conformance-model": %[4]s}
+    "options": {"baseURL": "%[1]s/v1", "apiKey": %[2]q},
+    "models": {"scripted-model": %[3]s, "conformance-model": %[3]s}
   }}
 }
-`, OpenCodeModel, w.Model.URL, OpenAIKey, `{"reasoning": true, "limit": {"context": 1000000, "output": 8192},
+`, w.Model.URL, OpenAIKey, `{"reasoning": true, "limit": {"context": 1000000, "output": 8192},
       "modalities": {"input": ["text", "image"], "output": ["text"]},
       "variants": {"low": {"reasoningEffort": "low"}, "high": {"reasoningEffort": "high"}}}`))
 }
 
-func (w *World) aimGemini(options Options) error {
+func (w *World) aimGemini() error {
 	w.setenv("GEMINI_API_KEY="+GeminiKey, "GOOGLE_GEMINI_BASE_URL="+w.Model.URL)
-	general := map[string]any{"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
-	if !options.Retries {
-		general["maxAttempts"] = 1
-	}
 	return w.configure(filepath.Join(w.Home, ".gemini", "settings.json"), literal(map[string]any{
-		"general":  general,
+		"general":  map[string]any{"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1},
 		"model":    map[string]any{"name": "gemini-2.5-flash"},
 		"privacy":  map[string]any{"usageStatisticsEnabled": false},
 		"security": map[string]any{"auth": map[string]any{"selectedType": "gemini-api-key"}},

@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -22,7 +21,7 @@ func (w *World) linkPrograms(options Options) error {
 		"opencode": "", "gemini": "", "codex-acp": "", "claude-agent-acp": "",
 	}
 	// Whoever needs a missing helper reports it, with the remedy.
-	outside := []string{"PATH=" + cmp.Or(options.Path, os.Getenv("PATH")), runtimes.NodeVariable + "=" + os.Getenv(runtimes.NodeVariable)}
+	outside := []string{"PATH=" + os.Getenv("PATH"), runtimes.NodeVariable + "=" + os.Getenv(runtimes.NodeVariable)}
 	for _, name := range []string{"git", "bwrap", "socat"} {
 		if found, err := environ.LookPath(outside, name); err == nil {
 			programs[name] = found

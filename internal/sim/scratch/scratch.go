@@ -21,13 +21,9 @@ type Options struct {
 	Script scripted.Script
 	// Runtimes is the directory in which the pinned runtimes are installed.
 	Runtimes string
-	// Path is searched for node, git and the sandbox's helpers. It defaults to
-	// this process's PATH. A world takes only that and DSH_GATEWAY_NODE from outside.
-	Path string
-	// Programs are put on the world's PATH, under these names. They outrank Path.
+	// Programs are put on the world's PATH, under these names. They outrank the node, git and
+	// sandbox helpers on this process's PATH. A world takes only that and DSH_GATEWAY_NODE from outside.
 	Programs map[string]string
-	// Retries lets the runtimes retry a failed model request, as they do for users.
-	Retries bool
 	// CodexModel is the model in Codex's configuration. Empty leaves its default.
 	CodexModel string
 }
