@@ -84,11 +84,11 @@ func (chat) respond(out *stream, r *Request, reply Reply) {
 		calls = append(calls, object{"index": i, "id": out.id("call"), "type": "function", "function": object{"name": name, "arguments": encode(arguments)}})
 		finish = "tool_calls"
 	}
-	if reply.Signature != "" && calls != nil {
-		calls[0]["extra_content"] = object{"google": object{"thought_signature": reply.Signature}}
+	if reply.signature != "" && calls != nil {
+		calls[0]["extra_content"] = object{"google": object{"thought_signature": reply.signature}}
 	}
 	thought := "reasoning_content"
-	if reply.AsReasoning {
+	if reply.asReasoning {
 		thought = "reasoning"
 	}
 	finish = cmp.Or(map[Ending]string{Truncated: "length", Refused: "content_filter"}[reply.Ending], finish)

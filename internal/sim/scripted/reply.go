@@ -10,10 +10,10 @@ import (
 // A Reply is one response of the model. The zero Reply is a blank answer.
 type Reply struct {
 	Thought string
-	// AsReasoning sends Thought as "reasoning" in Chat Completions, and Signature goes in
+	// asReasoning sends Thought as "reasoning" in Chat Completions, and signature goes in
 	// the extra_content of the first call there.
-	AsReasoning bool
-	Signature   string
+	asReasoning bool
+	signature   string
 	// Text is streamed in a few pieces.
 	Text string
 	// Structured is a JSON answer, given in the way that the runtime asked for.

@@ -22,7 +22,7 @@ func LikeGroq(script Script) Script {
 			return Fail(http.StatusBadRequest, fmt.Sprintf("'messages.%d' : property 'reasoning_content' is unsupported", i))
 		}
 		reply := script(r)
-		reply.AsReasoning = true
+		reply.asReasoning = true
 		return reply
 	}
 }
@@ -58,7 +58,7 @@ func LikeGemini(script Script) Script {
 			}
 		}
 		reply := script(r)
-		reply.Signature = signature
+		reply.signature = signature
 		return reply
 	}
 }
