@@ -1,11 +1,11 @@
 package codex
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // pastLauncher returns the binary that npm's launcher at path would start, and the variables that it
@@ -21,8 +21,8 @@ func pastLauncher(path string) (binary string, env []string) {
 	platform := "@openai/codex-" + runtime.GOOS + "-" + processor
 	// These are the first places in which Node.js looks: below the package, and beside it.
 	for _, modules := range []string{filepath.Join(root, "node_modules"), filepath.Join(root, "../..")} {
-		if found, _ := fs.Glob(os.DirFS(modules), platform+"/vendor/*/bin/codex"); len(found) == 1 {
-			return filepath.Join(modules, found[0]), []string{"CODEX_MANAGED_PACKAGE_ROOT=" + root}
+		if found := paths.Glob(modules, platform+"/vendor/*/bin/codex"); len(found) == 1 {
+			return found[0], []string{"CODEX_MANAGED_PACKAGE_ROOT=" + root}
 		}
 	}
 	return path, nil

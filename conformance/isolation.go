@@ -13,6 +13,7 @@ import (
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scratch"
 	"github.com/dsh-gateway/dsh-gateway/internal/sim/scripted"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam"
 )
 
@@ -164,8 +165,7 @@ func checkUserConfig(t *trial) {
 		for _, file := range append(t.world.Settings(), claudeSettings) {
 			all += t.read(file)
 		}
-		profiles, _ := filepath.Glob(filepath.Join(t.world.DshHome, "profiles", "*", "package.json"))
-		return all + strings.Join(profiles, "\n")
+		return all + strings.Join(paths.Glob(t.world.DshHome, "profiles/*/package.json"), "\n")
 	}
 	before := files()
 	for _, level := range t.levels() {

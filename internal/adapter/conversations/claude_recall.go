@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
 )
 
@@ -44,14 +44,12 @@ func recallClaude(ctx context.Context, dir, session, call string) ([]driver.Even
 	var chosen transcript
 	found := false
 	err := untilWritten(ctx, func() (bool, error) {
-		// The patterns are well formed.
-		own, _ := fs.Glob(os.DirFS(projects), "*/"+session+".jsonl")
-		others, _ := fs.Glob(os.DirFS(projects), "*/"+session+"/subagents/*.jsonl")
+		own, others := paths.Glob(projects, "*/"+session+".jsonl"), paths.Glob(projects, "*/"+session+"/subagents/*.jsonl")
 		if call == "" || call == AnyCall {
 			others = nil
 		}
 		for i, file := range slices.Concat(own, others) {
-			t, err := readTranscript(filepath.Join(projects, file))
+			t, err := readTranscript(file)
 			if err != nil {
 				return false, err
 			}

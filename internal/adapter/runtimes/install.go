@@ -20,6 +20,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 //go:embed pins/*/package.json pins/*/package-lock.json
@@ -136,9 +137,8 @@ func (r Runtime) lock(ctx context.Context, root string, say printer) (*os.File, 
 // because the npm of a killed gateway may still be writing to an older one.
 func (r Runtime) stage(root string) (string, error) {
 	pattern := "." + r.Name + ".partial-*"
-	abandoned, _ := fs.Glob(os.DirFS(root), pattern)
-	for _, name := range abandoned {
-		_ = os.RemoveAll(filepath.Join(root, name)) // What is left only takes space.
+	for _, abandoned := range paths.Glob(root, pattern) {
+		_ = os.RemoveAll(abandoned) // What is left only takes space.
 	}
 	pin, err := fs.Sub(pins, "pins/"+r.Name)
 	if err != nil {

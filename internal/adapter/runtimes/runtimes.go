@@ -5,12 +5,11 @@
 package runtimes
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // RootVariable names the variable that overrides where runtimes are installed.
@@ -80,10 +79,9 @@ func (r Runtime) Executable(root string) string {
 }
 
 func (r Runtime) binaryIn(dir string) string {
-	modules := filepath.Join(dir, "node_modules")
-	matches, _ := fs.Glob(os.DirFS(modules), r.binary) // The pattern is well formed.
+	matches := paths.Glob(filepath.Join(dir, "node_modules"), r.binary)
 	if len(matches) == 0 {
 		return ""
 	}
-	return filepath.Join(modules, matches[0])
+	return matches[0]
 }

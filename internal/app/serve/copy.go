@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -118,11 +117,9 @@ func (c *child) tidy() {
 		c.discard(c.files())
 	}
 	_ = c.store.Tidy(context.WithoutCancel(c.holder.ctx))
-	far := c.gateway.home.Far() // It stays out of the patterns, as a name may have [ or * in it.
-	projects, _ := fs.Glob(os.DirFS(far), "*")
-	copies, _ := fs.Glob(os.DirFS(far), "*/*")
-	for _, name := range append(projects, copies...) {
-		dir := filepath.Join(far, name)
+	far := c.gateway.home.Far()
+	projects, copies := paths.Glob(far, "*"), paths.Glob(far, "*/*")
+	for _, dir := range append(projects, copies...) {
 		switch info, err := os.Stat(dir); {
 		case err != nil || filepath.Base(dir) == "store":
 		case time.Since(info.ModTime()) > keepRecords:

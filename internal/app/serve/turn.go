@@ -33,6 +33,9 @@ var errNoTurn = errors.New("that turn has ended")
 func (c *child) begin(ctx context.Context, asked protocol.Turn) (any, error) {
 	return c.holder.once(ctx, asked.ID, func() (any, error) {
 		c.stop()
+		if err := c.touch(); err != nil {
+			return nil, err
+		}
 		t := &turn{child: c, name: asked.ID, ended: make(chan struct{}), steers: map[string]string{}}
 		t.ctx, t.interrupt = context.WithCancel(c.holder.ctx)
 		c.mu.Lock()
@@ -43,7 +46,7 @@ func (c *child) begin(ctx context.Context, asked protocol.Turn) (any, error) {
 			defer t.interrupt()
 			c.holder.feed.add(t.run(asked.Message))
 		}()
-		return struct{}{}, c.touch()
+		return struct{}{}, nil
 	})
 }
 
@@ -109,9 +112,12 @@ func (t *turn) give(message seam.Message) (string, error) {
 		return "", err
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.id = receipt.ID
-	return receipt.ID, t.note("child", receipt.ID)
+	t.mu.Unlock()
+	if err := t.note("child", receipt.ID); err != nil { // The turn is refused, so its work must not go on.
+		return "", errors.Join(err, t.caller.Stop(context.WithoutCancel(t.ctx), receipt.ID))
+	}
+	return receipt.ID, nil
 }
 
 func (t *turn) resume(id string, message seam.Message) error {

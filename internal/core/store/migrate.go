@@ -6,9 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // applicationID, "dshg" in ASCII, marks a database as ours.
@@ -99,10 +100,8 @@ func (db *DB) backUp(format int) (err error) {
 
 // RemoveBackups deletes the copies that migrations have made.
 func (db *DB) RemoveBackups() (err error) {
-	dir := filepath.Dir(db.path)
-	backups, _ := fs.Glob(os.DirFS(dir), fmt.Sprintf(backupName, "*")) // The pattern is valid.
-	for _, backup := range backups {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, backup)))
+	for _, backup := range paths.Glob(filepath.Dir(db.path), fmt.Sprintf(backupName, "*")) {
+		err = errors.Join(err, os.Remove(backup))
 	}
 	return err
 }

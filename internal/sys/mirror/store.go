@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/git"
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 // A Store is the far side's collection of all the objects that one project has sent. Any
@@ -59,7 +60,7 @@ func (s *Store) Latest() []string {
 // Tidy joins the packs once there are enough to slow git down.
 func (s *Store) Tidy(ctx context.Context) (err error) {
 	const most = 200
-	if packs, _ := filepath.Glob(filepath.Join(s.objects(), "pack", "*.pack")); len(packs) > most {
+	if len(paths.Glob(s.objects(), "pack/*.pack")) > most {
 		_, err = s.git.Run(ctx, "", "repack", "--quiet", "-a", "-d", "--keep-unreachable", "--no-write-bitmap-index")
 	}
 	return err

@@ -2,6 +2,7 @@
 package paths
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,4 +61,14 @@ func From(dir, path string) string {
 		return path
 	}
 	return filepath.Join(dir, path)
+}
+
+// Glob returns the paths below dir that match a well-formed pattern. Unlike with
+// [filepath.Glob], a [ or * in the name of dir is no part of the pattern.
+func Glob(dir, pattern string) []string {
+	found, _ := fs.Glob(os.DirFS(dir), pattern) // It fails only for a malformed pattern.
+	for i, name := range found {
+		found[i] = filepath.Join(dir, name)
+	}
+	return found
 }

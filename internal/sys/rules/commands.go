@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dsh-gateway/dsh-gateway/internal/sys/paths"
 )
 
 var (
@@ -53,8 +55,7 @@ func holdsBack(text string) bool {
 
 // userExecPolicies are not in the set, since Codex loads them itself.
 func (s *Set) userExecPolicies() (files []File) {
-	paths, _ := filepath.Glob(filepath.Join(codexHome(s.spec.Env), "rules", "*.rules"))
-	for _, path := range paths {
+	for _, path := range paths.Glob(codexHome(s.spec.Env), "rules/*.rules") {
 		_ = s.load(File{Path: path}, func(file File) error { files = append(files, file); return nil }) // Codex reports it.
 	}
 	return files

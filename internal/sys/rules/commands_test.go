@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/rules"
@@ -10,7 +11,7 @@ import (
 )
 
 func TestWhichCommandsARuleMayForbid(t *testing.T) {
-	dir := gittest.Dir{T: t, Path: t.TempDir()}
+	dir := gittest.Dir{T: t, Path: filepath.Join(t.TempDir(), "a [b]")}
 	dir.Write(
 		"repo/.claude/settings.json", `{"permissions": {"deny": ["Bash(git push:*)", "Bash(terra*)", "Read(test)"], "ask": ["Bash(rm -rf *)"]}}`,
 		"repo/.codex/rules/team.rules", `prefix_rule(pattern = ["go", "test"], decision = "allow")`+"\n"+`prefix_rule(pattern = [["curl", "wget"]], decision = "forbidden")`,
