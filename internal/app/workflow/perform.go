@@ -139,13 +139,7 @@ func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 		return outcome{err: err}
 	}
 	begun(receipt)
-	if s.mended != nil {
-		return outcome{result: s.mended}
-	}
-	result, err := p.run.Answer(p.ctx, receipt)
-	if err == nil && s.request.Schema != nil { // Such an answer comes before the runtime has gone, and freed its worktree.
-		_, err = p.run.Wait(p.ctx, []string{receipt.ID}, seam.WaitOptions{})
-	}
+	result, err := p.answer(s, receipt)
 	if err != nil {
 		return outcome{err: fmt.Errorf("waiting for agent %s: %s", receipt.ID, fault.Message(err))}
 	}
@@ -154,6 +148,21 @@ func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 		o.problem = cmp.Or(string(result.Failure), string(result.StopReason)) + ": " + result.Diagnostic
 	}
 	return o
+}
+
+func (p *pass) answer(s step, receipt seam.Receipt) (seam.Result, error) {
+	if s.mended != nil {
+		result := *s.mended
+		if s.request.Schema != nil && result.Structured == nil {
+			result.Outcome = seam.Failed(seam.FailureSchema, "The child has been mended, but its last answer is not structured. Send it a message with the script's schema, and resume again.")
+		}
+		return result, nil
+	}
+	result, err := p.run.Answer(p.ctx, receipt)
+	if err == nil && s.request.Schema != nil { // Such an answer comes before the runtime has gone, and freed its worktree.
+		_, err = p.run.Wait(p.ctx, []string{receipt.ID}, seam.WaitOptions{})
+	}
+	return result, err
 }
 
 const carryOn = "[dsh-gateway] A rate limit cut your last step short, and has now lifted. Go on with the task from where you stopped."

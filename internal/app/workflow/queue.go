@@ -175,7 +175,7 @@ func (p *pass) pause(s *step, o outcome) {
 		limit.until = now.Add(limit.backoff)
 	}
 	if o.result.RetryAt.After(limit.until) {
-		limit.until = o.result.RetryAt
+		limit.until = now.Add(o.result.RetryAt.Sub(now)) // On the timer's clock, which nobody sets back.
 	}
 	s.Try++
 	if o.acted || s.kind() == script.Send {
