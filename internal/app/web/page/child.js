@@ -25,7 +25,7 @@ const sheets = {
   findings: () => new Findings(),
   details: () => {
     const node = h("div");
-    return { node, apply: ({ detail }) => redraw(node, [detail.usage, detail.conversation], () => facts(detail)) };
+    return { node, apply: ({ detail }) => redraw(node, [detail.usage, detail.conversation, detail.diagnostic], () => facts(detail)) };
   },
 };
 

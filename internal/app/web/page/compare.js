@@ -51,6 +51,7 @@ function column({ id, provider }, forest, left) {
     signal,
     update: (/** @type {ChildUpdate} */ { detail }) => {
       ({ result } = detail);
+      problem.show();
       drawAnswer();
       if (detail.worktree && !changes) {
         changes = new Changes(detail, forest, signal);

@@ -24,6 +24,7 @@ export class Reviews {
   /** Those of the change as it is now. @type {Review[]} */
   #current = [];
   #provider = h("select", { "aria-label": "Reviewer" });
+  #offered = Promise.resolve();
   /** Those that have ended. @type {Child[]} */
   reviewers = [];
   node = h("div", "reviews");
@@ -43,7 +44,7 @@ export class Reviews {
   /** @param {Detail} detail @param {Diff[]} diffs */
   update(detail, diffs) {
     if (!this.#detail) {
-      this.#problem.attempt(() => this.#offerReviewers(detail.provider));
+      this.#offered = this.#problem.attempt(() => this.#offerReviewers(detail.provider));
     }
     this.#detail = detail;
     const visitors = [...this.#forest.children.values()].filter((child) => child.cwd === detail.worktree?.path && child.id !== detail.id && child.parent !== detail.id);
@@ -79,7 +80,8 @@ export class Reviews {
     this.#provider.value = (able.find(({ name, ready }) => ready && name !== author) ?? able[0])?.name;
   }
 
-  #start() {
+  async #start() {
+    await this.#offered;
     return call("POST", `children/${this.#detail?.id}/reviews`, this.#provider.value);
   }
 }
