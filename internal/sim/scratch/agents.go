@@ -96,12 +96,23 @@ func (w *World) aimDsh() error {
 `)
 }
 
+// noKeepAlive is a plugin for OpenCode, whose ACP side calls its own server over HTTP. On a busy
+// machine that server can close an idle connection just as a call takes it, and the call is lost.
+const noKeepAlive = `const real = fetch;
+globalThis.fetch = (request, options) => real(request, request.url?.startsWith("http://127.0.0.1:") ? { ...options, keepalive: false } : options);
+export const NoKeepAlive = async () => ({});
+`
+
 func (w *World) aimOpenCode() error {
 	w.setenv("OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		// OpenCode fetches a package for plugin authors at each start.
 		"npm_config_offline=true")
-	return w.configure(filepath.Join(w.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(`{
+	dir := filepath.Join(w.Home, ".config", "opencode")
+	if err := w.configure(filepath.Join(dir, "plugins", "no-keep-alive.js"), noKeepAlive); err != nil {
+		return err
+	}
+	return w.configure(filepath.Join(dir, "opencode.json"), fmt.Sprintf(`{
   "$schema": "https://opencode.ai/config.json",
   "model": "scripted/scripted-model",
   "enabled_providers": ["scripted"],
