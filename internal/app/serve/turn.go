@@ -111,12 +111,12 @@ func (t *turn) give(message seam.Message) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	t.mu.Lock()
-	t.id = receipt.ID
-	t.mu.Unlock()
 	if err := t.note("child", receipt.ID); err != nil { // The turn is refused, so its work must not go on.
 		return "", errors.Join(err, t.caller.Stop(context.WithoutCancel(t.ctx), receipt.ID))
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.id = receipt.ID
 	return receipt.ID, nil
 }
 
