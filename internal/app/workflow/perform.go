@@ -130,8 +130,16 @@ func (p *pass) review(s step, begun func(seam.Receipt)) outcome {
 // runtime that does not start is a failed agent, and any other refusal is the script's to see.
 func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 	receipt, err := s.receipt, error(nil)
-	if receipt.ID == "" {
+	switch {
+	case receipt.ID == "":
 		receipt, err = whenThereIsASlot(p.ctx, func() (seam.Receipt, error) { return p.hand(s) })
+	case s.mended != nil && s.request.Schema != nil: // What it told the person was not held to this schema.
+		receipt, err = whenThereIsASlot(p.ctx, func() (seam.Receipt, error) {
+			return p.run.Send(p.ctx, s.receipt.ID, seam.Message{Text: answerInForm}, seam.SendOptions{Schema: &s.request.Schema})
+		})
+	case s.mended != nil:
+		begun(receipt)
+		return outcome{result: s.mended}
 	}
 	if seam.CodeOf(err) == seam.CodeStartFailed {
 		return outcome{problem: fault.Message(err)}
@@ -139,7 +147,10 @@ func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 		return outcome{err: err}
 	}
 	begun(receipt)
-	result, err := p.answer(s, receipt)
+	result, err := p.run.Answer(p.ctx, receipt)
+	if err == nil && s.request.Schema != nil { // Such an answer comes before the runtime has gone, and freed its worktree.
+		_, err = p.run.Wait(p.ctx, []string{receipt.ID}, seam.WaitOptions{})
+	}
 	if err != nil {
 		return outcome{err: fmt.Errorf("waiting for agent %s: %s", receipt.ID, fault.Message(err))}
 	}
@@ -150,22 +161,10 @@ func (p *pass) delegate(s step, begun func(seam.Receipt)) outcome {
 	return o
 }
 
-func (p *pass) answer(s step, receipt seam.Receipt) (seam.Result, error) {
-	if s.mended != nil {
-		result := *s.mended
-		if s.request.Schema != nil && result.Structured == nil {
-			result.Outcome = seam.Failed(seam.FailureSchema, "The child has been mended, but its last answer is not structured. Send it a message with the script's schema, and resume again.")
-		}
-		return result, nil
-	}
-	result, err := p.run.Answer(p.ctx, receipt)
-	if err == nil && s.request.Schema != nil { // Such an answer comes before the runtime has gone, and freed its worktree.
-		_, err = p.run.Wait(p.ctx, []string{receipt.ID}, seam.WaitOptions{})
-	}
-	return result, err
-}
-
-const carryOn = "[dsh-gateway] A rate limit cut your last step short, and has now lifted. Go on with the task from where you stopped."
+const (
+	carryOn      = "[dsh-gateway] A rate limit cut your last step short, and has now lifted. Go on with the task from where you stopped."
+	answerInForm = "[dsh-gateway] The workflow that gave you your task goes on. Give your answer to that task now, in the form that is asked for."
+)
 
 // hand starts a child or sends to one. After a rate limit, that carries on the work that was done before it.
 func (p *pass) hand(s step) (seam.Receipt, error) {

@@ -1,7 +1,6 @@
 package workflow_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -320,22 +319,22 @@ func TestAResumeTakesTheWorkOfAChildThatAPersonHasMended(t *testing.T) {
 	}
 }
 
-func TestAMendedAnswerMustStillBeStructured(t *testing.T) {
+func TestAMendedAgentStillAnswersInItsStepsForm(t *testing.T) {
 	r := newRig(t)
 	r.on("try", always(scripted.Fail(400, "The model is down.")))
-	r.on("in form", always(scripted.Answer(`{"n": 1}`)))
-	first := r.run(reads, "const {ok, value} = await gateway.agent('<try>', {schema: {type: 'object'}}); return ok && value")
-	mend := func(text string, options seam.SendOptions) {
-		hint, err := r.me.Send(r.ctx, first.Failures[0].Child, seam.Message{Text: text}, options)
-		expect.NoError(t, err)
-		r.wait(hint.ID)
+	first := r.run(reads, "return (await gateway.agent('<try>', {schema: {type: 'object', required: ['n']}})).value")
+	r.on("hint", func(request *scripted.Request) scripted.Reply {
+		if request.Contains("in the form that is asked for") {
+			return scripted.Answer(`{"n": 1}`)
+		}
+		return scripted.Say("It is done.")
+	})
+	hint, err := r.me.Send(r.ctx, first.Failures[0].Child, seam.Message{Text: "<hint>"}, seam.SendOptions{})
+	expect.NoError(t, err)
+	r.wait(hint.ID)
+	for range 2 {
+		r.returned(r.resume(first.ID, unchanged), `{"n":1}`, 0, 1, 0)
 	}
-	mend("<hint>", seam.SendOptions{})
-	plain := r.resume(first.ID, unchanged)
-	expect.Equal(t, "what the script got", plain.Output, "false")
-	expect.Contains(t, plain.Failures[0].Diagnostic, "with the script's schema")
-	mend("<in form>", seam.SendOptions{Schema: new(json.RawMessage(`{"type": "object"}`))})
-	r.returned(r.resume(first.ID, unchanged), `{"n":1}`, 0, 1, 0)
 }
 
 func TestTwoResumesAtOnceAreOnePass(t *testing.T) {
