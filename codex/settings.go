@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/dsh-gateway/dsh-gateway/internal/adapter/runtimes"
 	"github.com/dsh-gateway/dsh-gateway/internal/sys/environ"
 	"github.com/dsh-gateway/dsh-gateway/seam/driver"
@@ -51,15 +49,11 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 			DisabledReason string
 		}
 	}
-	var required requirements
-	var both errgroup.Group // Each takes Codex some milliseconds.
-	both.Go(func() (err error) { required, err = s.readRequirements(ctx); return err })
 	err := s.conn.Call(ctx, "config/read", object{"cwd": s.spec.Workspace, "includeLayers": true}, &reply)
-	if err := cmp.Or(err, both.Wait()); err != nil {
+	if err != nil {
 		return userConfig{}, err
 	}
 	user := reply.Config
-	user.required = required
 	for _, layer := range reply.Layers {
 		if strings.HasPrefix(layer.Name.Type, "legacyManaged") {
 			user.managed = append(user.managed, managedLayer{cmp.Or(layer.Name.File, "managed_config.toml, from device management"), layer.Config})
@@ -75,7 +69,8 @@ func (s *session) readConfig(ctx context.Context) (userConfig, error) {
 		}
 	}
 	slices.SortFunc(user.projectDirs, func(a, b string) int { return len(a) - len(b) })
-	return user, nil
+	user.required, err = s.readRequirements(ctx)
+	return user, err
 }
 
 // settings override config.toml for one thread. A key is a dotted path, and a
