@@ -12,6 +12,7 @@ import (
 )
 
 func (p provider) Examine(ctx context.Context, spec driver.Spec) (driver.Checkup, error) {
+	p.options.Cache = "" // A checkup tries the sandbox, whatever is remembered of it.
 	opened, err := p.Open(ctx, spec)
 	if err != nil {
 		return driver.Checkup{}, err
